@@ -1,0 +1,22 @@
+"""Failures that a person can act on. Each is shown as one line, with its exit code."""
+
+ERROR = 1
+CONFLICT = 2
+NOT_SET_UP = 3
+NO_PROVIDER = 4
+UNREACHABLE = 5
+USAGE = 64
+
+
+class MemsyncError(Exception):
+    def __init__(self, message: str, exit_code: int = ERROR) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code
+
+
+class UnreadableError(MemsyncError):
+    """A file or entry cannot be understood. It counts as unknown, never as deleted."""
+
+
+class UnwritableError(MemsyncError):
+    """An item cannot be written to one slot. The other slots and items go on."""

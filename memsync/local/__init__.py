@@ -1,0 +1,1 @@
+"""This device: config, state, projects, safe writes and backups."""

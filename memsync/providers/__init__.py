@@ -1,0 +1,1 @@
+"""Where each agent keeps things, and in which dialect."""

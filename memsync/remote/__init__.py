@@ -1,0 +1,1 @@
+"""The git repository: transport, device folders and keys."""

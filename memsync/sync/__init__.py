@@ -1,0 +1,1 @@
+"""The pipeline: fetch, ingest, scan, record, plan, write, publish."""

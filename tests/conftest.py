@@ -1,0 +1,20 @@
+import os
+
+import pytest
+
+# What a process needs in order to start at all. Everything else could lead to the real home.
+KEPT_VARIABLES = {"PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "CI"}
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path_factory, monkeypatch):
+    """No test sees the real home, working folder or environment."""
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name not in KEPT_VARIABLES and not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.chdir(home)
+    return home
