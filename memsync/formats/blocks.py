@@ -1,0 +1,121 @@
+"""Blocks of a Markdown file that reach only some agents.
+
+    <!-- memsync:only claude-code, codex -->
+    ...
+    <!-- /memsync:only -->
+
+In a file that none of those agents reads, a one-line marker stands for the block.
+"""
+
+import re
+import zlib
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from memsync.formats.fences import fence_after
+from memsync.formats.text import split_lines
+
+_OPENING = r"\s*<!--\s*memsync:only\s+([\w.][\w.,\s-]*?)-->\s*"
+_CLOSING = r"\s*<!--\s*/memsync:only\s*-->\s*"
+_MARKER = r"<!-- memsync:hidden [0-9a-f]{8}, kept for [\w., -]+ -->"
+
+
+class _Part(NamedTuple):
+    """A block, a stretch of fenced code, or one other line."""
+
+    text: str
+    agents: tuple[str, ...] = ()
+    closer: str = ""  # what would end a part that runs to the end of the file
+
+    def hidden_from(self, readers: Collection[str]) -> bool:
+        return bool(self.agents) and not any(agent in readers for agent in self.agents)
+
+    @property
+    def marker(self) -> str:
+        checksum = zlib.crc32(self.text.encode())
+        return f"<!-- memsync:hidden {checksum:08x}, kept for {', '.join(self.agents)} -->"
+
+
+def hide(text: str, readers: Collection[str]) -> str:
+    """`text` as it is written to a file that `readers` read."""
+    if "memsync:only" not in text:
+        return text
+    return "".join(part.marker + "\n" if part.hidden_from(readers) else part.text for part in _parts(text))
+
+
+def reveal(text: str, full: str, readers: Collection[str] | None = None) -> str:
+    """`text`, an edit of `hide(full, readers)`, with the hidden blocks put back.
+
+    Pass `readers` whenever they are known. Without them, a shown block that the user deleted
+    cannot be told from a hidden one whose marker was deleted, and it comes back too.
+    """
+    if "memsync:only" not in full and "memsync:hidden" not in text:
+        return text
+    old, new = list(_parts(full)), list(_parts(text))
+    if readers is None:
+        readers = _likely_readers(old, new)
+    waiting = {at: part for at, part in enumerate(old) if part.hidden_from(readers)}
+    places: dict[str, list[int]] = {}
+    for at, part in waiting.items():
+        places.setdefault(part.marker, []).append(at)
+    parts = []
+    for part in new:
+        line = part.text.strip()
+        if places.get(line):
+            parts.append(waiting.pop(places[line].pop(0)))
+        elif not re.fullmatch(_MARKER, line) or part in old:  # a copied or stale marker is dropped
+            parts.append(part)
+    if waiting:
+        parts = _put_back(waiting, old, parts)
+    # An unclosed block must not swallow what now follows it.
+    ended = [part.text.removesuffix("\n") + "\n" + part.closer for part in parts[:-1]]
+    return "".join(ended + [part.text for part in parts[-1:]])
+
+
+def _likely_readers(old: list[_Part], new: list[_Part]) -> set[str]:
+    """One agent of each block that is still shown, where that leaves the marked blocks hidden."""
+    lines = {part.text.strip() for part in new}
+    absent = {agent for part in old if part.agents and part.marker in lines for agent in part.agents}
+    shown = {part.agents for part in new} & {part.agents for part in old}
+    others = {agent for part in old if part.agents not in shown for agent in part.agents}
+    readers: set[str] = set()
+    for agents in shown:
+        readers |= set(agents) - absent - others or set(agents) - absent
+    return readers
+
+
+def _put_back(lost: dict[int, _Part], old: list[_Part], parts: list[_Part]) -> list[_Part]:
+    """Each lost block follows what is left of the text that stood before it."""
+    from difflib import SequenceMatcher
+
+    result: list[_Part] = []
+    for _, old_start, old_end, start, end in SequenceMatcher(None, old, parts).get_opcodes():
+        stretch = parts[start:end]
+        for at in range(old_start, old_end):
+            if at in lost:
+                stretch.insert(at - old_start, lost[at])
+        result += stretch
+    return result
+
+
+def _parts(text: str) -> Iterator[_Part]:
+    lines: list[str] = []
+    agents: tuple[str, ...] = ()
+    fence = ""
+    for line in split_lines(text):
+        lines.append(line)
+        fence = fence_after(line, fence)
+        if fence:
+            continue
+        if "memsync:only" in line:
+            if not agents and (opening := re.fullmatch(_OPENING, line)):
+                agents = tuple(opening[1].lower().replace(",", " ").split())
+            elif re.fullmatch(_CLOSING, line):
+                yield _Part("".join(lines), agents)
+                lines, agents = [], ()
+        if lines and not agents:
+            yield _Part("".join(lines))
+            lines = []
+    if lines:
+        closer = (f"{fence}\n" if fence else "") + ("<!-- /memsync:only -->\n" if agents else "")
+        yield _Part("".join(lines), agents, closer)
