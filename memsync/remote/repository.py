@@ -1,0 +1,151 @@
+"""The remote's branch `main`, read through a local cache and changed by compare-and-swap."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Self, TypeVar
+
+from memsync.errors import MemsyncError
+from memsync.remote import trees
+from memsync.remote.bare import create_bare
+from memsync.remote.cache import Cache
+from memsync.remote.disk import DiskRemote
+from memsync.remote.failures import DamagedError, MovedError, failure
+from memsync.remote.limits import LimitError
+from memsync.remote.store import BLOB, TREE, Store
+from memsync.remote.urls import absolute_url, local_path, public_url
+
+__all__ = ["Repository", "create_bare"]
+
+T = TypeVar("T")
+
+
+class Repository:
+    """The caller holds a lock on `cache_dir`. Ids stay readable until the `with` block ends."""
+
+    def __init__(self, url: str, cache_dir: str, timeout: float = 20, interactive: bool = False) -> None:
+        self._url = absolute_url(url)
+        self._cache_dir = os.path.abspath(cache_dir)
+        self._timeout = timeout
+        self._interactive = interactive
+        with self._explained():
+            self._cache = Cache(self._cache_dir, public_url(self._url))
+        self.tip: str | None = self._cache.tip
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):  # The next run tries again.
+            self._cache.tidy()
+        self._cache.store.close()
+        if "_remote" in vars(self):
+            self._remote.close()
+
+    @cached_property
+    def _remote(self) -> DiskRemote:
+        if path := local_path(self._url):
+            return DiskRemote(path, self._timeout)
+        raise failure("malformed", self._url)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except LimitError as error:
+            raise failure("limit", self._url, str(error)) from error
+        except DamagedError as error:
+            raise failure("damaged", self._url, str(error)) from error
+        except OSError as error:
+            raise MemsyncError(
+                f"Cannot write {self._cache_dir} ({error.strerror}). Check its permissions and free space."
+            ) from error
+
+    def _update_cache(self) -> None:
+        cache = self._cache
+        tip = self._remote.fetch(cache.store, cache.tip)
+        if tip != cache.tip:
+            cache.move_to(tip)
+
+    def fetch(self) -> str | None:
+        """Bring the remote's tip into the cache. None when there is no branch `main`."""
+        with self._explained():
+            try:
+                self._update_cache()
+                trees.root(self._cache.store, self._cache.tip)
+            except DamagedError:
+                self._cache.clear()
+                self._update_cache()
+        self.tip = self._cache.tip
+        return self.tip
+
+    def _repairing(self, work: Callable[[Store], T]) -> T:
+        """Run `work`, on a rebuilt cache if this one is damaged. `tip` stays what the caller last saw."""
+        with self._explained():
+            with suppress(DamagedError):
+                return work(self._cache.store)
+            self._cache.clear()
+            self._update_cache()
+            try:
+                return work(self._cache.store)
+            except DamagedError as error:
+                if self._cache.tip != self.tip:
+                    raise MovedError from error
+                raise MemsyncError(f"The remote's branch main does not have it: {error}.") from error
+
+    def folders(self) -> dict[str, str]:
+        """The tree id of each folder under `devices/`, at `tip`."""
+        return self._repairing(lambda store: trees.folders(store, self.tip))
+
+    def files(self, tree_id: str) -> dict[str, str]:
+        """The blob id of each regular file below a tree. Raises UnreadableError past a limit."""
+        return self._repairing(lambda store: trees.files(store, tree_id))
+
+    def read(self, blob_id: str) -> bytes:
+        return self._repairing(lambda store: store.read(blob_id, BLOB))
+
+    def push(self, folders: Mapping[str, trees.Files], message: str, *, rewrite: bool = False) -> str:
+        """Commit `tip`'s tree with each named folder replaced by these files: new bytes, or a blob id.
+
+        Raises MovedError unless the remote is still at `tip`. With `rewrite` the commit has no parent.
+        """
+
+        def attempt(store: Store) -> str:
+            if self._cache.tip != self.tip:
+                raise MovedError
+            change = trees.Change(store, self.tip, folders, message, parent=None if rewrite else self.tip)
+            with store.draft(change.objects, change.load) as draft:
+                self._remote.push(self.tip, change.commit, draft, rewrite)
+                store.keep(draft)
+            return change.commit
+
+        self.tip = commit = self._repairing(attempt)
+        with self._explained():
+            try:
+                self._cache.move_to(commit)
+            except DamagedError:
+                self._cache.clear()
+            if rewrite:
+                self._cache.tidy()
+        return commit
+
+    def forget(self) -> None:
+        """Empty the cache."""
+        with self._explained():
+            self._cache.clear()
+        self.tip = None
+
+    def history(self) -> Iterator[tuple[str, str, bytes]]:
+        """Commit, path and content of every distinct file on any branch or tag. Messages have the path ""."""
+        scratch = os.path.join(self._cache.path, "history")
+        with self._explained(), self._remote.whole(scratch) as (store, tips):
+            for commit, name, kind, path in trees.everything(store, tips):
+                if kind != TREE:
+                    data = store.read(name, kind)
+                    content = data if kind == BLOB else data.partition(b"\n\n")[2]
+                    yield commit, path.decode(errors="replace"), content
+
+    def is_public(self) -> bool:
+        """Whether this is an http(s) remote that anyone can read without logging in."""
+        return self._remote.is_public()

@@ -1,0 +1,186 @@
+"""The objects of one repository on disk. Reads are verified, and every write is one whole pack."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha1
+
+from dulwich.object_format import SHA1
+from dulwich.object_store import DiskObjectStore
+from dulwich.objects import ObjectID, object_header
+from dulwich.pack import UnpackedObject, load_pack_index, write_pack_data, write_pack_index_v2
+
+from memsync.remote.failures import DamagedError
+
+COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4
+MAX_PACKS = 16
+FAST, STORED = 1, 0  # zlib levels
+TEMPORARY = "tmp_memsync_"
+
+Object = tuple[int, bytes]
+
+
+def object_id(kind: int, data: bytes) -> str:
+    digest = sha1(object_header(kind, len(data)))
+    digest.update(data)
+    return digest.hexdigest()
+
+
+def _remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        if os.name == "nt":
+            os.chmod(path, 0o600)  # git makes its objects read-only
+        os.remove(path)
+
+
+class Store:
+    def __init__(self, git_folder: str, durable: bool = False) -> None:
+        self._root = os.path.join(git_folder, "objects")
+        self._packs = os.path.join(self._root, "pack")
+        self._durable = durable
+        self.objects = DiskObjectStore(self._root, pack_compression_level=FAST)
+
+    def close(self) -> None:
+        self.objects.close()
+
+    def load(self, name: str) -> Object:
+        try:
+            kind, data = self.objects.get_raw(ObjectID(name.encode()))
+            if object_id(kind, data) == name:
+                return kind, data
+        except Exception as error:  # dulwich has no one exception for a damaged file
+            raise DamagedError(f"object {name} is missing or unreadable") from error
+        raise DamagedError(f"object {name} has the wrong content")
+
+    def read(self, name: str, kind: int) -> bytes:
+        found, data = self.load(name)
+        if found != kind:
+            raise DamagedError(f"object {name} is of the wrong kind")
+        return data
+
+    @contextmanager
+    def _scratch(self) -> Iterator[str]:
+        os.makedirs(self._packs, exist_ok=True)
+        base = os.path.join(self._packs, TEMPORARY + os.urandom(8).hex())
+        try:
+            yield base
+        finally:
+            _remove(base + ".pack")
+            _remove(base + ".idx")
+
+    @contextmanager
+    def draft(
+        self, names: Collection[str], load: Callable[[str], Object], level: int = FAST
+    ) -> Iterator[str]:
+        """Write a pack and its index, an object at a time. Yields their path without the extension."""
+
+        def records() -> Iterator[UnpackedObject]:
+            for name in names:
+                kind, data = load(name)
+                yield UnpackedObject(kind, decomp_chunks=[data], sha=bytes.fromhex(name))
+
+        with self._scratch() as base:
+            with open(base + ".pack", "wb") as file:
+                entries, checksum = write_pack_data(
+                    file.write, records(), SHA1, num_records=len(names), compression_level=level
+                )
+            with open(base + ".idx", "wb") as file:
+                write_pack_index_v2(file, sorted((name, *entry) for name, entry in entries.items()), checksum)
+            yield base
+
+    def keep(self, draft: str) -> str:
+        """Make a draft's objects part of this store."""
+        with open(draft + ".pack", "rb") as file:
+            file.seek(-20, os.SEEK_END)
+            base = os.path.join(self._packs, "pack-" + file.read().hex())
+        self.close()  # Windows cannot replace or remove an open pack.
+        for extension in (".pack", ".idx"):  # Readers ignore a pack until its index is there.
+            if self._durable:
+                with open(draft + extension, "r+b") as written:
+                    os.fsync(written.fileno())
+            os.replace(draft + extension, base + extension)
+        if self._durable and os.name == "posix":
+            folder = os.open(self._packs, os.O_RDONLY)
+            with suppress(OSError):  # Some network file systems cannot.
+                os.fsync(folder)
+            os.close(folder)
+        return base
+
+    def keep_copy(self, draft: str) -> None:
+        from shutil import copyfile
+
+        with self._scratch() as base:
+            for extension in (".pack", ".idx"):
+                copyfile(draft + extension, base + extension)
+            self.keep(base)
+
+    def _listing(self) -> list[str]:
+        return os.listdir(self._packs) if os.path.isdir(self._packs) else []
+
+    def sweep(self, everything: bool = False) -> None:
+        """Remove what a killed run left. Where git writes too, only memsync's own files are safe to."""
+        names = set(self._listing())
+        for name in names:
+            base, _, extension = name.partition(".")
+            whole = extension in ("pack", "idx") and {base + ".pack", base + ".idx"} <= names
+            if name.startswith(TEMPORARY) or (everything and not whole):
+                _remove(os.path.join(self._packs, name))
+
+    def packs(self) -> list[str]:
+        names = set(self._listing())
+        bases = (name.removesuffix(".idx") for name in names if name.endswith(".idx"))
+        return [os.path.join(self._packs, base) for base in bases if base + ".pack" in names]
+
+    def crowd(self) -> list[str]:
+        """The packs to fold into one, if there are too many: all but those that dwarf the smaller ones."""
+        packs = self.packs()
+        if len(packs) <= MAX_PACKS:
+            return []
+        marks = (".keep", ".bitmap", ".mtimes")  # git's own, tuned packs
+        packs = [base for base in packs if not any(os.path.exists(base + mark) for mark in marks)]
+        sized = sorted((os.path.getsize(base + ".pack"), base) for base in packs)
+        smaller = count = 0
+        for position, (size, _) in enumerate(sized, 1):
+            if size < 2 * smaller:
+                count = position
+            smaller += size
+        return [base for _, base in sized[:count]]
+
+    def names_in(self, packs: Iterable[str]) -> set[str]:
+        names: set[str] = set()
+        for base in packs:
+            try:
+                index = load_pack_index(base + ".idx", SHA1)
+                try:
+                    names.update(name.decode() for name in index)
+                finally:
+                    index.close()
+            except Exception as error:
+                raise DamagedError(f"{os.path.basename(base)} is unreadable") from error
+        return names
+
+    def replace(self, packs: Collection[str], names: Collection[str]) -> None:
+        """Swap `packs` for one that holds `names`. The new one comes first, so a reader misses nothing."""
+        if names:
+            with self.draft(sorted(names), self.load) as draft:
+                packs = set(packs) - {self.keep(draft)}
+        self.close()
+        gone = {os.path.basename(base) for base in packs}
+        for name in sorted(self._listing()):  # The index goes before its pack.
+            if name.partition(".")[0] in gone or name.startswith("multi-pack-index"):
+                _remove(os.path.join(self._packs, name))
+
+    def loose(self) -> list[str]:
+        folders = (os.path.join(self._root, name) for name in os.listdir(self._root) if len(name) == 2)
+        return [os.path.join(folder, name) for folder in folders for name in os.listdir(folder)]
+
+    def keep_only(self, names: Collection[str], packs: Collection[str], loose: Iterable[str]) -> None:
+        """Drop whatever else is in these packs and loose files."""
+        from shutil import rmtree
+
+        self.replace(packs, names)
+        for path in loose:
+            _remove(path)
+        # These would name commits that are gone.
+        _remove(os.path.join(self._root, "info", "commit-graph"))
+        rmtree(os.path.join(self._root, "info", "commit-graphs"), ignore_errors=True)
