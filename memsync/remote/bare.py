@@ -5,6 +5,7 @@ import os
 from memsync.remote.failures import RemoteError, failure
 
 BRANCH = "refs/heads/main"
+CACHE = "repository.git"  # Within the cache folder.
 HEAD = f"ref: {BRANCH}\n"
 CONFIG = "[core]\n\trepositoryformatversion = 0\n\tbare = true\n"
 

@@ -1,9 +1,10 @@
 """This device's copy of the remote's tip: bare, shallow, and safe to delete at any time."""
 
 import os
+from contextlib import suppress
 
 from memsync.remote import trees
-from memsync.remote.bare import BRANCH, create_bare, is_id, read_text, write_text
+from memsync.remote.bare import BRANCH, CACHE, create_bare, is_id, read_text, write_text
 from memsync.remote.failures import DamagedError
 from memsync.remote.store import Store
 
@@ -12,7 +13,8 @@ SOURCE = "memsync-remote"
 
 class Cache:
     def __init__(self, cache_dir: str, url: str) -> None:
-        self.path = os.path.join(cache_dir, "repository.git")
+        self.path = os.path.join(cache_dir, CACHE)
+        self.scratch = os.path.join(self.path, "history")
         self._url = url
         self._rewritten = False
         self.store = Store(self.path)
@@ -20,6 +22,7 @@ class Cache:
             self.tip = read_text(self.path, BRANCH).strip() or None
             sound = read_text(self.path, SOURCE) == url and (self.tip is None or is_id(self.tip))
             self.store.sweep(everything=True)
+            sound = sound and not os.path.exists(self.scratch)  # A killed scan left the whole history here.
         except OSError:
             sound = False
         if not sound or not all(
@@ -45,7 +48,11 @@ class Cache:
         if self.tip and (tip is None or not trees.parents(self.store, tip)):
             self._rewritten = True
         for name in ("shallow", BRANCH):
-            write_text(self.path, name, f"{tip}\n" if tip else "")
+            if tip:
+                write_text(self.path, name, f"{tip}\n")
+            else:
+                with suppress(FileNotFoundError):
+                    os.remove(os.path.join(self.path, name))
         self.tip = tip
 
     def tidy(self) -> None:

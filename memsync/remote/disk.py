@@ -1,15 +1,15 @@
 """A remote that is a folder on this machine. It needs no git program."""
 
 import os
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from dulwich.file import FileLocked
 from dulwich.objects import ZERO_SHA, ObjectID
 from dulwich.refs import DiskRefsContainer, Ref
 
+from memsync.local.lock import BusyError, Lock
 from memsync.remote import bare, trees
 from memsync.remote.failures import DamagedError, MovedError, RemoteError, failure
 from memsync.remote.limits import Allowance
@@ -18,23 +18,6 @@ from memsync.remote.store import STORED, Object, Store
 # git holds a ref's lock for a moment. One that stays this many seconds belongs to a killed process.
 STALE_LOCK = 2.0
 PAUSE = 0.005
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    except OSError:
-        pass  # A share without locks. The ref's own lock still keeps the swap atomic.
-    return True
 
 
 def _tips(folder: str) -> list[str]:
@@ -52,7 +35,7 @@ class DiskRemote:
     def is_public(self) -> bool:
         return False
 
-    def fetch(self, into: Store, have: str | None) -> str | None:
+    def fetch(self, into: Store, have: str | None, started: object = None) -> str | None:
         folder = bare.locate(self._path)
         while (tip := bare.read_tip(folder)) not in (None, have):
             try:
@@ -115,12 +98,13 @@ class DiskRemote:
     @contextmanager
     def _turn(self, folder: str) -> Iterator[None]:
         """One memsync writes at a time, so that cleaning up cannot hit another's work."""
-        give_up = time.monotonic() + self._timeout
-        with open(os.path.join(folder, "memsync-turn"), "ab") as file:
-            while not _try_lock(file.fileno()):
-                if time.monotonic() > give_up:
-                    raise failure("offline", self._path, "another device is still writing to it")
-                time.sleep(PAUSE)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(Lock(os.path.join(folder, "memsync-turn"), self._timeout))
+            except BusyError:
+                raise failure("offline", self._path, "another device is still writing to it") from None
+            except OSError:
+                pass  # A share without locks. The ref's own lock still keeps the swap atomic.
             yield
 
     def _swap(self, folder: str, old: str | None, new: str) -> None:

@@ -57,14 +57,18 @@ _MESSAGES = {
 }
 
 # What ssh, git and the large hosts say. The first match wins.
-_SIGNS = {
+_READ_ONLY = ("read only", "read-only", "denied to ", "not allowed to push", "write access")
+_REJECTIONS: dict[str, tuple[str, ...]] = {
     "secret": ("push protection", "cannot contain secrets", "secrets detected", "secret detected"),
     "protected": ("protected branch", "gh006", "gh013", "non-fast-forward", "tf402455"),
     "checked out": ("currently checked out",),
+    "read-only": _READ_ONLY,
+}
+_SIGNS = {
     "changed host key": ("host identification has changed",),
     "host key": ("host key verification failed",),
     "ssh login": ("permission denied (", "too many authentication failures"),
-    "read-only": ("read only", "read-only", "denied to ", "not allowed to push", "write access"),
+    "read-only": _READ_ONLY,
     "missing": ("not appear to be a git repo", "repository not found", "not be found", "does not exist"),
     "offline": (
         "could not resolve",
@@ -90,8 +94,18 @@ def failure(kind: str, url: str, said: str = "") -> RemoteError:
     return RemoteError(message, offline=kind == "offline")
 
 
+def _kind(said: str, table: dict[str, tuple[str, ...]], otherwise: str) -> str:
+    lowered = said.lower()
+    return next((kind for kind, signs in table.items() if any(sign in lowered for sign in signs)), otherwise)
+
+
 def explain(url: str, said: str, otherwise: str) -> RemoteError:
     """The failure that the other side's words point to."""
-    lowered = said.lower()
-    kinds = (kind for kind, signs in _SIGNS.items() if any(sign in lowered for sign in signs))
-    return failure(next(kinds, otherwise), url, said)
+    return failure(_kind(said, _SIGNS, otherwise), url, said)
+
+
+def explain_rejection(url: str, said: str) -> RemoteError:
+    kind = _kind(said, _REJECTIONS, "rejected")
+    if kind == "secret":  # The host may quote what it found. Only its link is safe to show.
+        said = " ".join(word for word in said.split() if "/unblock-secret/" in word)
+    return failure(kind, url, said)

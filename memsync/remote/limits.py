@@ -14,6 +14,11 @@ class LimitError(Exception):
     """A fetch went past a limit."""
 
 
+def check_fetch(size: int) -> None:
+    if size > MAX_FETCH:
+        raise LimitError(f"over {MAX_FETCH // MB} MB")
+
+
 class Allowance:
     """Counts the objects of one fetch."""
 
@@ -25,7 +30,6 @@ class Allowance:
         self._bytes += size
         if size > MAX_OBJECT:
             raise LimitError(f"a file of over {MAX_OBJECT // MB} MB")
-        if self._bytes > MAX_FETCH:
-            raise LimitError(f"over {MAX_FETCH // MB} MB")
+        check_fetch(self._bytes)
         if self._objects > MAX_FETCH_OBJECTS:
             raise LimitError(f"over {MAX_FETCH_OBJECTS} objects")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from memsync.errors import MemsyncError
 from memsync.remote import trees
@@ -15,6 +15,11 @@ from memsync.remote.failures import DamagedError, MovedError, failure
 from memsync.remote.limits import LimitError
 from memsync.remote.store import BLOB, TREE, Store
 from memsync.remote.urls import absolute_url, local_path, public_url
+
+if TYPE_CHECKING:
+    from memsync.remote.network import NetworkRemote
+    from memsync.remote.tip import TipCheck
+    from memsync.remote.wire import Session
 
 __all__ = ["Repository", "create_bare"]
 
@@ -44,10 +49,12 @@ class Repository:
             self._remote.close()
 
     @cached_property
-    def _remote(self) -> DiskRemote:
+    def _remote(self) -> "DiskRemote | NetworkRemote":
         if path := local_path(self._url):
             return DiskRemote(path, self._timeout)
-        raise failure("malformed", self._url)
+        from memsync.remote.network import NetworkRemote
+
+        return NetworkRemote(self._url, self._cache_dir, self._timeout, self._interactive)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -62,17 +69,20 @@ class Repository:
                 f"Cannot write {self._cache_dir} ({error.strerror}). Check its permissions and free space."
             ) from error
 
-    def _update_cache(self) -> None:
+    def _update_cache(self, started: "Session | None" = None) -> None:
         cache = self._cache
-        tip = self._remote.fetch(cache.store, cache.tip)
+        tip = self._remote.fetch(cache.store, cache.tip, started)
         if tip != cache.tip:
             cache.move_to(tip)
 
-    def fetch(self) -> str | None:
-        """Bring the remote's tip into the cache. None when there is no branch `main`."""
+    def fetch(self, check: "TipCheck | None" = None) -> str | None:
+        """Bring the remote's tip into the cache. None when there is no branch `main`.
+
+        Given a `check` of the same URL, it carries on that conversation and saves up to two round trips.
+        """
         with self._explained():
             try:
-                self._update_cache()
+                self._update_cache(check.take_session(self._cache.tip) if check else None)
                 trees.root(self._cache.store, self._cache.tip)
             except DamagedError:
                 self._cache.clear()
@@ -138,8 +148,7 @@ class Repository:
 
     def history(self) -> Iterator[tuple[str, str, bytes]]:
         """Commit, path and content of every distinct file on any branch or tag. Messages have the path ""."""
-        scratch = os.path.join(self._cache.path, "history")
-        with self._explained(), self._remote.whole(scratch) as (store, tips):
+        with self._explained(), self._remote.whole(self._cache.scratch) as (store, tips):
             for commit, name, kind, path in trees.everything(store, tips):
                 if kind != TREE:
                     data = store.read(name, kind)

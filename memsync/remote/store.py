@@ -52,6 +52,12 @@ class Store:
             raise DamagedError(f"object {name} is missing or unreadable") from error
         raise DamagedError(f"object {name} has the wrong content")
 
+    def has(self, name: str) -> bool:
+        try:
+            return self.objects.contains_packed(ObjectID(name.encode()))
+        except Exception as error:
+            raise DamagedError("a pack is unreadable") from error
+
     def read(self, name: str, kind: int) -> bytes:
         found, data = self.load(name)
         if found != kind:

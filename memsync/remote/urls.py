@@ -13,9 +13,11 @@ def is_http(url: str) -> bool:
 def _split(url: str) -> tuple[str, str, str]:
     """The text before the `user:password@` part, that part, and the text after it."""
     scheme, slashes, rest = url.partition("://")
+    if not slashes and url.lower().startswith(("http:", "https:")):  # Mistyped, but it will be shown.
+        scheme, slashes, rest = url.partition(":/" if ":/" in url else ":")
     if not slashes:
-        login, _, place = url.rpartition("@")
-        return ("", login, place) if ":" in place and not _is_path(url) else ("", "", url)
+        login, _, place = url.partition("/")[0].rpartition("@")
+        return ("", login, url[len(login) + 1 :]) if login and ":" in place else ("", "", url)
     authority = rest.partition("/")[0]
     port = authority.rpartition("]")[2].partition(":")[2]
     # A password pasted with its slashes unescaped looks like a bad port.
