@@ -1,0 +1,104 @@
+"""Merging by field: each field keeps every write that no other write has replaced."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from memsync.model.changes import Conflict, Side, Write
+from memsync.model.content import is_hint, same, short_hash
+from memsync.model.records import Record
+
+
+class Written(NamedTuple):
+    record_id: str
+    at: int
+    write: Write
+
+
+class Field:
+    """The writes to one field. The order in which they are added makes no difference."""
+
+    def __init__(self) -> None:
+        self.writes: list[Written] = []
+        self._replaced: set[str] = set()
+        self._outranked: set[str] = set()
+
+    def add(self, written: Written) -> None:
+        self.writes.append(written)
+        self._replaced.update(written.write.replaces)
+        self._outranked.update(written.write.outranks)
+
+    def standing(self) -> list[Side]:
+        """The writes that are not replaced, the one in use first."""
+        # Two devices that made the same change made one change: replacing either write replaces both.
+        gone: dict[tuple[str, ...], list[Any]] = {}
+        for record_id, _, write in self.writes:
+            if record_id in self._replaced:
+                gone.setdefault(write.replaces, []).append(write.value)
+        left = [
+            written
+            for written in self.writes
+            if written.record_id not in self._replaced
+            and not any(same(written.write.value, value) for value in gone.get(written.write.replaces, ()))
+        ]
+        left.sort(key=self._precedence, reverse=True)
+        return [Side(written.record_id, written.write.value) for written in left]
+
+    def _precedence(self, written: Written) -> tuple[bool, bool, bool, int, str]:
+        record_id, at, write = written
+        return record_id not in self._outranked, not write.aside, write.value is not None, at, record_id
+
+
+class Fields:
+    def __init__(self) -> None:
+        self._fields: dict[str, Field] = {}
+
+    def add(self, record: Record) -> None:
+        for name, write in record.writes.items():
+            if name not in self._fields:
+                self._fields[name] = Field()
+            self._fields[name].add(Written(record.id, record.at, write))
+
+    def _standing(self, name: str) -> list[Side]:
+        return self._fields[name].standing() if name in self._fields else []
+
+    def values(self) -> dict[str, Any]:
+        in_use = ((name, side.value) for name in sorted(self._fields) for side in self._standing(name)[:1])
+        return {name: value for name, value in in_use if value is not None}
+
+    def conflicts(self, key: str) -> Iterator[Conflict]:
+        for name in sorted(self._fields):
+            if is_hint(name) or len(self._fields[name].writes) < 2:
+                continue
+            sides: list[Side] = []
+            for side in self._standing(name):
+                if not any(same(side.value, other.value) for other in sides):
+                    sides.append(side)
+            if len(sides) > 1:
+                losers = sorted(side.record_id for side in sides[1:])
+                yield Conflict(short_hash(key, name, *losers), name, tuple(sides))
+
+    def edit(self, values: Mapping[str, Any]) -> dict[str, Write]:
+        """The writes that lead to exactly these values."""
+        now = self.values()
+        changed = (name for name in sorted({*now, *values}) if not same(now.get(name), values.get(name)))
+        return {name: self.write(name, values.get(name), settles=is_hint(name)) for name in changed}
+
+    def write(self, name: str, value: Any, *, settles: bool = False) -> Write:
+        """Replace the value in use. Unless this `settles` the field, the losers stay listed."""
+        standing = self._standing(name)
+        replaces: list[str] = []
+        outranks: list[str] = []
+        for side in standing:
+            ends = settles or same(side.value, standing[0].value) or same(side.value, value)
+            (replaces if ends else outranks).append(side.record_id)
+        return Write(value, tuple(sorted(replaces)), tuple(sorted(outranks)))
+
+    def first_sight(self, values: Mapping[str, Any]) -> dict[str, Write]:
+        """The writes for a copy of unknown descent. A value that the field has ever had is no news."""
+        now = self.values()
+        writes = {}
+        for name, value in values.items():
+            earlier = self._fields[name].writes if name in self._fields else []
+            if not is_hint(name) and not any(same(value, written.write.value) for written in earlier):
+                writes[name] = Write(value, aside=True) if name in now else self.write(name, value)
+        return writes

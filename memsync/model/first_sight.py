@@ -1,0 +1,174 @@
+"""Joining a text of unknown descent to a weave: add what is new, remove nothing, bring nothing back."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+
+from memsync.model.changes import REPLACES, START, Add, Run
+from memsync.model.content import short_hash, split_lines
+from memsync.model.outline import Line, first_ids, outline
+from memsync.model.weave import Weave
+
+BULLETS = ("- ", "* ", "+ ")
+
+
+def join_lines(weave: Weave, text: str) -> tuple[tuple[Run, ...], list[str]]:
+    """The runs to add, and the lines that were left out because they had been deleted."""
+    copy = _Copy(weave, outline(split_lines(text)))
+    name = weave.namer()
+    runs = []
+    for index, lines in copy.inserts().items():
+        anchor = weave.live[index - 1].id if index else START
+        first, *rest = (Add(name(line.seed), line.text) for line in lines)
+        runs.append((first._replace(anchor=anchor, rank=weave.next_rank(anchor)), *rest))
+    return tuple(runs), copy.skipped()
+
+
+class _Copy:
+    """A *spot* is an index into all the weave's lines, and an *index* one into its live lines."""
+
+    def __init__(self, weave: Weave, lines: list[Line]) -> None:
+        self.weave, self.lines = weave, lines
+        self.view = outline([line.text for line in weave.live])
+        spot_of = {line.id: spot for spot, line in enumerate(weave.all)}
+        self.live_spots = [spot_of[line.id] for line in weave.live]
+        self.index_of = {spot: index for index, spot in enumerate(self.live_spots)}
+        self.headings = [self.live_spots[i] for i, line in enumerate(self.view) if line.kind == "heading"]
+        self.by_text: dict[str, list[int]] = {}
+        self.dead_by_text: dict[str, list[int]] = {}
+        for spot, line in enumerate(weave.all):
+            self.by_text.setdefault(line.text, []).append(spot)
+            if spot not in self.index_of:
+                self.dead_by_text.setdefault(line.text, []).append(spot)
+        # A line is known by the id that it would get where it stands now, or by the one that it got.
+        self.spots = self._recognise(spot_of | dict(zip(first_ids(self.view), self.live_spots, strict=True)))
+        self.shared = {self.index_of[spot] for spot in self.spots.values() if spot in self.index_of}
+
+    def skipped(self) -> list[str]:
+        return [self.lines[j].text[:-1] for j, spot in self.spots.items() if spot not in self.index_of]
+
+    def _recognise(self, by_id: dict[str, int]) -> dict[int, int]:
+        """The spot of each line of the copy that the weave has, live or removed. Blank lines have none."""
+        ids = first_ids(self.lines)
+        spots: dict[int, int] = {}
+        outdated: set[int] = set()  # lines that are removed, or stand under one that is
+        cursor, previous = -1, -1
+        for unit in self._units():
+            line = self.lines[unit.start]
+            found = [by_id[ids[j]] for j in unit if ids[j] in by_id]
+            leader = previous if line.kind == "mark" else line.parent
+            if len(found) < len(unit):
+                # What surrounds it may have been reworded since. Under a new line, though, all is new.
+                anywhere = line.parent in outdated or line.kind == "mark" or line.fence is not None
+                found = self._search(unit, cursor, anywhere) if leader < 0 or leader in spots else []
+            if found:
+                spots.update(zip(unit, found, strict=True))
+                cursor = found[-1]
+                if cursor not in self.index_of or line.parent in outdated:
+                    outdated.add(unit.start)
+            previous = unit.start
+        return spots
+
+    def _units(self) -> Iterator[range]:
+        """Each fence as a whole, and each other line that is not blank."""
+        for j, line in enumerate(self.lines):
+            if line.kind == "open" or not (line.fence or line.kind == "blank"):
+                yield line.fence or range(j, j + 1)
+
+    def _search(self, unit: range, cursor: int, live_too: bool) -> list[int]:
+        """The unit's lines by their text, in order, in the cursor's section. A heading may be in any."""
+        section = bisect_right(self.headings, cursor)
+        start = self.headings[section - 1] if section else 0
+        stop = self.headings[section] if section < len(self.headings) else len(self.weave.all)
+        if self.lines[unit.start].kind == "heading":
+            stop = len(self.weave.all)
+        found = []
+        for j in unit:
+            spots = (self.by_text if live_too else self.dead_by_text).get(self.lines[j].text, [])
+            nearest = bisect_left(spots, start)
+            if nearest == len(spots) or spots[nearest] >= stop:
+                return []
+            found.append(spots[nearest])
+            start = spots[nearest] + 1
+        return found
+
+    def _blocks(self) -> Iterator[tuple[int, range]]:
+        """Each stretch of new lines, cut at headings, with the spot of the last known line before it."""
+        cursor = -1
+        block = None
+        for unit in self._units():
+            if block and (unit.start in self.spots or self.lines[unit.start].kind == "heading"):
+                yield cursor, block
+                block = None
+            if unit.start in self.spots:
+                cursor = self.spots[unit[-1]]
+            else:
+                block = range(block.start if block else unit.start, unit.stop)
+        if block:
+            yield cursor, block
+
+    def inserts(self) -> dict[int, list[Line]]:
+        """The new lines, by the index of the live line that they go before."""
+        inserts: dict[int, list[Line]] = {}
+        ends: dict[int, int] = {}
+        passed = range(0)
+        for cursor, block in self._blocks():
+            index = self._behind(cursor)
+            stop = self._stop(passed[-1] if index in passed else index, block.start)
+            passed = range(index, stop + 1)
+            while stop > index and self.view[stop - 1].kind == "blank":
+                stop -= 1
+            lines = inserts.setdefault(stop, [])
+            above = lines[-1] if lines else self.view[stop - 1] if stop else None
+            lines += [*self._spacing(above, block.start), *self.lines[block.start : block.stop]]
+            ends[stop] = block.stop
+        for index, end in ends.items():
+            if _kind(self.lines, end) == "blank" and _kind(self.view, index) not in ("blank", None):
+                inserts[index].append(self.lines[end])
+        return inserts
+
+    def _behind(self, cursor: int) -> int:
+        """The index just past this spot, its rewordings and any fence that it is in."""
+        lines = self.weave.all
+        while cursor + 1 < len(lines) and cursor not in self.index_of and lines[cursor + 1].rank == REPLACES:
+            cursor += 1
+        index = bisect_right(self.live_spots, cursor)
+        fence = self.view[index - 1].fence if index else None
+        return fence.stop if fence else index
+
+    def _stop(self, index: int, j: int) -> int:
+        """Pass over the lines that only the view has, as far as the block at `j` stays in its context."""
+        new = self.lines[j]
+        # A table row or a bullet stays with its table or list.
+        attached = _kind(self.lines, j - 1) in ("prose", "mark")
+        while index < len(self.view):
+            line = self.view[index]
+            if new.kind == "heading":
+                closes_parent = new.parent >= 0 and line.level <= self.lines[new.parent].level
+                stops = line.kind == "heading" and (
+                    closes_parent or (index in self.shared and line.level <= new.level)
+                )
+            elif line.kind == "blank":
+                stops = attached
+            else:
+                stops = line.kind == "heading" or index in self.shared or line.level < new.level
+            if stops:
+                break
+            index = line.fence.stop if line.fence else index + 1
+        return index
+
+    def _spacing(self, above: Line | None, j: int) -> list[Line]:
+        """The blank line, if any, that sets the block at `j` off from what will be above it."""
+        first = self.lines[j]
+        if above is None or above.kind == "blank":
+            return []
+        if above.text.lstrip().startswith(BULLETS) and first.text.lstrip().startswith(BULLETS):
+            starts_list = j < 2 or not self.lines[j - 2].text.lstrip().startswith(BULLETS)
+            if starts_list:
+                return []
+        if j == 0:
+            return [Line("\n", "blank", short_hash(first.seed), -1, 0)]
+        return [self.lines[j - 1]] if self.lines[j - 1].kind == "blank" else []
+
+
+def _kind(lines: Sequence[Line], index: int) -> str | None:
+    return lines[index].kind if 0 <= index < len(lines) else None

@@ -1,0 +1,65 @@
+"""What an item is, given some of its records."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from memsync.model.changes import Conflict, Side
+from memsync.model.content import Content, short_hash
+from memsync.model.fields import Fields
+from memsync.model.records import Record
+from memsync.model.weave import Lines, Placed, Weave
+
+
+@dataclass(frozen=True)
+class View:
+    content: Content  # of a deleted item, what it last was
+    deleted: bool = False
+    conflicts: tuple[Conflict, ...] = ()
+    survived: bool = False  # an edit beat a concurrent delete
+
+
+class Fold:
+    """Records, each with its depth, folded together in any order."""
+
+    def __init__(self, records: list[tuple[Record, int]]) -> None:
+        self._key = min((record.key for record, _ in records), default="")
+        self.fields = Fields()
+        for record, _ in records:
+            self.fields.add(record)
+        self._with_lines = [(r, depth) for r, depth in records if r.text or r.runs or r.removed or r.kept]
+
+    @cached_property
+    def weave(self) -> Weave:
+        lines = Lines()
+        for record, depth in self._with_lines:
+            lines.add(record, depth)
+        return Weave(lines)
+
+    @cached_property
+    def _plain_text(self) -> str | None:
+        """Most bodies are never edited, and need no line ids."""
+        if any(record.runs or record.removed for record, _ in self._with_lines):
+            return None
+        texts = {record.text for record, _ in self._with_lines} - {""}
+        return "".join(texts) if len(texts) <= 1 else None
+
+    @cached_property
+    def content(self) -> Content:
+        text = self._plain_text
+        if text is None:
+            text = "".join(line.text for line in self.weave.live)
+        return Content(self.fields.values(), text)
+
+    @cached_property
+    def rivals(self) -> dict[str, list[Placed]]:
+        """The lines of each line conflict, by its id."""
+        groups = self.weave.rivals() if self._plain_text is None else {}
+        return {short_hash(self._key, original): lines for original, lines in groups.items()}
+
+    @cached_property
+    def conflicts(self) -> tuple[Conflict, ...]:
+        of_lines = (
+            Conflict(conflict_id, None, tuple(Side(line.record_id, line.text) for line in lines))
+            for conflict_id, lines in self.rivals.items()
+        )
+        return (*self.fields.conflicts(self._key), *of_lines)
