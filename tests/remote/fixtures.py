@@ -59,7 +59,8 @@ def https_remote(disk_remote, tmp_path, monkeypatch):
     with GitHttp(path.parent, certificate) as server, Relay(server.port) as relay:
         store.write_text(f"https://test:{server.password}@{LOOPBACK}%3a{relay.port}\n")
         config.write_text(
-            f"[credential]\nhelper = store --file {store.as_posix()}\n[http]\nsslCAInfo = {certificate.as_posix()}\n"
+            f"[credential]\nhelper = store --file {store.as_posix()}\n"
+            f"[http]\nsslCAInfo = {certificate.as_posix()}\n"
         )
         fields = {"server": server, "relay": relay, "config": config, "store": store}
         url = f"https://{LOOPBACK}:{relay.port}/{path.name}"

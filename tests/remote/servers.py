@@ -136,9 +136,10 @@ class Sshd:
             self.port = free.getsockname()[1]
         (folder / "known_hosts").write_text("test-host " + (folder / "host.pub").read_text())
         (folder / "sshd_config").write_text(
-            f"ListenAddress {LOOPBACK}:{self.port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\n"
-            "PidFile none\nStrictModes no\nUsePAM no\nPermitUserRC no\nPasswordAuthentication no\nMaxStartups 64\n"
-            "KbdInteractiveAuthentication no\nAcceptEnv GIT_PROTOCOL\n"
+            f"ListenAddress {LOOPBACK}:{self.port}\nHostKey {folder}/host\n"
+            f"AuthorizedKeysFile {folder}/user.pub\n"
+            "PidFile none\nStrictModes no\nUsePAM no\nPermitUserRC no\nPasswordAuthentication no\n"
+            "MaxStartups 64\nKbdInteractiveAuthentication no\nAcceptEnv GIT_PROTOCOL\n"
             f"SetEnv HOME={folder} GIT_CONFIG_NOSYSTEM=1 PATH={os.path.dirname(need('git'))}:/usr/bin:/bin\n"
         )
         log = folder / "log"

@@ -72,7 +72,7 @@ def test_a_cache_of_another_remote_is_not_used(disk_remote):
 def test_the_remote_needs_no_gc(disk_remote):
     for number in range(3 * store.MAX_PACKS):
         append(disk_remote.url, "a", {f"{number}": b"%d" % number})
-    assert len([path for path in disk_remote.path.glob("objects/*/*")]) <= 2 * store.MAX_PACKS
+    assert len(list(disk_remote.path.glob("objects/*/*"))) <= 2 * store.MAX_PACKS
     git(disk_remote.path, "fsck", "--strict")
     assert int(git(disk_remote.path, "rev-list", "--count", "main")) == 3 * store.MAX_PACKS
 

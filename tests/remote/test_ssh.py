@@ -58,7 +58,8 @@ def test_the_users_own_connection_is_used(ssh_remote):
 def test_the_kept_connection_holds_neither_output_nor_locks(ssh_remote):
     program = (
         "import fcntl, os, sys; from memsync.remote.tip import remote_tip\n"
-        "lock = os.open('lock', os.O_CREAT); os.set_inheritable(lock, True); fcntl.flock(lock, fcntl.LOCK_EX)\n"
+        "lock = os.open('lock', os.O_CREAT); os.set_inheritable(lock, True)\n"
+        "fcntl.flock(lock, fcntl.LOCK_EX)\n"
         "print(remote_tip(sys.argv[1], 'a'))"
     )
     done = subprocess.run([sys.executable, "-c", program, ssh_remote.url], capture_output=True, timeout=60)
