@@ -1,0 +1,154 @@
+"""Finding secrets in text and in binary files."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import re2
+
+from memsync.errors import MemsyncError
+from memsync.redact import opaque, syntax, vendors
+from memsync.redact.placeholders import placeholders_in, replace_spans
+from memsync.redact.scan import BLANK, Page, Span, linear, outside, to_ascii
+from memsync.redact.shapes import is_distinctive
+
+# Where findings overlap and start together, the first of these names the result.
+_RULES = {
+    "private-key": vendors.private_keys,
+    "vendor-token": vendors.vendor_tokens,
+    "url-password": syntax.userinfo,
+    "authorization": syntax.schemes,
+    "assignment": syntax.assignments,
+    "flag": syntax.flags,
+    "command": syntax.commands,
+    "sentence": syntax.sentences,
+    "table": opaque.table_cells,
+    "random": opaque.opaque_strings,
+}
+# Shorter printable runs are common in compressed data.
+_TEXT_IN_BYTES = r"[\t\n\r -~]{16,}"
+_WIDE_TEXT_IN_BYTES = r"(?:[\t\n\r -~]\x00){12,}[ -~]?"
+
+
+class Finding(NamedTuple):
+    start: int
+    end: int
+    rule: str
+
+
+def fingerprint(value: str) -> str:
+    """What is shared of a false alarm in order to release it."""
+    return hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+class KnownValues:
+    """Values that are looked for as they are, all in one pass."""
+
+    _HEAD = 8
+
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self._by_head: dict[str, set[str]] = {}
+        self._heads: Any = None
+        self.add(values)
+
+    def add(self, values: Iterable[str]) -> None:
+        for value in filter(is_distinctive, values):
+            head = to_ascii(value)[: self._HEAD]
+            if head not in self._by_head:
+                self._heads = None
+            self._by_head.setdefault(head, set()).add(value)
+
+    def spans(self, text: str) -> Iterator[Span]:
+        if not self._by_head:
+            return
+        if self._heads is None:
+            self._heads = re2.compile(b"|".join(re2.escape(head.encode()) for head in self._by_head))
+        data, at = to_ascii(text).encode(), 0
+        while found := self._heads.search(data, at):
+            start = found.start()
+            for value in self._by_head[found[0].decode()]:
+                if text.startswith(value, start):
+                    yield start, start + len(value)
+            at = start + 1
+
+
+def _compile(pattern: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(f"(?m){pattern}", options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace").replace("(?m)", "")
+        raise MemsyncError(f"The secret pattern '{pattern}' is not valid RE2: {reason}") from None
+
+
+class Finder:
+    def __init__(
+        self, patterns: Sequence[str] = (), allowed: Collection[str] = (), known: Collection[str] = ()
+    ) -> None:
+        self._patterns = [_compile(pattern) for pattern in patterns]
+        self._allowed = frozenset(allowed)
+        self._known = KnownValues(known)
+
+    def learn(self, values: Iterable[str]) -> None:
+        """Find these secrets from now on wherever they stand, except those that could be ordinary text."""
+        self._known.add(values)
+
+    def allows(self, value: str) -> bool:
+        return bool(self._allowed) and fingerprint(value) in self._allowed
+
+    def find(self, text: str) -> list[Finding]:
+        """The secrets in `text`, in order and not overlapping. A placeholder is never part of one."""
+        return self._find(text, _RULES)
+
+    def find_in_bytes(self, data: bytes) -> bool:
+        """Whether a secret stands in the ASCII or UTF-16 text inside `data`."""
+        runs = linear(_TEXT_IN_BYTES).findall(data)
+        runs += [run[::2] for run in linear(_WIDE_TEXT_IN_BYTES).findall(data)]
+        text = b"\n".join(runs).decode().replace("\r\n", "\n")
+        # Binary formats are full of ids and tables that look random.
+        if self._find(text, _RULES.keys() - {"random"}):
+            return True
+        # A known value may be shorter than a run, or not ASCII.
+        readings = (
+            data.decode(errors="replace"),
+            *(data[at:].decode("utf-16-le", "replace") for at in (0, 1)),
+        )
+        return any(
+            not self.allows(reading[start:end])
+            for reading in readings
+            for start, end in self._known.spans(reading)
+        )
+
+    def _find(self, text: str, rules: Iterable[str]) -> list[Finding]:
+        # A token typed between a placeholder's braces is still a token.
+        holes = [
+            (start, end)
+            for start, end, name in placeholders_in(text)
+            if name.isupper() or not any(vendors.vendor_tokens(Page(name)))
+        ]
+        blanked = replace_spans(text, [(start, end, BLANK * (end - start)) for start, end in holes])
+        findings: list[Finding] = []
+        candidates = (
+            Finding(*part, rule)
+            for span, rule in self._spans(blanked, rules)
+            for part in outside(span, holes)
+        )
+        for found in sorted(candidates, key=lambda found: found.start):
+            if findings and found.start < findings[-1].end:
+                findings[-1] = findings[-1]._replace(end=max(found.end, findings[-1].end))
+            else:
+                findings.append(found)
+        return [found for found in findings if not self.allows(text[found.start : found.end])]
+
+    def _spans(self, text: str, rules: Iterable[str]) -> Iterator[tuple[Span, str]]:
+        page = Page(to_ascii(text))
+        for rule in rules:
+            for span in _RULES[rule](page):
+                yield span, rule
+        for span in self._known.spans(text):
+            yield span, "known"
+        for pattern in self._patterns:
+            # RE2 refuses lone surrogates; each becomes one "?".
+            for found in pattern.finditer(text.encode(errors="replace").decode()):
+                yield found.span(1 if pattern.groups and found.start(1) >= 0 else 0), "pattern"

@@ -1,0 +1,63 @@
+"""What masking a file and masking a server have in common: which parts of a string to hide."""
+
+from collections.abc import Iterable, Iterator
+
+from memsync.redact.placeholders import placeholders_in
+from memsync.redact.scan import Span, outside
+from memsync.redact.shapes import is_stand_in
+
+
+def literal_parts(masked: str) -> list[str]:
+    """The text around the placeholders of `masked`."""
+    edges = [0, *(edge for start, end, _ in placeholders_in(masked) for edge in (start, end)), len(masked)]
+    return [masked[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def typed_over(parts: list[str], text: str) -> list[Span]:
+    """The values in `text`, if it is `parts` with one word in place of each placeholder between them."""
+    if len(parts) < 2 or not text.startswith(parts[0]) or not text.endswith(parts[-1]):
+        return []
+    spans, at, stop = [], len(parts[0]), len(text) - len(parts[-1])
+    for part in parts[1:-1]:
+        end = text.find(part, at + 1, stop)
+        if end < 0:
+            return []
+        spans.append((at, end))
+        at = end + len(part)
+    spans.append((at, stop))
+    if any(len(text[start:end].split()) != 1 or " " in text[start:end] for start, end in spans):
+        return []
+    return [(start, end) for start, end in spans if not is_stand_in(text[start:end])]
+
+
+def occurrences(value: str, text: str) -> Iterator[Span]:
+    """Where `value` stands in `text`, other than inside a longer word."""
+    start = text.find(value) if value else -1
+    while start >= 0:
+        end = start + len(value)
+        is_inside = (value[0].isalnum() and text[start - 1 : start].isalnum()) or (
+            value[-1].isalnum() and text[end : end + 1].isalnum()
+        )
+        if not is_inside:
+            yield start, end
+        start = text.find(value, end)
+
+
+def clear_of(spans: Iterable[Span], holes: list[Span]) -> list[Span]:
+    return [part for span in spans for part in outside(span, holes)]
+
+
+def unmasked_spans(found: Iterable[Span], replacements: list[tuple[int, int, str]]) -> list[Span]:
+    """Sorted spans between the `replacements` of a text, as offsets into the text before they were made."""
+    spans, shift, index = [], 0, 0
+    for start, end in found:
+        while index < len(replacements) and replacements[index][0] + shift < start:
+            old_start, old_end, new = replacements[index]
+            shift += len(new) - (old_end - old_start)
+            index += 1
+        spans.append((start - shift, end - shift))
+    return spans
+
+
+def hidden_spans(masked: str) -> list[Span]:
+    return [(start, end) for start, end, _ in placeholders_in(masked)]

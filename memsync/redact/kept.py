@@ -1,0 +1,72 @@
+"""Spans of Markdown that stay on this device."""
+
+from collections.abc import Iterable, Iterator
+
+from memsync.redact.placeholders import placeholder
+from memsync.redact.scan import Span, outside, small
+from memsync.redact.shapes import is_stand_in
+
+_TAG = r"(?i)<(/?)private>|<!-- ?(/?)memsync:local ?-->"
+_INLINE_CODE = r"(?<![`\\])(`{1,3})(?!`)(.{1,300}?)(?<!`)\1(?!`)"
+
+
+def _mentions(text: str) -> list[Span]:
+    """Inline code that only talks about the tags, without holding anything between a pair of them."""
+    return [
+        code.span()
+        for code in small(_INLINE_CODE).finditer(text)
+        if all(map(is_stand_in, small(r"(?i)<private>(.*?)</private>").findall(code[2])))
+    ]
+
+
+def _spans(text: str) -> Iterator[tuple[int, int, str]]:
+    """Each span's start and end, and the tags that it still needs in order to be closed."""
+    lowered = text.lower()
+    if "<private>" not in lowered and "memsync:local" not in lowered:
+        return
+    mentions = _mentions(text)
+    start, depth, closer = 0, 0, ""
+    for tag in small(_TAG).finditer(text):
+        if not any(outside(tag.span(), mentions)):
+            continue
+        its_closer = "</private>" if tag[1] is not None else "\n<!-- /memsync:local -->"
+        if tag[1] or tag[2]:
+            if depth and its_closer == closer:
+                depth -= 1
+                if not depth:
+                    yield start, tag.end(), ""
+        elif not depth:
+            start, depth, closer = tag.start(), 1, its_closer
+        elif its_closer == closer:
+            depth += 1
+    if depth:
+        yield start, len(text.rstrip("\n")), closer * depth
+
+
+def kept_spans(text: str) -> list[Span]:
+    return [(start, end) for start, end, _ in _spans(text)]
+
+
+def closed(span: str) -> str:
+    """`span` with an end, so that it does not swallow what another device wrote after it."""
+    return span + "".join(closers for _, _, closers in _spans(span))
+
+
+def put_back(masked: str, names: Iterable[str], before: str) -> str:
+    """`masked` with the placeholders of `names` on lines of their own, near where they were in `before`."""
+    from difflib import SequenceMatcher
+
+    old, new = before.split("\n"), masked.split("\n")
+    end = len(new) - (new[-1] == "")
+    now_at = {
+        old_index: min(new_start + old_index - old_start, new_end, end)
+        for _, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes()
+        for old_index in range(old_start, old_end)
+    }
+    places = []
+    for mark in map(placeholder, names):
+        offset = before.find(mark)
+        places.append((now_at[before.count("\n", 0, offset)] if offset >= 0 else end, offset, mark))
+    for index, _, mark in sorted(places, reverse=True):
+        new.insert(index, mark)
+    return "\n".join(new)

@@ -1,0 +1,156 @@
+"""Masking a file's text, and putting back what was masked."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from memsync.redact.find import Finder, KnownValues
+from memsync.redact.hide import clear_of, hidden_spans, literal_parts, occurrences, typed_over, unmasked_spans
+from memsync.redact.kept import closed, kept_spans, put_back
+from memsync.redact.names import Site, choose_names
+from memsync.redact.placeholders import (
+    KEPT_PREFIX,
+    PLACEHOLDER,
+    is_kept,
+    names_in,
+    placeholder,
+    placeholders_in,
+    replace_spans,
+)
+from memsync.redact.scan import BLANK, Span, joined, small
+from memsync.redact.shapes import is_distinctive, is_random
+from memsync.redact.words import Cue, name_cue, vocabulary
+
+__all__ = ["is_kept", "mask_text", "names_in", "unmask_text"]
+
+_FILLERS = vocabulary("a an the is was are be to for of in on with as and or it now use")
+_REACH = 200
+
+
+def _label(left: str) -> str:
+    """The variable or the word that names the value after `left`."""
+    words: list[str] = [
+        word
+        for word in small(r"[A-Za-z][\w-]*").findall(left)[-8:]
+        if word.lower() not in _FILLERS and len(word) <= 40 and not (len(word) > 11 and is_random(word))
+    ]
+    telling = [word for word in words if name_cue(word) > Cue.NONE]
+    return (telling or words or ["secret"])[-1].upper().replace("-", "_")
+
+
+def _sites(text: str, spans: list[Span]) -> list[tuple[str, str, tuple[object, ...]]]:
+    """For each span its label, its line's hash and its places, all from what is published anyway."""
+    holes = joined(spans + hidden_spans(text))
+    shape = replace_spans(text, [(start, end, BLANK) for start, end in holes])
+    found, shift = {}, 0
+    for start, end in holes:
+        at = start - shift
+        shift += end - start - 1
+        above, _, left = shape[max(0, at - _REACH) : at].rpartition("\n")
+        right = shape[at + 1 : at + _REACH].partition("\n")[0]
+        has_words = small(r"\w").search(left + right)
+        lead = "" if has_words else above.rstrip("\n`").rpartition("\n")[2]
+        line = f"{left}{BLANK}{right}"
+        label = _label(f"{lead} {left}")
+        digest = f"{zlib.crc32((lead + line).encode(errors='replace')) & 0xFFFF:04X}"
+        found[start] = label, digest, ((lead, left, right), (left, right), left or lead, (label, right))
+    return [found[start] for start, _ in spans]
+
+
+def _typed_values(text: str, values: Mapping[str, str], before: str) -> Iterator[Span]:
+    """Values that stand just where a placeholder stood, although nothing else may give them away."""
+    if "{{secret:" not in before:
+        return
+    old_lines, lines = before.split("\n"), text.split("\n")
+    unchanged = set(old_lines)
+    changed, at = [], 0
+    for index, line in enumerate(lines):
+        if line not in unchanged:
+            changed.append((at, line, lines[index - 1] if index else ""))
+        at += len(line) + 1
+    present = set(lines)
+    for index, old in enumerate(old_lines):
+        names = names_in(old)
+        if not names or old in present:
+            continue
+        if all(is_distinctive(values.get(name, "")) for name in names) and _fill(old, values) in present:
+            continue
+        parts = literal_parts(old)
+        # A line with no words of its own is known by the one above it.
+        needs_above = not small(r"\w").search("".join(parts))
+        old_above = _fill(old_lines[index - 1], values) if index else ""
+        for at, line, above in changed:
+            if not needs_above or above == old_above:
+                yield from ((at + start, at + end) for start, end in typed_over(parts, line))
+
+
+def _secret_spans(text: str, finder: Finder, values: Mapping[str, str], before: str) -> list[Span]:
+    # The line break tells the finder that this is a file's start, not a piece cut from the middle of one.
+    spans = [(max(0, found.start - 1), found.end - 1) for found in finder.find("\n" + text)]
+    spans = joined([*spans, *_typed_values(text, values, before)])
+    held = Counter(value for name, value in values.items() if not is_kept(name))
+    found = Counter(text[start:end] for start, end in spans)
+    spans += KnownValues(value for value in held | found if not finder.allows(value)).spans(text)
+    # A value that could be an ordinary word is followed only onto lines that have changed.
+    for value in held - found:
+        for start, end in () if is_distinctive(value) else occurrences(value, text):
+            line = text[text.rfind("\n", 0, start) + 1 : end] + text[end:].partition("\n")[0]
+            if f"\n{line}\n" not in f"\n{before}\n":
+                spans.append((start, end))
+    return [(start, end) for start, end in joined(spans) if not finder.allows(text[start:end])]
+
+
+def mask_text(
+    text: str, finder: Finder, values: Mapping[str, str], before: str, *, markdown: bool = False
+) -> tuple[str, dict[str, str]]:
+    """`text` with placeholders, and the values that they stand for.
+
+    `values` and `before` are the values and the masked text that this slot held last.
+    """
+    kept = kept_spans(text) if markdown else []
+    kept = joined(kept + [s for name in values if is_kept(name) for s in occurrences(values[name], text)])
+    secrets = _secret_spans(text, finder, values, before)
+    if not kept and not secrets:
+        return text, {}
+    literals = [found for found in placeholders_in(text) if not finder.find(text[found[0] : found[1]])]
+    holes = joined(kept + [(start, end) for start, end, _ in literals])
+    reserved = {name for _, _, name in literals}
+    old = placeholders_in(before)
+    old_sites = [
+        Site(name, places)
+        for (_, _, name), (_, _, places) in zip(old, _sites(before, hidden_spans(before)), strict=True)
+    ]
+    spans, is_span = sorted(kept + clear_of(secrets, holes)), set(kept)
+    while True:
+        sites = [
+            Site(
+                KEPT_PREFIX + digest.lower() if span in is_span else f"{label}_{digest}",
+                places,
+                text[span[0] : span[1]],
+            )
+            for span, (label, digest, places) in zip(spans, _sites(text, spans), strict=True)
+        ]
+        names = choose_names(sites, old_sites, values, reserved)
+        replacements = [(*span, placeholder(name)) for span, name in zip(spans, names, strict=True)]
+        masked = replace_spans(text, replacements)
+        # Masking brings other words together, and these may give away more.
+        more = finder.find(masked)
+        if not more:
+            return masked, {name: site.value for name, site in zip(names, sites, strict=True)}
+        spans = joined(spans + unmasked_spans((found[:2] for found in more), replacements))
+
+
+def _fill(masked: str, values: Mapping[str, str]) -> str:
+    return small(PLACEHOLDER).sub(lambda found: values.get(found[1] or found[2], found[0]), masked)
+
+
+def unmask_text(masked: str, values: Mapping[str, str], before: str) -> str:
+    """`masked` with the values that this slot has. A kept span returns even if its placeholder is gone."""
+    if not values:
+        return masked
+    kept = [name for name in values if is_kept(name)]
+    if lost := [name for name in kept if placeholder(name) not in masked]:
+        masked = put_back(masked, lost, before)
+    ending = masked.rstrip("\n")
+    ended = {name: closed(values[name]) for name in kept if not ending.endswith(placeholder(name))}
+    return _fill(masked, {**values, **ended})

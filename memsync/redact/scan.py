@@ -1,0 +1,104 @@
+"""How text is searched.
+
+RE2 runs over whole texts, so time is linear whatever they hold. The standard library's engine, which costs
+less per call, only looks at a bounded window or runs a pattern that cannot backtrack far.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import re2
+
+Span = tuple[int, int]
+
+# Stands for each character of a placeholder, so that no rule reads one as a word or a value.
+BLANK = "\x01"
+
+# Typography and other scripts' words for a credential, each with an ASCII form of the same length.
+_ASCII_FORMS = {
+    **dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb\u300c\u300d", '"'),
+    **dict.fromkeys("\u2018\u2019", "'"),
+    **dict.fromkeys("\uff1a\u2192\u2014\u2013\u662f\u306f", ":"),
+    **dict.fromkeys("\u00a3\u00a7\u20ac", "$"),
+    **dict.fromkeys(("密码", "密碼", "密钥", "令牌"), "pw"),
+    "パスワード": " pass",
+    "비밀번호": "pass",
+    "ароль": " pass",
+    "окен": " key",
+}
+_TO_ASCII = bytes(range(128)).replace(b"?", b" ").replace(b"\x02", b"?") + b" " * 64 + b"e" * 64
+
+
+@cache
+def linear(pattern: str) -> Any:
+    """An RE2 pattern over ASCII bytes, compiled at first use."""
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    return re2.compile(pattern.encode(), options)
+
+
+@cache
+def small(pattern: str) -> re.Pattern[str]:
+    """A standard pattern, compiled at first use."""
+    return re.compile(pattern, re.ASCII)
+
+
+def to_ascii(text: str) -> str:
+    """`text` in ASCII, character for character, so that offsets into bytes are offsets into the text."""
+    if text.isascii():
+        return text
+    for form, plain in _ASCII_FORMS.items():
+        text = text.replace(form, plain)
+    # The codec writes "?" for what it lacks, so real question marks step aside meanwhile.
+    return text.replace("?", "\x02").encode("latin-1", "replace").translate(_TO_ASCII).decode()
+
+
+class Page:
+    """An ASCII text under search."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.data = text.encode()
+
+    def matches(self, pattern: str) -> Iterator[Any]:
+        yield from linear(pattern).finditer(self.data)
+
+    def left(self, at: int, reach: int = 100) -> str:
+        """What stands before `at` on its line."""
+        return self.text[max(0, at - reach) : at].rpartition("\n")[2]
+
+    def right(self, at: int, reach: int = 100) -> str:
+        """What stands from `at` on its line."""
+        return self.text[at : at + reach].partition("\n")[0]
+
+    def above(self, at: int, reach: int = 400) -> list[str]:
+        """The whole lines before the one that holds `at`, nearest first."""
+        lines = self.text[max(0, at - reach) : at].split("\n")[:-1]
+        return lines[:0:-1] if at > reach else lines[::-1]
+
+
+def joined(spans: list[Span]) -> list[Span]:
+    """`spans` in order, with those that overlap made one."""
+    result: list[Span] = []
+    for start, end in sorted(spans):
+        if result and start < result[-1][1]:
+            result[-1] = (result[-1][0], max(end, result[-1][1]))
+        else:
+            result.append((start, end))
+    return result
+
+
+def outside(span: Span, holes: list[Span]) -> Iterator[Span]:
+    """The parts of `span` that none of the sorted, disjoint `holes` covers."""
+    start, end = span
+    index = bisect_right(holes, start, key=lambda hole: hole[1])
+    while index < len(holes) and holes[index][0] < end:
+        if start < holes[index][0]:
+            yield start, holes[index][0]
+        start = holes[index][1]
+        index += 1
+    if start < end:
+        yield start, end

@@ -1,0 +1,291 @@
+"""Masking an MCP server's fields, and putting back what was masked."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from memsync.redact.find import Finder, KnownValues
+from memsync.redact.hide import clear_of, hidden_spans, literal_parts, occurrences, typed_over, unmasked_spans
+from memsync.redact.names import Site, choose_names
+from memsync.redact.placeholders import (
+    NAME_LIMIT,
+    SECRET,
+    names_in,
+    placeholder,
+    placeholders_in,
+    replace_spans,
+)
+from memsync.redact.scan import BLANK, Span, joined, small
+from memsync.redact.settings import is_harmless
+from memsync.redact.shapes import is_distinctive, opaque_length
+from memsync.redact.words import Cue, name_cue, words_of
+
+Fields = Mapping[str, Any]
+
+_REFERENCE = (
+    rf"\$\{{(?P<variable>\w+):-(?P<default>(?:{SECRET}|\{{\{{\w+\}}\}}|[^{{}}])*)\}}"
+    rf"|{SECRET}|\$\{{[^{{}}]*\}}|\{{\{{(?:home|project)\}}\}}|\{{(?:file|env):[^{{}}]*\}}"
+)
+_MASKED_DEFAULT = rf"(\$\{{\w+):-{SECRET}\}}|{SECRET}"
+_SCHEME = r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|ssws) +"
+
+
+class _String(NamedTuple):
+    """One string of a server."""
+
+    field: str
+    text: str
+    key: str  # the variable, header, flag or key that it is the value of
+    role: str  # "env", "header", "argument" or "other"
+
+
+def _rewrite(fields: Fields, change: Callable[[_String], str]) -> dict[str, Any]:
+    """`fields` with each string changed, visited in an order that no dialect affects."""
+
+    def visit(field: str, value: Any, key: str, role: str) -> Any:
+        if isinstance(value, str):
+            return change(_String(field, value, key, role))
+        if isinstance(value, list):
+            flags = [item if isinstance(item, str) and item.startswith("-") else "" for item in value]
+            return [
+                visit(field, item, "" if "=" in flag else flag or key * (key != "args"), "argument")
+                for flag, item in zip(["", *flags], value, strict=False)
+            ]
+        if isinstance(value, Mapping):
+            last = "".join(words_of(key)[-1:])
+            inner = {"env": "env", "environment": "env", "headers": "header"}.get(last, "other")
+            return {name: visit(field, item, name, inner) for name, item in value.items()}
+        return value
+
+    changed = dict(fields)
+    for field in sorted(fields, key=lambda field: (not field.startswith("env."), field.lower())):
+        kind, _, key = field.partition(".")
+        if kind in ("env", "header"):
+            changed[field] = visit(field, fields[field], key, kind)
+        elif not field.startswith("_"):
+            changed[field] = visit(field, fields[field], key.partition(".")[2] or field, "other")
+    return changed
+
+
+def _strings(fields: Fields) -> list[_String]:
+    strings = []
+
+    def note(string: _String) -> str:
+        strings.append(string)
+        return string.text
+
+    _rewrite(fields, note)
+    return strings
+
+
+def _setting(string: _String) -> tuple[str, str, int]:
+    """The role and the key of the value in a string, and where it starts: `--env=A=b` sets the variable A."""
+    _, text, key, role = string
+    if role != "argument":
+        return role, key, 0
+    at = 0
+    if flag := small(r"(--?[\w.-]+)=").match(text):
+        key, at = flag[1], flag.end()
+    elif text.startswith("--") or small(r"-[A-Za-z]$").match(text):
+        return role, "", 0
+    if key in ("-H", "--header", "--headers") and (header := small(r"([\w-]+): *").match(text, at)):
+        return "header", header[1], header.end()
+    if name_cue(key) <= Cue.NONE and (variable := small(r"([A-Za-z_]\w*)=(?!=|$)").match(text, at)):
+        is_env = key in ("-e", "--env") or variable[1].isupper()
+        if opaque_length(variable[1]) < 12:
+            return "env" if is_env else role, variable[1], variable.end()
+    return role, key, at
+
+
+def _found(finder: Finder, lead: str, text: str) -> list[Span]:
+    """What the finder sees in `text` when `lead` stands before it."""
+    spans = (found[:2] for found in finder.find(lead + text))
+    return [(start - len(lead), end - len(lead)) for start, end in clear_of(spans, [(0, len(lead))])]
+
+
+def _secret_spans(string: _String, finder: Finder) -> list[Span]:
+    text = string.text
+    role, key, at = _setting(string)
+    is_setting = role in ("env", "header")
+    is_guarded = (
+        is_setting
+        or name_cue(key) > Cue.KEY
+        or (role == "argument" and name_cue(key) > Cue.NONE and key.endswith("key"))
+    )
+    if is_guarded and (scheme := small(_SCHEME).match(text, at)):
+        at, key = scheme.end(), "token"
+    lead = f"{string.key} " if string.role == "argument" else f"{string.key}: "
+    references = list(small(_REFERENCE).finditer(text))
+    holes = [reference.span() for reference in references]
+    spans = clear_of(_found(finder, lead, text), holes)
+    for reference in references:
+        default = reference["default"]
+        if default and not placeholders_in(default):
+            is_plain = "{{" in default or (
+                is_harmless(reference["variable"], default)
+                and (name_cue(key) <= Cue.NONE or is_harmless(key, default))
+            )
+            if _found(finder, "", default) or not is_plain:
+                spans.append(reference.span("default"))
+        elif default:
+            spans += [
+                (reference.start("default") + s, reference.start("default") + e)
+                for s, e in _found(finder, "", default)
+            ]
+    value = text[at:]
+    is_whole = is_guarded and value and not references and not finder.allows(value)
+    if is_whole and (any(end > at for _, end in spans) or not is_harmless(key, value)):
+        spans.append((at, len(text)))
+    return [(start, end) for start, end in joined(spans) if not finder.allows(text[start:end])]
+
+
+def _variable(*words: str) -> str:
+    name = small(r"[^A-Za-z0-9_]+").sub("_", "_".join(words)).strip("_")[:NAME_LIMIT] or "SECRET"
+    return f"_{name}" if name[0].isdigit() else name
+
+
+def _site(server: str, string: _String, span: Span, spans: list[Span]) -> Site:
+    """Names the value at `span` by its place alone. `spans` are all that is masked in the string."""
+    shape = replace_spans(string.text[: span[0]], [(*other, BLANK) for other in spans if other[1] <= span[0]])
+    role, key, _ = _setting(string._replace(text=shape + BLANK))
+    left = shape[-100:]
+    if default := small(r"\$\{(\w+):-$").search(left):
+        name = _variable(default[1])
+    elif role == "env" and BLANK not in shape and "${" not in shape:
+        name = _variable(key)
+    else:
+        if small(r"://[^/]*:$").search(left):
+            key = "password"
+        elif parameter := small(r"""([A-Za-z][\w-]*)["']?(?:=|: ?["'])$""").search(left):
+            key = parameter[1]
+        elif "://" in left:
+            key = "token"
+        words = [word for word in words_of(key) if len(word) > 1] or ["secret"]
+        own = words_of(server) or ["mcp"]
+        name = _variable(*(words if words[: len(own)] == own else own + words)).upper()
+    places = ((string.field, string.key, shape), (string.field, name), name)
+    return Site(name, places, string.text[span[0] : span[1]])
+
+
+def _as_reference(masked: str, values: Mapping[str, str]) -> str:
+    """`masked` with its values, and a reference for each that is lacking."""
+
+    def fill(found: Any) -> str:
+        opening, name = found[1], found[2] or found[3]
+        if not opening:
+            return values.get(name, f"${{{name}}}")
+        # References do not nest, so a lacking default is left out.
+        return f"{opening}:-{values[name]}}}" if name in values else f"{opening}}}"
+
+    return small(_MASKED_DEFAULT).sub(fill, masked)
+
+
+def _with_placeholders(fields: Fields, old: list[_String]) -> dict[str, Any]:
+    """`fields` with the references that were written for lacking values as placeholders again."""
+    written = [
+        (string.field, found[0], _as_reference(found[0], {}))
+        for string in old
+        for found in small(_MASKED_DEFAULT).finditer(string.text)
+    ]
+
+    def restore(string: _String) -> str:
+        text = string.text
+        for other in old:
+            if (
+                other.field == string.field
+                and other.key == string.key
+                and _as_reference(other.text, {}) == text
+            ):
+                return other.text
+        for field, masked, reference in written:
+            # The user's own reference to a variable of that name stays one.
+            own = [other.text for other in old if reference in other.text]
+            if not own or (field == string.field and string.text not in own):
+                text = text.replace(reference, masked)
+        return text
+
+    return _rewrite(fields, restore) if written else dict(fields)
+
+
+def _held_spans(string: _String, old: list[_String], values: Mapping[str, str]) -> Iterator[Span]:
+    """Values that stand where a placeholder stood, or that stood in this field under one."""
+    field = [other for other in old if other.field == string.field]
+    if any(other.text == string.text and other.key == string.key for other in field):
+        return
+    for other in field:
+        parts = literal_parts(other.text)
+        is_placed = other.key == string.key and (other.key or any(parts))
+        if is_placed and not small(_REFERENCE).search(string.text):
+            yield from typed_over(parts, string.text)
+        for name in names_in(other.text):
+            value = values.get(name, "")
+            if is_placed and value == string.text[len(parts[0]) :][: len(value)] and value:
+                yield len(parts[0]), len(parts[0]) + len(value)
+            elif value and not is_distinctive(value) and not any(value in each.text for each in field):
+                yield from occurrences(value, string.text)
+
+
+def mask_server(
+    name: str, fields: Fields, finder: Finder, values: Mapping[str, str], before: Fields
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """A server's fields with placeholders, and the values that they stand for.
+
+    `values` and `before` are the values and the masked fields that this slot held last.
+    """
+    old = _strings(before)
+    fields = _with_placeholders(fields, old)
+    strings = _strings(fields)
+    found = [_secret_spans(string, finder) for string in strings]
+    secrets = [
+        string.text[start:end] for string, spans in zip(strings, found, strict=True) for start, end in spans
+    ]
+    known = KnownValues(value for value in (*values.values(), *secrets) if not finder.allows(value))
+    hidden = []
+    for string, spans in zip(strings, found, strict=True):
+        more = [*_held_spans(string, old, values), *known.spans(string.text)]
+        more = [span for span in more if not finder.allows(string.text[span[0] : span[1]])]
+        hidden.append(_settled(string, joined(spans + clear_of(more, hidden_spans(string.text))), finder))
+    sites = [
+        _site(name, string, span, joined(spans + hidden_spans(string.text)))
+        for string, spans in zip(strings, hidden, strict=True)
+        for span in spans
+    ]
+    old_sites = [
+        _site(name, string, (start, end), hidden_spans(string.text))._replace(name=old_name)
+        for string in old
+        for start, end, old_name in placeholders_in(string.text)
+    ]
+    reserved = {literal for string in strings for literal in names_in(string.text)}
+    names = choose_names(sites, old_sites, values, reserved)
+    next_name, next_spans = iter(names), iter(hidden)
+    masked = _rewrite(
+        fields,
+        lambda string: replace_spans(
+            string.text, [(*span, placeholder(next(next_name))) for span in next(next_spans)]
+        ),
+    )
+    return masked, {name: site.value for name, site in zip(names, sites, strict=True)}
+
+
+def _settled(string: _String, spans: list[Span], finder: Finder) -> list[Span]:
+    """`spans`, and whatever masking them brings to light."""
+    while spans:
+        replacements = [(*span, placeholder("X")) for span in spans]
+        more = _secret_spans(string._replace(text=replace_spans(string.text, replacements)), finder)
+        if not more:
+            break
+        spans = joined(spans + unmasked_spans(more, replacements))
+    return spans
+
+
+def unmask_server(fields: Fields, values: Mapping[str, str]) -> tuple[dict[str, Any], list[str]]:
+    """A server's fields with their values, and the names of the lacking ones, which became references."""
+    names = dict.fromkeys(name for string in _strings(fields) for name in names_in(string.text))
+    unmasked = _rewrite(fields, lambda string: _as_reference(string.text, values))
+    return unmasked, [name for name in names if name not in values]
+
+
+def find_in_server(name: str, fields: Fields, finder: Finder) -> list[str]:
+    """The secret values in some or all of a server's fields. Its `name` only bears on what they are called."""
+    return [
+        string.text[start:end] for string in _strings(fields) for start, end in _secret_spans(string, finder)
+    ]

@@ -1,0 +1,203 @@
+"""What a value looks like: machine-made, a person's password, a stand-in for one, a path or code."""
+
+from functools import cache
+from itertools import pairwise
+
+from memsync.redact.scan import BLANK, small
+from memsync.redact.words import Cue, vocabulary, words_of
+
+# For each letter, those that commonly follow it in English and in identifiers.
+_FOLLOWERS = """
+a:bcdgiklmnprstuvy b:aeijlorsuy c:acehiklortu d:adeilorsu e:acdeflmnpqrstvwxy f:aefilortu g:aeghilnorsu
+h:aeiortu i:abcdefglmnoprstvz j:aeosu k:aeis l:adeilostuy m:abeimopsu n:acdefgiknostuv o:bcdfgklmnoprstuvw
+p:aehiloprstuy q:lu r:acdegikmnorstuvy s:acehilopstuy t:acehiloprstuy u:abceilmnprst v:aeio w:aehinors
+x:aceipt y:elmnopst z:aeio
+"""
+_UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_PREFIX = r"(?:(?:[A-Za-z][a-z]{0,11}\d{0,2}|[A-Z]{2,8}\d?)[-_.]{1,2})*"
+# A value made of these words alone is an example.
+_STAND_IN_WORDS = vocabulary(
+    """a an the my your yours our own some any new old current real actual valid invalid wrong correct bad top
+    super very not no is it me this that here goes go to from in of with and or for insert enter put paste
+    replace change changeme changeit set add test testing dummy fake mock sample demo dev development local
+    prod production default secure strong long random unique generated secret secrets password passwd pass pwd
+    pw passphrase token key api apikey access auth bearer basic client user username admin root guest db
+    database app value string str text content data foo bar baz qux abc xyz def abcd todo tbd none null nil
+    undefined empty blank unset true false yes on off required optional hidden masked removed rotated revoked
+    expired unknown same above below ask see env var name id personal private refresh session oauth jwt github
+    postgres mysql redis mongo minioadmin rabbitmq hashed encrypted plain plaintext x sk pat mypassword
+    mysecret mytoken mypass yourpassword mysecretpassword supersecret topsecret newpassword testpass
+    testpassword"""
+)
+_STAND_IN = (
+    r"(?i)example|placeholder|redacted|changeme|change[-_]me|(?:^|[-_ ])(?:your|dummy|fake)[-_ ]|[-_]here$"
+    r"|x{5}|(?:^|[-_])x{3,}$|\*{3}|\.{3}|#{4}|_{4}|0{10}|^<.*>$|^\[.*\]$|^\{.*\}$|^__\w+__$|^@\w+@$"
+)
+_REFERENCE = (
+    r"\$\{|\$\(|\{\{|#\{|<%|^\\?\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+(?:[A-Z][a-z]+)*\d?|\d)(?!\w)|^\$env:|^%\w+%$"
+    r"|^%\(?\w*\)?[sdvr]$|\{[A-Za-z_][\w.]*\}|<[A-Za-z][\w -]*>|^(?:op|vault|env|file|keychain|arn|ref\+\w+):"
+)
+_SEQUENCE = r"(?i)abcdef[g0-9]|abc123|123456|a1b2c3|abcd1234|1234abcd|xyz789|deadbeef|qwerty|aabbcc|112233"
+_EXTENSION = (
+    r"(?i)\.(?:json[lc]?|ya?ml|toml|txt|md|pem|key|pub|p12|pfx|crt|env|ini|conf|cfg|db|sqlite|py|[cm]?js|tsx?"
+    r"|sh|go|rs|java|rb|php|html?|css|png|jpe?g|gif|svg|webp|pdf|zip|gz|tgz|whl|exe|log|csv|xml|kdbx|woff2?)$"
+)
+
+
+@cache
+def _common_pairs() -> frozenset[str]:
+    return frozenset(row[0] + letter for row in _FOLLOWERS.split() for letter in row[2:])
+
+
+@cache
+def _pair_cost(first: str, second: str) -> float:
+    """Roughly the bits that `second` takes after `first` in a name that a person wrote."""
+    if not second.isalnum():
+        return 3
+    if not first.isalnum():
+        return 5
+    if second.isdigit():
+        return 4 if first.isdigit() else 8
+    if first.isdigit() or (first.islower() and second.isupper()):
+        return 7.5
+    if (first + second).lower() not in _common_pairs():
+        return 8.5
+    return 4.3 if second.isupper() else 3.3
+
+
+def is_random(value: str) -> bool:
+    """Whether chance explains `value` better than spelling does."""
+    value = value[:200]
+    if len(value) < 6 or sum(map(str.isalpha, value)) * 5 < len(value):
+        return False
+    by_chance = 5.2 if value.islower() or value.isupper() else 5.7
+    return sum(_pair_cost(*pair) for pair in pairwise(value)) > by_chance * (len(value) - 1)
+
+
+def is_hex(value: str) -> bool:
+    return bool(small(r"[0-9a-f]+|[0-9A-F]+").fullmatch(value)) and not (value.isdigit() or value.isalpha())
+
+
+def split_prefix(value: str) -> tuple[str, str]:
+    """The words that a token starts with, as in `acme_live_`, and the rest."""
+    end = next(small(_PREFIX).finditer(value[:60])).end()
+    return value[:end], value[end:]
+
+
+def opaque_length(value: str) -> int:
+    """How many characters of `value` a machine made up."""
+    value = value[:300]
+    if small(_UUID).search(value):
+        return 32
+    body = split_prefix(value)[1]
+    if is_random(body):
+        return len(body)
+    runs = small(r"[A-Za-z0-9]{10,}").findall(value)
+    return max((len(run) for run in runs if is_hex(run) or is_random(run)), default=0)
+
+
+def is_reference(value: str) -> bool:
+    """Whether `value` names a variable or a template's slot."""
+    return BLANK in value or bool(small(_REFERENCE).search(value[:300]))
+
+
+def is_made_up(value: str) -> bool:
+    """Whether a token-shaped value was typed for an example."""
+    value = value[:300]
+    if small(_STAND_IN).search(value):
+        return True
+    return len(set(value)) < 5 or bool(small(_SEQUENCE).search(value))
+
+
+def is_stand_in(value: str) -> bool:
+    """Whether `value` only shows where a secret would go."""
+    value = value[:300]
+    if is_reference(value) or small(_STAND_IN).search(value) or len(set(value)) < 3:
+        return True
+    if len(value) >= 12 and small(_SEQUENCE).search(value) and not small(r"[!@#$%^&*]").search(value):
+        return True
+    words = (word.rstrip("0123456789") for word in words_of(small(r"123\d*").sub("", value)))
+    is_bare = not small(r"\d\d|[!#$%^&*]").search(small(r"123\d*!?").sub("", value))
+    return is_bare and value.isascii() and all(not word or word in _STAND_IN_WORDS for word in words)
+
+
+def is_place(value: str) -> bool:
+    """Whether `value` is a path, a file's name, a URL or a mail address."""
+    value = value[:300]
+    if small(r"[a-z][a-z0-9+.:]*://|~[/\\]|\.{1,2}[/\\]|[A-Za-z]:[/\\][\w ]+[/\\]").match(value):
+        return True
+    if small(_EXTENSION).search(value) or small(r"[\w.+-]+@[a-z0-9-]+(?:\.[a-z]{2,})+").fullmatch(value):
+        return True
+    return "/" in value and bool(small(r"[\w./@:-]+").fullmatch(value)) and not is_random(value)
+
+
+def is_code(value: str) -> bool:
+    """Whether an unquoted value reads as an expression or a variable."""
+    head = small(r"[!&*@:(\[]*([A-Za-z_][\w]*)(\(|\[|<|\??\.[A-Za-z_]|::|->)?").match(value)
+    if head and head[2]:
+        return opaque_length(value) < 16 and not (len(head[1]) > 5 and is_random(head[1]))
+    return bool(small(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|_*[a-z]+\d?(?:_[a-z]+\d{0,2})+").fullmatch(value))
+
+
+def is_password(value: str) -> bool:
+    """Whether `value` mixes letters with digits or symbols as passwords do, and names do not."""
+    if not 6 <= len(value) <= 128 or " " in value or not small(r"[A-Za-z].*[A-Za-z]").search(value):
+        return False
+    if small(_TECHNICAL).fullmatch(value):
+        return False
+    if small(r"[A-Za-z0-9][!@#$%^&*+?~]+[A-Za-z0-9]|[A-Za-z0-9][!#$%^&*]$").search(value):
+        return bool(small(r"\d|[a-z].*[A-Z]|[A-Z].*[a-z]").search(value))
+    return bool(small(r"\d").search(value)) or (len(value) >= 12 and is_random(value))
+
+
+_TECHNICAL = (
+    r"(?i)(?:1password|(?:sha|md|aes|rsa|utf|base|pbkdf|argon|oauth|ed|x|pkcs|u?int|float|bytes|[hre]s|tls|ssl"
+    r"|http|ssh-ed|ipv|rfc|iso|cve|fido|python|[a-z]*-sha|[a-z]*v)[-_#]?\d[\d.]*[a-z]{0,2}(?:[-_/][\w-]+)?"
+    r"|\d[\d.,+-]*-?[a-z]+(?:-[a-z]+)*|(?-i:[A-Z]+-\d+))"
+)
+
+
+def is_phrase(value: str, words: int = 3) -> bool:
+    """Whether `value` is several plain words strung together."""
+    parts = small(r"[-. ]").split(value[:300])
+    return len(parts) >= words and all(part.isalpha() and len(part) > 2 for part in parts)
+
+
+def fits(value: str, cue: Cue, *, literal: bool) -> bool:
+    """Whether `value` is a secret, given what its name says. A `literal` cannot be a variable's name."""
+    if cue <= Cue.NONE or len(value) < 4 or is_stand_in(value) or is_place(value):
+        return False
+    if not literal and is_code(value):
+        return False
+    if " " in value:
+        return (
+            cue == Cue.PASSWORD
+            and bool(small(r"[a-z]{3,}(?: [a-z]{3,}){3,}").fullmatch(value))
+            and (_STAND_IN_WORDS.isdisjoint(value.split()[:1] + value.split()[2:]))
+        )
+    if small(_TECHNICAL).fullmatch(value) and opaque_length(value) < 16:
+        return False
+    if opaque_length(value) >= (16 if cue == Cue.KEY else 10):
+        return True
+    if cue == Cue.KEY:
+        return False
+    if cue == Cue.TOKEN:
+        plain = _STAND_IN_WORDS.isdisjoint(words_of(value))
+        return plain and (is_phrase(value, 4) or (len(value) >= 10 and is_password(value)))
+    if literal:
+        return (len(value) >= 5 and not small(r"(?i)pass|pwd|^[A-Z]+_[A-Z_]+$|^\W").search(value)) or (
+            is_password(value)
+        )
+    return is_password(value) or is_phrase(value) or (value.isdigit() and len(value) >= 6)
+
+
+def is_distinctive(value: str) -> bool:
+    """Whether `value` can be looked for everywhere without hitting ordinary text."""
+    if len(value) < 8:
+        return False
+    if opaque_length(value) >= 12:
+        return True
+    if is_stand_in(value) or is_place(value):
+        return False
+    is_slug = small(r"[a-z0-9]+(?:[-_.:][a-z0-9]+)+").fullmatch(value[:300])
+    return is_phrase(value, 4) or (is_password(value) and not is_slug)

@@ -1,0 +1,107 @@
+"""What a variable's name, or the words before a value, say about that value."""
+
+from enum import IntEnum
+from functools import lru_cache
+
+from memsync.redact.scan import small
+
+
+class Cue(IntEnum):
+    PUBLIC = -1  # an id, a checksum, a public key
+    NONE = 0
+    KEY = 1  # secret if it looks machine-made
+    TOKEN = 2  # secret unless it reads as words or code
+    PASSWORD = 3  # secret even if a person made it up
+
+
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PASSWORD_ENDINGS = (
+    *("password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "wachtwoord", "contraseea"),
+    *("requirepass", "masterauth", "storepass", "keypass", "sshpass", "dbpass", "pgpass", "rootpw", "bindpw"),
+)
+_PASSWORD_WORDS = vocabulary("pass pw pwd pword psw psk pin passe mdp senha")
+_TOKEN_ENDINGS = ("secret", "token", "apikey", "accesskey", "secretkey", "authkey", "privatekey", "appkey")
+_TOKEN_WORDS = vocabulary("credential credentials cred creds bearer authorization")
+_KEY_WORDS = vocabulary(
+    """key keys tokens secrets passwords auth authenticate authenticates authentication pat jwt cookie sig
+    hmac pepper licence license sessionid sessid sid dsn login totp otp"""
+)
+_SECRET_KEYS = vocabulary(
+    """api access secret private auth account app application client consumer encryption signing master admin
+    license licence service subscription shared session write deploy webhook role"""
+)
+_PUBLIC_KEYS = vocabulary(
+    """public pub publishable primary foreign sort partition cache idempotency host gpg pgp site row object s3
+    routing dedup dedupe lookup unique translation issue project page next continuation cancellation file
+    recv websocket"""
+)
+_PUBLIC_WORDS = vocabulary(
+    """id ids uuid guid uid ulid cid oid kid etag hash hashes hashed sha sha1 sha224 sha256 sha384 sha512 md5
+    h1 blake2b digest checksum checksums sum integrity commit commits rev revision ref fingerprint thumbprint
+    nonce cursor trace traceparent request correlation version build tenant identifier address pubkey public
+    publishable certificate cert base64 b64 encoded image file folder document doc sheet spreadsheet playlist
+    video channel ed25519 rsa nistp256 txid transaction serial slug job run pod container branch tag merged
+    sitekey verification recipient boundary idempotency"""
+)
+# After a credential's word, these make the name one of something about the credential.
+_ABOUT = vocabulary(
+    """name names file files path dir url uri endpoint type types kind ttl expiry expires expiration lifetime
+    timeout length len size count limit limits max min mode method methods provider header prefix suffix field
+    fields label policy regex pattern format env var variable arn ref command cmd helper store manager scope
+    scopes required enabled disabled reset prompt hint error message input source location usage budget index
+    algorithm scheme class strength user username email domain server host port issuer audience at stdin
+    rotation template text placeholder title description strategy backend through callback handler"""
+)
+
+
+def words_of(text: str) -> list[str]:
+    """The words of a name or a sentence, in lower case: `getAPIKey2` gives get, api, key2."""
+    return [word.lower() for word in small(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|\d+").findall(text)]
+
+
+def _word_cue(word: str, previous: str) -> Cue:
+    if word in _PUBLIC_WORDS:
+        return Cue.PUBLIC
+    word = word.rstrip("0123456789")
+    if word in _PASSWORD_WORDS or word.endswith(_PASSWORD_ENDINGS):
+        return Cue.PASSWORD
+    if word in ("key", "keys", "token") and previous in _PUBLIC_KEYS:
+        return Cue.PUBLIC
+    if word in _TOKEN_WORDS or word.endswith(_TOKEN_ENDINGS) or (word == "key" and previous in _SECRET_KEYS):
+        return Cue.TOKEN
+    return Cue.KEY if word in _KEY_WORDS else Cue.NONE
+
+
+def _nearest(words: list[str]) -> tuple[Cue, list[str]]:
+    """The last cue among `words`, and the words after it."""
+    for index in reversed(range(len(words))):
+        if cue := _word_cue(words[index], words[index - 1] if index else ""):
+            return cue, words[index + 1 :]
+    return Cue.NONE, words
+
+
+@lru_cache(maxsize=4096)
+def name_cue(name: str) -> Cue:
+    """What a variable, field, flag or header of this name holds."""
+    cue, after = _nearest(words_of(name))
+    if cue > Cue.NONE and not _ABOUT.isdisjoint(after):
+        return Cue.NONE
+    if cue > Cue.KEY and len(after) > 1:
+        return Cue.KEY
+    return cue
+
+
+def sentence_cue(text: str) -> Cue:
+    """What the end of a sentence says about a value that follows it."""
+    words = words_of(text)[-12:]
+    cue, after = _nearest(words)
+    if cue == Cue.PUBLIC and after:
+        # In "the token for the build server is", the subject is the token.
+        for index, word in enumerate(words[:-2]):
+            if word in ("for", "of", "on") and (subject := _nearest(words[:index][-2:])[0]) > Cue.NONE:
+                return cue if {"id", "hash", "commit", "fingerprint"} & set(words[index:]) else subject
+        return cue if len(after) <= 4 else Cue.NONE
+    return cue
