@@ -8,8 +8,6 @@ from memsync.model.content import short_hash, split_lines
 from memsync.model.outline import Line, first_ids, outline
 from memsync.model.weave import Weave
 
-BULLETS = ("- ", "* ", "+ ")
-
 
 def join_lines(weave: Weave, text: str) -> tuple[tuple[Run, ...], list[str]]:
     """The runs to add, and the lines that were left out because they had been deleted."""
@@ -35,10 +33,6 @@ class _Copy:
         self.headings = [self.live_spots[i] for i, line in enumerate(self.view) if line.kind == "heading"]
         self.by_text: dict[str, list[int]] = {}
         self.dead_by_text: dict[str, list[int]] = {}
-        for spot, line in enumerate(weave.all):
-            self.by_text.setdefault(line.text, []).append(spot)
-            if spot not in self.index_of:
-                self.dead_by_text.setdefault(line.text, []).append(spot)
         # A line is known by the id that it would get where it stands now, or by the one that it got.
         self.spots = self._recognise(spot_of | dict(zip(first_ids(self.view), self.live_spots, strict=True)))
         self.shared = {self.index_of[spot] for spot in self.spots.values() if spot in self.index_of}
@@ -49,6 +43,13 @@ class _Copy:
     def _recognise(self, by_id: dict[str, int]) -> dict[int, int]:
         """The spot of each line of the copy that the weave has, live or removed. Blank lines have none."""
         ids = first_ids(self.lines)
+        # One line of the weave accounts for one line of the copy, so a search sees only the unclaimed.
+        claimed = {by_id.get(line_id) for line_id in ids}
+        for spot, placed in enumerate(self.weave.all):
+            if spot not in claimed:
+                self.by_text.setdefault(placed.text, []).append(spot)
+                if spot not in self.index_of:
+                    self.dead_by_text.setdefault(placed.text, []).append(spot)
         spots: dict[int, int] = {}
         outdated: set[int] = set()  # lines that are removed, or stand under one that is
         cursor, previous = -1, -1
@@ -76,19 +77,24 @@ class _Copy:
 
     def _search(self, unit: range, cursor: int, live_too: bool) -> list[int]:
         """The unit's lines by their text, in order, in the cursor's section. A heading may be in any."""
-        section = bisect_right(self.headings, cursor)
+        section = bisect_right(self.headings, self._reworded(cursor))
         start = self.headings[section - 1] if section else 0
         stop = self.headings[section] if section < len(self.headings) else len(self.weave.all)
         if self.lines[unit.start].kind == "heading":
             stop = len(self.weave.all)
+        pool = self.by_text if live_too else self.dead_by_text
         found = []
         for j in unit:
-            spots = (self.by_text if live_too else self.dead_by_text).get(self.lines[j].text, [])
+            spots = pool.get(self.lines[j].text, [])
             nearest = bisect_left(spots, start)
             if nearest == len(spots) or spots[nearest] >= stop:
                 return []
             found.append(spots[nearest])
             start = spots[nearest] + 1
+        for j, spot in zip(unit, found, strict=True):
+            for unclaimed in (self.by_text, self.dead_by_text):
+                spots = unclaimed.get(self.lines[j].text, [])
+                del spots[bisect_left(spots, spot) : bisect_right(spots, spot)]
         return found
 
     def _blocks(self) -> Iterator[tuple[int, range]]:
@@ -114,6 +120,8 @@ class _Copy:
         for cursor, block in self._blocks():
             index = self._behind(cursor)
             stop = self._stop(passed[-1] if index in passed else index, block.start)
+            if self.lines[block[-1]].kind in ("open", "code"):
+                stop = len(self.view)  # an unclosed fence would swallow whatever came after it
             passed = range(index, stop + 1)
             while stop > index and self.view[stop - 1].kind == "blank":
                 stop -= 1
@@ -126,12 +134,16 @@ class _Copy:
                 inserts[index].append(self.lines[end])
         return inserts
 
-    def _behind(self, cursor: int) -> int:
-        """The index just past this spot, its rewordings and any fence that it is in."""
+    def _reworded(self, spot: int) -> int:
+        """The spot of the line that has taken this one's place, if any has."""
         lines = self.weave.all
-        while cursor + 1 < len(lines) and cursor not in self.index_of and lines[cursor + 1].rank == REPLACES:
-            cursor += 1
-        index = bisect_right(self.live_spots, cursor)
+        while spot + 1 < len(lines) and spot not in self.index_of and lines[spot + 1].rank == REPLACES:
+            spot += 1
+        return spot
+
+    def _behind(self, cursor: int) -> int:
+        """The index just past this spot and any fence that it is in."""
+        index = bisect_right(self.live_spots, self._reworded(cursor))
         fence = self.view[index - 1].fence if index else None
         return fence.stop if fence else index
 
@@ -161,10 +173,9 @@ class _Copy:
         first = self.lines[j]
         if above is None or above.kind == "blank":
             return []
-        if above.text.lstrip().startswith(BULLETS) and first.text.lstrip().startswith(BULLETS):
-            starts_list = j < 2 or not self.lines[j - 2].text.lstrip().startswith(BULLETS)
-            if starts_list:
-                return []
+        loose_list = j >= 2 and _is_bullet(self.lines[j - 2])
+        if _is_bullet(above) and _is_bullet(first) and not loose_list:
+            return []
         if j == 0:
             return [Line("\n", "blank", short_hash(first.seed), -1, 0)]
         return [self.lines[j - 1]] if self.lines[j - 1].kind == "blank" else []
@@ -172,3 +183,7 @@ class _Copy:
 
 def _kind(lines: Sequence[Line], index: int) -> str | None:
     return lines[index].kind if 0 <= index < len(lines) else None
+
+
+def _is_bullet(line: Line) -> bool:
+    return line.text.lstrip().startswith(("- ", "* ", "+ "))

@@ -1,11 +1,11 @@
 """From a weave and a new text to the lines that a record adds and removes."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from memsync.model.changes import END, REPLACES, START, Add, Run
 from memsync.model.content import short_hash, split_lines
 from memsync.model.diff import Pair, gaps, matches
-from memsync.model.outline import Line, outline
+from memsync.model.outline import Line, has_words, outline, seed_by_neighbours
 from memsync.model.weave import Weave
 
 MAX_COMPARISONS = 400  # for each replaced block; a larger one is paired line for line
@@ -17,6 +17,10 @@ def line_changes(weave: Weave, text: str) -> tuple[tuple[Run, ...], tuple[str, .
     live = weave.live
     old, new = outline([line.text for line in live]), outline(split_lines(text))
     unchanged = _unchanged(old, new)
+    # A neighbour's id, unlike its seed, outlasts a change to its fence or its heading.
+    for i, j in unchanged:
+        new[j] = new[j]._replace(seed=live[i].id)
+    seed_by_neighbours(new)
     known_fences = {new[j].fence for _, j in unchanged} - {None}
     name = weave.namer()
     runs: list[Run] = []
@@ -48,23 +52,34 @@ def line_changes(weave: Weave, text: str) -> tuple[tuple[Run, ...], tuple[str, .
 
 
 def _unchanged(old: Sequence[Line], new: Sequence[Line]) -> list[Pair]:
-    """Words and whole fences are matched first, so that no blank line or fence bar can mislead them."""
+    """The surest matches come first, so that no blank line or fence bar can mislead them."""
+    pairs: list[Pair] = []
 
-    def landmarks(lines: Sequence[Line]) -> tuple[list[int], list[Hashable]]:
-        places = [i for i, line in enumerate(lines) if line.kind not in ("blank", "mark")]
-        return places, [(lines[i].seed, lines[i].text) if lines[i].fence else lines[i].text for i in places]
+    def refine(key: Callable[[Line], Hashable], new_key: Callable[[Line], Hashable] | None = None) -> None:
+        """Match what is still unmatched. A line whose key is None sits this round out."""
+        for gone, come in list(gaps(pairs, range(len(old)), range(len(new)))):
+            left = {i: k for i in gone if (k := key(old[i])) is not None}
+            right = {j: k for j in come if (k := (new_key or key)(new[j])) is not None}
+            xs, ys = list(left), list(right)
+            pairs.extend((xs[x], ys[y]) for x, y in matches(list(left.values()), list(right.values())))
+        pairs.sort()
 
-    (old_places, old_keys), (new_places, new_keys) = landmarks(old), landmarks(new)
-    pairs = [(old_places[x], new_places[y]) for x, y in matches(old_keys, new_keys)]
-    for gone, come in list(gaps(pairs, range(len(old)), range(len(new)))):
-        rest = matches([_spelling(old[i]) for i in gone], [_spelling(new[j]) for j in come])
-        pairs += [(gone[x], come[y]) for x, y in rest]
-    return sorted(pairs)
+    refine(_prose_or_whole_fence)
+    refine(lambda line: line.text if line.kind != "open" and has_words(line.text) else None)
+    # A fence's bars and braces belong with the fence that its words went to.
+    came_from = {new[j].fence: old[i].fence for i, j in pairs if new[j].fence}
+    continued = set(came_from.values())
+    refine(
+        lambda line: (line.kind, line.text, line.fence if line.fence in continued else None),
+        lambda line: (line.kind, line.text, came_from.get(line.fence)),
+    )
+    return pairs
 
 
-def _spelling(line: Line) -> Hashable:
-    # Words stay themselves when a fence is opened or closed around them; bars and blanks do not.
-    return line.text if any(map(str.isalnum, line.text)) else (line.kind, line.text)
+def _prose_or_whole_fence(line: Line) -> Hashable:
+    if line.fence:
+        return line.seed, line.text
+    return None if line.kind in ("blank", "mark") else line.text
 
 
 def _rewordings(old: Sequence[Line], new: Sequence[Line], gone: range, come: range) -> list[Pair]:
@@ -89,7 +104,7 @@ def _rewordings(old: Sequence[Line], new: Sequence[Line], gone: range, come: ran
 
 
 def _words(line: Line) -> set[str]:
-    return {word for word in line.text.lower().split() if any(map(str.isalnum, word))}
+    return {word for word in line.text.lower().split() if has_words(word)}
 
 
 def _appended_section(new: Sequence[Line], added: range) -> int | None:

@@ -9,6 +9,8 @@ from memsync.model.content import short_hash
 # A "mark" has no letter or digit; "open", "code" and "close" are the lines of a fence.
 Kind = Literal["heading", "prose", "mark", "blank", "open", "code", "close"]
 
+BARS = ("```", "~~~")
+
 
 class Line(NamedTuple):
     text: str
@@ -41,6 +43,10 @@ def first_ids(lines: Sequence[Line]) -> list[str]:
     return [name(line.seed) for line in lines]
 
 
+def has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
 def heading_level(text: str) -> int:
     level = len(text) - len(text.lstrip("#"))
     return level if level <= 6 and text[level : level + 1].isspace() else 0
@@ -55,7 +61,7 @@ def outline(texts: Sequence[str]) -> list[Line]:
         heading = heading_level(text)
         level = heading or len(text) - len(text.lstrip(" \t"))
         fence = _fence_at(texts, index)
-        if not (heading or fence or any(map(str.isalnum, text))):
+        if not (heading or fence or has_words(text)):
             lines.append(
                 Line(text, "mark" if text.strip() else "blank", "", above[-1] if above else -1, level)
             )
@@ -75,7 +81,7 @@ def outline(texts: Sequence[str]) -> list[Line]:
             lines.append(
                 Line(text, "heading" if heading else "prose", short_hash(context, text), parent, level)
             )
-    _seed_by_neighbours(lines)
+    seed_by_neighbours(lines)
     return lines
 
 
@@ -88,7 +94,7 @@ def _encloses(outer: Line, heading: bool, level: int) -> bool:
 def _fence_at(texts: Sequence[str], start: int) -> list[Kind]:
     """The kind of each line of the fence that opens here, if one does."""
     opener = texts[start].lstrip()
-    if not opener.startswith(("```", "~~~")):
+    if not opener.startswith(BARS):
         return []
     info = opener.lstrip(opener[0])
     if opener[0] == "`" and "`" in info:
@@ -103,14 +109,15 @@ def _fence_at(texts: Sequence[str], start: int) -> list[Kind]:
     return kinds
 
 
-def _seed_by_neighbours(lines: list[Line]) -> None:
+def seed_by_neighbours(lines: list[Line]) -> None:
+    """Seed the blanks and marks, which say too little to be told apart by their text."""
     before = ""
     waiting: list[int] = []
     for index in range(len(lines) + 1):
-        if index < len(lines) and not lines[index].seed:
+        if index < len(lines) and lines[index].kind in ("blank", "mark"):
             waiting.append(index)
             continue
-        after = lines[index].seed if index < len(lines) else ""
+        after = lines[index].seed[:LINE_ID_LENGTH] if index < len(lines) else ""
         for bare in waiting:
             lines[bare] = lines[bare]._replace(seed=short_hash(before, after, lines[bare].text))
         before, waiting = after, []

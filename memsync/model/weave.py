@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memsync.model.changes import END, REPLACES, START
-from memsync.model.outline import Namer, heading_level
+from memsync.model.outline import BARS, Namer, has_words, heading_level
 from memsync.model.records import Record
 
 
@@ -54,20 +54,22 @@ class Weave:
         self.live: list[Placed] = []
         self._twins: dict[str, list[str]] = {}
         stack = [*self._children.get(END, ()), *self._children.get(START, ())]
-        replacements: dict[tuple[str, str], str] = {}
+        taken: dict[tuple[str, int, str], str] = {}
+        shown_as: dict[str, str] = {}
         while stack:
             line = stack.pop()
             self.all.append(line)
             stack += self._children.get(line.id, ())
             if line.id in lines.removed or not line.text:
                 continue
-            # The same change to one line has two ids if, say, one side also renamed the heading.
-            shown = line.id
-            if line.rank == REPLACES:
-                shown = replacements.setdefault((line.anchor, line.text), line.id)
-            if shown == line.id:
+            # The same change in the same place has two ids if one side also renamed the heading above it.
+            # Equal ranks on one anchor mean that neither side had seen the other.
+            anchor = line.anchor if line.rank else shown_as.get(line.anchor, line.anchor)
+            shown = taken.setdefault((anchor, line.rank, line.text), line.id)
+            if shown == line.id or not (line.rank == REPLACES or _stands_alone(line.text)):
                 self.live.append(line)
             else:
+                shown_as[line.id] = shown
                 self._twins.setdefault(shown, []).append(line.id)
 
     def rivals(self) -> dict[str, list[Placed]]:
@@ -91,6 +93,11 @@ class Weave:
     def twins(self, lines: Iterable[Placed]) -> list[str]:
         """The hidden copies of these live lines, which must go when they go."""
         return [twin for line in lines for twin in self._twins.get(line.id, ())]
+
+
+def _stands_alone(text: str) -> bool:
+    """Blank lines and fence bars do not: each block needs its own."""
+    return has_words(text) and not text.lstrip().startswith(BARS)
 
 
 def _children(placed: dict[str, Placed]) -> dict[str, list[Placed]]:
