@@ -20,3 +20,10 @@ class UnreadableError(MemsyncError):
 
 class UnwritableError(MemsyncError):
     """An item cannot be written to one slot. The other slots and items go on."""
+
+
+def cause(error: Exception) -> str:
+    """An error's reason, to follow the name of the file that it is about."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    return str(error)

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.world import World
+
 # What a process needs in order to start at all. Everything else could lead to the real home.
 KEPT_VARIABLES = {"PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "CI"}
 
@@ -18,3 +20,11 @@ def scratch_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.chdir(home)
     return home
+
+
+@pytest.fixture
+def world(request, tmp_path):
+    made = World(tmp_path, installed=bool(request.node.get_closest_marker("installed")))
+    yield made
+    if made.remote.exists():
+        made.git("fsck", "--strict")

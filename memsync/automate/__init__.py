@@ -1,0 +1,1 @@
+"""Syncing unattended: hooks, schedules and watching."""

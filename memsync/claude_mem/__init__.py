@@ -1,0 +1,1 @@
+"""The claude-mem plugin as a source."""

@@ -1,0 +1,47 @@
+"""From the arguments to an exit code, with one line for whatever goes wrong."""
+
+import os
+import sys
+
+from memsync.cli.terminal import complain, flags
+from memsync.errors import ERROR, MemsyncError, cause
+
+_PLAIN_SYNCS: dict[tuple[str, ...], dict[str, bool]] = {
+    (): {},
+    ("sync",): {},
+    ("pull",): {"publish": False},
+    ("push",): {"write": False},
+}
+_INTERRUPTED = 130
+
+
+def run(arguments: list[str]) -> int:
+    arguments = flags.take(arguments)
+    try:
+        if tuple(arguments) in _PLAIN_SYNCS and "_MEMSYNC_COMPLETE" not in os.environ:
+            from memsync.cli.running import options, sync_and_show
+
+            return sync_and_show(options(**_PLAIN_SYNCS[tuple(arguments)]))
+        from memsync.cli.app import run_command
+
+        return run_command(arguments)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains at exit
+        return 0
+    except Exception as error:
+        if flags.debug:
+            raise
+        code = error.exit_code if isinstance(error, MemsyncError) else ERROR
+        complain(_explained(error), code)
+        return code
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, MemsyncError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {cause(error)}" if error.filename else cause(error)
+    # Its message could quote a file, and so a secret.
+    return f"unexpected {type(error).__name__}; run the command again with --debug, and report what it prints"

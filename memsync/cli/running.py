@@ -1,0 +1,116 @@
+"""Running a sync for a command, and asking a person what it cannot decide."""
+
+import os
+from typing import Any
+
+from memsync.cli import summary
+from memsync.cli.progress import Bar
+from memsync.cli.terminal import ask, can_ask, complain, emit, flags, say, show_diff
+from memsync.errors import CONFLICT
+from memsync.local.config import Config
+from memsync.local.paths import Paths
+from memsync.sources import sources
+from memsync.sync import pipeline
+from memsync.sync.options import Options
+from memsync.sync.report import Pending, Report
+
+_EDIT, _SKIP = "edit", "skip"
+
+
+def here() -> tuple[Paths, Config]:
+    paths = Paths.find()
+    return paths, Config.load(paths.config)
+
+
+def working_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return ""
+
+
+def options(**settings: Any) -> Options:
+    return Options(folder=working_folder(), interactive=can_ask(), sources=sources(), **settings)
+
+
+def run_sync(asked: Options, config: Config | None = None) -> Report:
+    paths, config = (Paths.find(), config) if config else here()
+    bar = Bar()
+    prompter = Prompter(bar)
+    asked.progress = bar.update
+    if can_ask() and not asked.dry_run:
+        asked.prompt = prompter.choose
+    try:
+        report = pipeline.sync(paths, config, asked)
+        if prompter.to_edit and not report.dry_run:
+            prompter.edit()
+            later = pipeline.sync(paths, config, options())
+            later.changes[:0], later.settled[:0] = report.changes, report.settled
+            return later
+        return report
+    finally:
+        bar.close()
+
+
+def sync_and_show(asked: Options) -> int:
+    return show(run_sync(asked))
+
+
+def show(report: Report) -> int:
+    """Print what a sync did, and give its exit code."""
+    if flags.json:
+        emit(summary.as_json(report))
+    if not report.shown:
+        summary.show_changes(report)
+    summary.show_attention(report, everything=False)
+    if report.stopped:
+        _fail(f"{len(report.conflicts)} unresolved; nothing was written. See them with `memsync diff`")
+        return CONFLICT
+    if report.failure:
+        waiting = f" {report.unpublished} to publish next time." if report.unpublished else ""
+        _fail(f"{str(report.failure).rstrip('.')}.{waiting}")
+        return report.failure.exit_code
+    say(summary.last_line(report))
+    return 0
+
+
+def _fail(text: str) -> None:
+    if not flags.json:  # the report says it
+        complain(text, 0)
+
+
+class Prompter:
+    def __init__(self, bar: Bar) -> None:
+        self._bar = bar
+        self.to_edit: list[str] = []
+
+    def choose(self, pending: Pending) -> str | None:
+        self._bar.close()
+        say(pending.summary, "bold")
+        show_diff(pending.detail())
+        choices = dict(pending.options)
+        if pending.path:
+            choices[_EDIT] = "keep what can be kept of both, then open it in your editor"
+        choices[_SKIP] = "decide later"
+        for number, (choice, effect) in enumerate(choices.items(), 1):
+            say(f"  {number}. {choice}: {effect}")
+        numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
+        while (answer := ask("Which?", _SKIP)) not in (*choices, *numbered):
+            say("Give one of the words or numbers.")
+        answer = numbered.get(answer, answer)
+        if answer == _EDIT:
+            self.to_edit.append(pending.path)
+            return "both" if "both" in pending.options else next(iter(pending.options))
+        return None if answer == _SKIP else answer
+
+    def edit(self) -> None:
+        for path in dict.fromkeys(self.to_edit):
+            open_in_editor(path)
+
+
+def open_in_editor(path: str) -> None:
+    import shlex
+    import subprocess
+
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    subprocess.run([*shlex.split(editor, posix=os.name != "nt"), path], check=False)

@@ -1,0 +1,94 @@
+"""Talking to a person, or to a program that asked for JSON."""
+
+import os
+import sys
+
+from memsync.errors import USAGE, MemsyncError
+
+_FLAGS = {
+    "--json": "json",
+    "--quiet": "quiet",
+    "-q": "quiet",
+    "--debug": "debug",
+    "--yes": "yes",
+    "-y": "yes",
+}
+_COLOURS = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+# Names and texts come from other devices, and must not steer the terminal.
+_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "?")
+
+
+class Flags:
+    """The options that every command takes, wherever they stand."""
+
+    json = quiet = debug = yes = False
+
+    def take(self, arguments: list[str]) -> list[str]:
+        end = arguments.index("--") if "--" in arguments else len(arguments)
+        for argument in arguments[:end]:
+            if argument in _FLAGS:
+                setattr(self, _FLAGS[argument], True)
+        return [argument for argument in arguments[:end] if argument not in _FLAGS] + arguments[end:]
+
+
+flags = Flags()
+
+
+def can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()) and not flags.json
+
+
+def say(text: str = "", colour: str = "") -> None:
+    """A line of ordinary output."""
+    if not flags.quiet and not flags.json:
+        _print(text, colour, error=False)
+
+
+def warn(text: str, colour: str = "yellow") -> None:
+    """A line that a person should see even with --quiet."""
+    if not flags.json:
+        _print(text, colour, error=flags.quiet)
+
+
+def complain(text: str, code: int) -> None:
+    if flags.json:
+        emit({"error": text, "exit_code": code})
+    _print(f"memsync: {text}", "red", error=True)
+
+
+def emit(value: object) -> None:
+    import json
+
+    print(json.dumps(value, indent=2))
+
+
+def _print(text: str, colour: str, *, error: bool) -> None:
+    out = sys.stderr if error else sys.stdout
+    text = text.translate(_CONTROLS)
+    if colour and out.isatty() and not os.environ.get("NO_COLOR"):
+        text = f"\033[{_COLOURS[colour]}m{text}\033[0m"
+    encoding = out.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=out, flush=True)
+
+
+def ask(question: str, default: str = "") -> str:
+    try:
+        return input(f"{question} ").strip() or default
+    except EOFError:
+        raise KeyboardInterrupt from None
+
+
+def confirm(question: str, *, default: bool = True) -> bool:
+    if flags.yes:
+        return True
+    if not can_ask():
+        raise MemsyncError(f"{question} There is no terminal to ask on; add --yes to go ahead", USAGE)
+    return ask(f"{question} {'[Y/n]' if default else '[y/N]'}", "y" if default else "n").lower() in (
+        "y",
+        "yes",
+    )
+
+
+def show_diff(text: str) -> None:
+    for line in text.splitlines():
+        say(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], ""))

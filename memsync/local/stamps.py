@@ -1,0 +1,57 @@
+"""Telling from `stat` alone that a file is unchanged, or that a folder is still the same folder."""
+
+import os
+import sys
+import time
+
+# A second write within one tick of the file system's clock leaves the same times.
+_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_000_000_000
+
+
+def stamp(status: os.stat_result) -> str:
+    """A text that changes whenever the file does, or "" while it is too new to promise that."""
+    changed = max(status.st_ctime_ns, status.st_mtime_ns if os.name == "nt" else 0)
+    tick = _TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS
+    if abs(time.time_ns() - changed) < tick:
+        return ""
+    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
+
+
+def stamp_of(path: str) -> str:
+    try:
+        return stamp(os.stat(path))
+    except OSError as error:
+        return f"error {error.errno}"
+
+
+def stamp_of_all(paths: "list[str]") -> str:
+    stamps = [stamp_of(path) for path in paths]
+    return ",".join(stamps) if all(stamps) else ""
+
+
+def identity(folder: str) -> str:
+    """What differs once a folder is removed and made again; "" if it is not there."""
+    try:
+        status = os.stat(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    # Inode numbers are reused at once, and are not stable on network and shared-folder mounts.
+    born = _linux_birth(folder) if sys.platform == "linux" else getattr(status, "st_birthtime", 0)
+    return f"born {born}" if born else f"inode {status.st_ino}"
+
+
+def _linux_birth(path: str) -> int:
+    # Python's stat has no birth time on Linux; statx(2) has.
+    import ctypes
+
+    at_cwd, birth_bit, birth_offset = -100, 0x800, 80
+    statx = getattr(ctypes.pythonapi, "statx", None)
+    buffer = ctypes.create_string_buffer(256)
+    if statx is None or statx(at_cwd, os.fsencode(path), 0, birth_bit, buffer) != 0:
+        return 0
+    raw = buffer.raw
+    if not int.from_bytes(raw[:4], sys.byteorder) & birth_bit:
+        return 0
+    seconds = int.from_bytes(raw[birth_offset : birth_offset + 8], sys.byteorder)
+    return seconds * 1_000_000_000 + int.from_bytes(raw[birth_offset + 8 : birth_offset + 12], sys.byteorder)

@@ -1,0 +1,111 @@
+"""The state database. Losing it loses nothing that is on disk or in the remote."""
+
+import contextlib
+import os
+import sqlite3
+from typing import Any
+
+import orjson
+
+from memsync.errors import MemsyncError
+
+VERSION = 1
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE meta (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+-- holder: the device folder that carries the record; NULL until published, '' if it never travels.
+-- counter: that folder's counter when the record was first seen in it.
+CREATE TABLE records (
+    id TEXT NOT NULL UNIQUE, key TEXT NOT NULL, at INTEGER NOT NULL,
+    holder TEXT, counter INTEGER NOT NULL DEFAULT 0, line BLOB NOT NULL
+);
+CREATE INDEX records_by_key ON records (key);
+CREATE INDEX records_by_time ON records (at);
+CREATE INDEX unpublished ON records (holder) WHERE holder IS NULL;
+CREATE TABLE blobs (digest TEXT NOT NULL UNIQUE, data BLOB NOT NULL);
+-- seq rises with every change to any item, so a reader can ask what has changed since it last looked.
+CREATE TABLE items (
+    scope TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL, heads TEXT NOT NULL,
+    deleted INTEGER NOT NULL, conflicted INTEGER NOT NULL, seq INTEGER NOT NULL,
+    PRIMARY KEY (scope, kind, name)
+) WITHOUT ROWID;
+CREATE INDEX items_by_seq ON items (seq);
+CREATE INDEX conflicted ON items (conflicted) WHERE conflicted;
+CREATE TABLE shelves (scope TEXT NOT NULL, kind TEXT NOT NULL, PRIMARY KEY (scope, kind)) WITHOUT ROWID;
+CREATE TABLE places (id TEXT PRIMARY KEY, identity TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE slots (
+    place TEXT NOT NULL, name TEXT NOT NULL, key TEXT NOT NULL, base TEXT NOT NULL,
+    stamp TEXT NOT NULL, digest TEXT NOT NULL, extra BLOB, PRIMARY KEY (place, name)
+) WITHOUT ROWID;
+CREATE INDEX slots_by_key ON slots (key);
+-- Writes that a run was about to make, kept so that the next run can tell which of them happened.
+CREATE TABLE intents (path TEXT NOT NULL, staged TEXT NOT NULL, slots BLOB);
+-- The latest value that this device has seen for each placeholder.
+CREATE TABLE secrets (
+    key TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (key, name)
+) WITHOUT ROWID;
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+def database_path(folder: str) -> str:
+    return os.path.join(folder, "state.db")
+
+
+class State:
+    """All changes are one transaction until `commit`, which does nothing in a dry run."""
+
+    def __init__(self, folder: str, *, dry_run: bool = False) -> None:
+        self._dry_run = dry_run
+        path = database_path(folder)
+        if dry_run and not os.path.exists(path):
+            path = ":memory:"
+        else:
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+            os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
+        self.db = sqlite3.connect(path, timeout=30)
+        try:
+            self._prepare()
+        except BaseException:
+            self.db.close()
+            raise
+
+    def _prepare(self) -> None:
+        self.db.execute("PRAGMA synchronous = NORMAL")
+        (version,) = self.db.execute("PRAGMA user_version").fetchone()
+        if version > VERSION:
+            raise MemsyncError("a newer memsync wrote this device's state; upgrade with `memsync update`")
+        if version == 0:
+            self.db.execute("PRAGMA journal_mode = WAL")
+            self.db.executescript(_SCHEMA)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        row = self.db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+        return orjson.loads(row[0]) if row else default
+
+    def set(self, name: str, value: Any) -> None:
+        self.db.execute(
+            "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2",
+            (name, orjson.dumps(value)),
+        )
+
+    def commit(self) -> None:
+        if not self._dry_run:
+            self.db.commit()
+
+    def close(self) -> None:
+        self.db.close()
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def set_aside(folder: str) -> None:
+    """Make way for a new database. The next sync is a first scan of every place."""
+    path = database_path(folder)
+    os.replace(path, path + ".damaged")
+    for suffix in ("-wal", "-shm"):
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(path + suffix)

@@ -1,0 +1,131 @@
+"""Every record that this device knows, and what each item is now."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import orjson
+
+from memsync.errors import UnwritableError
+from memsync.local.items import Item, Items
+from memsync.local.state import State
+from memsync.model.history import History
+from memsync.model.keys import Key
+from memsync.model.records import Record
+
+_CACHED_HISTORIES = 256
+
+
+def to_line(record: Record) -> bytes:
+    return orjson.dumps(record.to_json(), option=orjson.OPT_SORT_KEYS)
+
+
+def from_line(line: bytes) -> Record:
+    return Record.from_json(orjson.loads(line))
+
+
+class Store:
+    def __init__(self, state: State) -> None:
+        self._db = state.db
+        self._histories: dict[Key, History] = {}
+        self.items = Items(state)
+        self.shelf = self.items.shelf
+        self.scopes = self.items.scopes
+        self.touched: set[Key] = set()  # items whose heads moved in this run
+
+    def is_live(self, key: Key) -> bool:
+        item = self.items.get(key)
+        return item is not None and not item.deleted
+
+    def fields(self, key: Key) -> dict[str, Any]:
+        """The fields of an item as it is now; none if it is deleted or unknown."""
+        return self.history(key).view().content.fields if self.is_live(key) else {}
+
+    def history(self, key: Key) -> History:
+        if key not in self._histories:
+            if len(self._histories) >= _CACHED_HISTORIES:
+                del self._histories[next(iter(self._histories))]
+            rows = self._db.execute("SELECT line FROM records WHERE key = ?", (str(key),))
+            self._histories[key] = History(from_line(line) for (line,) in rows)
+        return self._histories[key]
+
+    def add(self, record: Record) -> None:
+        """Keep a record that this device made."""
+        key = Key.parse(record.key)
+        history = self.history(key)
+        self._db.execute(
+            "INSERT OR IGNORE INTO records (id, key, at, holder, line) VALUES (?, ?, ?, ?, ?)",
+            (record.id, record.key, record.at, None if key.travels else "", to_line(record)),
+        )
+        history.add(record)
+        self._summarise(key, history)
+
+    def receive(self, record: Record, line: bytes, holder: str, counter: int) -> bool:
+        """Keep a record from a device folder, and say whether it is new. `refresh` must follow."""
+        added = self._db.execute(
+            "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?)",
+            (record.id, record.key, record.at, holder, counter, line),
+        )
+        if not added.rowcount:
+            self.mark_published([record.id], holder, counter)
+        return bool(added.rowcount)
+
+    def refresh(self, key: Key) -> None:
+        self._histories.pop(key, None)
+        self._summarise(key, self.history(key))
+
+    def _summarise(self, key: Key, history: History) -> None:
+        view = history.view()
+        deleted = view.deleted or not history.heads
+        self.items.put(key, Item(history.heads, deleted, bool(view.conflicts) and not deleted))
+        self.touched.add(key)
+
+    def replace(self, record: Record) -> None:
+        """Swap a stored record for a rewritten one with the same id."""
+        self._db.execute("UPDATE records SET line = ? WHERE id = ?", (to_line(record), record.id))
+        self.refresh(Key.parse(record.key))
+
+    def drop_unpublished(self, key: Key) -> None:
+        self._db.execute("DELETE FROM records WHERE key = ? AND holder IS NULL", (str(key),))
+        self.refresh(key)
+
+    def unpublished(self) -> list[tuple[str, Key]]:
+        rows = self._db.execute("SELECT id, key FROM records WHERE holder IS NULL ORDER BY rowid")
+        return [(record_id, Key.parse(key)) for record_id, key in rows]
+
+    def record(self, record_id: str) -> Record:
+        return from_line(
+            self._db.execute("SELECT line FROM records WHERE id = ?", (record_id,)).fetchone()[0]
+        )
+
+    def starting_with(self, start: str) -> list[Record]:
+        rows = self._db.execute(
+            "SELECT line FROM records WHERE id >= ?1 AND id < ?1 || 'z' LIMIT 9", (start,)
+        )
+        return [from_line(line) for (line,) in rows]
+
+    def newest_first(self, keys: Collection[Key] | None = None) -> Iterator[Record]:
+        for record_id, key in self._db.execute("SELECT id, key FROM records ORDER BY at DESC, rowid DESC"):
+            if keys is None or Key.parse(key) in keys:
+                yield self.record(record_id)
+
+    def mark_published(self, ids: Iterable[str], holder: str, counter: int) -> None:
+        self._db.executemany(
+            "UPDATE records SET holder = ?, counter = ? WHERE id = ? AND holder IS NULL",
+            ((holder, counter, record_id) for record_id in ids),
+        )
+
+    def mark_unpublished(self, holder: str, after: int = -1) -> None:
+        """The remote has lost what this folder held, so this device will carry it."""
+        self._db.execute("UPDATE records SET holder = NULL WHERE holder = ? AND counter > ?", (holder, after))
+
+    def put_blob(self, data: bytes) -> str:
+        digest = hashlib.sha256(data).hexdigest()
+        self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, data))
+        return digest
+
+    def blob(self, digest: str) -> bytes:
+        row = self._db.execute("SELECT data FROM blobs WHERE digest = ?", (digest,)).fetchone()
+        if row is None:
+            raise UnwritableError("its body has not arrived")
+        return bytes(row[0])

@@ -1,0 +1,1 @@
+"""Typed entries, search, the journal, capture and workspace memory."""

@@ -1,0 +1,5 @@
+from memsync.sync.source import Source
+
+
+class MemorySource(Source):
+    pass

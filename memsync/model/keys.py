@@ -1,0 +1,89 @@
+"""An item's key, `scope/kind/name`, and the scopes that it can have."""
+
+from typing import NamedTuple
+
+GLOBAL = "global"
+MAIN = "main"
+# Items in these scopes are mirrored between this device's agents and never published.
+DEVICE_TIERS = ("checkout", "checkout-local", "kept", "kept-local")
+PROJECT_TIERS = ("project", "project-local", "kept", "kept-local")
+
+_ESCAPES = (("%", "%25"), (":", "%3A"), ("@", "%40"), ("/", ":"))
+
+
+class Scope(NamedTuple):
+    tier: str
+    owner: str = ""  # a project id, a provider id or a checkout's path
+    place: str = ""  # for an item that is not mirrored: where it stands in the checkout
+
+    def __str__(self) -> str:
+        text = f"{self.tier}:{_escape(self.owner)}" if self.owner else self.tier
+        return f"{text}@{_escape(self.place)}" if self.place else text
+
+    @classmethod
+    def parse(cls, text: str) -> "Scope":
+        text, _, place = text.partition("@")
+        tier, _, owner = text.partition(":")
+        return cls(tier, _unescape(owner), _unescape(place))
+
+    @property
+    def project(self) -> str:
+        return self.owner if self.tier in PROJECT_TIERS else ""
+
+
+class Key(NamedTuple):
+    scope: str
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.scope}/{self.kind}/{self.name}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Key":
+        parts = text.split("/", 2)
+        if len(parts) != 3 or not all(parts):
+            raise ValueError("a key is scope/kind/name")
+        return cls(*parts)
+
+    @property
+    def unit(self) -> str:
+        return unit_of(self.kind, self.name)
+
+    @property
+    def travels(self) -> bool:
+        return self.scope.partition(":")[0] not in DEVICE_TIERS
+
+    @property
+    def label(self) -> str:
+        """The item as a person would name it."""
+        scope = Scope.parse(self.scope)
+        what = self.kind if self.name == MAIN else f"{self.kind} {self.name}"
+        if self.kind == "instructions" and scope.place:
+            what = scope.place
+        return f"{what} ({scope.owner})" if scope.owner else what
+
+
+def unit_of(kind: str, name: str) -> str:
+    """What is copied, counted and held as one: a whole skill, or else the item itself."""
+    return name.partition("/")[0] if kind == "skill" else name
+
+
+def stays_inside(name: str) -> bool:
+    """Whether a name, as a relative path, stays below its folder on every system."""
+    if "\\" in name or "\0" in name or name[1:2] == ":":
+        return False
+    # Windows drops trailing dots and spaces, so ".. " and ".git." are as bad as ".." and ".git".
+    return all(part.rstrip(". ").lower() not in ("", ".git") for part in name.split("/"))
+
+
+def _escape(text: str) -> str:
+    for plain, escaped in _ESCAPES:
+        text = text.replace(plain, escaped)
+    return text
+
+
+def _unescape(text: str) -> str:
+    for plain, escaped in reversed(_ESCAPES):
+        text = text.replace(escaped, plain)
+    return text

@@ -1,0 +1,68 @@
+"""Which agents this device has, and where."""
+
+import os
+import sys
+from functools import cached_property
+
+from memsync.errors import USAGE, MemsyncError
+from memsync.local.config import Config
+from memsync.providers import PROVIDERS
+from memsync.providers.table import Provider
+
+
+class Agents:
+    def __init__(self, config: Config, home: str) -> None:
+        self._config = config
+        self.known: dict[str, Provider] = dict(PROVIDERS)
+        for name, setting in config.get("providers", {}).items():
+            if isinstance(setting, dict):
+                from memsync.providers.custom import custom_provider
+
+                self.known[name] = custom_provider(name, setting)
+            elif name not in self.known:
+                raise MemsyncError(f"{config.path}: unknown key `providers.{name}`; {self._choice()}")
+        # The variables saved by `setup`, not this shell's, so that cron and hooks use the same folders.
+        self._environment = config.get("environment", {}) if config.remote else os.environ
+        self.roots = {
+            name: provider.roots(home, self._environment, sys.platform)
+            for name, provider in self.known.items()
+        }
+
+    @cached_property
+    def enabled(self) -> list[Provider]:
+        settings = self._config.get("providers", {})
+        return [
+            provider
+            for name, provider in self.known.items()
+            if (self.is_installed(provider) if settings.get(name, "detect") == "detect" else settings[name])
+        ]
+
+    def is_installed(self, provider: Provider) -> bool:
+        has_files = provider.installed(self.roots[provider.id])
+        if not has_files or self._config.get("count_leftovers", True) or not provider.programs:
+            return has_files
+        import shutil
+
+        return any(shutil.which(program) for program in provider.programs)
+
+    def variables(self) -> dict[str, str]:
+        """The relocation variables that this shell has set."""
+        names = {name for provider in self.known.values() for name in provider.variables}
+        return {name: os.environ[name] for name in sorted(names) if os.environ.get(name)}
+
+    def moved(self) -> list[str]:
+        """Variables that point somewhere else in this shell than they did at `setup`."""
+        used = {name for provider in self.enabled for name in provider.variables}
+        return [
+            name
+            for name, value in self.variables().items()
+            if name in used and value != self._environment.get(name)
+        ]
+
+    def check(self, names: "list[str]") -> None:
+        for name in names:
+            if name not in self.known:
+                raise MemsyncError(f"unknown provider `{name}`; {self._choice()}", USAGE)
+
+    def _choice(self) -> str:
+        return "the providers are " + ", ".join(self.known)

@@ -1,0 +1,208 @@
+"""Recording what changed in the slots that this device already knows."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from memsync.errors import UnreadableError
+from memsync.formats.imports import is_pointer
+from memsync.local import git
+from memsync.local.slots import Slot
+from memsync.model.content import Content, is_hint, same
+from memsync.sync import scan
+from memsync.sync.bind import bind
+from memsync.sync.deletes import record_deletes
+from memsync.sync.places.base import STYLE, Place, Raw, Reading
+from memsync.sync.places.bodies import DATA, lacks
+from memsync.sync.places.entries import EntriesPlace
+from memsync.sync.places.work_tree import is_of_checkout
+from memsync.sync.report import ADDED, APPROVE, CHANGED, REJECT, Pending
+from memsync.sync.run import Run
+from memsync.sync.texts import difference, report_edit, text_of
+
+_LONG_FILE_LINES = 20
+_SHRUNK_TO = 0.2
+
+Edit = tuple[Place, Slot, Raw]
+
+
+def record_edits(run: Run, places: list[Place]) -> None:
+    edits: list[Edit] = []
+    vanished = [(place, _compare(run, place, edits)) for place in places]
+    for place, slot, raw in _without_branch_switches(run, edits):
+        _record(run, place, slot, raw)
+    for place, gone in vanished:
+        if gone:
+            record_deletes(run, place, gone)
+
+
+def start_over(run: Run, slot: Slot) -> None:
+    run.slots.drop(slot.place, slot.name)
+    run.unseen.add((slot.place, slot.name))
+
+
+def _compare(run: Run, place: Place, edits: list[Edit]) -> list[Slot]:
+    """Add a place's changed slots to `edits`, and return those that are gone."""
+    gone = []
+    for name, slot in list(place.slots.items()):
+        if place.is_blocked(name) or (place.tree and _is_gits_doing(run, place, slot)):
+            continue
+        binding = bind(place, name)
+        stamp = place.entries.get(name)
+        if binding.key is None or not place.accepts(name):
+            place.blocked.add(name)
+        elif slot.key not in binding:
+            start_over(run, slot)
+        elif stamp is None:
+            gone.append(slot)
+        elif (not stamp or stamp != slot.stamp) and (raw := scan.read(place, name)):
+            if raw.digest != slot.digest:
+                edits.append((place, slot, raw))
+            elif raw.stamp != slot.stamp:
+                slot.stamp = raw.stamp
+                run.slots.save(slot)
+    return gone
+
+
+def _is_gits_doing(run: Run, place: Place, slot: Slot) -> bool:
+    """Whether git has taken this slot away. It then rests: neither deleted nor made again."""
+    assert place.tree
+    state = place.tree.state(place.file(slot.name))
+    if slot.name in place.entries:
+        tracked = state in (git.TRACKED, git.MODIFIED) or (
+            state == git.LOOSE and not is_of_checkout(slot.key)
+        )
+        tracked &= place.tree.in_git(place, slot.name)
+        if tracked != slot.tracked:
+            slot.tracked = tracked
+            run.slots.save(slot)
+        return False
+    by_git = slot.tracked and state not in (git.MODIFIED, git.LOOSE)
+    if by_git and slot.digest:
+        run.slots.save(replace(slot, stamp="", digest=""))
+    return by_git or not slot.digest
+
+
+def _is_committed(place: Place, slot: Slot) -> bool:
+    return bool(place.tree and place.tree.state(place.file(slot.name)) == git.TRACKED)
+
+
+def _without_branch_switches(run: Run, edits: list[Edit]) -> list[Edit]:
+    """Two mirrors that git changed at once are not two edits to merge: they are compared afresh."""
+    committed = [slot for place, slot, _ in edits if _is_committed(place, slot)]
+    changed = Counter(slot.key for slot in committed)
+    switched = {id(slot): slot for slot in committed if changed[slot.key] > 1}
+    for key in {slot.key for slot in switched.values()}:
+        mirrors = [slot for slot in run.slots.holding(key) if id(slot) not in switched]
+        if not any(slot is mirror for _, slot, _ in edits for mirror in mirrors):
+            run.branched.add(key)
+    for slot in switched.values():
+        start_over(run, slot)
+    return [edit for edit in edits if id(edit[1]) not in switched]
+
+
+def decode(place: Place, name: str, raw: Raw, slot: Slot | None, before: Content) -> Reading | None:
+    try:
+        return place.decode(name, raw, slot.values if slot else {}, before)
+    except UnreadableError as error:
+        scan.skip(place, name, error)
+        return None
+
+
+def seen_if_other(fields: dict[str, Any], base: Content) -> dict[str, Any] | None:
+    return None if {**fields, STYLE: ""} == {**base.fields, STYLE: ""} else fields
+
+
+def _record(run: Run, place: Place, slot: Slot, raw: Raw) -> None:
+    history = run.store.history(slot.key)
+    base = history.view(slot.base).content
+    reading = decode(place, slot.name, raw, slot, base)
+    if reading is None:
+        return
+    now = reading.content
+    if place.kind == "instructions" and is_pointer(now.text) != is_pointer(base.text):
+        start_over(run, slot)
+        return
+    content = applied(place, base, base.fields if slot.seen is None else slot.seen, now)
+    new_base = slot.base
+    if content is not None:
+        if not _may_shrink(run, place, slot, raw, base, content):
+            return
+        known = history.match(content.digest) if content.digest != base.digest else None
+        if known and not all(history.descends(slot.base, each) for each in known):
+            new_base = known  # the same edit was made elsewhere, or this folder is shared with another device
+        else:
+            record = history.edit(str(slot.key), slot.base, content, run.origin(place.provider), run.now)
+            run.store.add(record)
+            new_base = (record.id,)
+            report_edit(run, place, slot, CHANGED if slot.digest else ADDED, base, content)
+    seen = seen_if_other(now.fields, history.view(new_base).content)
+    settled = {lacks(name) for name in reading.values}
+    edited = replace(
+        slot, base=new_base, stamp=raw.stamp, digest=raw.digest, seen=seen, values=reading.values
+    )
+    edited.notes = [note for note in slot.notes if note not in settled]
+    edited.owed = {n: v for n, v in slot.owed.items() if reading.values.get(n) == slot.values.get(n)}
+    run.slots.save(edited)
+    run.slots.pass_on(edited, slot.values)
+    report_masks(run, place, edited, slot.values)
+
+
+def applied(place: Place, base: Content, seen: dict[str, Any], now: Content) -> Content | None:
+    """The base with what changed in the slot. What its dialect cannot hold is neither seen nor lost."""
+    fields = dict(base.fields)
+    for name in seen.keys() | now.fields.keys():
+        before, value = seen.get(name), now.fields.get(name)
+        if name != STYLE and not same(before, value) and not place.keeps_local(base.fields.get(name), value):
+            fields[name] = value
+    fields = {name: value for name, value in fields.items() if value is not None}
+    changed = [
+        name
+        for name in fields.keys() | base.fields.keys()
+        if not same(fields.get(name), base.fields.get(name))
+    ]
+    # Agents respell the entries of their config files merely by running.
+    respelt = isinstance(place, EntriesPlace) and all(map(is_hint, changed))
+    if now.text == base.text and (respelt or not changed):
+        return None
+    fields.pop(STYLE, None)
+    return Content(fields | ({STYLE: now.fields[STYLE]} if STYLE in now.fields else {}), now.text)
+
+
+def _may_shrink(run: Run, place: Place, slot: Slot, raw: Raw, base: Content, content: Content) -> bool:
+    before, after = _lines(base), _lines(content)
+    emptied = not raw.data.strip() and before > 0
+    if not emptied and not (before >= _LONG_FILE_LINES and 0 <= after < before * _SHRUNK_TO):
+        return True
+    if _is_committed(place, slot):
+        return True
+    pending = Pending(
+        "shrink",
+        slot.key,
+        f"{place.show(slot.name)} went from {before} lines to {after}",
+        {APPROVE: "shortened everywhere", REJECT: "brought back"},
+        (place.id, slot.base, content.digest),
+        lambda: difference(text_of(run, slot.key, base), text_of(run, slot.key, content)),
+    )
+    choice = run.ask(pending)
+    if choice == REJECT:
+        place.stale[slot.name] = replace(slot, stamp=raw.stamp, digest=raw.digest)
+    elif choice is None:
+        place.blocked.add(slot.name)
+    return choice == APPROVE
+
+
+def _lines(content: Content) -> int:
+    """-1 for a binary."""
+    body = content.fields.get(DATA, content.text)
+    return body.count("\n") if isinstance(body, str) else -1
+
+
+def report_masks(run: Run, place: Place, slot: Slot, before: dict[str, str]) -> None:
+    if not slot.values:
+        return
+    from memsync.redact.mask import is_kept
+
+    run.finder.learn([value for name, value in slot.values.items() if not is_kept(name)])
+    if names := [name for name in slot.values if name not in before and not is_kept(name)]:
+        run.report.masked[place.show(slot.name)] = names

@@ -1,0 +1,220 @@
+"""Turning the providers' tables into the places that this device has."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+
+from memsync.local.config import RESOURCES
+from memsync.local.git import find_tree
+from memsync.model.keys import GLOBAL, MAIN, Scope
+from memsync.providers.table import Memory, Provider, Row
+from memsync.sync.choices import TABLES
+from memsync.sync.places.base import Place
+from memsync.sync.places.entries import ChoicesPlace, Document, EntriesPlace, ServersPlace
+from memsync.sync.places.files import FilePlace, FolderPlace
+from memsync.sync.places.imported import ImportsPlace
+from memsync.sync.places.skills import SkillsPlace
+from memsync.sync.places.work_tree import WorkTree
+from memsync.sync.projects import Checkout
+from memsync.sync.run import OURSELVES, Run
+
+_RESOURCE_OF = {kind: resource for resource, kinds in RESOURCES.items() for kind in kinds}
+
+
+def choice_places(run: Run) -> list[Place]:
+    document = Document(run.config.path, "toml")
+    places: list[Place] = []
+    for table in TABLES if run.config.remote else ():
+        row = Row(table, "global", "", syntax="toml", pointer=(table,))
+        place = ChoicesPlace(run, row, run.config.path, os.path.realpath(run.config.path), OURSELVES)
+        place.document, place.shared, place.create = document, GLOBAL, True
+        place.agents, place.readers = {OURSELVES: 0}, {OURSELVES}
+        places.append(place)
+    return places
+
+
+def project_scope(checkout: Checkout, tier: str, place: str = "") -> str:
+    return str(Scope(tier.replace("project", "kept") if checkout.kept else tier, checkout.id, place))
+
+
+def expand(template: str, folders: Mapping[str, str]) -> str:
+    root, _, rest = template[1:].partition("}")
+    return os.path.join(folders[root], *filter(None, rest.split("/")))
+
+
+class PlaceFinder:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._places: dict[str, Place] = {}
+        self._documents: dict[str, Document] = {}
+        self._reals: dict[str, str] = {}
+        self._enabled = {provider.id for provider in run.agents.enabled}
+        scopes = [Scope.parse(scope) for scope in run.store.scopes()]
+        self._carried = {
+            scope.project for scope in scopes if scope.place or scope.tier in ("project", "kept")
+        }
+        self._carried |= {s.project for s in scopes if run.store.shelf(str(s), "instructions")}
+        self._carried |= {s.project for s in scopes if run.store.shelf(str(s), "rule")}
+        self.trees: list[WorkTree] = []
+
+    def find(self, checkouts: list[Checkout]) -> list[Place]:
+        run = self._run
+        # What one work tree of a project is about to record, the others get in the same run.
+        trees = Counter(checkout.id for checkout in checkouts for _ in checkout.trees)
+        self._carried |= {project for project, number in trees.items() if number > 1}
+        if run.config.remote:
+            for provider in run.agents.enabled:
+                self._add_global(provider)
+            folders = {checkout.root: checkout.folders for checkout in checkouts}
+            for provider in run.agents.enabled:
+                memories = provider.memory_folders(run.agents.roots[provider.id], folders)
+                for checkout in checkouts:
+                    self._add_beside(provider, checkout, memories.get(checkout.root, []))
+        for checkout in checkouts:
+            for tree in checkout.trees:
+                self._add_inside(checkout, WorkTree(run, tree))
+        places = list(self._places.values())
+        self._filter(places)
+        return places
+
+    def _add_global(self, provider: Provider) -> None:
+        roots = self._run.agents.roots[provider.id]
+        rows = [row for row in provider.rows if row.tier in ("global", "agent")]
+        if provider.follows_imports:
+            others = {row.path.split("/")[1] for row in rows if row.path.startswith("{root}/")}
+            rows.append(Row("import", "global", "{root}", skip=tuple(sorted(others))))
+        for rank, row in enumerate(rows):
+            place = self._add(provider, row, rank, roots)
+            if place and not place.own:
+                place.provider = self._owner(place) if row.tier == "global" else provider.id
+                place.own = str(Scope("agent", place.provider))
+                place.shared = GLOBAL if row.tier == "global" else ""
+                place.group = "" if row.tier == "global" else provider.id
+            if isinstance(place, ImportsPlace):
+                place.main = next(expand(each.path, roots) for each in rows if each.name == MAIN)
+
+    def _owner(self, place: Place) -> str:
+        """The same on every device, whichever agents are enabled there."""
+        for name, provider in self._run.agents.known.items():
+            rows = (row for row in provider.rows if row.tier == "global" and row.kind == place.kind)
+            if any(expand(row.path, self._run.agents.roots[name]) == place.path for row in rows):
+                return name
+        return place.provider
+
+    def _add_beside(self, provider: Provider, checkout: Checkout, memories: list[Memory]) -> None:
+        """What an agent keeps about a project in its own folder."""
+        roots = self._run.agents.roots[provider.id]
+        for row in provider.rows:
+            if row.tier != "project-local" or row.path.startswith("{project}"):
+                continue
+            if row.path.startswith("{memory}"):
+                sites = [(row, {"memory": memory.path}, memory.claim) for memory in memories]
+            else:
+                folder = checkout.root.replace(os.sep, "/")
+                pointer = tuple(folder if part == "{project}" else part for part in row.pointer)
+                sites = [(row._replace(pointer=pointer), roots, None)] if checkout.trees else []
+            for site_row, folders, claim in sites:
+                if place := self._add(provider, site_row, 0, folders):
+                    self._give(place, checkout, claim)
+
+    def _give(self, place: Place, checkout: Checkout, claim: tuple[str, bytes] | None) -> None:
+        if place.checkout is None and not place.own:
+            place.checkout, place.group, place.claim = checkout, place.id, claim
+            place.own = project_scope(checkout, "project-local", place.provider)
+            place.shared = project_scope(checkout, "project-local") if place.kind == "note" else ""
+            place.create &= bool(checkout.trees)
+        elif place.checkout and (place.checkout.id, place.checkout.kept) == (checkout.id, checkout.kept):
+            place.create |= bool(checkout.trees)
+        else:
+            place.unknown = True
+            show = self._run.paths.show
+            other = show(place.checkout.root) if place.checkout else "all projects"
+            self._run.report.note(
+                f"{place.show()} is held: the agent uses it for both {other} and {show(checkout.root)}. "
+                "Rename one of the two folders"
+            )
+
+    def _add_inside(self, checkout: Checkout, tree: WorkTree) -> None:
+        run = self._run
+        if tree.broken or tree.root == run.paths.home:  # in the home, these are the global places
+            return
+        mirrored = set(tree.config.get("providers", self._enabled)) if tree.config else set()
+        try:
+            present = set(os.listdir(tree.root))
+        except OSError:
+            return
+        everything = bool(tree.config) or checkout.id in self._carried
+        for name, provider in run.agents.known.items():
+            if name not in mirrored and not (name in self._enabled and run.config.remote):
+                continue
+            for rank, row in enumerate(provider.rows):
+                if row.path.startswith("{project}/") and (everything or row.path.split("/")[1] in present):
+                    place = self._add(provider, row, rank, {"project": tree.root}, tree)
+                    if place and not place.own and not place.tree:
+                        place.checkout, place.tree, place.group = checkout, tree, tree.root
+                        tree.places.append(place)
+        if tree.places:
+            self.trees.append(tree)
+
+    def _add(
+        self,
+        provider: Provider,
+        row: Row,
+        rank: int,
+        folders: Mapping[str, str],
+        tree: WorkTree | None = None,
+    ) -> Place | None:
+        run = self._run
+        resource = f"resources.{_RESOURCE_OF[row.kind]}"
+        if not run.config.get(resource, True) or (
+            tree and tree.config and not tree.config.get(resource, True)
+        ):
+            return None
+        path = expand(row.path, folders)
+        if path not in self._reals:
+            self._reals[path] = os.path.realpath(path)
+        new = _class_of(row)(run, row, path, self._reals[path], provider.id)
+        place = self._places.setdefault(new.id, new)
+        if place.tree is not tree and place is not new:
+            return None  # a link from a checkout to a place that has an owner already
+        if isinstance(place, EntriesPlace):
+            place.document = self._documents.setdefault(place.real, Document(path, row.syntax))
+        if place.path != path and path == place.real:
+            place.path = path  # named by the file itself, not by a link to it
+        place.agents.setdefault(provider.id, rank)
+        place.rows.setdefault(provider.id, row)
+        place.create |= row.create and not row.read_only
+        if row.loads and not self._is_switched_off(provider, row, folders):
+            place.readers.add(provider.id)
+        return place
+
+    def _is_switched_off(self, provider: Provider, row: Row, folders: Mapping[str, str]) -> bool:
+        """Whether a row is only a fallback that the agent does not read, or that one new file would end."""
+        if not row.unless:
+            return False
+        first = next(each for each in provider.rows if each[:2] == row[:2] and each.name == row.name)
+        if first.path == row.path:
+            return False
+        return "project" in folders or any(os.path.exists(expand(each, folders)) for each in row.unless)
+
+    def _filter(self, places: list[Place]) -> None:
+        filters = self._run.options.filters
+        project = find_tree(os.path.realpath(filters.project)).main_root if filters.project else ""
+        for place in places:
+            tiers = {"global" if place.row.tier == "agent" else place.row.tier}
+            place.active = (
+                (not filters.providers or any(name in place.agents for name in filters.providers))
+                and (not filters.tiers or not tiers.isdisjoint(filters.tiers))
+                and (not filters.resources or _RESOURCE_OF[place.kind] in filters.resources)
+                and (not project or bool(place.checkout and _is_in(place.checkout, project)))
+            )
+
+
+def _is_in(checkout: Checkout, folder: str) -> bool:
+    is_plain_folder = bool(checkout.trees) and not checkout.trees[0].git_dir
+    return checkout.root == folder or (is_plain_folder and folder.startswith(checkout.root + os.sep))
+
+
+def _class_of(row: Row) -> type[Place]:
+    special: dict[str, type[Place]] = {"server": ServersPlace, "skill": SkillsPlace, "import": ImportsPlace}
+    return special.get(row.kind) or (FilePlace if row.name else FolderPlace)

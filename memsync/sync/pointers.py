@@ -1,0 +1,37 @@
+"""Keeping a project's instructions loaded when a file that we add would switch them off."""
+
+import os
+
+from memsync.errors import UnwritableError, cause
+from memsync.local import git
+from memsync.local.writes import replace_file
+from memsync.model.keys import MAIN
+from memsync.sync.places.find import expand
+from memsync.sync.plan import Action
+from memsync.sync.run import Run
+
+
+def keep_fallbacks_loaded(run: Run, actions: list[Action]) -> None:
+    """Claude Code reads `AGENTS.md` only until a `CLAUDE.local.md` arrives. A pointer keeps it loaded."""
+    trees = {
+        action.place.tree for action in actions if action.old is None and action.place.kind == "instructions"
+    }
+    arrived = {action.place.path for action in actions if action.old is None}
+    for tree in filter(None, trees):
+        folders = {"project": tree.root}
+        for provider in run.agents.enabled:
+            rows = [
+                row
+                for row in provider.rows
+                if (row.kind, row.tier, row.name) == ("instructions", "project", MAIN)
+            ]
+            for row in rows[1:] if provider.follows_imports else ():
+                main, fallback = expand(rows[0].path, folders), expand(row.path, folders)
+                hiding = {path for each in row.unless if os.path.lexists(path := expand(each, folders))}
+                if hiding and hiding <= arrived and main not in hiding and os.path.isfile(fallback):
+                    try:
+                        if tree.git.git_dir:
+                            git.exclude(tree.git, [tree.relative(main)])
+                        replace_file(main, None, f"@{tree.relative(fallback)}\n".encode())
+                    except (UnwritableError, OSError) as error:
+                        run.report.note(f"{run.paths.show(main)} is not written: {cause(error)}")

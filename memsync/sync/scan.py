@@ -1,0 +1,49 @@
+"""Listing what each place holds now. What cannot be listed is unknown, never empty."""
+
+from memsync.errors import UnreadableError, cause
+from memsync.sync.places.base import Place, Raw
+from memsync.sync.run import Run
+
+
+def scan(run: Run, places: list[Place]) -> None:
+    for place in places:
+        if place.unknown:
+            continue
+        try:
+            place.scan()
+            if place.active:
+                _notice_if_anew(run, place)
+        except (UnreadableError, OSError) as error:
+            place.unknown = True
+            if place.active:
+                run.report.note(f"{place.show()} is skipped: {cause(error)}")
+
+
+def _notice_if_anew(run: Run, place: Place) -> None:
+    """A place that is gone or made anew has deleted nothing: it starts over, and is refilled."""
+    known = run.slots.identity(place.id)
+    if not known and not place.entries and not place.slots:
+        place.fresh = True
+        return
+    now = place.identity()
+    place.fresh = not known or not now.startswith(known)
+    if place.fresh:
+        for name, slot in list(place.slots.items()):
+            if slot.tracked and name not in place.entries:
+                continue  # git took the folder away, and git brings it back
+            place.refill.add(place.unit(name))
+            run.slots.drop(place.id, name)
+    run.slots.set_identity(place.id, now)
+
+
+def read(place: Place, name: str) -> Raw | None:
+    try:
+        return place.read(name)
+    except (UnreadableError, OSError) as error:
+        skip(place, name, error)
+        return None
+
+
+def skip(place: Place, name: str, error: Exception) -> None:
+    place.blocked.add(name)
+    place.run.report.note(f"{place.show(name)} is skipped: {cause(error)}")

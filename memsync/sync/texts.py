@@ -1,0 +1,54 @@
+"""Items as text for people."""
+
+from difflib import unified_diff
+
+import orjson
+
+from memsync.formats import front_matter
+from memsync.local.slots import Slot
+from memsync.model.content import Content, is_hint
+from memsync.model.keys import Key
+from memsync.sync.places.base import Place
+from memsync.sync.places.bodies import DATA, blob_of
+from memsync.sync.report import OUT, Change
+from memsync.sync.run import Run
+
+
+def text_of(run: Run, key: Key, content: Content | None) -> str:
+    if content is None:
+        return ""
+    fields = {name: value for name, value in content.fields.items() if not is_hint(name)}
+    body = fields.pop(DATA, content.text)
+    if blob := blob_of(content.fields):
+        body = f"(a binary or large file, sha256 {blob[:16]})\n"
+    others = [name for name in sorted(fields) if not name.startswith("head.")]
+    listed = "".join(f"{name} = {orjson.dumps(fields[name]).decode()}\n" for name in others)
+    text = listed + front_matter.join(content.fields, str(body))
+    if run.options.show_secrets:
+        from memsync.redact.mask import unmask_text
+
+        return unmask_text(text, run.slots.values(key), "")
+    return text
+
+
+def difference(
+    before: str, after: str, names: tuple[str, str] = ("before", "after"), context: int = 3
+) -> str:
+    lines = unified_diff(before.splitlines(), after.splitlines(), *names, n=context, lineterm="")
+    return "".join(line + "\n" for line in lines)
+
+
+def texts_if_asked(
+    run: Run, key: Key, before: Content | None, after: Content | None
+) -> tuple[str, str] | None:
+    return (text_of(run, key, before), text_of(run, key, after)) if run.options.texts else None
+
+
+def report_edit(
+    run: Run, place: Place, slot: Slot, action: str, before: Content | None, after: Content | None
+) -> None:
+    texts = texts_if_asked(run, slot.key, before, after)
+    path = place.file(slot.name)
+    run.report.changes.append(
+        Change(OUT, action, slot.key, run.device.name, place.provider, path, (*place.agents,), texts)
+    )

@@ -1,0 +1,238 @@
+"""Carrying out a plan: back up, stage, note the intent, then rename."""
+
+import contextlib
+import os
+from dataclasses import dataclass, field
+
+import orjson
+
+from memsync.errors import UnreadableError, UnwritableError, cause
+from memsync.formats import documents
+from memsync.local import git
+from memsync.local.backups import Saved
+from memsync.local.slots import Slot
+from memsync.local.writes import ChangedError, Write, agent_lock, flush, read_if_there, replace_file
+from memsync.sync.places.base import Place, Raw
+from memsync.sync.places.entries import Document, EntriesPlace, value_at
+from memsync.sync.places.files import FolderPlace
+from memsync.sync.places.skills import SkillsPlace
+from memsync.sync.plan import Action, will_be_ignored
+from memsync.sync.run import Run
+
+_FAILURES = (UnreadableError, UnwritableError, OSError)
+
+
+@dataclass
+class _Step:
+    """One file's write, and the slots that it moves. Links can lead several slots to one file."""
+
+    write: Write
+    actions: list[Action] = field(default_factory=list)
+
+
+def finish_interrupted(run: Run) -> None:
+    """Move the slots whose files a crashed run had already written."""
+    db = run.state.db
+    intents = db.execute("SELECT path, staged, slots FROM intents").fetchall()
+    if not intents:
+        return
+    for path, staged, slots in intents:
+        if slots and not os.path.lexists(staged or path):
+            for place, name, row in orjson.loads(slots):
+                _move(run, place, name, row and Slot.from_row(row))
+    if not run.options.dry_run:
+        _clear_intents(run, [staged for _, staged, _ in intents])
+
+
+def _clear_intents(run: Run, staged: list[str]) -> None:
+    # A staged file is the proof that its write did not happen, so it goes only after the intent.
+    run.state.db.execute("UPDATE intents SET slots = NULL")
+    run.state.commit()
+    for path in filter(None, staged):
+        with contextlib.suppress(OSError):
+            os.remove(path)
+    run.state.db.execute("DELETE FROM intents")
+
+
+def _move(run: Run, place: str, name: str, slot: Slot | None) -> None:
+    if slot:
+        run.slots.save(slot)
+    else:
+        run.slots.drop(place, name)
+
+
+def write(run: Run, actions: list[Action]) -> None:
+    files: dict[str, _Step] = {}
+    entries: dict[Document, list[Action]] = {}
+    for action in _prepared(run, actions):
+        if isinstance(action.place, EntriesPlace):
+            entries.setdefault(action.place.document, []).append(action)
+        else:
+            one = _file_write(run, action)
+            step = files.setdefault(one.path, _Step(one))
+            if step.write.new == one.new:
+                step.actions.append(action)
+    _carry_out(run, list(files.values()))
+    for document, its_actions in entries.items():
+        lock = agent_lock(document.path) if its_actions[0].place.row.lock else contextlib.nullcontext()
+        try:
+            with lock:
+                _carry_out(run, [_Step(_document_write(document), its_actions)])
+        except _FAILURES as error:
+            _failed(run, document.path, error)
+    for place in {action.place for action in actions}:
+        if place.fresh:
+            with contextlib.suppress(*_FAILURES):
+                run.slots.set_identity(place.id, place.identity())
+
+
+def _prepared(run: Run, actions: list[Action]) -> list[Action]:
+    """Do what must come before a new file: hide it from git, and claim its folder for the project."""
+    arriving: dict[Place, list[Action]] = {}
+    for action in actions:
+        if action.old is None:
+            arriving.setdefault(action.place, []).append(action)
+    refused = set()
+    for place, new in arriving.items():
+        try:
+            if place.claim and read_if_there(place.claim[0]) != place.claim[1]:
+                replace_file(place.claim[0], None, place.claim[1])
+            if place.tree and place.tree.git.git_dir:
+                paths = [place.file(each.name) for each in new if will_be_ignored(each.key)]
+                paths = [os.path.realpath(path) for path in paths if not os.path.lexists(path)]
+                git.exclude(place.tree.git, map(place.tree.relative, filter(place.tree.holds, paths)))
+        except _FAILURES as error:
+            _failed(run, place.path, error)
+            refused.add(place)
+    return [action for action in actions if action.old or action.place not in refused or _is_entry(action)]
+
+
+def _is_entry(action: Action) -> bool:
+    return isinstance(action.place, EntriesPlace) and action.place.document.data is not None
+
+
+def _file_write(run: Run, action: Action) -> Write:
+    place, old, new = action.place, action.old, action.new
+    path = place.file(action.name)
+    if new is None:
+        link = place.link_of(action.name) if isinstance(place, SkillsPlace) else ""
+        if link and _is_leaving_whole(run, action):
+            return Write(link, None, None)
+        folder, name = os.path.split(path)
+        return Write(os.path.join(os.path.realpath(folder), name), old and old.data, None)
+    private = bool(action.slot and action.slot.values)
+    return Write(os.path.realpath(path), old and old.data, new.data, new.executable, private)
+
+
+def _is_leaving_whole(run: Run, action: Action) -> bool:
+    shelf = run.store.shelf(action.key.scope, action.key.kind)
+    gone = all(item.deleted for name, item in shelf.items() if name.startswith(action.key.unit + "/"))
+    return gone or run.store.is_live(action.key)
+
+
+def _document_write(document: Document) -> Write:
+    """The agent may have rewritten the file since it was read. That matters only where we change it."""
+    path = os.path.realpath(document.path)
+    data = read_if_there(path)
+    if data != document.data:
+        then, now = (
+            documents.parse(each, document.syntax) if each is not None else {}
+            for each in (document.data, data)
+        )
+        if any(value_at(then, where) != value_at(now, where) for where in document.changes):
+            raise ChangedError
+    new = documents.edit(data, document.syntax, document.changes)
+    return Write(path, data, new, private=document.private or os.path.basename(path) == ".claude.json")
+
+
+def _carry_out(run: Run, steps: list[_Step]) -> None:
+    if not steps:
+        return
+    db = run.state.db
+    db.executemany("INSERT INTO intents VALUES (?, ?, NULL)", ((s.write.path, s.write.staged) for s in steps))
+    run.state.commit()
+    ready, saved = [], []
+    for done, step in enumerate(steps):
+        run.options.progress("Writing", done + 1, len(steps))
+        try:
+            step.write.stage()
+            saved += _back_up(run, step)
+            ready.append(step)
+        except _FAILURES as error:
+            _failed(run, step.write.path, error)
+    try:
+        flush([*run.backup.index(saved), *(step.write.staged for step in ready if step.write.staged)])
+    except OSError as error:
+        _failed(run, run.paths.backups, error)
+        ready = []
+    db.executemany("INSERT INTO intents VALUES (?, ?, ?)", map(_intent, ready))
+    run.state.commit()
+    applied = set()
+    for step in ready:
+        try:
+            step.write.apply()
+        except _FAILURES as error:
+            _failed(run, step.write.path, error)
+        else:
+            applied.add(id(step))
+    for step in ready:
+        for action in step.actions if id(step) in applied else ():
+            _finish(run, action, step.write)
+    _clear_intents(run, [step.write.staged for step in steps if id(step) not in applied])
+
+
+def _intent(step: _Step) -> tuple[str, str, bytes]:
+    slots = [(action.place.id, action.name, action.slot and action.slot.to_row()) for action in step.actions]
+    return step.write.path, step.write.staged, orjson.dumps(slots)
+
+
+def _finish(run: Run, action: Action, done: Write) -> None:
+    place = action.place
+    _move(run, place.id, action.name, action.slot)
+    run.report.changes.append(action.change)
+    if isinstance(place, EntriesPlace):
+        vars(place.document)["data"] = done.new
+    elif action.new is None and isinstance(place, FolderPlace):
+        folder = os.path.dirname(place.file(action.name))
+        with contextlib.suppress(OSError):  # it ends at the first folder that still holds something
+            while folder != place.path:
+                os.rmdir(folder)
+                folder = os.path.dirname(folder)
+
+
+def _back_up(run: Run, step: _Step) -> list[Saved]:
+    if step.write.old is None:
+        return []
+    copy = run.backup.copy(step.write.path, step.write.old)
+    run.report.backup = run.backup.id
+    return [_saved(run, action.place, action.name, action, action.old, copy) for action in step.actions]
+
+
+def _saved(run: Run, place: Place, name: str, item: Action | Slot, old: Raw | None, copy: str) -> Saved:
+    entry = old.data.decode() if old and isinstance(place, EntriesPlace) else ""
+    heads = list(run.store.items[item.key].heads)
+    executable = bool(old and old.executable)
+    return Saved(
+        run.backup.id, place.file(name), copy, str(item.key), place.id, name, executable, entry, heads
+    )
+
+
+def back_up_clashes(run: Run) -> None:
+    """A copy that clashes is saved when first seen, before anyone decides about it."""
+    known = set(run.state.get("clashes", ()))
+    saved = []
+    for place, slot, raw in run.to_back_up:
+        if raw.digest not in known:
+            data = place.document.data if isinstance(place, EntriesPlace) else raw.data
+            copy = run.backup.copy(place.file(slot.name), data or b"")
+            saved.append(_saved(run, place, slot.name, slot, raw, copy))
+            run.report.backup = run.backup.id
+    flush(run.backup.index(saved))
+    run.state.set("clashes", sorted({raw.digest for _, _, raw in run.to_back_up}))
+
+
+def _failed(run: Run, path: str, error: Exception) -> None:
+    if isinstance(error, ChangedError) and not run.last_pass:
+        run.again = True
+    else:
+        run.report.note(f"{run.paths.show(path)} is not written: {cause(error)}")
