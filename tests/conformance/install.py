@@ -1,0 +1,56 @@
+"""Install the real programs that these tests run: `python -m tests.conformance.install`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+COMMAND = "python -m tests.conformance.install"
+FOLDER = Path(os.environ.get("MEMSYNC_CONFORMANCE") or Path(__file__).parents[2] / ".conformance").resolve()
+BIN = FOLDER / "node_modules" / ".bin"
+CLAUDE_MEM = FOLDER / "node_modules" / "claude-mem"
+PACKAGES = {
+    "node": "24.24.0",
+    "@anthropic-ai/claude-code": "2.1.358",
+    "@openai/codex": "0.177.4",
+    "@google/gemini-cli": "0.72.0",
+    "opencode-ai": "1.19.5",
+    "@github/copilot": "1.0.102",
+    "bun": "1.4.5",
+    "claude-mem": "13.25.3",
+    "zod": "4.6.7",  # claude-mem's worker imports it without declaring it
+}
+# Their install scripts put the native program in place. No other package's script is run.
+NEED_SCRIPTS = ("node", "@anthropic-ai/claude-code", "opencode-ai", "bun")
+PROGRAMS = ("node", "claude", "codex", "gemini", "opencode", "copilot", "bun")
+STAMP = FOLDER / "installed.json"
+
+
+def is_installed():
+    complete = STAMP.exists() and all((BIN / name).exists() for name in PROGRAMS)
+    return complete and json.loads(STAMP.read_text()) == PACKAGES
+
+
+def npm(*arguments):
+    if subprocess.run([shutil.which("npm"), *arguments, "--prefix", FOLDER], cwd=FOLDER).returncode:
+        sys.exit(f"`npm {arguments[0]}` failed in {FOLDER}")
+
+
+def main():
+    if not is_installed():
+        if not shutil.which("npm"):
+            sys.exit("npm is needed to install the agents")
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        STAMP.unlink(missing_ok=True)
+        manifest = {"dependencies": PACKAGES, "allowScripts": dict.fromkeys(NEED_SCRIPTS, True)}
+        (FOLDER / "package.json").write_text(json.dumps(manifest, indent=2))
+        npm("install", "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund")
+        npm("rebuild", *NEED_SCRIPTS)
+        STAMP.write_text(json.dumps(PACKAGES))
+    print(f"In {FOLDER}:", *(f"{name} {version}" for name, version in PACKAGES.items()), sep="\n  ")
+
+
+if __name__ == "__main__":
+    main()
