@@ -18,24 +18,17 @@ def matches(a: Keys, b: Keys) -> list[Pair]:
     todo = [(range(len(a)), range(len(b)))]
     while todo:
         old, new = todo.pop()
-        i, j, i_end, j_end = old.start, new.start, old.stop, new.stop
-        while i < i_end and j < j_end and a[i] == b[j]:
-            found.append((i, j))
-            i, j = i + 1, j + 1
-        while i < i_end and j < j_end and a[i_end - 1] == b[j_end - 1]:
-            i_end, j_end = i_end - 1, j_end - 1
-            found.append((i_end, j_end))
-        left, right = a[i:i_end], b[j:j_end]
+        left, right = a[old.start : old.stop], b[new.start : new.stop]
         if set(left).isdisjoint(right):
             continue
         budget -= len(left) + len(right)
-        anchors = _unique(left, right) if budget > 0 else []
+        anchors = (_unique(left, right) or _common_ends(left, right)) if budget > 0 else []
         if not anchors:
             anchors, budget = _shortest_edit(left, right, budget)
-        pairs = [(i + x, j + y) for x, y in anchors or _by_occurrence(left, right)]
+        pairs = [(old[x], new[y]) for x, y in anchors or _by_occurrence(left, right)]
         found += pairs
         if anchors:
-            todo += gaps(pairs, range(i, i_end), range(j, j_end))
+            todo += gaps(pairs, old, new)
     return sorted(found)
 
 
@@ -52,6 +45,13 @@ def _unique(a: Keys, b: Keys) -> list[Pair]:
     in_a, in_b = Counter(a), Counter(b)
     place = {key: j for j, key in enumerate(b) if in_b[key] == 1 and in_a[key] == 1}
     return _longest_rising([(i, place[key]) for i, key in enumerate(a) if key in place])
+
+
+def _common_ends(a: Keys, b: Keys) -> list[Pair]:
+    shorter = min(len(a), len(b))
+    head = next((n for n in range(shorter) if a[n] != b[n]), shorter)
+    tail = next((n for n in range(shorter - head) if a[-1 - n] != b[-1 - n]), shorter - head)
+    return [(n, n) for n in range(head)] + [(len(a) - n, len(b) - n) for n in range(tail, 0, -1)]
 
 
 def _by_occurrence(a: Keys, b: Keys) -> list[Pair]:

@@ -11,7 +11,9 @@ from memsync.model.weave import Weave
 
 def join_lines(weave: Weave, text: str) -> tuple[tuple[Run, ...], list[str]]:
     """The runs to add, and the lines that were left out because they had been deleted."""
-    copy = _Copy(weave, outline(split_lines(text)))
+    # Each line keeps the id that it has in the copy, so that joining the same copy again finds it.
+    shape = outline(split_lines(text))
+    copy = _Copy(weave, [line._replace(seed=i) for line, i in zip(shape, first_ids(shape), strict=True)])
     name = weave.namer()
     runs = []
     for index, lines in copy.inserts().items():
@@ -42,7 +44,7 @@ class _Copy:
 
     def _recognise(self, by_id: dict[str, int]) -> dict[int, int]:
         """The spot of each line of the copy that the weave has, live or removed. Blank lines have none."""
-        ids = first_ids(self.lines)
+        ids = [line.seed for line in self.lines]
         # One line of the weave accounts for one line of the copy, so a search sees only the unclaimed.
         claimed = {by_id.get(line_id) for line_id in ids}
         for spot, placed in enumerate(self.weave.all):

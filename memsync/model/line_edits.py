@@ -1,5 +1,6 @@
 """From a weave and a new text to the lines that a record adds and removes."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 
 from memsync.model.changes import END, REPLACES, START, Add, Run
@@ -64,8 +65,10 @@ def _unchanged(old: Sequence[Line], new: Sequence[Line]) -> list[Pair]:
             pairs.extend((xs[x], ys[y]) for x, y in matches(list(left.values()), list(right.values())))
         pairs.sort()
 
+    in_old, in_new = (Counter(line.text for line in lines) for lines in (old, new))
+    refine(lambda line: _wording(line) if in_old[line.text] == in_new[line.text] == 1 else None)
     refine(_prose_or_whole_fence)
-    refine(lambda line: line.text if line.kind != "open" and has_words(line.text) else None)
+    refine(_wording)
     # A fence's bars and braces belong with the fence that its words went to.
     came_from = {new[j].fence: old[i].fence for i, j in pairs if new[j].fence}
     continued = set(came_from.values())
@@ -74,6 +77,10 @@ def _unchanged(old: Sequence[Line], new: Sequence[Line]) -> list[Pair]:
         lambda line: (line.kind, line.text, came_from.get(line.fence)),
     )
     return pairs
+
+
+def _wording(line: Line) -> Hashable:
+    return line.text if line.kind != "open" and has_words(line.text) else None
 
 
 def _prose_or_whole_fence(line: Line) -> Hashable:

@@ -14,6 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 from memsync.model.content import Content, split_lines
 from memsync.model.history import History
 from memsync.model.records import Origin
+from memsync.model.view import Fold
 from tests.model.helpers import KEY, travelled
 
 FIRST = Content({"url": "first"}, "# w1\n\n- w2\n- w3\n\n```\nw4\n```\n")
@@ -174,6 +175,11 @@ class Devices(RuleBasedStateMachine):
             assert all(slot.file == self.slots[0].file for slot in self.slots)
             assert all(history.records.keys() == self.facts.keys() for history in self.devices)
         assert all(history.view() == self.devices[0].view() for history in self.devices)
+        depths = {}
+        for record in self.devices[0].in_order():
+            depths[record] = 1 + max((depths[self.devices[0].records[p]] for p in record.parents), default=-1)
+        for order in (list(depths.items()), list(reversed(depths.items()))):
+            assert Fold(order).content == self.devices[0].view().content
         if file := self.slots[0].file:
             assert self.devices[0].match(file.digest) == self.devices[0].heads
 

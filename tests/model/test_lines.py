@@ -169,3 +169,11 @@ def test_settling_lines(clash, choices, text):
 def test_settling_differently_loses_neither_line(clash):
     clash.settle(0, 1)
     assert clash.sides == [["one\n", "two\n"]]
+
+
+def test_a_stray_fence_bar_moves_no_line():
+    empty = "```\n```\n"
+    item = forked(f"{empty}a\n{empty}", f"```\na\n{empty}```\n", f"{empty}{empty}")
+    assert "a" not in item.text
+    item = forked(f"{empty}a\n", f"a\n{empty}", empty)
+    assert item.text == empty
