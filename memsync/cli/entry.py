@@ -1,27 +1,24 @@
 """From the arguments to an exit code, with one line for whatever goes wrong."""
 
+import gc
 import os
 import sys
 
 from memsync.cli.terminal import complain, flags
 from memsync.errors import ERROR, MemsyncError, cause
 
-_PLAIN_SYNCS: dict[tuple[str, ...], dict[str, bool]] = {
-    (): {},
-    ("sync",): {},
-    ("pull",): {"publish": False},
-    ("push",): {"write": False},
-}
+_PLAIN_SYNCS: tuple[list[str], ...] = ([], ["sync"], ["pull"], ["push"])
 _INTERRUPTED = 130
 
 
 def run(arguments: list[str]) -> int:
     arguments = flags.take(arguments)
     try:
-        if tuple(arguments) in _PLAIN_SYNCS and "_MEMSYNC_COMPLETE" not in os.environ:
-            from memsync.cli.running import options, sync_and_show
+        if arguments in _PLAIN_SYNCS and "_MEMSYNC_COMPLETE" not in os.environ:
+            from memsync.cli.plain import sync
 
-            return sync_and_show(options(**_PLAIN_SYNCS[tuple(arguments)]))
+            gc.disable()  # the process is short, and collecting would be a tenth of it
+            return sync("".join(arguments))
         from memsync.cli.app import run_command
 
         return run_command(arguments)

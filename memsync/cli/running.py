@@ -4,11 +4,13 @@ import os
 from typing import Any
 
 from memsync.cli import summary
+from memsync.cli.plain import working_folder as working_folder
 from memsync.cli.progress import Bar
 from memsync.cli.terminal import ask, can_ask, complain, emit, flags, say, show_diff
 from memsync.errors import CONFLICT
 from memsync.local.config import Config
 from memsync.local.paths import Paths
+from memsync.local.snapshot import known_paths
 from memsync.sources import sources
 from memsync.sync import pipeline
 from memsync.sync.options import Options
@@ -18,15 +20,8 @@ _EDIT, _SKIP = "edit", "skip"
 
 
 def here() -> tuple[Paths, Config]:
-    paths = Paths.find()
+    paths = known_paths()
     return paths, Config.load(paths.config)
-
-
-def working_folder() -> str:
-    try:
-        return os.getcwd()
-    except FileNotFoundError:
-        return ""
 
 
 def options(**settings: Any) -> Options:
@@ -34,7 +29,8 @@ def options(**settings: Any) -> Options:
 
 
 def run_sync(asked: Options, config: Config | None = None) -> Report:
-    paths, config = (Paths.find(), config) if config else here()
+    paths = asked.last.paths if asked.last else known_paths()
+    config = config or Config.load(paths.config)
     bar = Bar()
     prompter = Prompter(bar)
     asked.progress = bar.update

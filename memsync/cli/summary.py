@@ -3,13 +3,12 @@
 from collections import Counter
 from typing import Any
 
-from memsync.cli.terminal import flags, say, warn
+from memsync.cli.terminal import LISTED, flags, say, show_pending, warn
 from memsync.model.keys import Key, Scope
 from memsync.sync.choices import TABLES
 from memsync.sync.report import ADDED, CHANGED, DELETED, IN, MIRROR, OUT, Change, Report
 from memsync.wording import count
 
-_LISTED = 12
 _SIGNS = {ADDED: ("+", "green"), CHANGED: ("~", "cyan"), DELETED: ("-", "red")}
 _NOUNS = {"instructions": "instruction file", "import": "imported file", "server": "MCP server"}
 _NOUNS |= dict.fromkeys(TABLES, "choice")
@@ -27,10 +26,10 @@ def show_changes(report: Report) -> None:
     for title, changes in sections.items():
         say(title, "bold")
         _show_section(changes)
-    for where, names in list(report.masked.items())[:_LISTED]:
+    for where, names in list(report.masked.items())[:LISTED]:
         say(f"Masked in {where}: {', '.join(names)}")
-    if len(report.masked) > _LISTED:
-        say(f"Masked in {len(report.masked) - _LISTED} more places")
+    if len(report.masked) > LISTED:
+        say(f"Masked in {len(report.masked) - LISTED} more places")
     for settled in report.settled:
         say(f"Settled: {settled}")
 
@@ -46,7 +45,7 @@ def _show_section(changes: list[Change]) -> None:
         by_action[actions.pop() if len(actions) == 1 and whole else CHANGED].append(unit)
     for action, keys in by_action.items():
         sign, colour = _SIGNS[action]
-        if len(keys) > _LISTED:
+        if len(keys) > LISTED:
             say(f"  {sign} {tally(keys)}", colour)
             continue
         for key in keys:
@@ -65,19 +64,12 @@ def show_attention(report: Report, *, everything: bool) -> None:
     notes = [note for note, news in report.notes.items() if news or everything]
     notes = [note for note in notes if not (flags.quiet and note.standing)]
     notes.sort(key=lambda note: note.standing)
-    shown = notes if everything else notes[:_LISTED]
+    shown = notes if everything else notes[:LISTED]
     for note in shown:
         warn(f"! {note.text}: {note.command}" if note.command else f"! {note.text}")
     if len(shown) < len(notes):
         warn(f"! and {len(notes) - len(shown)} more: memsync status")
-    pending = list(report.pending.values())
-    if pending:
-        warn("Needs you", "bold")
-    for each in pending if everything else pending[:_LISTED]:
-        warn(f"  {each.summary}")
-        warn(f"    {each.command}", "")
-    if not everything and len(pending) > _LISTED:
-        warn(f"  and {len(pending) - _LISTED} more: memsync status")
+    show_pending([(each.summary, each.command) for each in report.pending.values()], everything=everything)
 
 
 def last_line(report: Report) -> str:

@@ -13,6 +13,7 @@ _FLAGS = {
     "--yes": "yes",
     "-y": "yes",
 }
+LISTED = 12  # more lines than this are summed up
 _COLOURS = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 # Names and texts come from other devices, and must not steer the terminal.
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "?")
@@ -48,6 +49,16 @@ def warn(text: str, colour: str = "yellow") -> None:
     """A line that a person should see even with --quiet."""
     if not flags.json:
         _print(text, colour, error=flags.quiet)
+
+
+def show_pending(pending: list[tuple[str, str]], *, everything: bool) -> None:
+    if pending:
+        warn("Needs you", "bold")
+    for summary, command in pending if everything else pending[:LISTED]:
+        warn(f"  {summary}")
+        warn(f"    {command}", "")
+    if not everything and len(pending) > LISTED:
+        warn(f"  and {len(pending) - LISTED} more: memsync status")
 
 
 def complain(text: str, code: int) -> None:

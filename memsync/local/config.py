@@ -7,6 +7,7 @@ from typing import Any
 
 from memsync.errors import MemsyncError, UnreadableError, cause
 from memsync.formats import documents
+from memsync.local.stamps import stamp_of, wait_a_tick
 from memsync.local.writes import read_if_there, replace_file
 
 PROJECT_CONFIG = os.path.join(".memsync", "config.toml")
@@ -53,10 +54,12 @@ _USER = _BOTH | {
 class Config:
     path: str
     table: dict[str, Any] = field(default_factory=dict)
+    stamp: str = ""  # of the file, while the table is just what it holds
 
     @classmethod
     def load(cls, path: str) -> "Config":
-        return cls(path, _read(path, _USER))
+        stamp = stamp_of(path)
+        return cls(path, _read(path, _USER), stamp)
 
     @classmethod
     def of_checkout(cls, root: str) -> "Config | None":
@@ -78,13 +81,16 @@ class Config:
     def change(self, changes: Mapping[tuple[str, ...], Any]) -> None:
         """Change the settings for this run alone."""
         documents.apply(self.table, dict(changes))
+        self.stamp = ""
 
     def save(self, changes: Mapping[tuple[str, ...], Any]) -> None:
         old = read_if_there(self.path)
         new = documents.edit(old, "toml", changes)
         if new != old:
             replace_file(self.path, old, new)
-        self.change(changes)
+            wait_a_tick()
+        saved = Config.load(self.path)
+        self.table, self.stamp = saved.table, saved.stamp
 
 
 def check_entry(table: str, name: str, value: Any) -> None:

@@ -75,6 +75,11 @@ class Items:
     def changed_since(self, seq: int) -> list[Key]:
         return self._keys("seq > ? ORDER BY seq", seq)
 
+    def shelves_changed_since(self, seq: int) -> set[tuple[str, str]]:
+        return set(
+            self._db.execute("SELECT scope, kind FROM items INDEXED BY items_by_seq WHERE seq > ?", (seq,))
+        )
+
     def conflicted(self) -> list[Key]:
         return self._keys("conflicted")
 

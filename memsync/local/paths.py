@@ -13,6 +13,7 @@ class Paths:
         )
         self.cache = cache
         self.backups = os.path.join(state, "backups")
+        self.git_cache = os.path.join(cache, "git")
         self.local_remote = os.path.join(data, "memory.git")
 
     @classmethod

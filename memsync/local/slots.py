@@ -51,6 +51,7 @@ class Slots:
     def __init__(self, state: State) -> None:
         self._db = state.db
         self._by_place: dict[str, dict[str, Slot]] = {}
+        self.owing: set[str] = set()  # places where a slot has come to be owed a value in this run
         self._identities: dict[str, str] = dict(self._db.execute("SELECT * FROM places"))
 
     def of(self, place: str) -> dict[str, Slot]:
@@ -69,6 +70,8 @@ class Slots:
 
     def save(self, slot: Slot) -> None:
         self.of(slot.place)[slot.name] = slot
+        if slot.owed:
+            self.owing.add(slot.place)
         self._db.execute("INSERT OR REPLACE INTO slots VALUES (?, ?, ?, ?, ?, ?, ?)", slot.to_row())
 
     def drop(self, place: str, name: str) -> None:

@@ -4,25 +4,33 @@ import os
 import sys
 import time
 
+_COARSE_CLOCK = 5  # Linux's CLOCK_REALTIME_COARSE, by which it stamps files
 # A second write within one tick of the file system's clock leaves the same times.
-_TICK_NS = 20_000_000
-_COARSE_TICK_NS = 2_000_000_000
+_TICK_NS = (
+    int(time.clock_getres(_COARSE_CLOCK) * 1.5e9) + 1_000_000 if sys.platform == "linux" else 20_000_000
+)
+_WHOLE_SECONDS_TICK_NS = 2_000_000_000
 
 
-def stamp(status: os.stat_result) -> str:
+def stamp(status: os.stat_result, settled: bool = True) -> str:
     """A text that changes whenever the file does, or "" while it is too new to promise that."""
-    changed = max(status.st_ctime_ns, status.st_mtime_ns if os.name == "nt" else 0)
-    tick = _TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS
-    if abs(time.time_ns() - changed) < tick:
+    changed = status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
+    if settled and abs(time.time_ns() - changed) < (
+        _TICK_NS if changed % 1_000_000_000 else _WHOLE_SECONDS_TICK_NS
+    ):
         return ""
     return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
 
 
-def stamp_of(path: str) -> str:
+def stamp_of(path: str, settled: bool = True) -> str:
     try:
-        return stamp(os.stat(path))
+        return stamp(os.stat(path), settled)
     except OSError as error:
         return f"error {error.errno}"
+
+
+def wait_a_tick() -> None:
+    time.sleep(_TICK_NS / 1e9)
 
 
 def stamp_of_all(paths: "list[str]") -> str:

@@ -3,6 +3,7 @@
 import os
 
 # Hosts accept a token in place of the user name. None issues a shorter one.
+REMOTE_VARIABLE = "MEMSYNC_REMOTE"
 SHORTEST_TOKEN = 20
 
 
@@ -60,3 +61,9 @@ def local_path(url: str) -> str | None:
 def absolute_url(url: str) -> str:
     """A URL that means the same from every working folder."""
     return url if "://" in url else local_path(url) or url
+
+
+def with_credentials(url: str) -> str:
+    """The variable may hold the same URL with its credentials, which the config never does."""
+    preset = os.environ.get(REMOTE_VARIABLE, "")
+    return preset if preset and public_url(preset) == url else url

@@ -13,6 +13,7 @@ from memsync.providers.table import Provider
 class Agents:
     def __init__(self, config: Config, home: str) -> None:
         self._config = config
+        self._home = home
         self.known: dict[str, Provider] = dict(PROVIDERS)
         for name, setting in config.get("providers", {}).items():
             if isinstance(setting, dict):
@@ -44,6 +45,13 @@ class Agents:
         import shutil
 
         return any(shutil.which(program) for program in provider.programs)
+
+    def signs(self) -> list[str]:
+        """The paths whose change could mean that another agent has been installed."""
+        settings = self._config.get("providers", {})
+        enabled = {provider.id for provider in self.enabled}
+        absent = [name for name in self.known if name not in enabled and settings.get(name) is not False]
+        return [path for name in absent for path in self.roots[name].values() if path != self._home]
 
     def variables(self) -> dict[str, str]:
         """The relocation variables that this shell has set."""

@@ -10,6 +10,7 @@ from memsync.sync.choices import TABLES
 from memsync.sync.places.base import Place
 from memsync.sync.places.find import project_scope
 from memsync.sync.places.work_tree import WorkTree
+from memsync.sync.run import OURSELVES
 
 
 class Binding(NamedTuple):
@@ -92,6 +93,8 @@ def is_wanted(place: Place, item: str) -> bool:
 
 
 def is_excluded(place: Place, name: str) -> bool:
+    if place.kind == "skill" and place.unit(name) == OURSELVES:
+        return True  # each device installs the one that fits its own release
     for config in (place.run.config, settings_of(place)):
         if config is None:
             continue

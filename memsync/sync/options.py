@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from memsync.local.snapshot import Snapshot
+    from memsync.remote.tip import TipCheck
     from memsync.sync.report import Pending, Report
     from memsync.sync.run import Run
     from memsync.sync.source import Source
@@ -45,5 +47,7 @@ class Options:
     confirm: "Callable[[Report], bool] | None" = None
     # Runs once the edits on disk are recorded, so that what it records is written and published too.
     act: "Callable[[Run], None] | None" = None
+    check: "TipCheck | None" = None  # a question to the remote that is under way already
+    last: "Snapshot | None" = None  # the snapshot, if its paths have just been compared
     sources: "Sequence[Source]" = ()
     progress: Callable[[str, int, int], None] = lambda stage, done, total: None

@@ -39,6 +39,8 @@ def updates(run: Run, place: Place) -> Iterator[Action]:
     is_main = place.kind == "instructions" and place.row.name == MAIN
     leaving = bool(place.checkout and place.checkout.leaving)
     items = run.store.items
+    for scope in {slot.key.scope for slot in place.slots.values()}:
+        items.shelf(scope, place.kind)  # one query, not one a slot
     due: list[tuple[Slot, Key | None]] = []
     for name, slot in {**place.slots, **place.stale}.items():
         if not slot.digest or name not in place.entries:
@@ -59,6 +61,7 @@ def updates(run: Run, place: Place) -> Iterator[Action]:
             if action := _update(run, place, slot, key, leaving):
                 yield action
         except (UnreadableError, UnwritableError, OSError) as error:
+            place.unfinished |= not isinstance(error, UnwritableError)
             run.report.note(f"{place.show(slot.name)} is not updated: {cause(error)}", standing=True)
 
 
@@ -84,6 +87,7 @@ def _held_deletes(run: Run, place: Place, doomed: list[Slot]) -> set[str]:
         choice = run.ask(Pending("incoming-delete", slot.key, summary, options, history.heads))
         if choice != APPROVE:
             held.add(place.unit(slot.name))
+            place.unfinished = True
         if choice == REJECT:
             for other in doomed:
                 if other.key.unit == slot.key.unit and not run.store.is_live(other.key):

@@ -8,14 +8,16 @@ from typing import Any
 
 from memsync.errors import UnreadableError, cause
 from memsync.local import git
-from memsync.local.config import Config, initialised_root
+from memsync.local.config import PROJECT_CONFIG, Config, initialised_root
 from memsync.local.paths import is_within
 from memsync.local.stamps import identity, stamp_of, stamp_of_all
+from memsync.local.watch import BASE
 from memsync.model.keys import Scope
 from memsync.sync.choices import alias_key
 from memsync.sync.report import Pending, Project
 from memsync.sync.run import Run
 
+_PLAIN_FOLDERS = 4
 _SEARCH_DEPTH = 4
 _SEARCH_FOLDERS = 20_000
 _NOT_SEARCHED = {"node_modules", "Library", "AppData", "Applications", "Pictures", "Music", "Movies", "snap"}
@@ -55,12 +57,15 @@ class Projects:
         self._recorded = {Scope.parse(scope).project for scope in run.store.scopes()} - {""}
         self._found: dict[str, Checkout] = {}
         self._held: set[str] = set()
+        self._plain: list[str] = []  # working folders that are in no project
 
     def find(self) -> list[Checkout]:
         run = self._run
         here = [folder for folder in (run.options.folder, run.options.filters.project) if folder]
-        for folder in here:
+        recent = run.state.get("plain folders", []) if run.config.remote else []
+        for folder in dict.fromkeys([*here, *recent]):
             self._add(folder, visited=False)
+        run.state.set("plain folders", self._plain[:_PLAIN_FOLDERS])
         if run.config.remote:
             remembered = [folder for known in self._known.values() for folder in known["folders"]]
             for folder in dict.fromkeys([*self._listed(), *remembered]):
@@ -84,6 +89,7 @@ class Projects:
         cache = run.state.get("lists", {})
         for provider in run.agents.enabled:
             roots = run.agents.roots[provider.id]
+            run.watch.add(*provider.project_lists(roots))
             stamp = stamp_of_all(provider.project_lists(roots))
             if not stamp or stamp != cache.get(provider.id, [""])[0]:
                 try:
@@ -97,7 +103,10 @@ class Projects:
         run.state.set("lists", cache)
 
     def _add(self, folder: str, *, visited: bool = True) -> Checkout | None:
-        if not os.path.isdir(folder) or not _is_text(folder):
+        if not _is_text(folder):
+            return None
+        if not os.path.isdir(folder):
+            self._run.watch.add(folder)
             return None
         folder = os.path.realpath(folder)
         try:
@@ -109,7 +118,7 @@ class Projects:
                 return None  # an empty mount point, or a checkout half removed
             if not visited:
                 # Running memsync in some folder does not make it a project.
-                tree = git.Tree(initialised_root(folder))
+                tree = git.Tree(initialised_root(folder) or folder * self._has_memory(folder))
                 if not tree.root:
                     return None
         checkout = self._found.setdefault(tree.main_root, Checkout(tree.main_root))
@@ -121,10 +130,25 @@ class Projects:
                 checkout.folders.append(each_folder)
         return checkout
 
+    def _has_memory(self, folder: str) -> bool:
+        run = self._run
+        paths = [
+            memory.path
+            for provider in run.agents.enabled
+            for memory in provider.memory_folders(run.agents.roots[provider.id], {folder: [folder]}).get(
+                folder, []
+            )
+            if not memory.claim
+        ]
+        run.watch.add(*paths, os.path.join(folder, ".git"), os.path.join(folder, PROJECT_CONFIG))
+        self._plain.append(folder)
+        return any(map(os.path.isdir, paths))
+
     def _remotes_of(self, tree: git.Tree) -> list[str]:
         if not tree.git_dir:
             return []
-        stamp = stamp_of(os.path.join(tree.common_dir, "config"))
+        config = os.path.join(tree.common_dir, "config")
+        stamp = self._run.watch.note(config, stamp_of(config), BASE)
         if not stamp or stamp != self._remotes.get(tree.common_dir, [""])[0]:
             self._remotes[tree.common_dir] = [stamp, git.remotes(tree)]
         return list(self._remotes[tree.common_dir][1])
@@ -213,10 +237,12 @@ class Projects:
         roots = [
             os.path.normpath(path) for path in paths if is_within(os.path.normpath(path), run.paths.home)
         ]
+        parents = {os.path.dirname(root) for root, each in self._found.items() if each.trees}
+        run.watch.add(*roots, *parents)
         if run.options.search:
             roots += _clones([run.paths.home, run.options.folder or run.paths.home], _SEARCH_DEPTH)
         else:
-            roots += _clones({os.path.dirname(root) for root, each in self._found.items() if each.trees}, 1)
+            roots += _clones(parents, 1)
         for root in roots:
             if (root in self._found and self._found[root].trees) or not _is_text(root):
                 continue

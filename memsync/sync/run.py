@@ -12,9 +12,9 @@ from memsync.local.config import Config, initialised_root
 from memsync.local.device import Device
 from memsync.local.paths import Paths
 from memsync.local.slots import Slot, Slots
-from memsync.local.snapshot import Watch
 from memsync.local.state import State
 from memsync.local.store import Store
+from memsync.local.watch import Watch
 from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.model.records import Origin, Record
@@ -45,7 +45,7 @@ class Run:
         self.choices = Choices(self.store, config)
         self.backup = Backup(paths.backups, self.now)
         self.report = Report(device=self.device.name, remote=config.remote, dry_run=options.dry_run)
-        self.places: list[Place] = []
+        self.places: list[Place] = []  # those that this pass has looked at
         self.checkouts: list[Checkout] = []
         self.watch = Watch()  # every path whose change would give the next run something to do
         self.unseen: set[tuple[str, str]] = set()  # slots that start over, as at a first scan

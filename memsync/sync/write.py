@@ -64,6 +64,9 @@ def _move(run: Run, place: str, name: str, slot: Slot | None) -> None:
 def write(run: Run, actions: list[Action]) -> None:
     files: dict[str, _Step] = {}
     entries: dict[Document, list[Action]] = {}
+    for action in actions:
+        if not isinstance(action.place, EntriesPlace):
+            _expect(run, action.place, action.place.file(action.name), action.new and action.new.data)
     for action in _prepared(run, actions):
         if isinstance(action.place, EntriesPlace):
             entries.setdefault(action.place.document, []).append(action)
@@ -77,13 +80,22 @@ def write(run: Run, actions: list[Action]) -> None:
         lock = agent_lock(document.path) if its_actions[0].place.row.lock else contextlib.nullcontext()
         try:
             with lock:
-                _carry_out(run, [_Step(_document_write(document), its_actions)])
+                step = _Step(_document_write(document), its_actions)
+                _expect(run, its_actions[0].place, document.path, step.write.new)
+                _carry_out(run, [step])
         except _FAILURES as error:
             _failed(run, document.path, error)
+    for action in actions:
+        action.place.unfinished |= action.place.slots.get(action.name) is not action.slot
     for place in {action.place for action in actions}:
         if place.fresh:
             with contextlib.suppress(*_FAILURES):
                 run.slots.set_identity(place.id, place.identity())
+
+
+def _expect(run: Run, place: Place, path: str, data: bytes | None) -> None:
+    with contextlib.suppress(OSError):  # then the next run looks at the place again
+        run.watch.expect(path, data, place.watch_group)
 
 
 def _prepared(run: Run, actions: list[Action]) -> list[Action]:
@@ -96,6 +108,7 @@ def _prepared(run: Run, actions: list[Action]) -> list[Action]:
     for place, new in arriving.items():
         try:
             if place.claim and read_if_there(place.claim[0]) != place.claim[1]:
+                _expect(run, place, *place.claim)
                 replace_file(place.claim[0], None, place.claim[1])
             if place.tree and place.tree.git.git_dir:
                 paths = [place.file(each.name) for each in new if will_be_ignored(each.key)]

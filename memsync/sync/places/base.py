@@ -1,10 +1,12 @@
 """What every place can do, whatever it keeps its slots in."""
 
 import hashlib
+import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memsync.local.slots import Slot, Values
+from memsync.local.stamps import stamp, stamp_of
 from memsync.model.content import Content
 from memsync.model.keys import unit_of
 from memsync.providers.table import Row
@@ -70,6 +72,16 @@ class Place(ABC):
         self.fresh = False  # a first scan
         self.stale: dict[str, Slot] = {}  # slots to write whatever their base
         self.refill: set[str] = set()  # units to put back here
+        self.unfinished = False  # the next run must try again, even if nothing has changed
+
+    @property
+    def watch_group(self) -> str:
+        """The places whose slots bear on one another."""
+        return self.tree.root if self.tree else f"{self.kind.replace('import', 'instructions')} {self.group}"
+
+    def watch(self, path: str, status: os.stat_result | None = None) -> str:
+        """Note a path that is about to be read, and give its stamp."""
+        return self.run.watch.note(path, stamp(status) if status else stamp_of(path), self.watch_group)
 
     @property
     def slots(self) -> dict[str, Slot]:

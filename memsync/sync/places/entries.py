@@ -72,6 +72,7 @@ class EntriesPlace(Place):
         return f"{identity(os.path.dirname(self.path))} {table.get(self.row.birth, '')}"
 
     def scan(self) -> None:
+        self.run.watch.add(self.path, group=self.watch_group)
         entries = value_at(self.document.table, self.row.pointer)
         if entries is not None and not isinstance(entries, dict):
             raise UnreadableError(f"`{self.row.pointer[-1]}` is not a table")
@@ -131,6 +132,7 @@ class ServersPlace(EntriesPlace):
         try:
             notes = self.set(name, fields)
         except UnwritableError as error:
+            self.unfinished |= os.path.isabs(str(fields.get("command")))  # it may be installed by then
             raise UnwritableError("; ".join([str(error), *map(lacks, lacking)])) from None
         raw = self.read(name)
         reading = self.decode(name, raw, values, content)

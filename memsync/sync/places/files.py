@@ -79,8 +79,10 @@ class FilePlace(WholeFiles):
         return identity(os.path.dirname(self.path))
 
     def scan(self) -> None:
+        taken = self.watch(self.path)
         if os.path.lexists(self.path):
-            self.entries[self.row.name] = stamp(status_of(self.path))
+            status_of(self.path)
+            self.entries[self.row.name] = taken
 
     def accepts(self, name: str) -> bool:
         return name == self.row.name
@@ -94,6 +96,7 @@ class FolderPlace(WholeFiles):
         return identity(self.real)
 
     def scan(self) -> None:
+        self.watch(self.path)
         if not os.path.lexists(self.path):
             return
         status_of(self.path)
@@ -104,7 +107,7 @@ class FolderPlace(WholeFiles):
             try:
                 if not self.accepts(name):
                     raise UnreadableError("its name cannot be carried to other systems")
-                self.entries[name] = stamp(status_of(entry))
+                self.entries[name] = self.watch(entry.path, status_of(entry))
             except (UnreadableError, OSError) as error:
                 self.skip(name, entry.path, error)
 
@@ -130,6 +133,7 @@ class FolderPlace(WholeFiles):
                     )
                     if real in above or len(above) > MAX_DEPTH:
                         raise UnreadableError(f"it loops, or is nested more than {MAX_DEPTH} deep")
+                    self.watch(entry.path)
                     yield from self.walk(entry.path, relative + "/", (*above, real))
             except (UnreadableError, OSError) as error:
                 self.skip(

@@ -55,7 +55,6 @@ class PlaceFinder:
         }
         self._carried |= {s.project for s in scopes if run.store.shelf(str(s), "instructions")}
         self._carried |= {s.project for s in scopes if run.store.shelf(str(s), "rule")}
-        self.trees: list[WorkTree] = []
 
     def find(self, checkouts: list[Checkout]) -> list[Place]:
         run = self._run
@@ -65,6 +64,7 @@ class PlaceFinder:
         if run.config.remote:
             for provider in run.agents.enabled:
                 self._add_global(provider)
+            run.watch.add(*run.agents.signs())
             folders = {checkout.root: checkout.folders for checkout in checkouts}
             for provider in run.agents.enabled:
                 memories = provider.memory_folders(run.agents.roots[provider.id], folders)
@@ -143,6 +143,10 @@ class PlaceFinder:
             present = set(os.listdir(tree.root))
         except OSError:
             return
+        if ".claude" in present:  # its settings can move the project's memory folder
+            run.watch.add(
+                *(os.path.join(tree.root, ".claude", n) for n in ("settings.json", "settings.local.json"))
+            )
         everything = bool(tree.config) or checkout.id in self._carried
         for name, provider in run.agents.known.items():
             if name not in mirrored and not (name in self._enabled and run.config.remote):
@@ -153,8 +157,6 @@ class PlaceFinder:
                     if place and not place.own and not place.tree:
                         place.checkout, place.tree, place.group = checkout, tree, tree.root
                         tree.places.append(place)
-        if tree.places:
-            self.trees.append(tree)
 
     def _add(
         self,
@@ -195,6 +197,8 @@ class PlaceFinder:
         first = next(each for each in provider.rows if each[:2] == row[:2] and each.name == row.name)
         if first.path == row.path:
             return False
+        if "project" not in folders:
+            self._run.watch.add(*(expand(each, folders) for each in row.unless))
         return "project" in folders or any(os.path.exists(expand(each, folders)) for each in row.unless)
 
     def _filter(self, places: list[Place]) -> None:

@@ -5,7 +5,6 @@ import os
 from memsync.errors import UnreadableError
 from memsync.formats.imports import imports
 from memsync.local.paths import is_within
-from memsync.local.stamps import stamp
 from memsync.sync.places.files import MAX_MARKDOWN_BYTES, FolderPlace, read_file, status_of
 
 MAX_IMPORTS = 200
@@ -22,9 +21,11 @@ class ImportsPlace(FolderPlace):
         queue = [self.main, *map(self.file, self.slots)]
         for path in queue:
             name = os.path.relpath(path, self.path).replace(os.sep, "/")
+            taken = self.watch(path)
             try:
                 if path != self.main:
-                    self.entries[name] = stamp(status_of(path))
+                    status_of(path)
+                    self.entries[name] = taken
                 text = read_file(path, MAX_MARKDOWN_BYTES)[0].decode("utf-8-sig", errors="replace")
             except FileNotFoundError:
                 continue

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from memsync.errors import MemsyncError, UnreadableError, cause
 from memsync.local import git
-from memsync.local.config import Config
+from memsync.local.config import PROJECT_CONFIG, Config
 from memsync.local.paths import is_within
 from memsync.local.stamps import stamp_of_all
 from memsync.model.keys import Key
@@ -25,6 +25,9 @@ class WorkTree:
         self._states: dict[str, str] = {}
         self.config: Config | None = None  # set once `init` has run here
         self.broken = False
+        run.watch.add(tree.root)
+        if os.path.lexists(os.path.join(tree.root, os.path.dirname(PROJECT_CONFIG))):
+            run.watch.add(os.path.join(tree.root, PROJECT_CONFIG))
         try:
             self.config = Config.of_checkout(tree.root)
             if self.config:
@@ -53,6 +56,7 @@ class WorkTree:
         ]
         rules += [os.path.join(self._run.paths.home, name) for name in (".gitconfig", ".config/git/ignore")]
         rules += [os.path.join(folder, ".gitignore") for folder in self._folders_above(files)]
+        self._run.watch.add(*rules, group=self.root)
         stamps = stamp_of_all(sorted({*rules, *files}))
         asked = hashlib.sha256(ascii((stamps, sorted(paths), sorted(files))).encode()).hexdigest()
         cached = self._run.state.get(f"git {self.root}", [""])
