@@ -41,6 +41,11 @@ def fingerprint(value: str) -> str:
     return hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
+def is_name(name: str) -> bool:
+    """Whether what stands between a placeholder's braces is a name, not a token that was typed there."""
+    return (name.isupper() and "_" in name) or not any(vendors.vendor_tokens(Page(name)))
+
+
 class KnownValues:
     """Values that are looked for as they are, all in one pass."""
 
@@ -50,6 +55,9 @@ class KnownValues:
         self._by_head: dict[str, set[str]] = {}
         self._heads: Any = None
         self.add(values)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_head)
 
     def add(self, values: Iterable[str]) -> None:
         for value in filter(is_distinctive, values):
@@ -110,10 +118,8 @@ class Finder:
         if self._find(text, _RULES.keys() - {"random"}):
             return True
         # A known value may be shorter than a run, or not ASCII.
-        readings = (
-            data.decode(errors="replace"),
-            *(data[at:].decode("utf-16-le", "replace") for at in (0, 1)),
-        )
+        encodings = (("utf-8", 0), ("utf-16-le", 0), ("utf-16-le", 1), ("utf-16-be", 0), ("utf-16-be", 1))
+        readings = (data[at:].decode(encoding, "replace") for encoding, at in encodings if self._known)
         return any(
             not self.allows(reading[start:end])
             for reading in readings
@@ -121,12 +127,7 @@ class Finder:
         )
 
     def _find(self, text: str, rules: Iterable[str]) -> list[Finding]:
-        # A token typed between a placeholder's braces is still a token.
-        holes = [
-            (start, end)
-            for start, end, name in placeholders_in(text)
-            if name.isupper() or not any(vendors.vendor_tokens(Page(name)))
-        ]
+        holes = [(start, end) for start, end, name in placeholders_in(text) if is_name(name)]
         blanked = replace_spans(text, [(start, end, BLANK * (end - start)) for start, end in holes])
         findings: list[Finding] = []
         candidates = (

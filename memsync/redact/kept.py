@@ -49,6 +49,8 @@ def kept_spans(text: str) -> list[Span]:
 
 def closed(span: str) -> str:
     """`span` with an end, so that it does not swallow what another device wrote after it."""
+    if small(r"(?i)(?:</private>|/memsync:local ?-->)\Z").search(span[-30:]):
+        return span
     return span + "".join(closers for _, _, closers in _spans(span))
 
 

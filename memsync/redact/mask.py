@@ -1,10 +1,12 @@
 """Masking a file's text, and putting back what was masked."""
 
 import zlib
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
-from memsync.redact.find import Finder, KnownValues
+from memsync.redact.find import Finder, KnownValues, is_name
 from memsync.redact.hide import clear_of, hidden_spans, literal_parts, occurrences, typed_over, unmasked_spans
 from memsync.redact.kept import closed, kept_spans, put_back
 from memsync.redact.names import Site, choose_names
@@ -18,7 +20,7 @@ from memsync.redact.placeholders import (
     replace_spans,
 )
 from memsync.redact.scan import BLANK, Span, joined, small
-from memsync.redact.shapes import is_distinctive, is_random
+from memsync.redact.shapes import is_code, is_distinctive, is_place, is_random
 from memsync.redact.words import Cue, name_cue, vocabulary
 
 __all__ = ["is_kept", "mask_text", "names_in", "unmask_text"]
@@ -57,31 +59,43 @@ def _sites(text: str, spans: list[Span]) -> list[tuple[str, str, tuple[object, .
     return [found[start] for start, _ in spans]
 
 
+def _changed_lines(text: str, before: str) -> list[tuple[str, int, str]]:
+    """The lines of `text` that `before` lacks, sorted, each with its offset and the line above it."""
+    unchanged = set(before.split("\n"))
+    changed, at, above = [], 0, ""
+    for line in text.split("\n"):
+        if line not in unchanged:
+            changed.append((line, at, above))
+        at, above = at + len(line) + 1, line
+    return sorted(changed)
+
+
 def _typed_values(text: str, values: Mapping[str, str], before: str) -> Iterator[Span]:
     """Values that stand just where a placeholder stood, although nothing else may give them away."""
     if "{{secret:" not in before:
         return
-    old_lines, lines = before.split("\n"), text.split("\n")
-    unchanged = set(old_lines)
-    changed, at = [], 0
-    for index, line in enumerate(lines):
-        if line not in unchanged:
-            changed.append((at, line, lines[index - 1] if index else ""))
-        at += len(line) + 1
-    present = set(lines)
-    for index, old in enumerate(old_lines):
-        names = names_in(old)
-        if not names or old in present:
+    changed, present = _changed_lines(text, before), set(text.split("\n"))
+    for old_above, old in pairwise(["", *before.split("\n")]):
+        held = [values[name] for name in names_in(old) if name in values]
+        if "{{secret:" not in old or (old in present and not held):
             continue
-        if all(is_distinctive(values.get(name, "")) for name in names) and _fill(old, values) in present:
-            continue
-        parts = literal_parts(old)
+        parts, filled = literal_parts(old), _fill(old, values)
         # A line with no words of its own is known by the one above it.
         needs_above = not small(r"\w").search("".join(parts))
-        old_above = _fill(old_lines[index - 1], values) if index else ""
-        for at, line, above in changed:
-            if not needs_above or above == old_above:
-                yield from ((at + start, at + end) for start, end in typed_over(parts, line))
+        start_text = filled if filled in present else parts[0]
+        for index in range(bisect_left(changed, (start_text,)), len(changed)):
+            line, at, above = changed[index]
+            if not line.startswith(start_text):
+                break
+            if line == filled or not needs_above or above == _fill(old_above, values):
+                for start, end in typed_over(parts, line):
+                    if line[start:end] in held or not _is_edit(line[start:end], held):
+                        yield at + start, at + end
+
+
+def _is_edit(typed: str, held: list[str]) -> bool:
+    """Whether what replaced a value is for every device: a path, an expression, or the value in quotes."""
+    return is_place(typed) or is_code(typed) or any(value in typed and not typed.isalnum() for value in held)
 
 
 def _secret_spans(text: str, finder: Finder, values: Mapping[str, str], before: str) -> list[Span]:
@@ -92,11 +106,9 @@ def _secret_spans(text: str, finder: Finder, values: Mapping[str, str], before: 
     found = Counter(text[start:end] for start, end in spans)
     spans += KnownValues(value for value in held | found if not finder.allows(value)).spans(text)
     # A value that could be an ordinary word is followed only onto lines that have changed.
-    for value in held - found:
-        for start, end in () if is_distinctive(value) else occurrences(value, text):
-            line = text[text.rfind("\n", 0, start) + 1 : end] + text[end:].partition("\n")[0]
-            if f"\n{line}\n" not in f"\n{before}\n":
-                spans.append((start, end))
+    if moved := [value for value in held - found if not is_distinctive(value)]:
+        for line, at, _ in _changed_lines(text, before):
+            spans += [(at + start, at + end) for value in moved for start, end in occurrences(value, line)]
     return [(start, end) for start, end in joined(spans) if not finder.allows(text[start:end])]
 
 
@@ -108,17 +120,20 @@ def mask_text(
     `values` and `before` are the values and the masked text that this slot held last.
     """
     kept = kept_spans(text) if markdown else []
-    kept = joined(kept + [s for name in values if is_kept(name) for s in occurrences(values[name], text)])
+    # A span stays one even where an edit around it makes it read as a mention.
+    held = [value for name, value in values.items() if is_kept(name) and closed(value) == value]
+    kept = joined(kept + [span for value in held for span in occurrences(value, text)])
     secrets = _secret_spans(text, finder, values, before)
     if not kept and not secrets:
         return text, {}
-    literals = [found for found in placeholders_in(text) if not finder.find(text[found[0] : found[1]])]
+    literals = [found for found in placeholders_in(text) if is_name(found[2])]
     holes = joined(kept + [(start, end) for start, end, _ in literals])
     reserved = {name for _, _, name in literals}
     old = placeholders_in(before)
     old_sites = [
         Site(name, places)
         for (_, _, name), (_, _, places) in zip(old, _sites(before, hidden_spans(before)), strict=True)
+        if is_name(name)
     ]
     spans, is_span = sorted(kept + clear_of(secrets, holes)), set(kept)
     while True:

@@ -6,31 +6,34 @@ found hold nothing either.
 
 from collections.abc import Iterator
 
-from memsync.redact.scan import Page, Span, small
-from memsync.redact.shapes import fits, is_made_up, is_place, is_random, opaque_length, split_prefix
+from memsync.redact.scan import Page, Span, rule_pattern, small
+from memsync.redact.shapes import fits, is_hex, is_made_up, is_place, is_random, opaque_length, split_prefix
 from memsync.redact.words import Cue, name_cue, sentence_cue, vocabulary, words_of
 
 # Digits and letter cases alternate in this way within any random string, and in few words.
 _CHURN = r"[0-9][A-Za-z]+[0-9]|[a-z][0-9]+[a-z]|[a-z][A-Z]{2,}[a-z]|[A-Z][a-z]{1,2}[A-Z][a-z]?[A-Z]"
-_RUN = rf"[\w+/.~%-]*(?:{_CHURN})[\w+/.~%-]*=*"
+_RUN = rule_pattern(rf"[\w+/.~%-]*(?:{_CHURN})[\w+/.~%-]*=*")
 _ID_PREFIXES = vocabulary(
     """pk pub cus sub price prod pi pm ch in evt acct txn seti si cs req msg msgbatch toolu srvtoolu call
     chatcmpl cmpl resp run thread asst file batch ftjob vs org user usr proj prj team dpl ws wf app env step
     task job session trace span order inv item doc phc g u i ami vol snap subnet vpc sg tmp temp test cache
-    chunk main index h1 sha1 sha256 sha384 sha512 md5 agent conv rs fc backup release feature fix worktree"""
+    chunk main index h1 sha1 sha256 sha384 sha512 md5 agent conv rs backup release feature fix worktree"""
 )
 _PUBLIC_STARTS = r"AAAA[BCE]|MI[IG]|age1|Qm|baf[yk]|bc1|0x|iVBOR|R0lGOD|/9j/|data|6L|12D3Koo|ssh-|did"
 _SECRET_URL = (
     r"(?i)hook|/(?:api)?(?:key|token|secret|private|trigger|invoke)s?[/-]|ping|rpc|infura|alchemy|quiknode"
 )
 _PUBLIC_URL = r"(?i)/(?:commits?|blob|tree|raw|compare|pull|archive|assets|gist|docs?|issues|badge)[/.]"
+_TABLE_RULE = rule_pattern(r"\n[-: ]*\|[-|: ]*-[-|: ]*\n")
 
 
 def _in_url(page: Page, start: int, end: int) -> Iterator[Span]:
     """Path segments of a URL that is itself the credential, such as a webhook's."""
     for segment in small(r"[\w.~%-]{16,}").finditer(page.text, start, end):
         value = segment[0].rstrip(".")
-        url = page.left(segment.start(), 300).rpartition("://")[2]
+        url = page.left(segment.start(), 300).rpartition(" ")[2].rpartition("://")[2]
+        if url.endswith("code=") and opaque_length(value) >= 30 and not is_made_up(value):
+            yield _widened(page, *segment.span())
         if "?" in url or "#" in url or small(_PUBLIC_URL).search(url) or "github" in url:
             continue
         is_server = small(r"/(?:mcp|sse)\b").match(page.right(segment.end())) or small(
@@ -42,28 +45,29 @@ def _in_url(page: Page, start: int, end: int) -> Iterator[Span]:
 
 def table_cells(page: Page) -> Iterator[Span]:
     """Cells under a heading such as "Password"."""
-    if "|" not in page.text:
-        return
-    for found in page.matches(r"(?m)^(.*\|.*)\n[-|: ]+((?:\n.*\|.*)+)"):
-        cues = [name_cue(heading[:60]) for heading in found[1].decode().split("|")]
-        if max(cues) <= Cue.NONE:
-            continue
-        at = found.start(2)
-        for row in found[2].decode().split("\n"):
-            cell_at = at
-            for cue, cell in zip(cues, row.split("|"), strict=False):
+    for rule in page.matches(_TABLE_RULE):
+        headings = page.left(rule.start(), 400).split("|")
+        # Alone, "Pass" heads a column of test results.
+        cues = [Cue.NONE if cell.strip().lower() == "pass" else name_cue(cell[:60]) for cell in headings]
+        at = rule.end()
+        while max(cues) > Cue.NONE and (row := small(r"[^\n|]*\|.*").match(page.text, at)):
+            if not row[0].strip("|-: "):
+                break
+            for cue, cell in zip(cues, row[0].split("|"), strict=False):
                 value = cell.strip().strip("`")
                 if " " not in value and fits(value, cue, literal=False):
-                    yield cell_at + cell.index(value), cell_at + cell.index(value) + len(value)
-                cell_at += len(cell) + 1
-            at += len(row) + 1
+                    yield at + cell.index(value), at + cell.index(value) + len(value)
+                at += len(cell) + 1
+            at = row.end() + 1
 
 
 def _cue_above(page: Page, start: int) -> Cue:
     """What introduces a value that stands on a line of its own."""
     for line in page.above(start)[:4]:
         if line.strip() and not line.lstrip().startswith(("```", "~~~")):
-            is_lead = line.rstrip("* ").endswith((":", "=", "\\", "is", "(")) or line.startswith("#")
+            is_lead = line.rstrip("* ").endswith(
+                (":", "=", "\\", "is", "(", ": |", ": |-", ">", ">-", "{")
+            ) or line.startswith("#")
             return sentence_cue(line) if is_lead else Cue.NONE
     return Cue.NONE
 
@@ -90,13 +94,24 @@ def _speaks_for_itself(value: str) -> bool:
     is_mixed = not (body.islower() or body.isupper()) and is_random(body)
     if len(prefix) > 2 and len(words) <= 3:
         return len(body) >= 20 if is_mixed else opaque_length(value) >= 30
-    return is_mixed and 30 <= len(value) <= 260
+    if is_mixed:
+        return 30 <= len(value) <= 260
+    # One case alone is how checksums are written, in hexadecimal or in 32 characters of base 32.
+    return 36 <= len(value) <= 100 and value.isalnum() and not is_hex(value) and is_random(value)
+
+
+def _is_first_part(value: str, right: str) -> bool:
+    """Whether `value` and what follows are an id and its secret, as in `abcd:efgh`."""
+    second = small(r"[:|!]([\w+/-]{20,})").match(right)
+    return second is not None and is_random(value) and not is_hex(value) and opaque_length(second[1]) >= 20
 
 
 def _widened(page: Page, start: int, end: int) -> Span:
     """A token with its other parts, as in `1234:abcd` or `id|abcd`."""
-    if before := small(r"(?:[\w-]*\d[\w-]*[:|])+$").search(page.left(start, 60)):
-        start -= len(before[0])
+    if before := small(r"(?<![\w-])(?:(?=[\w-]*(?:\d|[a-z][A-Z]{2}))[\w-]+[:|!])+$").search(
+        page.left(start, 60)
+    ):
+        start -= len(before[0]) * (name_cue(before[0]) <= Cue.NONE)
     after = small(r"(?:[:|=!$#*@^]+[\w+/~-]+(?:\.[\w-]+)*=*)*").match(page.text, end, end + 1000)
     return start, after.end() if after else end
 
@@ -109,7 +124,8 @@ def opaque_strings(page: Page) -> Iterator[Span]:
         if page.text[start - 1 : start] == "\\" and page.text[start] in "nrt":
             start += 1
         left = page.left(start)
-        if small(r"://[^\s\"'`)]*$").search(page.left(start, 300) + page.text[start : start + 2]):
+        word = page.left(start, 300).rpartition(" ")[2] + page.text[start : start + 2]
+        if small(r"://[^\"'`)]*$").search(word) or small(r"[a-z.-]+\.[a-z]+/").match(page.right(start)):
             yield from _in_url(page, start, end)
             continue
         value = page.text[start:end].rstrip(".")
@@ -121,13 +137,13 @@ def opaque_strings(page: Page) -> Iterator[Span]:
             continue
         end = start + len(value)
         right = page.right(end, 60)
-        is_alone = not small(r"\w").search(left + right.removeprefix("\\n"))
+        is_alone = not small(r"\w").search(small(r"^ *(?:default|value) *[:=]").sub("", left) + right)
         cue = _cue_above(page, start) if is_alone else sentence_cue(left)
         if not cue and (named := small(r"""["'`*]* (?:is|as|\() ?((?:[\w-]+ ?){1,5})""").match(right)):
             cue = sentence_cue(named[1])
         if cue > Cue.NONE and not small(_PUBLIC_STARTS).match(value):
             yield _widened(page, start, end)
-        elif (is_alone or not cue) and _speaks_for_itself(value):
+        elif (is_alone or not cue) and (_speaks_for_itself(value) or _is_first_part(value, right)):
             is_data = _may_end_block(page, start, value) if is_alone else left.endswith("\\n")
             if not is_data:
                 yield _widened(page, start, end)

@@ -32,12 +32,18 @@ _ASCII_FORMS = {
 _TO_ASCII = bytes(range(128)).replace(b"?", b" ").replace(b"\x02", b"?") + b" " * 64 + b"e" * 64
 
 
+def _options() -> Any:
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    options.log_errors = False
+    options.max_mem = 32 << 20
+    return options
+
+
 @cache
 def linear(pattern: str) -> Any:
     """An RE2 pattern over ASCII bytes, compiled at first use."""
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    return re2.compile(pattern.encode(), options)
+    return re2.compile(pattern.encode(), _options())
 
 
 @cache
@@ -56,6 +62,25 @@ def to_ascii(text: str) -> str:
     return text.replace("?", "\x02").encode("latin-1", "replace").translate(_TO_ASCII).decode()
 
 
+_rule_patterns: list[str] = []
+
+
+def rule_pattern(pattern: str) -> int:
+    """Register, at import, a pattern that every page is searched for."""
+    _rule_patterns.append(pattern)
+    return len(_rule_patterns) - 1
+
+
+@cache
+def _all_rule_patterns(count: int) -> Any:
+    together = re2.Set.SearchSet(_options())
+    # The last always matches, which tells "none of them" from RE2 giving up for lack of memory.
+    for pattern in (*_rule_patterns[:count], ""):
+        together.Add(pattern.encode())
+    together.Compile()
+    return together
+
+
 class Page:
     """An ASCII text under search."""
 
@@ -63,8 +88,12 @@ class Page:
         self.text = text
         self.data = text.encode()
 
-    def matches(self, pattern: str) -> Iterator[Any]:
-        yield from linear(pattern).finditer(self.data)
+        # One pass says which patterns are worth a pass of their own.
+        self._present = _all_rule_patterns(len(_rule_patterns)).Match(self.data)
+
+    def matches(self, pattern: int) -> Iterator[Any]:
+        if not self._present or pattern in self._present:
+            yield from linear(_rule_patterns[pattern]).finditer(self.data)
 
     def left(self, at: int, reach: int = 100) -> str:
         """What stands before `at` on its line."""

@@ -91,6 +91,8 @@ def _setting(string: _String) -> tuple[str, str, int]:
         return "header", header[1], header.end()
     if name_cue(key) <= Cue.NONE and (variable := small(r"([A-Za-z_]\w*)=(?!=|$)").match(text, at)):
         is_env = key in ("-e", "--env") or variable[1].isupper()
+        if key not in ("-e", "--env") and " " in text:
+            return role, key, at  # a shell's command line
         if opaque_length(variable[1]) < 12:
             return "env" if is_env else role, variable[1], variable.end()
     return role, key, at
@@ -102,39 +104,40 @@ def _found(finder: Finder, lead: str, text: str) -> list[Span]:
     return [(start - len(lead), end - len(lead)) for start, end in clear_of(spans, [(0, len(lead))])]
 
 
+def _default_spans(reference: Any, key: str, finder: Finder) -> list[Span]:
+    """What is secret in the default of `${VARIABLE:-default}`, which is a value of `key` too."""
+    default, start = reference["default"], reference.start("default")
+    if not default:
+        return []
+    found = _found(finder, "", default)
+    if "{{" in default:
+        return [(start + span[0], start + span[1]) for span in found]
+    names = [reference["variable"], *([key] if name_cue(key) > Cue.NONE else [])]
+    is_plain = not found and all(is_harmless(name, default) for name in names)
+    return [] if is_plain else [reference.span("default")]
+
+
 def _secret_spans(string: _String, finder: Finder) -> list[Span]:
     text = string.text
     role, key, at = _setting(string)
-    is_setting = role in ("env", "header")
-    is_guarded = (
-        is_setting
-        or name_cue(key) > Cue.KEY
-        or (role == "argument" and name_cue(key) > Cue.NONE and key.endswith("key"))
-    )
+    cue = name_cue(key)
+    # These are secret until shown to be harmless; the rest only where the finder says so.
+    is_guarded = role in ("env", "header") or cue > Cue.KEY or (cue == Cue.KEY and key.endswith("-key"))
     if is_guarded and (scheme := small(_SCHEME).match(text, at)):
         at, key = scheme.end(), "token"
     lead = f"{string.key} " if string.role == "argument" else f"{string.key}: "
     references = list(small(_REFERENCE).finditer(text))
     holes = [reference.span() for reference in references]
     spans = clear_of(_found(finder, lead, text), holes)
-    for reference in references:
-        default = reference["default"]
-        if default and not placeholders_in(default):
-            is_plain = "{{" in default or (
-                is_harmless(reference["variable"], default)
-                and (name_cue(key) <= Cue.NONE or is_harmless(key, default))
-            )
-            if _found(finder, "", default) or not is_plain:
-                spans.append(reference.span("default"))
-        elif default:
-            spans += [
-                (reference.start("default") + s, reference.start("default") + e)
-                for s, e in _found(finder, "", default)
-            ]
-    value = text[at:]
-    is_whole = is_guarded and value and not references and not finder.allows(value)
-    if is_whole and (any(end > at for _, end in spans) or not is_harmless(key, value)):
-        spans.append((at, len(text)))
+    spans += [span for reference in references for span in _default_spans(reference, key, finder)]
+    if is_guarded and not references:
+        is_secret = any(end > at for _, end in spans) or not is_harmless(key, text[at:])
+        if is_secret and not finder.allows(text[at:]):
+            spans.append((at, len(text)))
+    elif is_guarded and cue != Cue.PUBLIC and "://" not in text:
+        for start, end in clear_of([(at, len(text))], holes):
+            words = small(r"[^\s;,:=]+").finditer(text, start, end)
+            spans += [word.span() for word in words if word[0][0] not in "/\\" and is_distinctive(word[0])]
     return [(start, end) for start, end in joined(spans) if not finder.allows(text[start:end])]
 
 
@@ -214,8 +217,9 @@ def _held_spans(string: _String, old: list[_String], values: Mapping[str, str]) 
     for other in field:
         parts = literal_parts(other.text)
         is_placed = other.key == string.key and (other.key or any(parts))
-        if is_placed and not small(_REFERENCE).search(string.text):
-            yield from typed_over(parts, string.text)
+        for start, end in typed_over(parts, string.text) if is_placed else ():
+            if not small(_REFERENCE).search(string.text, start, end):
+                yield start, end
         for name in names_in(other.text):
             value = values.get(name, "")
             if is_placed and value == string.text[len(parts[0]) :][: len(value)] and value:
@@ -285,7 +289,7 @@ def unmask_server(fields: Fields, values: Mapping[str, str]) -> tuple[dict[str, 
 
 
 def find_in_server(name: str, fields: Fields, finder: Finder) -> list[str]:
-    """The secret values in some or all of a server's fields. Its `name` only bears on what they are called."""
+    """The secret values in some or all of a server's fields. They do not depend on its `name`."""
     return [
         string.text[start:end] for string in _strings(fields) for start, end in _secret_spans(string, finder)
     ]

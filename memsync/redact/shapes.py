@@ -14,7 +14,7 @@ p:aehiloprstuy q:lu r:acdegikmnorstuvy s:acehilopstuy t:acehiloprstuy u:abceilmn
 x:aceipt y:elmnopst z:aeio
 """
 _UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_PREFIX = r"(?:(?:[A-Za-z][a-z]{0,11}\d{0,2}|[A-Z]{2,8}\d?)[-_.]{1,2})*"
+_PREFIX = r"(?:(?:[A-Za-z][a-z]{0,11}\d{0,2}|[A-Z]{2,8}\d?)[-_.+]{1,2})*"
 # A value made of these words alone is an example.
 _STAND_IN_WORDS = vocabulary(
     """a an the my your yours our own some any new old current real actual valid invalid wrong correct bad top
@@ -27,7 +27,7 @@ _STAND_IN_WORDS = vocabulary(
     expired unknown same above below ask see env var name id personal private refresh session oauth jwt github
     postgres mysql redis mongo minioadmin rabbitmq hashed encrypted plain plaintext x sk pat mypassword
     mysecret mytoken mypass yourpassword mysecretpassword supersecret topsecret newpassword testpass
-    testpassword"""
+    testpassword first second weak short simple wrongpassword invalidpassword securepassword strongpassword"""
 )
 _STAND_IN = (
     r"(?i)example|placeholder|redacted|changeme|change[-_]me|(?:^|[-_ ])(?:your|dummy|fake)[-_ ]|[-_]here$"
@@ -65,12 +65,12 @@ def _pair_cost(first: str, second: str) -> float:
     return 4.3 if second.isupper() else 3.3
 
 
-def is_random(value: str) -> bool:
-    """Whether chance explains `value` better than spelling does."""
-    value = value[:200]
+def is_random(value: str, *, suspected: bool = False) -> bool:
+    """Whether chance explains `value` better than spelling does, or nearly so if it is `suspected` already."""
+    value = value[:200].lower() if value.isupper() else value[:200]
     if len(value) < 6 or sum(map(str.isalpha, value)) * 5 < len(value):
         return False
-    by_chance = 5.2 if value.islower() or value.isupper() else 5.7
+    by_chance = (5.0 if value.islower() else 5.7) - 0.5 * suspected
     return sum(_pair_cost(*pair) for pair in pairwise(value)) > by_chance * (len(value) - 1)
 
 
@@ -116,8 +116,8 @@ def is_stand_in(value: str) -> bool:
         return True
     if len(value) >= 12 and small(_SEQUENCE).search(value) and not small(r"[!@#$%^&*]").search(value):
         return True
-    words = (word.rstrip("0123456789") for word in words_of(small(r"123\d*").sub("", value)))
-    is_bare = not small(r"\d\d|[!#$%^&*]").search(small(r"123\d*!?").sub("", value))
+    words = (word.rstrip("0123456789") for word in words_of(small(r"(?:123|456|789)\d*").sub("", value)))
+    is_bare = not small(r"\d\d|[!#$%^&*]").search(small(r"(?:123|456|789)\d*!?").sub("", value))
     return is_bare and value.isascii() and all(not word or word in _STAND_IN_WORDS for word in words)
 
 
@@ -128,11 +128,15 @@ def is_place(value: str) -> bool:
         return True
     if small(_EXTENSION).search(value) or small(r"[\w.+-]+@[a-z0-9-]+(?:\.[a-z]{2,})+").fullmatch(value):
         return True
+    if small(r"(?:/|[a-z][\w.-]*[a-z]{2}/)[a-z][a-z0-9_.-]+/[\w./@:-]*$").match(value):
+        return True
     return "/" in value and bool(small(r"[\w./@:-]+").fullmatch(value)) and not is_random(value)
 
 
 def is_code(value: str) -> bool:
     """Whether an unquoted value reads as an expression or a variable."""
+    if small(r"[{\[(]|//|\w\w?[})]|![01]|!!").match(value) and opaque_length(value) < 16:
+        return True
     head = small(r"[!&*@:(\[]*([A-Za-z_][\w]*)(\(|\[|<|\??\.[A-Za-z_]|::|->)?").match(value)
     if head and head[2]:
         return opaque_length(value) < 16 and not (len(head[1]) > 5 and is_random(head[1]))
@@ -147,13 +151,13 @@ def is_password(value: str) -> bool:
         return False
     if small(r"[A-Za-z0-9][!@#$%^&*+?~]+[A-Za-z0-9]|[A-Za-z0-9][!#$%^&*]$").search(value):
         return bool(small(r"\d|[a-z].*[A-Z]|[A-Z].*[a-z]").search(value))
-    return bool(small(r"\d").search(value)) or (len(value) >= 12 and is_random(value))
+    return bool(small(r"\d").search(value)) or (len(value) >= 12 and is_random(value, suspected=True))
 
 
 _TECHNICAL = (
     r"(?i)(?:1password|(?:sha|md|aes|rsa|utf|base|pbkdf|argon|oauth|ed|x|pkcs|u?int|float|bytes|[hre]s|tls|ssl"
     r"|http|ssh-ed|ipv|rfc|iso|cve|fido|python|[a-z]*-sha|[a-z]*v)[-_#]?\d[\d.]*[a-z]{0,2}(?:[-_/][\w-]+)?"
-    r"|\d[\d.,+-]*-?[a-z]+(?:-[a-z]+)*|(?-i:[A-Z]+-\d+))"
+    r"|(?:[\w-]+@|v)?\d+\.\d+\.[\w.-]+|[<>~]?\d[\d.,+-]*-?(?-i:[A-Z]?[a-z]+|[A-Z]i?[A-Z]{0,2})(?:-[a-z]+)*|(?-i:[A-Z]+-\d+))"
 )
 
 
@@ -163,32 +167,38 @@ def is_phrase(value: str, words: int = 3) -> bool:
     return len(parts) >= words and all(part.isalpha() and len(part) > 2 for part in parts)
 
 
+def _is_slug(value: str) -> bool:
+    return bool(small(r"[a-z0-9]+(?:[-_.:][a-z0-9]+)+").fullmatch(value[:300]))
+
+
+def _is_spaced_phrase(value: str) -> bool:
+    """Four or more words, without the little ones that a message or a label would have."""
+    words = value.split()
+    return value.islower() and is_phrase(value, 4) and _STAND_IN_WORDS.isdisjoint(words[1:])
+
+
 def fits(value: str, cue: Cue, *, literal: bool) -> bool:
     """Whether `value` is a secret, given what its name says. A `literal` cannot be a variable's name."""
-    if cue <= Cue.NONE or len(value) < 4 or is_stand_in(value) or is_place(value):
+    if cue <= Cue.NONE or len(value) < 6 or is_stand_in(value) or is_place(value):
         return False
-    if not literal and is_code(value):
+    if (not literal and is_code(value)) or small(r"\\[wdsW]|\[\^|a-z").search(value[:12]) and "[" in value:
         return False
     if " " in value:
-        return (
-            cue == Cue.PASSWORD
-            and bool(small(r"[a-z]{3,}(?: [a-z]{3,}){3,}").fullmatch(value))
-            and (_STAND_IN_WORDS.isdisjoint(value.split()[:1] + value.split()[2:]))
-        )
-    if small(_TECHNICAL).fullmatch(value) and opaque_length(value) < 16:
-        return False
-    if opaque_length(value) >= (16 if cue == Cue.KEY else 10):
+        return cue == Cue.PASSWORD and _is_spaced_phrase(value)
+    if opaque_length(value) >= (16 if cue == Cue.KEY else 12):
         return True
-    if cue == Cue.KEY:
+    if cue == Cue.KEY or small(_TECHNICAL).fullmatch(value[:300]):
         return False
     if cue == Cue.TOKEN:
-        plain = _STAND_IN_WORDS.isdisjoint(words_of(value))
-        return plain and (is_phrase(value, 4) or (len(value) >= 10 and is_password(value)))
-    if literal:
-        return (len(value) >= 5 and not small(r"(?i)pass|pwd|^[A-Z]+_[A-Z_]+$|^\W").search(value)) or (
-            is_password(value)
-        )
-    return is_password(value) or is_phrase(value) or (value.isdigit() and len(value) >= 6)
+        if len(value) >= 16 and not _is_slug(value) and is_random(value, suspected=True):
+            return True
+        is_chosen = is_phrase(value, 4) or (len(value) >= 10 and is_password(value) and not _is_slug(value))
+        return is_chosen and _STAND_IN_WORDS.isdisjoint(words_of(value))
+    if is_password(value) or value.isdigit():
+        return True
+    if small(r"(?i:pass|pwd|secret)|^[A-Z]+_[A-Z_]+$|^\W").search(value):
+        return False
+    return literal or is_phrase(value)
 
 
 def is_distinctive(value: str) -> bool:
@@ -199,5 +209,4 @@ def is_distinctive(value: str) -> bool:
         return True
     if is_stand_in(value) or is_place(value):
         return False
-    is_slug = small(r"[a-z0-9]+(?:[-_.:][a-z0-9]+)+").fullmatch(value[:300])
-    return is_phrase(value, 4) or (is_password(value) and not is_slug)
+    return is_phrase(value, 4) or (is_password(value) and not _is_slug(value))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memsync.redact.scan import BLANK, Page, Span, small
+from memsync.redact.scan import BLANK, Page, Span, rule_pattern, small
 from memsync.redact.shapes import (
     fits,
     is_code,
@@ -16,37 +16,49 @@ from memsync.redact.words import Cue, name_cue
 
 # A value is judged by its first characters, so that a line of nothing but cues costs linear time.
 _JUDGED = 200
+_NEXT_PAIR = r",\w{2,40}[:=]|[;&][A-Za-z][\w ]{1,40}=[^=\s]"
 _QUOTES = "\"'`"
-_CUE = r"(?i:pass|pw|psk|pin|secret|token|key|auth|cred|cookie|sig|jwt|pat|sess|kennwort|senha|contrase)"
-_ASSIGNMENT = (
+_CUE = r"(?i:pass|pw|psk|secret|token|key|auth|cred|cookie|jwt|(?:pin|sig|pat|sid)\b|_pat_|sessionid|kennwort|senha|contrase)"
+_ASSIGNMENT = rule_pattern(
     rf"[\w.-]*{_CUE}[\w-]*"
     r"""(?:\\?["'`*\]]*[ \t]*(?::=|=>|\?=|:-|: *(?:str|string) *=|[:=|>])\**[ \t]*"""  # name = value
     r"""|["'] *, *["']|["']\) *(?:\|\||\?\?|or) *["']| *(?:\|\||\?\?) *["']|\(["']"""  # call("name", "value")
     r"""|["']?\s+value[:=] *|["'],\s+"value": *)"""  # name: X, value: Y
 )
-_FLAG = (
+_FLAG = rule_pattern(
     rf"(?m)(?:(?:^|[ \t\"'`])--?|\b(?:ENV|set|setx|setenv|define|-gx|-x) )([\w./:-]*{_CUE}[\w-]*)"
     r"""(?:[ \t]+|["'],\s*|\n *- +)"""
 )
-_SCHEME = r"\b(?:[Bb]earer|Basic|Token|token|Bot|ApiKey|SSWS) +([\w.~+/=|:-]{8,})"
-_USERINFO = r"""://[^\s/:"'`<>]*:([^\s/"'`<>]+)@[\w\[$<{\x01]|://([\w.~-]{16,})@|\w:([^\s/:"'`<>]+)@tcp\("""
-_COMMAND = (
+_SCHEME = rule_pattern(r"\b(?:[Bb]earer|Basic|Token|token|Bot|ApiKey|SSWS) +([\w.~+/=|:-]{8,})")
+_USERINFO = rule_pattern(
+    r"""://[^\s/:"'`<>]*:([^\s/"'`<>]+)@[\w\[$<{\x01]|://([\w.~-]{16,})@|\w:([^\s/:"'`<>]+)@tcp\("""
+    r"""|://[\w.-]*:([A-Za-z0-9+]*/[A-Za-z0-9+/]*=*)@"""
+)
+# For each family of programs, what comes right before a password among its arguments.
+_PROGRAMS = {
+    r"mysql\w*|mariadb[\w-]*|7z|unrar": r" -p",
+    r"sshpass|login|mongo\w*|cqlsh|cypher-shell": r" -p *",
+    r"redis-cli|valkey-cli": r" -a +",
+    r"ldap\w+|add-generic-password": r" -w +",
+    r"sqlcmd|bcp|mosquitto_\w+|zip|unzip|ipmitool": r" -P +",
+    r"smbclient|rpcclient": r""" -U *["']?[\w.\\/-]+%""",
+    r"htpasswd": r" -\w*b\w* \S+ \S+ +",
+}
+_STATEMENT = rule_pattern(
     r"""\s(?:-u|--user|--proxy-user|--auth|-a)["', =]*[\w.@+$-]*:"""
-    r"""|\b(?:mysql\w*|mariadb\S*|7z|unrar)\s(?:[^\n|;&]*?\s)??-p"""
-    r"""|\b(?:sshpass|login|mongo\w*|cqlsh|cypher-shell)\s(?:[^\n|;&]*?\s)??-p *"""
-    r"""|\b(?:redis-cli|valkey-cli)\s(?:[^\n|;&]*?\s)??-a +|\bldap\w+\s(?:[^\n|;&]*?\s)??-w +"""
-    r"""|\b(?:sqlcmd|bcp|mosquitto_\w+|zip|unzip|ipmitool)\s(?:[^\n|;&]*?\s)??-P +"""
-    r"""|\bhtpasswd -\w*b\w* \S+ \S+ +|\s-pass\w* pass:|\blogin \S+\s+password +|\brequirepass +"""
+    r"""|\s-pass\w* pass:|\b(?:login|machine) \S+\s+password +|\brequirepass +|\bConvertTo-SecureString +"""
+    r"""|(?m:^)[\w.*-]+:(?:[56]43\d|\*):[\w*-]+:[\w-]+:"""  # a line of .pgpass
     r"""|(?i:identified (?:with \w+ )?by) +|\b(?:PASSWORD|(?i:with|encrypted) password) +'"""
-    r"""|(?i:auth\w*|login|credentials?)(?: ?= ?)?\(["'][^"'\n]*["'], *["']|\bConvertTo-SecureString +"""
+    r"""|(?i:auth\w*|login|credentials?)(?: ?= ?)?\(["'][^"'\n]*["'], *["']"""
 )
-_PIPED = (
-    r"""\b(?:echo|printf) (?:-n )?["']?(?:\w+:)?([^\s"']+)["']? *\|[^\n|]*(?:-stdin|passwd|sudo -S|secret)"""
+_PIPED = r"""(?:echo|printf) (?:-n )?["']?(?:\w+:)?([^\s"']+)["']? *\|[^|]*(?:-stdin|passwd|sudo -S|secret)"""
+_PASSWORD_WORD = rule_pattern(
+    r"\b(?:PIN|(?i:pass(?:word|wd|phrase|code|wort)|pwd?|creds|credentials?|secret|(?:log|sign)(?:s|ged)?[ -]?in"
+    r"|account|kennwort|mot de passe|contrase.a|senha))\b|\bpass[ :]+\S*\d|, pass "
 )
-_PASSWORD_WORD = (
-    r"(?i)\b(?:pass(?:word|wd|phrase|code|wort)|pwd?|pin|creds|credentials?|secret|log ?in|logs in|sign in"
-    r"|kennwort|mot de passe|contrase.a|senha)\b|\bpass[ :]+\S*\d"
-)
+_PROGRAM = rule_pattern(rf"\b(?:{'|'.join(_PROGRAMS)}) ")
+_ECHO = rule_pattern(r"\b(?:echo|printf) [^\n |]+(?: [^\n |]+)? *\|")
+_NAMED_AFTER = rule_pattern(r" (?:is|as) (?:the|my|our|its) (?:\w+ )?(?:\w+ )?pass(?:word|phrase)")
 
 
 def _trimmed(value: str) -> str:
@@ -73,7 +85,9 @@ def _value_at(page: Page, at: int, stops: str = "", reach: int = _JUDGED) -> tup
         closer = rf"[^{quote}\\\n]*" if text[start - 2] == "\\" else rf"(?:[^{quote}\\\n]|\\.)*"
         if body := small(closer).match(text, start, start + reach):
             return start, body[0], True
-    bare = small(rf"""(?:[^\s"'`<\\{stops}]|\\[^nr"'\s])*""").match(text, start, start + reach)
+    bare = small(rf"""(?:(?!{_NEXT_PAIR})[^\s"'`<\\{stops}]|\\[^nr"'\s])*""").match(
+        text, start, start + reach
+    )
     value = bare[0] if bare else ""
     if text.startswith("...", start + len(value.rstrip("."))):
         return start, value, False
@@ -83,6 +97,11 @@ def _value_at(page: Page, at: int, stops: str = "", reach: int = _JUDGED) -> tup
 def _whole(page: Page, at: int, stops: str = "") -> Span:
     start, value, _ = _value_at(page, at, stops, len(page.text))
     return start, start + len(value)
+
+
+def _is_strong(value: str) -> bool:
+    """Whether `value` looks like a password even where little else says so."""
+    return len(value) >= 8 and is_password(value) and bool(small(r"[A-Z!@#$%^&*]|\d\d").search(value))
 
 
 def assignments(page: Page) -> Iterator[Span]:
@@ -105,7 +124,9 @@ def assignments(page: Page) -> Iterator[Span]:
         is_shell = head.endswith("=") and (name.isupper() or bool(stops) or name.startswith("-"))
         # After a comma or a bracket, or in a table, a word is as likely to be another name.
         is_assigned = bool(small(r"""[:=] *$|:-$|=> *$""").search(head))
-        if not is_assigned and cue == Cue.PASSWORD and not is_password(value):
+        if not (is_assigned or _is_strong(value) or is_phrase(value, 4) or opaque_length(value) >= 16):
+            continue
+        if name.lower() in ("pin", "pass") and not (is_shell or is_password(value) or is_phrase(value, 4)):
             continue
         if fits(value, cue, literal=(quoted and page.text[at] != "`") or is_shell):
             span = _whole(page, at, stops)
@@ -119,7 +140,8 @@ def flags(page: Page) -> Iterator[Span]:
         _, value, quoted = _value_at(page, found.end())
         cue = name_cue(found[1].decode()[-_JUDGED:])
         is_flag = value.startswith("-") and opaque_length(value) < 20
-        if not is_flag and fits(value, cue, literal=quoted):
+        is_version = found[1] == b"pin" and not value.isdigit()
+        if not is_flag and not is_version and fits(value, cue, literal=quoted):
             yield _whole(page, found.end())
 
 
@@ -140,40 +162,60 @@ def _is_given_password(value: str) -> bool:
 
 def userinfo(page: Page) -> Iterator[Span]:
     """`scheme://user:password@host` and `scheme://token@host`."""
-    if "@" not in page.text:
-        return
     for found in page.matches(_USERINFO):
         start, end = found.span(found.lastindex)
         value = page.text[start:end]
-        if fits(value, Cue.KEY, literal=True) if found.lastindex == 2 else _is_given_password(value):
+        if fits(value, Cue.KEY, literal=True) if found.lastindex in (2, 4) else _is_given_password(value):
             yield start, end
+
+
+def _password_places(page: Page) -> Iterator[int]:
+    for found in page.matches(_PROGRAM):
+        arguments = page.right(found.end() - 1, _JUDGED)
+        for program, lead in _PROGRAMS.items():
+            is_it = small(program).fullmatch(found[0].decode()[:-1])
+            if is_it and (place := small(rf"[^|;&]*?{lead}").match(arguments)):
+                yield found.end() - 1 + place.end()
+    for found in page.matches(_STATEMENT):
+        yield found.end()
 
 
 def commands(page: Page) -> Iterator[Span]:
     """Programs and statements that take a password by position or by a one-letter flag."""
     done = 0
-    for found in page.matches(_COMMAND):
-        if found.end() < done:
+    for at in sorted(_password_places(page)):
+        _, value, quoted = _value_at(page, at)
+        if at < done or not _is_given_password(value) or is_place(value) or value.startswith(("-", "//")):
             continue
-        _, value, quoted = _value_at(page, found.end())
-        if not _is_given_password(value) or is_place(value) or value.startswith(("-", "//")):
-            continue
-        if is_password(value) or is_phrase(value) or (quoted and " " not in value) or opaque_length(value):
-            span = _whole(page, found.end())
+        if fits(value, Cue.PASSWORD, literal=quoted):
+            span = _whole(page, at)
             done = span[1]
             yield span
-    for found in page.matches(_PIPED):
-        if fits(found[1].decode(), Cue.PASSWORD, literal=False):
-            yield found.span(1)
+    for found in page.matches(_ECHO):
+        piped = small(_PIPED).match(page.right(found.start(), _JUDGED))
+        if piped and fits(piped[1], Cue.PASSWORD, literal=False):
+            yield found.start() + piped.start(1), found.start() + piped.end(1)
+
+
+def _is_passphrase(value: str, words: int) -> bool:
+    return is_phrase(value, words) and fits(value, Cue.PASSWORD, literal=False)
+
+
+def _is_loose_password(value: str) -> bool:
+    """For a sentence that is only about logging in, where ids and versions turn up too."""
+    is_name = small(r"[A-Za-z0-9]+(?:[-_./][A-Za-z0-9]+)+|[0-9a-f]+|[0-9A-Z]+").fullmatch(value)
+    return _is_strong(value) and not is_name and len(value) <= 32
 
 
 def _told_password(page: Page, at: int, word: str) -> Span | None:
     """The password in the rest of a sentence that has just mentioned one."""
     rest = page.right(at, 120)
+    if not small(r"[\d!@#$%^&*]|-\w+-|[a-z][A-Z]").search(rest):
+        return None
     is_password_word = name_cue(word) == Cue.PASSWORD or word.endswith("passe")
     for gap in small(r"[ :=(]+(?=[^ :=(])|/(?=\S)").finditer(rest):
         lead = rest[: gap.end()]
-        if BLANK in lead or small(r"[a-z]{2}[.;?] |^[^ :*]|://").search(lead) or lead.count(" ") > 11:
+        if BLANK in lead or small(r"[a-z]{2}[.;?] |^[^ :*]|://|[!=<>]=").search(lead) or lead.count(" ") > 11:
             break
         if gap[0] == "/" and (is_password_word or "/" in lead[:-1]):
             continue
@@ -183,15 +225,27 @@ def _told_password(page: Page, at: int, word: str) -> Span | None:
         if is_password_word:
             is_placed: object = is_told or is_next or (quoted and is_password(value))
         else:
-            is_placed = small(r"(?:/|\w:|\bwith|\band) ?$").search(lead) or (is_told and len(lead) < 50)
+            is_paired = small(r"(?:/|\w:|\bwith|\band) ?$").search(lead)
+            is_placed = is_paired or (is_told and len(lead) < 50 and word != "account")
         if not is_placed or is_stand_in(value) or is_place(value) or is_code(value):
             continue
         if small(r"[\w.@-]+:\S|\w+=").match(value) or small(r"\]\(|\(\)").search(value):
             continue
-        if is_password(value) and (is_told or is_next or small(r"[A-Z!@#$%^&*]").search(value)):
+        if small(r"[\[\]{}|,;]").search(value) and not quoted:
+            continue
+        if is_password(value) if is_password_word and (is_told or is_next) else _is_loose_password(value):
             return start, start + len(value)
-        if is_password_word and (is_told or quoted) and is_phrase(value, 3 if quoted else 4):
+        if is_password_word and (is_told or quoted or is_next) and _is_passphrase(value, 3 if quoted else 4):
             return start, start + len(value)
+    return None
+
+
+def _password_below(page: Page, at: int, word: str) -> Span | None:
+    """A password on a line of its own, under one that announces it."""
+    below = small(r"[^\n.]{0,60}:[*>| -]*\n\s*(?:```\w*\n\s*)?[`\"']?([^\s`\"']+)[`\"']?(?:\n|$)")
+    found = below.match(page.text, at, at + _JUDGED) if name_cue(word) == Cue.PASSWORD else None
+    if found and (_is_strong(found[1]) or is_phrase(found[1], 4)) and not found[1].endswith((":", ",")):
+        return found.span(1) if fits(found[1], Cue.PASSWORD, literal=False) else None
     return None
 
 
@@ -199,7 +253,14 @@ def sentences(page: Page) -> Iterator[Span]:
     """As in "the password for staging is X" and "log in as admin / X"."""
     for found in page.matches(_PASSWORD_WORD):
         word = found[0].decode().lower()
-        if word.startswith(("pass ", "pass:")):
-            word = "pass"
-        if span := _told_password(page, found.start() + len(word), word):
+        at = found.end()
+        if short := small(r"(?:, )?pass(?=[ :])").match(word):
+            word, at = "pass", found.start() + short.end()
+        if span := _told_password(page, at, word) or _password_below(page, at, word):
             yield span
+    for found in page.matches(_NAMED_AFTER):
+        left = page.left(found.start()).rstrip("\"'`*")
+        value = small(r"""[\s"'`]|\*\*""").split(left)[-1]
+        if _is_loose_password(value) and fits(value, Cue.PASSWORD, literal=False):
+            end = found.start() - len(page.left(found.start())) + len(left)
+            yield end - len(value), end

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from memsync.redact.scan import Page, Span, small
-from memsync.redact.shapes import is_made_up, opaque_length
+from memsync.redact.scan import Page, Span, rule_pattern, small
+from memsync.redact.shapes import is_made_up, is_random, opaque_length
 
 # How tokens start, by the alphabet of what follows. Any other `prefix_` is left to the general rules.
 _URL_SAFE = (
@@ -13,18 +13,20 @@ _URL_SAFE = (
     r"gsk_|hf_|r8_|xai-|pplx-|nvapi-|tvly-|ctx7sk-|lsv2_|pcsk_|jina_|fw_|csk-",  # models and search
     r"AIza|GOCSPX-|1//0|do[opr]_v1_|dapi|sbp_|sb_secret_|nfp_|rnd_|pul-|tskey-|pscale_|HRKU-|LTAI",  # clouds
     r"xox[abeprs]-|xapp-|ntn_|secret_|lin_(?:api|oauth)_|figd_|PMAK-|NRAK-|phx_|xkeysib-",  # work tools
-    r"shp(?:at|ca|pa|ss)_|sq0(?:atp|csp)-|AGE-SECRET-KEY-|\d{8,10}:AA",  # shops, age, Telegram
+    r"e2b_|fc-|SWMTKN-|PMAT-|pnu_|tfp_|lip_|sgp_|rpa_|pat-(?:na|eu)1-",  # developer services
+    r"shp(?:at|ca|pa|ss)_|sq0(?:atp|csp)-|AGE-SECRET-KEY-|A3-|\d{8,10}:AA",  # shops, age, 1Password, Telegram
 )
 _DOTTED = r"SG\.|hv[sbr]\.|ya29\.|dp\.(?:st|pt|sa|ct)\.|[sp]k\.eyJ|sl\.[Bu]|dt0c01\.|[\w~.]{3}\dQ~"
 _BASE64 = r"ATATT|ATCTT|sntry[su]_|ops_eyJ|fm[12][ar]?_|ABSK"
-_TOKEN = (
+_TOKEN = rule_pattern(
     rf"\b(?:(?:{'|'.join(_URL_SAFE)})[\w-]{{16,}}|(?:{_DOTTED})[\w.~-]{{16,}}|(?:{_BASE64})[\w+/=-]{{16,}}"
+    r"|[0-9a-f]{12}[0-9a-f]+-us\d+|[0-9a-f]{8}-[0-9a-f-]+:fx\b"
     r"|(?:AKIA|ASIA)[A-Z2-7]{16}\b|eyJ[\w-]{8,}\.[\w-]*\.[\w.-]{16,}|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,})"
 )
 _LABEL = r"[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-{4,5}"
 # Lines may be indented, quoted or commented out, or the whole may be one string with `\n` in it.
 _GAP = r"""(?:[\s>#"'+,]|\\+[nr]?)"""
-_PRIVATE_KEY = (
+_PRIVATE_KEY = rule_pattern(
     rf"-{{4,5}} ?BEGIN {_LABEL}(?:{_GAP}*(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*)*"
     rf"((?:{_GAP}*[A-Za-z0-9+/=]{{20,}})+)"
     rf"(?:(?:{_GAP}*[A-Za-z0-9+/=]+)?(?:{_GAP}+=\S{{4}})?{_GAP}*-{{4,5}} ?END {_LABEL}"
@@ -40,14 +42,14 @@ def vendor_tokens(page: Page) -> Iterator[Span]:
         if token.startswith(("AKIA", "ASIA")):
             is_real = not is_made_up(token)
         else:
-            is_real = opaque_length(token) >= 14 and not is_made_up(token)
+            is_real = (
+                opaque_length(token) >= 14 or is_random(token[-20:], suspected=True)
+            ) and not is_made_up(token)
         if is_real:
             yield start, start + len(token)
 
 
 def private_keys(page: Page) -> Iterator[Span]:
-    if "PRIVATE KEY" not in page.text and "Private-Lines" not in page.text:
-        return
     for found in page.matches(_PRIVATE_KEY):
         if found.start(2) >= 0:
             yield found.start(2) + 1, found.end(2)

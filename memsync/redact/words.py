@@ -27,7 +27,7 @@ _TOKEN_ENDINGS = ("secret", "token", "apikey", "accesskey", "secretkey", "authke
 _TOKEN_WORDS = vocabulary("credential credentials cred creds bearer authorization")
 _KEY_WORDS = vocabulary(
     """key keys tokens secrets passwords auth authenticate authenticates authentication pat jwt cookie sig
-    hmac pepper licence license sessionid sessid sid dsn login totp otp"""
+    hmac pepper licence license sessionid sessid sid dsn login totp otp schlessel clave jeton chave"""
 )
 _SECRET_KEYS = vocabulary(
     """api access secret private auth account app application client consumer encryption signing master admin
@@ -44,7 +44,7 @@ _PUBLIC_WORDS = vocabulary(
     nonce cursor trace traceparent request correlation version build tenant identifier address pubkey public
     publishable certificate cert base64 b64 encoded image file folder document doc sheet spreadsheet playlist
     video channel ed25519 rsa nistp256 txid transaction serial slug job run pod container branch tag merged
-    sitekey verification recipient boundary idempotency"""
+    sitekey s256 x5t verification recipient boundary idempotency"""
 )
 # After a credential's word, these make the name one of something about the credential.
 _ABOUT = vocabulary(
@@ -53,7 +53,8 @@ _ABOUT = vocabulary(
     fields label policy regex pattern format env var variable arn ref command cmd helper store manager scope
     scopes required enabled disabled reset prompt hint error message input source location usage budget index
     algorithm scheme class strength user username email domain server host port issuer audience at stdin
-    rotation template text placeholder title description strategy backend through callback handler"""
+    rotation template text placeholder title description strategy backend through callback handler
+    mgr"""
 )
 
 

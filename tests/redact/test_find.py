@@ -1,0 +1,89 @@
+import json
+import random
+import zlib
+
+import pytest
+
+from memsync.errors import MemsyncError
+from memsync.redact.find import Finder, fingerprint
+from tests.benchmarks.gate import wrong_cases
+from tests.redact import cases
+from tests.redact.cases import armoured, draw
+
+TOKEN = draw("ghp_<a36>")
+
+
+def found(text, **options):
+    return [text[start:end] for start, end, _ in Finder(**options).find(text)]
+
+
+@pytest.mark.parametrize("rows", [cases.TUNED_SECRETS, cases.HELD_OUT_SECRETS], ids=["tuned", "held-out"])
+def test_recall(rows):
+    missed, planted = wrong_cases(rows, range(2), secret=True)
+    assert len(missed) <= planted * 0.03, missed
+
+
+@pytest.mark.parametrize("rows", [cases.TUNED_HARMLESS, cases.HELD_OUT_HARMLESS], ids=["tuned", "held-out"])
+def test_false_alarms(rows):
+    alarms, tried = wrong_cases(rows, range(2), secret=False)
+    assert len(alarms) <= tried * 0.02, alarms
+
+
+@pytest.mark.parametrize(
+    "around", ["§", "It is §.", "é 日本語 🙂 “§”", "\udcff §", "a\r\nKEY=§\r\n", "{{secret:§}}"]
+)
+def test_a_finding_is_exactly_the_secret(around):
+    assert found(around.replace("§", TOKEN)) == [TOKEN]
+
+
+@pytest.mark.parametrize("label", ["RSA PRIVATE KEY", "PRIVATE KEY", "PGP PRIVATE KEY BLOCK"])
+@pytest.mark.parametrize("size", [48, 100, 400])
+def test_a_private_key_is_one_finding_however_it_is_embedded(label, size):
+    key = armoured(label, size=size)
+    for form in key, json.dumps(key)[1:-1], key.replace("\n", "\n    "), key.replace("\n", " "):
+        assert found(f"x\n{form}\ny") == [form]
+
+
+def test_no_lines_of_a_certificate_are_secret():
+    for size in range(380, 430):
+        lines = armoured("CERTIFICATE", size, size).split("\n")
+        assert not any(found("\n".join(lines[start:])) for start in range(len(lines)))
+
+
+def test_own_patterns():
+    assert found("é badge 4711, CORP-12", patterns=[r"badge (\d+)", r"CORP-\d+", "z*"]) == ["4711", "CORP-12"]
+    assert found("code={{secret:CODE}}", patterns=[r"code=(\S+)"]) == []
+
+
+def test_a_bad_pattern_is_named(capfd):
+    with pytest.raises(MemsyncError, match=r"'\(\?<=x\)y' is not valid"):
+        Finder(patterns=["(?<=x)y"])
+    assert capfd.readouterr().err == ""
+
+
+def test_a_released_value_alone_is_let_through():
+    other = draw("ghp_<a36>", 1)
+    assert found(f"{TOKEN} {other}", allowed=[fingerprint(TOKEN)]) == [other]
+
+
+def test_known_values_are_found_anywhere_unless_they_are_ordinary():
+    value = draw("<h32>")
+    text = f"commit {value} of my-app-2 in production, /srv/app1"
+    finder = Finder(known=["production", "my-app-2", "/srv/app1", "of", ""])
+    assert finder.find(text) == []
+    finder.learn([value])
+    assert finder.find(text) == [(7, 39, "known")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("padding", [b"\x89\x00", b"\x89\x00\xff"])
+def test_text_inside_a_binary(encoding, padding):
+    password = draw("<W>é<d3>")
+    assert Finder().find_in_bytes(padding + TOKEN.encode(encoding) + b"\xff")
+    assert Finder(known=[password]).find_in_bytes(padding + password.encode(encoding) + b"\xff")
+    assert not Finder(allowed=[fingerprint(TOKEN)]).find_in_bytes(padding + TOKEN.encode(encoding) + b"\xff")
+
+
+def test_random_and_compressed_bytes_raise_no_alarm():
+    assert not Finder().find_in_bytes(random.Random(0).randbytes(3_000_000))
+    assert not Finder().find_in_bytes(zlib.compress(str(list(range(100_000))).encode()))
