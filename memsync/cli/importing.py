@@ -1,3 +1,56 @@
+"""import."""
+
+import os
+from typing import Annotated
+
 import typer
 
+from memsync.cli.arguments import DryRun, Resources, Tiers, words
+from memsync.cli.progress import Bar
+from memsync.cli.running import Prompter, here, options, run_sync, show, working_folder
+from memsync.cli.terminal import can_ask, flags
+from memsync.errors import USAGE, MemsyncError
+from memsync.local.config import RESOURCES, initialised_root
+from memsync.sync.options import Filters
+from memsync.sync.pipeline import opened
+
 app = typer.Typer()
+
+
+@app.command("import")
+def import_(
+    source: Annotated[str, typer.Argument(help="The folder of another project.")],
+    from_agents: Annotated[
+        list[str] | None, typer.Option("--from", metavar="ID", help="Read only this agent's files.")
+    ] = None,
+    to_agents: Annotated[
+        list[str] | None, typer.Option("--to", metavar="ID", help="Write only this agent's files.")
+    ] = None,
+    resources: Resources = None,
+    tier: Tiers = None,
+    strategy: Annotated[
+        str, typer.Option(help="Where both have an item: prompt, skip, replace or append.")
+    ] = "prompt",
+    dry_run: DryRun = False,
+) -> int:
+    """Bring another project's memory into this one. Run twice, it adds nothing."""
+    from memsync.sync import importing
+
+    source = os.path.expanduser(source)
+    if not os.path.isdir(source):
+        raise MemsyncError(f"{source} is not a folder", USAGE)
+    paths, config = here()
+    words([strategy], "--strategy", importing.STRATEGIES)
+    filters = Filters(
+        tiers=words(tier, "--tier", ("project", "project-local")),
+        resources=words(resources, "--resources", RESOURCES),
+    )
+    prompt = Prompter(Bar()).choose if can_ask() and not flags.yes and not dry_run else None
+    folder = working_folder()
+    request = importing.Request(source, folder, words(from_agents), words(to_agents), strategy, prompt)
+    with opened(paths, config, options(dry_run=dry_run, filters=filters)) as run:
+        importing.import_project(run, request)
+    report = run.report
+    if report.changes and not dry_run and (config.remote or initialised_root(folder)):
+        report.take_in(run_sync(options(filters=Filters(project=folder))))
+    return show(report)

@@ -40,9 +40,7 @@ def run_sync(asked: Options, config: Config | None = None) -> Report:
         report = pipeline.sync(paths, config, asked)
         if prompter.to_edit and not report.dry_run:
             prompter.edit()
-            later = pipeline.sync(paths, config, options())
-            later.changes[:0], later.settled[:0] = report.changes, report.settled
-            return later
+            report.take_in(pipeline.sync(paths, config, options()))
         return report
     finally:
         bar.close()

@@ -78,11 +78,11 @@ class _Group:
                     yield from self._fill(place, names)
             return
         reached = {agent for place in holders for agent in place.readers}
-        wanted = run.choices.agents_for(self._kind, unit, self._agents, settings_of(self._places[0]))
-        unwanted = {
-            a for a in self._agents if a not in wanted or not run.choices.is_mirrored(self._kind, [a], None)
-        }
-        wanted -= unwanted if len(self._places) > 1 else set()
+        settings = settings_of(self._places[0])
+        wanted = run.choices.agents_for(self._kind, unit, self._agents, settings)
+        if not self._scope.startswith("agent:") and len(self._places) > 1:
+            wanted = {agent for agent in wanted if run.choices.is_mirrored(self._kind, [agent], settings)}
+        unwanted = self._agents - wanted
         options = {
             agent: [
                 place

@@ -31,7 +31,8 @@ def record_deletes(run: Run, place: Place, gone: list[Slot]) -> None:
     whole = {unit: slots for unit, slots in by_unit.items() if unit not in remaining}
     lost = [unit for unit, slots in whole.items() if not any(slot.digest in renamed for slot in slots)]
     slots = [slot for each in whole.values() for slot in each]
-    if _is_mass(len(lost), len(known)) and not (place.kind in TABLES and len(lost) < _MASS):
+    harmless = place.is_generated or (place.kind in TABLES and len(lost) < _MASS)
+    if _is_mass(len(lost), len(known)) and not harmless:
         what = f"{len(lost)} of {count(len(known), place.kind)} vanished from {place.show()}"
         _hold(run, place, slots, f"{place.show(slots[0].name)} was deleted" if len(slots) == 1 else what)
     else:

@@ -132,9 +132,10 @@ def _record(run: Run, place: Place, slot: Slot, raw: Raw) -> None:
         if known and not all(history.descends(slot.base, each) for each in known):
             new_base = known  # the same edit was made elsewhere, or this folder is shared with another device
         else:
-            record = history.edit(str(slot.key), slot.base, content, run.origin(place.provider), run.now)
-            run.store.add(record)
-            new_base = (record.id,)
+            for step in place.steps(base, content):
+                record = history.edit(str(slot.key), new_base, step, run.origin(place.provider), run.now)
+                run.store.add(record)
+                new_base = (record.id,)
             report_edit(run, place, slot, CHANGED if slot.digest else ADDED, base, content)
     seen = seen_if_other(now.fields, history.view(new_base).content)
     settled = {lacks(name) for name in reading.values}
@@ -174,7 +175,7 @@ def _may_shrink(run: Run, place: Place, slot: Slot, raw: Raw, base: Content, con
     emptied = not raw.data.strip() and before > 0
     if not emptied and not (before >= _LONG_FILE_LINES and 0 <= after < before * _SHRUNK_TO):
         return True
-    if _is_committed(place, slot):
+    if _is_committed(place, slot) or place.may_shrink(slot.name, raw):
         return True
     pending = Pending(
         "shrink",

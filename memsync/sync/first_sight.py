@@ -89,6 +89,8 @@ def _admit(run: Run, place: Place, unit: str, newcomers: list[Newcomer]) -> None
         is_rival = any(newcomer is rival for rival in rivals)
         if base and not (choice == MINE and run.store.items[slot.key].heads != base):
             _keep(run, slot, base)
+        elif choice == THEIRS and place.row.read_only:
+            _keep(run, slot, run.store.items[slot.key].heads)
         elif choice == THEIRS:
             place.stale[slot.name] = slot
         elif (
@@ -96,6 +98,7 @@ def _admit(run: Run, place: Place, unit: str, newcomers: list[Newcomer]) -> None
             or not run.store.is_live(slot.key)
             or (is_rival and choice == MINE)
             or slot.key in run.branched
+            or place.is_generated
         ):
             action = CHANGED if run.store.is_live(slot.key) else ADDED
             _keep(run, slot, (run.put(slot.key, content, place.provider).id,))
@@ -147,7 +150,7 @@ def _reads_as(place: Place, newcomer: Newcomer, version: Content) -> bool:
 def _clashes(run: Run, place: Place, newcomer: Newcomer) -> bool:
     """Whether two things of one name may be different things, which a merge would only garble."""
     key = newcomer.slot.key
-    if key in run.branched or not newcomer.raw.data.strip():
+    if place.joins or key in run.branched or not newcomer.raw.data.strip():
         return False
     history = run.store.history(key)
     if place.kind == "server":

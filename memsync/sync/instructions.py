@@ -121,7 +121,7 @@ def settle_apart(run: Run, places: list[Place]) -> None:
         if shared := bind(place, MAIN).shared:
             groups.setdefault(shared, []).append(place)
     for shared, members in groups.items():
-        apart = _apart_items(run, shared)
+        apart = [own for own in _apart_items(run, shared) if not _carry_over(run, shared, own)]
         if not shared.travels and members[0].tree:
             held = {slot.key for place in members for slot in place.slots.values() if slot.digest}
             apart = [own for own in apart if own in held]
@@ -139,6 +139,19 @@ def settle_apart(run: Run, places: list[Place]) -> None:
                 run.choose(apart_key(shared.scope, own.scope), True)
         elif choice:
             _join(run, shared, contents, choice)
+
+
+def _carry_over(run: Run, shared: Key, own: Key) -> bool:
+    """An edit made while another device was joining that very text goes into the joined file."""
+    history = run.store.history(own)
+    view = history.view()
+    tombstones = [head for head in history.heads if history.records[head].deleted]
+    joined = run.store.history(shared)
+    base = view.survived and joined.match(history.view(tombstones).content.digest)
+    if base:
+        run.store.add(joined.edit(str(shared), base, view.content, run.origin(_provider(run, own)), run.now))
+        run.delete(own)
+    return bool(base)
 
 
 def _label(key: Key) -> str:

@@ -95,6 +95,13 @@ class Report:
     def note(self, text: str, command: str = "", *, standing: bool = False) -> None:
         self.notes[Note(text, command, standing)] = True
 
+    def take_in(self, later: "Report") -> None:
+        """Continue with the outcome of a run that followed this one."""
+        earlier = dict(vars(self))
+        vars(self).update(vars(later))
+        self.changes, self.settled = earlier["changes"] + later.changes, earlier["settled"] + later.settled
+        self.notes, self.backup = earlier["notes"] | later.notes, earlier["backup"] or later.backup
+
     @property
     def conflicts(self) -> list[Pending]:
         return [pending for pending in self.pending.values() if pending.kind in CONFLICTS]

@@ -8,6 +8,7 @@ from memsync.local.backups import Saved
 from memsync.local.slots import Values
 from memsync.model.content import Content
 from memsync.model.keys import Key
+from memsync.sync.bind import bind, scopes_of
 from memsync.sync.edits import applied
 from memsync.sync.log import keys_named
 from memsync.sync.naming import is_named
@@ -99,8 +100,6 @@ def _undo_last_change(run: Run, item: str) -> None:
 
 
 def _keys_at(run: Run, place: Place, path: str) -> list[Key]:
-    from memsync.sync.bind import scopes_of
-
     keys = [
         Key(scope, place.kind, name)
         for scope in scopes_of(place)
@@ -117,8 +116,8 @@ def _changed_at(run: Run, key: Key) -> int:
 def _put_saved(run: Run, saved: Saved) -> None:
     place = next((each for each in run.places if each.id == saved.place), None)
     copy = backups.copy_path(run.paths.backups, saved)
-    if place is None:
-        run.report.note(f"{saved.path} is not synced any more; its backup is {copy}")
+    if place is None or not bind(place, saved.name).key:
+        run.report.note(f"{saved.path} is not synced, so it is not restored; its backup is {copy}")
         return
     if isinstance(place, EntriesPlace) and not saved.entry:
         return  # the file was saved because this entry was added to it

@@ -7,16 +7,26 @@ from memsync.sync.run import Run
 
 def scan(run: Run, places: list[Place]) -> None:
     for place in places:
-        if place.unknown:
-            continue
-        try:
-            place.scan()
-            if place.active:
+        if listed(run, place) and place.active:
+            try:
                 _notice_if_anew(run, place)
-        except (UnreadableError, OSError) as error:
-            place.unknown = True
-            if place.active:
-                run.report.note(f"{place.show()} is skipped: {cause(error)}")
+            except OSError as error:
+                _give_up(run, place, error)
+
+
+def listed(run: Run, place: Place) -> bool:
+    try:
+        if not place.unknown:
+            place.scan()
+    except (UnreadableError, OSError) as error:
+        _give_up(run, place, error)
+    return not place.unknown
+
+
+def _give_up(run: Run, place: Place, error: Exception) -> None:
+    place.unknown = True
+    if place.active:
+        run.report.note(f"{place.show()} is skipped: {cause(error)}")
 
 
 def _notice_if_anew(run: Run, place: Place) -> None:

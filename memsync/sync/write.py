@@ -183,7 +183,8 @@ def _carry_out(run: Run, steps: list[_Step]) -> None:
     applied = set()
     for step in ready:
         try:
-            step.write.apply()
+            with step.actions[0].place.writing():
+                step.write.apply()
         except _FAILURES as error:
             _failed(run, step.write.path, error)
         else:

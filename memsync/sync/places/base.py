@@ -3,6 +3,7 @@
 import hashlib
 import os
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memsync.local.slots import Slot, Values
@@ -45,6 +46,8 @@ class Rendering(NamedTuple):
 
 class Place(ABC):
     """One collection. Several agents, and several links, may lead to it."""
+
+    joins = False  # two files of one name are one thing, so a first sight keeps both sides unasked
 
     def __init__(self, run: "Run", row: Row, path: str, real: str, provider: str) -> None:
         self.run = run
@@ -103,6 +106,23 @@ class Place(ABC):
     def keeps_local(self, before: Any, now: Any) -> bool:
         """Whether a field's change says something about this slot only, and nothing about the item."""
         return False
+
+    @property
+    def is_generated(self) -> bool:
+        """Its agent rewrites it wholesale, and it is only ever read, so no loss in it needs holding."""
+        return self.row.read_only and not self.shared
+
+    def may_shrink(self, name: str, raw: Raw) -> bool:
+        """Whether it is meant that this file has become so short."""
+        return self.is_generated
+
+    def steps(self, base: Content, content: Content) -> list[Content]:
+        """The versions to record for one edit, where a single diff would pair unrelated lines."""
+        return [content]
+
+    def writing(self) -> AbstractContextManager[None]:
+        """Held from the last look at a file until it is replaced."""
+        return nullcontext()
 
     def as_read(self, name: str, content: Content) -> dict[str, Any]:
         """The fields that a new slot with this content would give back. Raises UnwritableError."""

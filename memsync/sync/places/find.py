@@ -72,7 +72,25 @@ class PlaceFinder:
                     self._add_beside(provider, checkout, memories.get(checkout.root, []))
         for checkout in checkouts:
             for tree in checkout.trees:
-                self._add_inside(checkout, WorkTree(run, tree))
+                work_tree = WorkTree(run, tree)
+                mirrored = work_tree.config.get("providers", self._enabled) if work_tree.config else ()
+                self._add_inside(
+                    checkout, work_tree, {*mirrored, *(self._enabled if run.config.remote else ())}
+                )
+        places = list(self._places.values())
+        self._filter(places)
+        return places
+
+    def of_project(self, checkout: Checkout, agents: list[str]) -> list[Place]:
+        """Every place that these agents, or else any, could have for one project."""
+        run = self._run
+        self._enabled = set(agents or run.agents.known)
+        self._carried = {checkout.id}
+        for provider in run.agents.enabled:
+            if provider.id in self._enabled:
+                memories = provider.memory_folders(run.agents.roots[provider.id], {checkout.root: []})
+                self._add_beside(provider, checkout, memories.get(checkout.root, []))
+        self._add_inside(checkout, WorkTree(run, checkout.trees[0]), self._enabled)
         places = list(self._places.values())
         self._filter(places)
         return places
@@ -87,7 +105,9 @@ class PlaceFinder:
             place = self._add(provider, row, rank, roots)
             if place and not place.own:
                 place.provider = self._owner(place) if row.tier == "global" else provider.id
-                place.own = str(Scope("agent", place.provider))
+                # What an agent generates is each device's own: two of them are not versions of one file.
+                device = self._run.device.name if row.read_only and row.tier == "agent" else ""
+                place.own = str(Scope("agent", place.provider, device))
                 place.shared = GLOBAL if row.tier == "global" else ""
                 place.group = "" if row.tier == "global" else provider.id
             if isinstance(place, ImportsPlace):
@@ -134,11 +154,10 @@ class PlaceFinder:
                 "Rename one of the two folders"
             )
 
-    def _add_inside(self, checkout: Checkout, tree: WorkTree) -> None:
+    def _add_inside(self, checkout: Checkout, tree: WorkTree, agents: set[str]) -> None:
         run = self._run
         if tree.broken or tree.root == run.paths.home:  # in the home, these are the global places
             return
-        mirrored = set(tree.config.get("providers", self._enabled)) if tree.config else set()
         try:
             present = set(os.listdir(tree.root))
         except OSError:
@@ -149,7 +168,7 @@ class PlaceFinder:
             )
         everything = bool(tree.config) or checkout.id in self._carried
         for name, provider in run.agents.known.items():
-            if name not in mirrored and not (name in self._enabled and run.config.remote):
+            if name not in agents:
                 continue
             for rank, row in enumerate(provider.rows):
                 if row.path.startswith("{project}/") and (everything or row.path.split("/")[1] in present):

@@ -1,0 +1,62 @@
+import json
+
+import pytest
+
+from tests.world import fake_token
+
+
+@pytest.fixture
+def a(world):
+    (device,) = world.devices("a")
+    for folder in ("old", "new"):
+        device.project(folder, f"https://git.example.invalid/{folder}")
+    device.write("old/CLAUDE.md", "# Rules\n\n- theirs\n")
+    device.write("old/.cursor/rules/ts.mdc", "---\nglobs: *.ts\nalwaysApply: false\n---\n- strict\n")
+    device.write(f"{device.skill('deploy', root='old/.claude/skills')}/run.sh", "#!/bin/sh\n", 0o755)
+    device.token = fake_token()
+    device.write(
+        "old/.mcp.json", json.dumps({"mcpServers": {"s": {"command": "s", "env": {"TOKEN": device.token}}}})
+    )
+    device.write(f"{device.memory('old')}/fact.md", "- fact\n")
+    return device
+
+
+def imported(device, *arguments):
+    output = device.run("import", device.path("old"), *arguments, cwd="new")
+    before = device.files()
+    device.run("import", device.path("old"), *arguments, cwd="new")
+    assert device.files() == before
+    return output
+
+
+def test_everything_arrives_once_and_no_secret_with_it(a):
+    before = a.files()
+    assert "skill deploy" in imported(a, "--dry-run")
+    assert a.files() == before
+    imported(a)
+    for name in ("CLAUDE.md", ".cursor/rules/ts.mdc", ".claude/skills/deploy/run.sh"):
+        assert a.read(f"new/{name}") == a.read(f"old/{name}")
+    assert a.read(f"{a.memory('new')}/fact.md") == "- fact\n"
+    assert json.loads(a.read("new/.mcp.json"))["mcpServers"]["s"]["env"] == {"TOKEN": "${TOKEN}"}
+
+
+@pytest.mark.parametrize(
+    ("strategy", "lines"),
+    [
+        ("prompt", ["- mine"]),
+        ("skip", ["- mine"]),
+        ("replace", ["- theirs"]),
+        ("append", ["- mine", "- theirs"]),
+    ],
+)
+def test_strategies(a, strategy, lines):
+    a.write("new/AGENTS.md", "# Rules\n\n- mine\n")
+    imported(a, "--strategy", strategy)
+    assert sorted(a.read("new/AGENTS.md").splitlines()[2:]) == lines
+
+
+def test_from_to_and_resources(a):
+    imported(a, "--from", "cursor", "--to", "claude-code", "--resources", "memory", "--tier", "project")
+    assert "*.ts" in a.read("new/.claude/rules/ts.md")
+    assert not any(a.has(f"new/{name}") for name in (".cursor", ".mcp.json", ".claude/skills"))
+    assert not a.has(a.memory("new"))
