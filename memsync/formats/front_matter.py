@@ -19,7 +19,7 @@ _PLAIN_FENCES = ["---\n", "---\n"]
 _FENCE = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""^([\w$][\w$.-]*|"[^"\n#]+"|'[^'\n#]+')[ \t]*:(?!//)""", re.MULTILINE)
 _QUOTED = r"""(?s:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')"""
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "\\": "\\", "/": "/", " ": " "}
+_ESCAPES = dict(zip('ntrbf"\\/ ', '\n\t\r\b\f"\\/ ', strict=True))
 
 
 def split(text: str) -> tuple[dict[str, Any], str]:

@@ -1,0 +1,42 @@
+"""OpenClaw. It works in one workspace, not in projects."""
+
+import os
+from collections.abc import Mapping
+
+from memsync.providers import places
+from memsync.providers.lookup import relocated
+from memsync.providers.places import existing, main_file, servers, skills
+from memsync.providers.table import Provider, Row
+
+ROWS = (
+    main_file("global", "{workspace}/AGENTS.md"),
+    Row("instructions", "agent", "{workspace}/SOUL.md", "soul"),
+    Row("instructions", "agent", "{workspace}/USER.md", "user"),
+    Row("instructions", "agent", "{workspace}/MEMORY.md", "memory"),
+    Row("note", "agent", "{workspace}/memory"),
+    places.HOME_SKILLS,
+    skills("global", "{root}/skills"),
+    existing(skills("global", "{workspace}/skills")),
+    existing(skills("global", "{workspace}/.agents/skills")),
+    servers("global", "{root}/openclaw.json", "plain", "jsonc")._replace(
+        pointer=("mcp", "servers"), create=False
+    ),
+)
+
+
+def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
+    profile = env.get("OPENCLAW_PROFILE") or "default"
+    folder = ".openclaw" if profile == "default" else f".openclaw-{profile}"
+    root = relocated(home, env, "OPENCLAW_STATE_DIR", folder)
+    workspace = relocated(home, env, "OPENCLAW_WORKSPACE_DIR", os.path.join(root, "workspace"))
+    return {"home": home, "root": root, "workspace": workspace}
+
+
+PROVIDER = Provider(
+    "openclaw",
+    "OpenClaw",
+    ROWS,
+    roots,
+    variables=("OPENCLAW_STATE_DIR", "OPENCLAW_PROFILE", "OPENCLAW_WORKSPACE_DIR"),
+    programs=("openclaw",),
+)
