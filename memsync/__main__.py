@@ -1,12 +1,18 @@
 """The entry point. The commands that run all day are sent on before typer is imported."""
 
+import os
 import sys
 
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and "--help" not in arguments and "-h" not in arguments:
+        from memsync.automate import hook
+
+        os._exit(hook.run(arguments[1:]))  # tidying up the interpreter would be a fifth of a hook's time
     from memsync.cli.entry import run
 
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(run(arguments))
 
 
 if __name__ == "__main__":

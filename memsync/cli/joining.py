@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from memsync.cli import summary
+from memsync.cli import automating, summary
 from memsync.cli.arguments import DryRun, words
 from memsync.cli.running import here, options, run_sync, show, working_folder
 from memsync.cli.terminal import ask, can_ask, confirm, flags, say
@@ -42,10 +42,17 @@ def setup(
         bool | None,
         typer.Option("--receive-only/--publish", help="Never publish from this device.", show_default=False),
     ] = None,
+    no_hooks: Annotated[bool, typer.Option("--no-hooks", help="Add no hooks to the agents.")] = False,
+    no_skill: Annotated[bool, typer.Option("--no-skill", help="Leave out the memsync skill.")] = False,
+    schedule: Annotated[bool, typer.Option("--schedule", help="Also sync every 15 minutes.")] = False,
+    encrypt: Annotated[bool, typer.Option("--encrypt", help="Encrypt what the remote holds.")] = False,
+    allow_public: Annotated[
+        bool, typer.Option("--allow-public", help="Accept an https remote that anyone can read.")
+    ] = False,
     dry_run: DryRun = False,
 ) -> int:
     """Join or start a repository, and sync for the first time."""
-    request = Request(remote, name, words(providers), exclude_project or [], receive_only)
+    request = Request(remote, name, words(providers), exclude_project or [], receive_only, allow_public)
     while True:
         with Setup(*here(), request, dry_run=dry_run) as plan:
             excluded = len(request.excluded)
@@ -55,6 +62,9 @@ def setup(
         if len(request.excluded) == excluded:
             break
     report.shown = True
+    # A refused plan is a dry run too, but one that should promise nothing.
+    if dry_run or not report.dry_run:
+        automating.offer(plan, report, hooks=not no_hooks, skill=not no_skill, schedule=schedule)
     code = show(report)
     if not report.dry_run and plan.is_local:
         say("Your memory stays on this machine. To share it with others: memsync setup REMOTE")

@@ -10,8 +10,8 @@ from memsync.errors import USAGE, MemsyncError
 from memsync.local.config import Config
 from memsync.local.git import find_tree, normalise_url
 from memsync.local.paths import Paths
-from memsync.remote.repository import create_bare
-from memsync.remote.urls import absolute_url, has_credentials, local_path, public_url
+from memsync.remote.repository import Repository, create_bare
+from memsync.remote.urls import absolute_url, has_credentials, is_http, local_path, public_url
 from memsync.sync.agents import Agents
 from memsync.sync.pipeline import REMOTE_VARIABLE
 from memsync.sync.projects import matches_project
@@ -27,6 +27,7 @@ class Request:
     providers: list[str]
     excluded: list[str]
     receive_only: bool | None
+    allow_public: bool = False
 
 
 class Setup(contextlib.ExitStack):
@@ -44,6 +45,8 @@ class Setup(contextlib.ExitStack):
         url = self._url()
         self.remote = public_url(url)
         self.is_local = url == paths.local_remote
+        if self.remote != config.remote and not request.allow_public:
+            _refuse_public(self.remote)
         self._set({("name",): name, ("remote",): self.remote})
         self._set({("environment", variable): value for variable, value in agents.variables().items()})
         if request.receive_only is not None:
@@ -99,6 +102,19 @@ class Setup(contextlib.ExitStack):
 
     def save(self) -> None:
         self.config.save(self._changes)
+
+
+def _refuse_public(url: str) -> None:
+    if not is_http(url):
+        return
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as cache, Repository(url, cache) as repository:
+        if repository.is_public():
+            raise MemsyncError(
+                f"anyone can read {url} without logging in, and would see your memory. "
+                "Make the repository private, or add --allow-public if you mean this"
+            )
 
 
 def _pattern(paths: Paths, project: str) -> str:

@@ -1,0 +1,96 @@
+"""`memsync hook EVENT --agent ID`: what agents run. It never prompts, never fails and barely waits."""
+
+import os
+import sys
+import time
+
+from memsync.automate.background import END, IN_WORKER, START, TURN, WORK, Request
+from memsync.automate.log import Logged, log, reason
+from memsync.automate.payload import answer, read_request
+from memsync.local.paths import Paths
+from memsync.local.snapshot import Snapshot
+
+TIMER = "timer"
+BUDGET = 2.0  # seconds that a session's start may wait for the pull
+RECENT = 10.0  # seconds for which a sync counts as just done
+_POLL_SECONDS = 0.005
+
+
+def run(arguments: list[str]) -> int:
+    words = [part for argument in arguments for part in argument.split("=", 1)]
+    event = next((word for word in words if word in (START, END, TURN, WORK, TIMER)), "")
+    agent = words[words.index("--agent") + 1] if "--agent" in words[:-1] else ""
+    if event == TIMER:
+        from memsync.automate.timer import tick
+
+        return tick()
+    try:
+        if event == WORK:
+            from memsync.automate.worker import work
+
+            work()
+        elif not event:
+            print(f"memsync: a hook is {START}, {END} or {TURN}", file=sys.stderr)
+        elif not os.environ.get(IN_WORKER):
+            _fire(event, agent)
+    except Exception as error:
+        print(f"memsync: {reason(error)}", file=sys.stderr)
+    return 0
+
+
+def is_current(snapshot: Snapshot | None, folder: str) -> bool:
+    return bool(snapshot and 0 <= time.time() - snapshot.synced_at < RECENT and snapshot.unchanged(folder))
+
+
+def _fire(event: str, agent: str) -> None:
+    began = time.time()
+    snapshot = Snapshot.load()
+    paths = snapshot.paths if snapshot else Paths.find()
+    request = read_request(event, agent)
+    if not os.path.exists(paths.config):
+        return
+    with Logged(paths, f"{event} {agent}"):
+        if event == START:
+            text = _start(paths, snapshot, request, began)
+        else:
+            request.submit(paths)
+            text = "{}" if agent == "antigravity" else ""  # it reads every hook's output as JSON
+        if text:
+            sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
+            sys.stdout.flush()
+
+
+def _start(paths: Paths, snapshot: Snapshot | None, request: Request, began: float) -> str:
+    from memsync.automate.news import LONGEST, News, hand_over, warning
+
+    current = is_current(snapshot, request.folder)
+    if not current:
+        request.submit(paths)
+        budget = snapshot.settings.get("budget", BUDGET) if snapshot else BUDGET
+        if not _served(request, budget - (time.time() - began)):
+            log(paths, f"{START} {request.agent}: the pull goes on in the background")
+        snapshot = Snapshot.load()
+    briefing = ""
+    with Logged(paths, "the briefing"):
+        from memsync.memory.briefing import for_hook
+
+        briefing = for_hook(paths, request.folder, request.agent)
+    if current:
+        request.pull = False
+        request.submit(paths)  # only so that the session's start is journalled
+    news = News(paths)
+    arrivals = news.for_session(request.agent, request.folder, began)
+    context = [hand_over(request.agent, arrivals, max(LONGEST - len(briefing), LONGEST // 4)), briefing]
+    # The snapshot is out of date until the worker has published too.
+    line = warning(news.attention if news.at >= began or not snapshot else snapshot.attention, snapshot)
+    new_skills = any(kind == "skill" for *_, kind, _ in arrivals)
+    return answer(request.agent, "\n\n".join(filter(None, context)), line, new_skills=new_skills)
+
+
+def _served(request: Request, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while os.path.exists(request.path):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return True

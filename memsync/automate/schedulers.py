@@ -1,0 +1,207 @@
+"""cron, systemd, launchd and Task Scheduler, each running `memsync hook timer`."""
+
+import os
+import plistlib
+import shutil
+import subprocess
+from abc import ABC, abstractmethod
+
+from memsync.automate import launcher
+from memsync.errors import USAGE, MemsyncError
+from memsync.local.paths import Paths
+from memsync.local.writes import read_if_there, replace_file
+from memsync.providers.lookup import config_home
+
+ARGUMENTS = "hook timer"
+DAY = 24 * 60  # minutes
+_DEADLINE = 30  # seconds
+
+
+def _call(*command: str, given: bytes = b"", check: bool = True) -> subprocess.CompletedProcess[bytes]:
+    try:
+        done = subprocess.run(
+            command, input=given, capture_output=True, timeout=_DEADLINE, env={**os.environ, "LC_ALL": "C"}
+        )
+    except FileNotFoundError:
+        raise MemsyncError(f"`{command[0]}` is not installed; choose another with --scheduler") from None
+    except subprocess.TimeoutExpired:
+        raise MemsyncError(f"`{command[0]}` did not answer in {_DEADLINE} seconds") from None
+    if check and done.returncode:
+        said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
+        raise MemsyncError(f"`{' '.join(command[:3])}` failed: {said}")
+    return done
+
+
+class Scheduler(ABC):
+    name: str
+    program: str
+
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+
+    def is_available(self) -> bool:
+        return bool(shutil.which(self.program))
+
+    @abstractmethod
+    def texts(self, minutes: int) -> dict[str, str]:
+        """What would be installed, and where."""
+
+    @abstractmethod
+    def install(self, minutes: int) -> None: ...
+
+    @abstractmethod
+    def uninstall(self) -> None: ...
+
+    @abstractmethod
+    def is_installed(self) -> bool: ...
+
+    def is_running(self) -> bool:
+        return self.is_installed()
+
+
+class Cron(Scheduler):
+    name, program = "cron", "crontab"
+    _MARK = b" # memsync schedule"
+
+    def texts(self, minutes: int) -> dict[str, str]:
+        hours, rest = divmod(minutes, 60)
+        if not hours and 60 % minutes == 0:
+            when = f"*/{minutes} *"
+        elif not rest and 24 % hours == 0:
+            when = f"0 */{hours}" if hours < 24 else "0 12"
+        else:
+            raise MemsyncError("cron takes minutes that divide an hour, or hours that divide a day", USAGE)
+        return {"crontab": f"{when} * * * {launcher.shell_command(ARGUMENTS)}{self._MARK.decode()}\n"}
+
+    def _read(self) -> bytes:
+        done = _call("crontab", "-l", check=False)
+        # Any other failure must not pass for an empty crontab, which would then replace the real one.
+        if done.returncode and not any(s in done.stderr.lower() for s in (b"no crontab", b"no such file")):
+            return _call("crontab", "-l").stdout
+        return done.stdout
+
+    def _replace(self, ours: bytes) -> None:
+        old = self._read()
+        lines = [line + b"\n" for line in old.removesuffix(b"\n").split(b"\n")] if old else []
+        mine = [line for line in lines if line.rstrip().endswith(self._MARK)]
+        if b"".join(mine) != ours:
+            _call("crontab", "-", given=b"".join(line for line in lines if line not in mine) + ours)
+
+    def install(self, minutes: int) -> None:
+        self._replace(self.texts(minutes)["crontab"].encode())
+
+    def uninstall(self) -> None:
+        self._replace(b"")
+
+    def is_installed(self) -> bool:
+        return self.is_available() and self._MARK in _call("crontab", "-l", check=False).stdout
+
+
+class _ByFiles(Scheduler):
+    def _write(self, minutes: int) -> None:
+        for path, text in self.texts(minutes).items():
+            if (old := read_if_there(path)) != text.encode():
+                replace_file(path, old, text.encode())
+
+    def _remove(self) -> None:
+        for path in filter(os.path.lexists, self.texts(1)):
+            os.remove(path)
+
+    def is_installed(self) -> bool:
+        return any(map(os.path.exists, self.texts(1)))
+
+
+class Systemd(_ByFiles):
+    name, program = "systemd", "systemctl"
+    _TIMER = "memsync.timer"
+
+    def _control(self, *words: str, check: bool = True) -> bool:
+        return _call("systemctl", "--user", *words, check=check).returncode == 0
+
+    def is_available(self) -> bool:
+        return super().is_available() and self._control("show-environment", check=False)
+
+    def texts(self, minutes: int) -> dict[str, str]:
+        folder = os.path.join(config_home(self.paths.home, os.environ, "linux"), "systemd", "user")
+        return {
+            os.path.join(folder, "memsync.service"): (
+                "[Unit]\nDescription=Sync the memory of AI coding agents\n\n"
+                f'[Service]\nType=oneshot\nExecStart="%h{launcher.LINK[1:]}" {ARGUMENTS}\n'
+            ),
+            os.path.join(folder, self._TIMER): (
+                f"[Unit]\nDescription=Run memsync every {minutes} min\n\n"
+                f"[Timer]\nOnActiveSec=1min\nOnUnitActiveSec={minutes}min\n\n"
+                "[Install]\nWantedBy=timers.target\n"
+            ),
+        }
+
+    def install(self, minutes: int) -> None:
+        self._control("show-environment")  # with no user manager, write nothing
+        self._write(minutes)
+        self._control("daemon-reload")
+        self._control("enable", "--now", self._TIMER)
+
+    def uninstall(self) -> None:
+        available = self.is_available()
+        if available:
+            self._control("disable", "--now", self._TIMER, check=False)
+        self._remove()
+        if available:
+            self._control("daemon-reload")
+
+    def is_running(self) -> bool:
+        return self.is_available() and self._control("is-active", self._TIMER, check=False)
+
+
+class Launchd(_ByFiles):
+    name, program = "launchd", "launchctl"
+    _LABEL = "local.memsync"
+
+    def texts(self, minutes: int) -> dict[str, str]:
+        job = {
+            "Label": self._LABEL,
+            "ProgramArguments": [launcher.launcher(self.paths), *ARGUMENTS.split()],
+            "StartInterval": minutes * 60,
+            "ProcessType": "Background",
+        }
+        path = os.path.join(self.paths.home, "Library", "LaunchAgents", f"{self._LABEL}.plist")
+        return {path: plistlib.dumps(job).decode()}
+
+    def _on_job(self, verb: str) -> bool:
+        return _call("launchctl", verb, f"gui/{os.getuid()}/{self._LABEL}", check=False).returncode == 0
+
+    def install(self, minutes: int) -> None:
+        self._on_job("bootout")
+        self._write(minutes)
+        _call("launchctl", "bootstrap", f"gui/{os.getuid()}", *self.texts(minutes))
+
+    def uninstall(self) -> None:
+        if self.is_available():
+            self._on_job("bootout")
+        self._remove()
+
+    def is_running(self) -> bool:
+        return self.is_available() and self._on_job("print")
+
+
+class TaskScheduler(Scheduler):
+    name, program = "task-scheduler", "schtasks"
+
+    def _creation(self, minutes: int) -> list[str]:
+        when = ["DAILY"] if minutes == DAY else ["MINUTE", "/MO", str(minutes)]
+        action = f'"{launcher.launcher(self.paths)}" {ARGUMENTS}'
+        return ["schtasks", "/Create", "/F", "/TN", "memsync", "/SC", *when, "/TR", action]
+
+    def texts(self, minutes: int) -> dict[str, str]:
+        return {"Task Scheduler": subprocess.list2cmdline(self._creation(minutes)) + "\n"}
+
+    def install(self, minutes: int) -> None:
+        _call(*self._creation(minutes))
+
+    def uninstall(self) -> None:
+        _call("schtasks", "/Delete", "/F", "/TN", "memsync")
+
+    def is_installed(self) -> bool:
+        return (
+            self.is_available() and not _call("schtasks", "/Query", "/TN", "memsync", check=False).returncode
+        )

@@ -1,0 +1,65 @@
+"""One round of the worker: journal the sessions, then sync once for all who asked."""
+
+from memsync.automate.background import END, START, Request
+from memsync.automate.hook import is_current
+from memsync.automate.log import Logged, log
+from memsync.local.paths import Paths
+from memsync.local.snapshot import Snapshot
+
+
+def serve(paths: Paths, requests: list[Request]) -> None:
+    """A request's file stays until its edits are recorded, so a worker that is killed drops none."""
+    # Sessions that started during the last round need no sync of their own.
+    snapshot = Snapshot.load()
+    for request in requests:
+        if request.event == START and is_current(snapshot, request.folder):
+            request.pull = False
+    for request in requests:
+        _note_session(paths, request)
+        if not request.pull:
+            request.close()
+    for request in requests:
+        if not request.path:
+            continue
+        # A sync learns of one new folder; those that it knows already, it covers anyway.
+        snapshot = Snapshot.load()
+        covered = {"", request.folder, *(snapshot.folders if snapshot else ())}
+        served = [each for each in requests if each.path and each.folder in covered]
+        _sync(paths, request.folder, served)
+        for each in served:
+            each.close()
+
+
+def _note_session(paths: Paths, request: Request) -> None:
+    if request.event not in (START, END):
+        return
+    with Logged(paths, "journalling the session"):
+        from memsync.memory import sessions
+
+        if request.event == START:
+            sessions.started(paths, request.agent, request.session, request.folder, request.pid)
+        else:
+            sessions.ended(paths, request.agent, request.session, request.folder)
+    if request.event == END:
+        with Logged(paths, "capturing the session"):
+            from memsync.local.config import Config
+
+            config = Config.load(paths.config)
+            if config.get("hooks.capture"):
+                from memsync.memory.capture import after_session
+
+                after_session(paths, config, request.agent, request.transcript)
+
+
+def _sync(paths: Paths, folder: str, requests: list[Request]) -> None:
+    askers = ", ".join(
+        dict.fromkeys(f"{each.event or 'a command'} {each.agent}".strip() for each in requests)
+    )
+    with Logged(paths, f"sync for {askers}"):
+        from memsync.automate.arrivals import Arrivals
+        from memsync.automate.unattended import outcome, sync_unattended
+
+        starts = [each for each in requests if each.event == START]
+        # Texts always, since a session that starts during this run wants them too.
+        report = sync_unattended(paths, Arrivals(starts), folder=folder, texts=True)
+        log(paths, f"sync for {askers}: {outcome(report)}")

@@ -1,0 +1,33 @@
+"""A sync with nobody there to answer it."""
+
+from typing import Any
+
+from memsync.automate.log import reason
+from memsync.local.config import Config
+from memsync.local.paths import Paths
+from memsync.local.snapshot import Snapshot
+from memsync.sources import sources
+from memsync.sync import pipeline
+from memsync.sync.options import Options
+from memsync.sync.report import IN, Report
+from memsync.sync.source import Source
+
+_PATIENCE = 3600  # seconds; the run before this one may be waiting at a prompt
+
+
+def sync_unattended(paths: Paths, *last: Source, **settings: Any) -> Report:
+    try:
+        config = Config.load(paths.config)
+    except Exception as error:
+        # The run that would have noted its own failure never began.
+        snapshot = (Snapshot.load() or Snapshot(paths)).voided()
+        snapshot.note_outcome(reason(error), offline=False, fetched=False)
+        snapshot.save()
+        raise
+    return pipeline.sync(paths, config, Options(wait=_PATIENCE, sources=[*sources(), *last], **settings))
+
+
+def outcome(report: Report) -> str:
+    arrived = sum(change.direction == IN for change in report.changes)
+    text = f"{arrived} in, {report.published} out, {len(report.pending)} pending"
+    return f"{text}. {report.failure}" if report.failure else text

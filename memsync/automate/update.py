@@ -1,0 +1,74 @@
+"""Upgrading with the installer, and from the source, that memsync was installed with.
+
+It is never asked for by name: on an index that name could be anybody's package.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from importlib import metadata
+from typing import Any
+
+from memsync.errors import MemsyncError
+from memsync.remote.urls import local_path, public_url
+
+_BY_HAND = "install the new version the way you installed this one"
+
+
+def commands() -> list[list[str]]:
+    try:
+        installed = metadata.distribution("memsync")
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
+    except (metadata.PackageNotFoundError, ValueError):
+        raise MemsyncError(f"no installer has a record of this memsync; {_BY_HAND}") from None
+    return plan((installed.read_text("INSTALLER") or "").strip(), origin, sys.prefix, sys.executable)
+
+
+def plan(installer: str, origin: dict[str, Any], prefix: str, python: str) -> list[list[str]]:
+    source = _source(origin)
+    if os.path.exists(os.path.join(prefix, "uv-receipt.toml")):
+        # The receipt holds that same source, with the extras that were chosen.
+        return [["uv", "tool", "upgrade", "--reinstall-package", "memsync", "--compile-bytecode", "memsync"]]
+    if os.path.exists(os.path.join(prefix, "pipx_metadata.json")):
+        return [["pipx", "install", "--force", source]]
+    if installer == "uv":
+        again = ["--reinstall-package", "memsync", "--compile-bytecode"]
+        return [["uv", "pip", "install", "--python", python, *again, source]]
+    if installer == "pip":
+        # The first replaces memsync even at the same version; the second adds only what that one lacks.
+        pip = [python, "-P", "-m", "pip", "install"]
+        return [[*pip, "--force-reinstall", "--no-deps", source], [*pip, source]]
+    raise MemsyncError(f"memsync was installed by {installer or 'an unknown installer'}; {_BY_HAND}")
+
+
+def _source(origin: dict[str, Any]) -> str:
+    url = origin.get("url", "")
+    if not url:
+        raise MemsyncError(f"its installer did not record where memsync came from; {_BY_HAND}")
+    path = local_path(url)
+    if origin.get("dir_info", {}).get("editable"):
+        raise MemsyncError(f"memsync runs from the checkout {path}; update that with git")
+    if path and not os.path.exists(path):
+        raise MemsyncError(f"memsync was installed from {path}, which is gone; {_BY_HAND}")
+    if vcs := origin.get("vcs_info"):
+        revision = vcs.get("requested_revision")
+        url = f"{vcs['vcs']}+{url}" + (f"@{revision}" if revision else "")
+    inside = origin.get("subdirectory")
+    return f"memsync @ {url}" + (f"#subdirectory={inside}" if inside else "")
+
+
+def show(command: list[str]) -> str:
+    return shlex.join(" ".join(map(public_url, word.split(" "))) for word in command)
+
+
+def run(command: list[str], *, quietly: bool) -> None:
+    try:
+        output = subprocess.DEVNULL if quietly else None
+        # In the home, since an installer takes settings from the folder that it runs in.
+        code = subprocess.run(command, stdout=output, cwd=os.path.expanduser("~"), check=False).returncode
+    except FileNotFoundError:
+        raise MemsyncError(f"`{command[0]}` installed memsync, but is not on the PATH") from None
+    if code:
+        raise MemsyncError(f"`{show(command)}` failed with exit code {code}")

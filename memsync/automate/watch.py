@@ -1,0 +1,145 @@
+"""Syncing as edits settle. File events only wake us; the snapshot says whether anything changed."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Generator
+
+import watchfiles
+
+from memsync.automate.log import reason
+from memsync.automate.unattended import sync_unattended
+from memsync.errors import NO_PROVIDER, NOT_SET_UP, USAGE, MemsyncError
+from memsync.local.config import Config
+from memsync.local.paths import Paths
+from memsync.local.snapshot import Snapshot
+from memsync.local.stamps import identity, stamp_of
+from memsync.sync.options import Filters
+from memsync.sync.report import Report
+
+POLL = 60.0  # seconds between looks at the remote
+_SHORTEST_POLL = 0.1
+_STEP_MS = 100
+_RESTLESS = 20  # debounce periods, after which edits that never settle are synced anyway
+
+
+class Watcher:
+    def __init__(
+        self,
+        paths: Paths,
+        folder: str,
+        filters: Filters,
+        debounce: int,
+        strategy: str,
+        tell: Callable[[Report | str], None],
+    ) -> None:
+        self._paths = paths
+        self._settings = {"folder": folder, "filters": filters, "strategy": strategy}
+        self._debounce = debounce / 1000
+        self._tell = tell  # each sync's report, or what stopped it
+        self._poll = POLL
+        self._polled_at = 0.0
+        self._watched = {paths.config}
+        self._started = False
+
+    def run(self) -> None:
+        self._sync(fetch=True)
+        while True:
+            # Until the folders to watch are no longer the same ones.
+            folders = self._folders()
+            with contextlib.closing(self._events(list(folders))) as events:
+                self._follow(events, folders)
+
+    def _follow(self, events: Generator[set[str], None, None], folders: dict[str, str]) -> None:
+        relevant = self._relevant()
+        first = last = time.monotonic()  # an edit may have come before the watch began
+        for paths in events:
+            now = time.monotonic()
+            if any(path in relevant or os.path.dirname(path) in self._watched for path in paths):
+                first, last = first or now, now
+            settled = first and (now - last >= self._debounce or now - first > _RESTLESS * self._debounce)
+            # By the wall clock, which goes on while the machine sleeps.
+            due = not first and not 0 <= time.time() - self._polled_at < self._poll
+            if not settled and not due:
+                continue
+            first = 0.0
+            due = not 0 <= time.time() - self._polled_at < self._poll
+            if due or self._has_changed():
+                self._sync(fetch=due)
+            self._learn()
+            if self._folders() != folders:
+                return
+            if (known := self._relevant()) != relevant:
+                relevant, first, last = known, now, now
+
+    def _events(self, folders: list[str]) -> Generator[set[str], None, None]:
+        """The paths that changed, or now and then none."""
+        beat = max(int(min(self._debounce / 2, self._poll, 1) * 1000), 20)
+        try:
+            for changes in watchfiles.watch(
+                *folders,
+                watch_filter=None,
+                debounce=beat,
+                step=min(beat, _STEP_MS),
+                rust_timeout=beat,
+                yield_on_timeout=True,
+                recursive=False,
+                ignore_permission_denied=True,
+            ):
+                yield {path for _, path in changes}
+        except FileNotFoundError:  # a folder went in the meantime
+            time.sleep(beat / 1000)
+        except (OSError, RuntimeError) as error:
+            self._tell(f"Files cannot be watched ({error}), so they are looked at every few seconds")
+            while True:
+                time.sleep(max(2, self._debounce))
+                yield {self._paths.config}
+                time.sleep(self._debounce)
+                yield set()
+
+    def _has_changed(self) -> bool:
+        snapshot = Snapshot.load()
+        return (
+            not snapshot or not snapshot.is_current(stamp_of(self._paths.config)) or bool(snapshot.changed())
+        )
+
+    def _sync(self, *, fetch: bool) -> None:
+        """Without `fetch`, the remote is contacted only if there is something to publish."""
+        try:
+            report = sync_unattended(self._paths, fetch=fetch, **self._settings)
+            self._poll = max(Config.load(self._paths.config).get("watch.poll", POLL), _SHORTEST_POLL)
+        except Exception as error:
+            hopeless = isinstance(error, MemsyncError) and error.exit_code in (NOT_SET_UP, NO_PROVIDER, USAGE)
+            if hopeless and not self._started:
+                raise
+            self._tell(reason(error))
+        else:
+            self._tell(report)
+        self._started = True
+        if fetch:
+            self._polled_at = time.time()
+        self._learn()
+
+    def _learn(self) -> None:
+        snapshot = Snapshot.load()
+        if snapshot and snapshot.stamps:  # it has none after a failure, or during another run
+            paths = snapshot.watched()
+            self._watched = {*paths, *(os.path.realpath(path) for path in paths if os.path.islink(path))}
+
+    def _relevant(self) -> set[str]:
+        """What is watched, and the folders on the way to it, which may not be there yet."""
+        found: set[str] = set()
+        for path in self._watched:
+            while path not in found:
+                found.add(path)
+                path = os.path.dirname(path)
+        return found
+
+    def _folders(self) -> dict[str, str]:
+        """The folders whose events tell of every watched path. One that is made anew is another folder."""
+        found = set()
+        for path in {*map(os.path.dirname, self._watched), *filter(os.path.isdir, self._watched)}:
+            while not os.path.isdir(path) and path != os.path.dirname(path):
+                path = os.path.dirname(path)
+            found.add(path)
+        return {path: identity(path) for path in found if os.access(path, os.R_OK | os.X_OK)}
