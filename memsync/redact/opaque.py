@@ -19,7 +19,7 @@ _ID_PREFIXES = vocabulary(
     task job session trace span order inv item doc phc g u i ami vol snap subnet vpc sg tmp temp test cache
     chunk main index h1 sha1 sha256 sha384 sha512 md5 agent conv rs backup release feature fix worktree"""
 )
-_PUBLIC_STARTS = r"AAAA[BCE]|MI[IG]|age1|Qm|baf[yk]|bc1|0x|iVBOR|R0lGOD|/9j/|data|6L|12D3Koo|ssh-|did"
+_PUBLIC_STARTS = r"AAAA[BCE]|MI[IG]|age1|Qm|baf[yk]|bc1|0x|iVBOR|R0lGOD|/9j/|data|6L|12D3Koo|ssh-|did|sha\d+-"
 _SECRET_URL = (
     r"(?i)hook|/(?:api)?(?:key|token|secret|private|trigger|invoke)s?[/-]|ping|rpc|infura|alchemy|quiknode"
 )
@@ -87,7 +87,7 @@ def _speaks_for_itself(value: str) -> bool:
     words = words_of(prefix)
     if small(_PUBLIC_STARTS).match(value) or len(value) > 400:
         return False
-    if name_cue(prefix) > Cue.NONE:
+    if name_cue(prefix) > Cue.NONE or ("live" in words and words[0] not in ("pk", "pub", "cs")):
         return opaque_length(value) >= 20
     if words and (prefix.replace("-", "_").partition("_")[0] in _ID_PREFIXES or name_cue(prefix) < Cue.NONE):
         return False
@@ -129,6 +129,8 @@ def opaque_strings(page: Page) -> Iterator[Span]:
             yield from _in_url(page, start, end)
             continue
         value = page.text[start:end].rstrip(".")
+        if "arn:" in word:
+            continue
         if (
             is_place(value)
             or opaque_length(value) < 16
@@ -139,8 +141,8 @@ def opaque_strings(page: Page) -> Iterator[Span]:
         right = page.right(end, 60)
         is_alone = not small(r"\w").search(small(r"^ *(?:default|value) *[:=]").sub("", left) + right)
         cue = _cue_above(page, start) if is_alone else sentence_cue(left)
-        if not cue and (named := small(r"""["'`*]* (?:is|as|\() ?((?:[\w-]+ ?){1,5})""").match(right)):
-            cue = sentence_cue(named[1])
+        if not cue and (named := small(r"""["'`*]* (?:is|as|into|\() ?((?:[\w-]+ ?){1,5})""").match(right)):
+            cue = sentence_cue(named[1].strip())
         if cue > Cue.NONE and not small(_PUBLIC_STARTS).match(value):
             yield _widened(page, start, end)
         elif (is_alone or not cue) and (_speaks_for_itself(value) or _is_first_part(value, right)):

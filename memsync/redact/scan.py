@@ -76,7 +76,8 @@ def _all_rule_patterns(count: int) -> Any:
     together = re2.Set.SearchSet(_options())
     # The last always matches, which tells "none of them" from RE2 giving up for lack of memory.
     for pattern in (*_rule_patterns[:count], ""):
-        together.Add(pattern.encode())
+        # Counting multiplies the automaton's states, and a looser pattern serves as well here.
+        together.Add(small(r"\{[1-9][\d,]*\}").sub("+", pattern).encode())
     together.Compile()
     return together
 

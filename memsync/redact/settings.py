@@ -51,7 +51,10 @@ def is_harmless(name: str, value: str) -> bool:
 
 def is_example(value: str) -> bool:
     """Whether `value` is a slot to fill in. A weak password such as `admin` is not: a server may use it."""
-    marks = r"(?i)your|example|placeholder|redacted|[-_]here$|xxx|\*\*\*|\.\.\.|^<.*>$|^\$[A-Z_(]|^%.*%$|^\{.*\}$|^op:"
+    marks = (
+        r"(?i)your|example|placeholder|redacted|[-_]here$|xxx|\*\*\*|\.\.\."
+        r"|^<.*>$|^\$[A-Z_(]|^%.*%$|^\{.*\}$|^op:"
+    )
     return (
         bool(small(marks).search(value[:300]))
         and is_stand_in(value)

@@ -66,7 +66,7 @@ def _pair_cost(first: str, second: str) -> float:
 
 
 def is_random(value: str, *, suspected: bool = False) -> bool:
-    """Whether chance explains `value` better than spelling does, or nearly so if it is `suspected` already."""
+    """Whether chance explains `value` better than spelling does, or nearly so if `suspected` already."""
     value = value[:200].lower() if value.isupper() else value[:200]
     if len(value) < 6 or sum(map(str.isalpha, value)) * 5 < len(value):
         return False
@@ -181,7 +181,8 @@ def fits(value: str, cue: Cue, *, literal: bool) -> bool:
     """Whether `value` is a secret, given what its name says. A `literal` cannot be a variable's name."""
     if cue <= Cue.NONE or len(value) < 6 or is_stand_in(value) or is_place(value):
         return False
-    if (not literal and is_code(value)) or small(r"\\[wdsW]|\[\^|a-z").search(value[:12]) and "[" in value:
+    is_pattern = "[" in value and small(r"\\[wdsW]|\[\^|a-z").search(value[:12])
+    if is_pattern or (not literal and is_code(value)):
         return False
     if " " in value:
         return cue == Cue.PASSWORD and _is_spaced_phrase(value)

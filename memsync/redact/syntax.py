@@ -12,17 +12,20 @@ from memsync.redact.shapes import (
     is_stand_in,
     opaque_length,
 )
-from memsync.redact.words import Cue, name_cue
+from memsync.redact.words import Cue, is_topic, name_cue
 
 # A value is judged by its first characters, so that a line of nothing but cues costs linear time.
 _JUDGED = 200
 _NEXT_PAIR = r",\w{2,40}[:=]|[;&][A-Za-z][\w ]{1,40}=[^=\s]"
 _QUOTES = "\"'`"
-_CUE = r"(?i:pass|pw|psk|secret|token|key|auth|cred|cookie|jwt|(?:pin|sig|pat|sid)\b|_pat_|sessionid|kennwort|senha|contrase)"
+_CUE = (
+    r"(?i:pass|pw|psk|secret|token|key|auth|cred|cookie|jwt"
+    r"|(?:pin|sig|pat|sid)\b|_pat_|sessionid|kennwort|senha|contrase)"
+)
 _ASSIGNMENT = rule_pattern(
     rf"[\w.-]*{_CUE}[\w-]*"
     r"""(?:\\?["'`*\]]*[ \t]*(?::=|=>|\?=|:-|: *(?:str|string) *=|[:=|>])\**[ \t]*"""  # name = value
-    r"""|["'] *, *["']|["']\) *(?:\|\||\?\?|or) *["']| *(?:\|\||\?\?) *["']|\(["']"""  # call("name", "value")
+    r"""|["'] *, *["']|["']\) *(?:\|\||\?\?|or) *["']| *(?:\|\||\?\?) *["']|[( ]["']"""  # f("name", "x")
     r"""|["']?\s+value[:=] *|["'],\s+"value": *)"""  # name: X, value: Y
 )
 _FLAG = rule_pattern(
@@ -32,7 +35,7 @@ _FLAG = rule_pattern(
 _SCHEME = rule_pattern(r"\b(?:[Bb]earer|Basic|Token|token|Bot|ApiKey|SSWS) +([\w.~+/=|:-]{8,})")
 _USERINFO = rule_pattern(
     r"""://[^\s/:"'`<>]*:([^\s/"'`<>]+)@[\w\[$<{\x01]|://([\w.~-]{16,})@|\w:([^\s/:"'`<>]+)@tcp\("""
-    r"""|://[\w.-]*:([A-Za-z0-9+]*/[A-Za-z0-9+/]*=*)@"""
+    r"""|://[\w.-]*:([A-Za-z0-9+]*/[A-Za-z0-9+/]*=*)@| (?:-u|--user) ["']?([\w-]{16,}):["'\s]"""
 )
 # For each family of programs, what comes right before a password among its arguments.
 _PROGRAMS = {
@@ -53,8 +56,9 @@ _STATEMENT = rule_pattern(
 )
 _PIPED = r"""(?:echo|printf) (?:-n )?["']?(?:\w+:)?([^\s"']+)["']? *\|[^|]*(?:-stdin|passwd|sudo -S|secret)"""
 _PASSWORD_WORD = rule_pattern(
-    r"\b(?:PIN|(?i:pass(?:word|wd|phrase|code|wort)|pwd?|creds|credentials?|secret|(?:log|sign)(?:s|ged)?[ -]?in"
-    r"|account|kennwort|mot de passe|contrase.a|senha))\b|\bpass[ :]+\S*\d|, pass "
+    r"\b(?:PIN|(?i:pass(?:word|wd|phrase|code|wort)|pwd?|creds|credentials?|secret"
+    r"|(?:log|sign)(?:s|ged)?[ -]?in|account|unlock"
+    r"|kennwort|mot de passe|contrase.a|senha))\b|\bpass[ :]+\S*\d|, pass "
 )
 _PROGRAM = rule_pattern(rf"\b(?:{'|'.join(_PROGRAMS)}) ")
 _ECHO = rule_pattern(r"\b(?:echo|printf) [^\n |]+(?: [^\n |]+)? *\|")
@@ -165,7 +169,7 @@ def userinfo(page: Page) -> Iterator[Span]:
     for found in page.matches(_USERINFO):
         start, end = found.span(found.lastindex)
         value = page.text[start:end]
-        if fits(value, Cue.KEY, literal=True) if found.lastindex in (2, 4) else _is_given_password(value):
+        if fits(value, Cue.KEY, literal=True) if found.lastindex in (2, 4, 5) else _is_given_password(value):
             yield start, end
 
 
@@ -197,6 +201,10 @@ def commands(page: Page) -> Iterator[Span]:
             yield found.start() + piped.start(1), found.start() + piped.end(1)
 
 
+def _has_every_kind(value: str) -> bool:
+    return all(small(kind).search(value) for kind in ("[a-z]", "[A-Z]", r"\d", "[!@#$%^&*]"))
+
+
 def _is_passphrase(value: str, words: int) -> bool:
     return is_phrase(value, words) and fits(value, Cue.PASSWORD, literal=False)
 
@@ -209,8 +217,12 @@ def _is_loose_password(value: str) -> bool:
 
 def _told_password(page: Page, at: int, word: str) -> Span | None:
     """The password in the rest of a sentence that has just mentioned one."""
+    if page.text.startswith("'s ", at):
+        at += 2
     rest = page.right(at, 120)
     if not small(r"[\d!@#$%^&*]|-\w+-|[a-z][A-Z]").search(rest):
+        return None
+    if rest.startswith(" ") and is_topic(rest.lower().split()):
         return None
     is_password_word = name_cue(word) == Cue.PASSWORD or word.endswith("passe")
     for gap in small(r"[ :=(]+(?=[^ :=(])|/(?=\S)").finditer(rest):
@@ -220,10 +232,14 @@ def _told_password(page: Page, at: int, word: str) -> Span | None:
         if gap[0] == "/" and (is_password_word or "/" in lead[:-1]):
             continue
         start, value, quoted = _value_at(page, at + gap.end())
-        is_told = small(r"(?:\b(?:is|was|to|now|be|remains|use|ist|est|es)|[:=]|->| -)[* ]*$").search(lead)
+        is_told = small(
+            r"(?:\b(?:is|was|to|now|still|currently|just|be|remains|use|ist|est|es)|[:=]|->| -)[* ]*$"
+        ).search(lead)
         is_next = not lead.strip(" *(")
         if is_password_word:
-            is_placed: object = is_told or is_next or (quoted and is_password(value))
+            is_placed: object = (
+                is_told or is_next or (is_password(value) if quoted else _has_every_kind(value))
+            )
         else:
             is_paired = small(r"(?:/|\w:|\bwith|\band) ?$").search(lead)
             is_placed = is_paired or (is_told and len(lead) < 50 and word != "account")
@@ -235,7 +251,8 @@ def _told_password(page: Page, at: int, word: str) -> Span | None:
             continue
         if is_password(value) if is_password_word and (is_told or is_next) else _is_loose_password(value):
             return start, start + len(value)
-        if is_password_word and (is_told or quoted or is_next) and _is_passphrase(value, 3 if quoted else 4):
+        is_named = is_password_word or word == "secret" or lead.rstrip().endswith("/")
+        if is_named and _is_passphrase(value, 3 if quoted and is_password_word else 4):
             return start, start + len(value)
     return None
 

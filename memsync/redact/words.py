@@ -56,6 +56,12 @@ _ABOUT = vocabulary(
     rotation template text placeholder title description strategy backend through callback handler
     mgr"""
 )
+_BEFORE_A_PLACE = vocabulary("in at after since before by on see")
+_LINKS = vocabulary("is was are be now to with as use using try remains became reads lautet ist est es")
+_TOPICS = vocabulary(
+    """bug fix fixes flow broke regression refactor change changes logic handling ticket issue page form
+    screen service test tests"""
+)
 
 
 def words_of(text: str) -> list[str]:
@@ -71,6 +77,8 @@ def _word_cue(word: str, previous: str) -> Cue:
         return Cue.PASSWORD
     if word in ("key", "keys", "token") and previous in _PUBLIC_KEYS:
         return Cue.PUBLIC
+    if word in ("code", "codes") and previous in ("access", "recovery", "backup", "activation"):
+        return Cue.KEY
     if word in _TOKEN_WORDS or word.endswith(_TOKEN_ENDINGS) or (word == "key" and previous in _SECRET_KEYS):
         return Cue.TOKEN
     return Cue.KEY if word in _KEY_WORDS else Cue.NONE
@@ -95,6 +103,11 @@ def name_cue(name: str) -> Cue:
     return cue
 
 
+def is_topic(after: list[str]) -> bool:
+    """Whether the words after a cue make it a subject of work, as in "the password bug"."""
+    return bool(after) and after[0] in _TOPICS
+
+
 def sentence_cue(text: str) -> Cue:
     """What the end of a sentence says about a value that follows it."""
     words = words_of(text)[-12:]
@@ -105,4 +118,8 @@ def sentence_cue(text: str) -> Cue:
             if word in ("for", "of", "on") and (subject := _nearest(words[:index][-2:])[0]) > Cue.NONE:
                 return cue if {"id", "hash", "commit", "fingerprint"} & set(words[index:]) else subject
         return cue if len(after) <= 4 else Cue.NONE
-    return cue
+    # "The login bug came in with X" is about a commit.
+    if after and (after[-1] in _BEFORE_A_PLACE or is_topic(after)):
+        return Cue.NONE
+    is_linked = len(after) < 2 or after[0] in ("for", "of") or not _LINKS.isdisjoint(after[-2:])
+    return cue if is_linked or small(r"[-:=(|>)][ *`'\"]*$").search(text[-8:]) else Cue.NONE

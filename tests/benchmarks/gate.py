@@ -10,7 +10,7 @@ from pathlib import Path
 
 from memsync.redact.find import Finder
 from memsync.redact.mask import mask_text
-from tests.redact import cases
+from tests.redact import cases, harmless_rows, secret_rows
 
 SUFFIXES = {"Markdown": {".md", ".mdc"}, "scripts": {".py", ".sh", ".js", ".ts", ".ps1"}}
 
@@ -28,8 +28,8 @@ def wrong_cases(rows, seeds, *, secret):
 
 def measure_cases(seeds, show):
     for part, secrets, harmless in (
-        ("tuned", cases.TUNED_SECRETS, cases.TUNED_HARMLESS),
-        ("held out", cases.HELD_OUT_SECRETS, cases.HELD_OUT_HARMLESS),
+        ("tuned", secret_rows.TUNED, harmless_rows.TUNED),
+        ("held out", secret_rows.HELD_OUT, harmless_rows.HELD_OUT),
     ):
         missed, planted = wrong_cases(secrets, seeds, secret=True)
         alarms, tried = wrong_cases(harmless, seeds, secret=False)
@@ -54,9 +54,7 @@ def measure_files(folder, show):
         print(f"{folder.name}, {kind}: {len(masked)} of {len(texts)} distinct files masked, {speed:.0f} MB/s")
         for text, findings in masked if show else ():
             for start, end, rule in findings[:2]:
-                print(
-                    f"    {texts[text].name} {rule}: {text[max(0, start - 40) : start]!r} {text[start:end][:60]!r}"
-                )
+                print(f"    {texts[text].name} {rule}: {text[max(0, start - 40) : end][:100]!r}")
 
 
 if __name__ == "__main__":

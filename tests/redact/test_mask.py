@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from memsync.redact.find import Finder, fingerprint
 from memsync.redact.mask import is_kept, mask_text, names_in, unmask_text
-from tests.redact import cases
+from tests.redact import cases, harmless_rows, secret_rows
 from tests.redact.cases import armoured, draw
 
 ONE, TWO = draw("<h32>", 1), draw("<h32>", 2)
@@ -122,7 +122,7 @@ def test_an_unclosed_span_does_not_swallow_what_another_device_appends():
     assert mask(unmask_text(incoming, values, before), values, incoming)[0] == incoming
 
 
-ROWS = cases.TUNED_SECRETS + cases.TUNED_HARMLESS + cases.HELD_OUT_SECRETS
+ROWS = secret_rows.TUNED + harmless_rows.TUNED + secret_rows.HELD_OUT
 PIECES = st.one_of(
     st.sampled_from([case.text[9:-13] for case in cases.cases(ROWS, 0)]),
     st.sampled_from(["<private>", "</private>", BLOCK, "`", "{{secret:A}}", "password", "é", ONE, "=", '"']),
