@@ -43,23 +43,20 @@ def hide(text: str, readers: Collection[str]) -> str:
     return "".join(part.marker + "\n" if part.hidden_from(readers) else part.text for part in _parts(text))
 
 
-def reveal(text: str, full: str, readers: Collection[str] | None = None) -> str:
+def reveal(text: str, full: str, readers: Collection[str]) -> str:
     """`text`, an edit of `hide(full, readers)`, with the hidden blocks put back.
 
-    Pass `readers` whenever they are known. Without them, a shown block that the user deleted
-    cannot be told from a hidden one whose marker was deleted, and it comes back too.
+    `readers` tells a shown block that the user deleted from a hidden one whose marker was deleted.
     """
     if "memsync:only" not in full and "memsync:hidden" not in text:
         return text
-    old, new = list(_parts(full)), list(_parts(text))
-    if readers is None:
-        readers = _likely_readers(old, new)
+    old = list(_parts(full))
     waiting = {at: part for at, part in enumerate(old) if part.hidden_from(readers)}
     places: dict[str, list[int]] = {}
     for at, part in waiting.items():
         places.setdefault(part.marker, []).append(at)
     parts = []
-    for part in new:
+    for part in _parts(text):
         line = part.text.strip()
         if places.get(line):
             parts.append(waiting.pop(places[line].pop(0)))
@@ -70,18 +67,6 @@ def reveal(text: str, full: str, readers: Collection[str] | None = None) -> str:
     # An unclosed block must not swallow what now follows it.
     ended = [part.text.removesuffix("\n") + "\n" + part.closer for part in parts[:-1]]
     return "".join(ended + [part.text for part in parts[-1:]])
-
-
-def _likely_readers(old: list[_Part], new: list[_Part]) -> set[str]:
-    """One agent of each block that is still shown, where that leaves the marked blocks hidden."""
-    lines = {part.text.strip() for part in new}
-    absent = {agent for part in old if part.agents and part.marker in lines for agent in part.agents}
-    shown = {part.agents for part in new} & {part.agents for part in old}
-    others = {agent for part in old if part.agents not in shown for agent in part.agents}
-    readers: set[str] = set()
-    for agents in shown:
-        readers |= set(agents) - absent - others or set(agents) - absent
-    return readers
 
 
 def _put_back(lost: dict[int, _Part], old: list[_Part], parts: list[_Part]) -> list[_Part]:

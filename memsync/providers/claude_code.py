@@ -29,7 +29,7 @@ ROWS = (
     Row("rule", "global", "{root}/rules", dialect="claude"),
     places.CLAUDE_RULES,
     Row("note", "project-local", "{memory}", limit=_INDEX, evidence="run"),
-    Row("note", "agent", "{notes}", create=False, limit=_INDEX),
+    Row("note", "agent", "{notes}", limit=_INDEX),
     skills("global", "{root}/skills", skip=places.CLAUDE_SKIP, evidence="run"),
     places.PROJECT_CLAUDE_SKILLS,
     _USER_SERVERS._replace(evidence="run"),
@@ -46,7 +46,7 @@ def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
         "home": home,
         "root": root,
         "config": root if env.get("CLAUDE_CONFIG_DIR") else home,
-        # Without the setting, a folder that nothing creates, so that its row is idle.
+        # Without the setting, such notes from other devices wait in a folder of their own.
         "notes": _chosen_folder(root, "settings.json", home) or os.path.join(root, "auto-memory"),
     }
 

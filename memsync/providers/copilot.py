@@ -9,12 +9,16 @@ from collections.abc import Mapping
 
 from memsync.providers import places
 from memsync.providers.lookup import config_home, holds_any, read_key, relocated
-from memsync.providers.places import existing, legacy, main_file, servers, skills
+from memsync.providers.places import existing, main_file, servers, skills
 from memsync.providers.table import Provider, Roots, Row, has_root
 
 
 def _rules(tier: str, path: str) -> Row:
     return Row("rule", tier, path, suffix=".instructions.md", dialect="copilot")
+
+
+def _vscode(row: Row) -> Row:
+    return row._replace(create=False, loads=False, app="VS Code")
 
 
 ROWS = (
@@ -23,7 +27,7 @@ ROWS = (
     main_file("project", "{project}/.github/copilot-instructions.md"),
     places.CLAUDE_MD,
     existing(places.GEMINI_MD),
-    legacy(main_file("project-local", "{project}/CLAUDE.local.md")),
+    _vscode(main_file("project-local", "{project}/CLAUDE.local.md")),
     _rules("global", "{root}/instructions"),
     _rules("project", "{project}/.github/instructions"),
     places.CLAUDE_RULES,
@@ -33,14 +37,14 @@ ROWS = (
     skills("project", "{project}/.github/skills"),
     places.PROJECT_CLAUDE_SKILLS,
     servers("global", "{root}/mcp-config.json", "copilot", evidence="run"),
-    legacy(servers("global", "{vscode}/mcp.json", "vscode", "jsonc", "servers")),
+    _vscode(servers("global", "{vscode}/mcp.json", "vscode", "jsonc", "servers")),
     places.MCP_JSON,
     servers("project", "{project}/.github/mcp.json", "copilot")._replace(
         create=False, unless=("{project}/.mcp.json",)
     ),
-    legacy(servers("project", "{project}/.vscode/mcp.json", "vscode", "jsonc", "servers")),
+    _vscode(servers("project", "{project}/.vscode/mcp.json", "vscode", "jsonc", "servers")),
     Row("subagent", "agent", "{root}/agents", suffix=".agent.md"),
-    Row("command", "agent", "{vscode}/prompts", suffix=".prompt.md", create=False),
+    Row("command", "agent", "{vscode}/prompts", suffix=".prompt.md", app="VS Code"),
 )
 
 

@@ -18,9 +18,7 @@ ROWS = (
     skills("global", "{root}/skills"),
     existing(skills("global", "{workspace}/skills")),
     existing(skills("global", "{workspace}/.agents/skills")),
-    servers("global", "{root}/openclaw.json", "plain", "jsonc")._replace(
-        pointer=("mcp", "servers"), create=False
-    ),
+    servers("global", "{root}/openclaw.json", "plain", "jsonc")._replace(pointer=("mcp", "servers")),
 )
 
 

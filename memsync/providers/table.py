@@ -42,6 +42,7 @@ class Row(NamedTuple):
     lock: bool = False  # writers hold a `<file>.lock` folder
     birth: str = ""  # a top-level key whose value changes when the agent makes this config anew
     evidence: str = "docs"  # "run" when tried on the real program
+    app: str = ""  # a second program under this provider that alone reads the row, as VS Code does
 
 
 class Memory(NamedTuple):
