@@ -1,0 +1,44 @@
+"""Commands differ between devices: where a program is installed, and how Windows starts a script."""
+
+import os
+import re
+
+from memsync.errors import UnwritableError
+
+WRAPPER = ["cmd", "/c"]
+
+
+def is_script(command: str) -> bool:
+    """On Windows these are batch files, which only cmd can start."""
+    return bool(re.fullmatch(r"(?i)(npx|npm|pnpx|pnpm|yarn|bunx)(\.cmd)?", command))
+
+
+def can_wrap(line: list[str]) -> bool:
+    """Whether cmd would hand this script its arguments as they are."""
+    return is_script(line[0]) and not re.search(r'[&|<>^%"\r\n]', "".join(line))
+
+
+def is_wrapped(line: list[str]) -> bool:
+    return (
+        len(line) > 2 and bool(re.fullmatch(r"(?i)cmd(\.exe)? /c", " ".join(line[:2]))) and can_wrap(line[2:])
+    )
+
+
+def _program(command: str) -> str:
+    return re.sub(r"(?i)\.(exe|cmd|bat)$", "", re.split(r"[\\/]", command)[-1])
+
+
+def locate(command: str, current: str | None, windows: bool) -> str:
+    """The command to write on this device, where the entry now has `current`."""
+    if command == current or not re.match(r"/|\\\\|[A-Za-z]:[\\/]", command) or os.path.exists(command):
+        return command
+    program = _program(command)
+    # An earlier look-up stands: PATH differs between a shell, a hook and a scheduled run.
+    if current and _program(current) == program and (os.path.exists(current) or not os.path.isabs(current)):
+        return current
+    import shutil
+
+    found = shutil.which(program) if program else None
+    if not found:
+        raise UnwritableError(f"its command is missing on this device, and {program} is not on the PATH")
+    return program if windows and is_script(program) else found
