@@ -92,7 +92,8 @@ class Device:
         assert done.returncode == code, done.stdout + done.stderr
         return json.loads(done.stdout)
 
-    def setup(self, *arguments, providers="claude-code", **options):
+    def setup(self, *arguments, providers="claude-code", extras=False, trusted=True, **options):
+        """Join. With `extras` the hooks and the skill are installed too."""
         output = self.run(
             "setup",
             self.world.remote,
@@ -101,6 +102,7 @@ class Device:
             "--providers",
             providers,
             "--yes",
+            *(() if extras else ("--no-hooks", "--no-skill")),
             *arguments,
             **options,
         )
