@@ -39,7 +39,13 @@ def run(arguments: list[str]) -> int:
 
 
 def is_current(snapshot: Snapshot | None, folder: str) -> bool:
-    return bool(snapshot and 0 <= time.time() - snapshot.synced_at < RECENT and snapshot.unchanged(folder))
+    if not snapshot or not 0 <= time.time() - snapshot.synced_at < RECENT:
+        return False
+    from memsync.memory.layout import spool
+
+    # That another session has started is no reason to sync for this one.
+    snapshot.stamps.pop(spool(snapshot.paths), None)
+    return snapshot.unchanged(folder)
 
 
 def _fire(event: str, agent: str) -> None:

@@ -63,13 +63,13 @@ HOOK_FILES = (
     HookFile("windsurf", "{devin}/config.json", _SESSION),
     HookFile(
         "windsurf",
-        "{home}/.codeium/windsurf/hooks.json",
+        "{cascade}/hooks.json",
         {TURN: "post_cascade_response"},
         grouped=False,
         typed=False,
         powershell=True,
     ),
-    HookFile("antigravity", "{home}/.gemini/config/hooks.json", {TURN: "Stop"}, "memsync", grouped=False),
+    HookFile("antigravity", "{root}/config/hooks.json", {TURN: "Stop"}, "memsync", grouped=False),
 )
 
 _PLUGIN = """MARK Remove it with `memsync hooks uninstall`.

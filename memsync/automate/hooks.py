@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from functools import partial
 from typing import Any
 
@@ -13,7 +12,7 @@ from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats import documents
 from memsync.local.config import Config
 from memsync.local.paths import Paths
-from memsync.providers.lookup import config_home, read_key
+from memsync.providers.lookup import read_key
 from memsync.sync.agents import Agents
 from memsync.sync.places.find import expand
 
@@ -28,18 +27,18 @@ class Hooks:
         self._agents.check(only or [])
         self._only = only
         self._each_turn = bool(config.get("hooks.publish_each_turn"))
-        self._devin = os.path.join(
-            config_home(paths.home, config.get("environment", {}), sys.platform), "devin"
-        )
         self.chosen = only or [provider.id for provider in self._agents.enabled]
         self.without = [name for name in self.chosen if all(file.agent != name for file in HOOK_FILES)]
 
     def _files(self, agents: list[str]) -> list[tuple[str, HookFile]]:
-        return [
-            (expand(file.path, {"devin": self._devin, **self._agents.roots[file.agent]}), file)
-            for file in HOOK_FILES
-            if file.agent in agents
-        ]
+        found = []
+        for file in (each for each in HOOK_FILES if each.agent in agents):
+            roots = self._agents.roots[file.agent]
+            # Of an agent with several editions, only those that are here.
+            folder = expand(file.path.partition("/")[0], roots)
+            if folder == roots["root"] or os.path.isdir(folder):
+                found.append((expand(file.path, roots), file))
+        return found
 
     def texts(self) -> dict[str, str]:
         """What each file would hold, were it new."""

@@ -1,0 +1,70 @@
+import json
+import os
+import subprocess
+import time
+
+from memsync.local.lock import Lock
+
+STATE = ".local/state/memsync"
+DEADLINE = 90  # seconds; only a failing test reaches it
+
+
+def until(condition):
+    deadline = time.monotonic() + DEADLINE
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def requests(device):
+    return list(device.path(f"{STATE}/requests").glob("*.request"))
+
+
+def settle(device):
+    """Wait until the background worker has served every request, and let go."""
+    if device.has(f"{STATE}/requests"):
+        until(lambda: not requests(device))
+        with Lock(str(device.path(f"{STATE}/worker.lock")), DEADLINE):
+            pass
+
+
+def hook(device, event, agent="claude-code", cwd="", **fields):
+    """Fire a hook as an agent would. Returns its answer."""
+    payload = json.dumps({"session_id": "s1", "cwd": str(device.path(cwd)), **fields})
+    done = device.process("hook", event, "--agent", agent, stdin=payload)
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout) if done.stdout.startswith("{") else done.stdout
+
+
+def context(answer):
+    return answer["hookSpecificOutput"].get("additionalContext", "") if answer else ""
+
+
+def make_stale(device):
+    """Change a setting, so that the last sync no longer counts as recent. A start then waits for its pull."""
+    name = ".config/memsync/config.toml"
+    if "[hooks]" not in device.read(name):
+        device.configure(f"[hooks]\nbudget = {DEADLINE}")
+        device.sync()
+    device.append(name, "\n")
+
+
+def syncs(device):
+    name = f"{STATE}/hooks.log"
+    return (
+        [line for line in device.read(name).splitlines() if " sync for " in line] if device.has(name) else []
+    )
+
+
+def shell(device, command, env=None, **options):
+    """Run a command as an agent or cron would: through a shell, with next to no environment."""
+    bare = {"HOME": str(device.home), "PATH": os.defpath}
+    return subprocess.run(
+        ["/bin/sh", "-c", command],
+        env=bare | (env or {}),
+        cwd=device.home,
+        capture_output=True,
+        text=True,
+        timeout=DEADLINE,
+        **({"input": ""} | options),
+    )

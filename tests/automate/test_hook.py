@@ -1,0 +1,263 @@
+"""What happens when an agent fires a hook."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from memsync.automate import log, news
+from memsync.local.lock import Lock
+from memsync.local.paths import Paths
+from memsync.local.snapshot import Snapshot
+from tests.automate.helpers import STATE, context, hook, make_stale, requests, settle, syncs, until
+from tests.world import PROGRAM, fake_token
+
+MAIN = ".claude/CLAUDE.md"
+
+
+def test_an_edit_goes_out_at_the_end_and_comes_in_at_the_next_start(a, b):
+    a.append(MAIN, "- second\n")
+    assert hook(a, "session-end") == ""
+    settle(a)
+    make_stale(b)
+    answer = hook(b, "session-start")
+    assert b.read(MAIN) == "- first\n- second\n"
+    assert "- second" not in context(answer)  # Claude Code reads its files after the hook
+
+
+@pytest.mark.parametrize("agent", ["codex", "gemini-cli"])
+def test_an_agent_that_has_loaded_its_files_is_told_what_arrived(a, b, agent):
+    token = fake_token()
+    make_stale(b)
+    a.write(MAIN, f'- "second" é 😀\n- key {token}\n')
+    a.sync()
+    told = context(hook(b, "session-start", agent))
+    assert 'New text:\n- "second" é 😀\n' in told and "No longer there:\n- first" in told
+    assert told.count("second") == 1 and token not in told
+
+
+def test_another_projects_arrivals_are_not_handed_over(a, b):
+    for device in (a, b):
+        for name in ("api", "web"):
+            device.project(f"code/{name}", f"git@git.example.invalid:team/{name}.git")
+            device.write(f"code/{name}/.gitignore", "AGENTS.md\n")
+    make_stale(b)
+    for name in ("api", "web"):
+        a.write(f"code/{name}/AGENTS.md", f"- about the {name}\n")
+    a.sync()
+    told = context(hook(b, "session-start", "codex", cwd="code/api"))
+    assert b.has("code/web/AGENTS.md")
+    assert "about the api" in told and "about the web" not in told
+
+
+def test_claude_is_told_to_reload_new_skills(a, b):
+    make_stale(b)
+    a.skill("deploy")
+    a.sync()
+    assert hook(b, "session-start")["hookSpecificOutput"]["reloadSkills"] is True
+
+
+def test_a_long_arrival_is_named_and_not_quoted():
+    arrivals = [
+        (0, ("codex",), (), "note", f"{name} was added.\n{'x' * size}") for name, size in enumerate([9, 999])
+    ]
+    told = news.hand_over("codex", arrivals, 100)
+    assert "0 was added.\nxxxxxxxxx\n" in told and told.endswith(
+        "1 was added. Too long to show; read the file."
+    )
+
+
+def test_nothing_is_said_when_there_is_nothing_to_say(a):
+    make_stale(a)
+    assert hook(a, "session-start", "codex") == ""
+
+
+def test_starts_after_a_recent_sync_leave_the_remote_alone(a, world, monkeypatch):
+    a.sync()
+    a.sync()
+    before = world.commits()
+    for number in range(2):
+        os.utime(a.path(".cache/memsync/snapshot"))
+        hook(a, "session-start", session_id=f"s{number}")
+        settle(a)
+    assert (syncs(a), world.commits()) == ([], before)
+    os.utime(a.path(".cache/memsync/snapshot"), (time.time() - 11,) * 2)
+    hook(a, "session-start")
+    settle(a)
+    assert len(syncs(a)) == 1
+
+
+def test_one_line_when_something_needs_the_user(a, b):
+    a.write(MAIN, "- first, says a\n")
+    a.sync()
+    make_stale(b)
+    b.write(MAIN, "- first, says b\n")
+    b.run("pull")
+    b.remove(".codex/AGENTS.md")
+    line = hook(b, "session-start")["systemMessage"]
+    assert line.startswith("memsync: ") and "memsync status" in line and "\n" not in line
+
+
+@pytest.mark.parametrize(
+    ("offline", "days", "expected"),
+    [(True, 1, ""), (True, 3, "failing for 3 days. No route"), (False, 0, "failing. No route")],
+)
+def test_being_offline_is_mentioned_only_after_days(offline, days, expected):
+    snapshot = Snapshot(Paths.find())
+    snapshot.note_outcome("No route.", offline, fetched=True)
+    snapshot.failing_since -= days * 86400
+    line = news.warning([], snapshot)
+    assert expected in line and bool(line) == bool(expected)
+
+
+def test_a_broken_config_is_reported_by_the_start_hook(a):
+    make_stale(a)
+    a.append(".config/memsync/config.toml", "= broken")
+    assert "config.toml: not valid TOML" in hook(a, "session-start")["systemMessage"]
+
+
+@pytest.mark.parametrize(
+    "stdin",
+    [
+        "",
+        "{",
+        "[1]",
+        "null",
+        '{"cwd": 5, "session_id": {}}',
+        '{"cwd": "a\\u0000b"}',
+        "[" * 100_000,
+        "\ufeff{}",
+    ],
+    ids=range(8),
+)
+def test_any_input_still_syncs(a, world, stdin):
+    a.append(MAIN, "- second\n")
+    assert a.run("hook", "session-end", "--agent", "codex", stdin=stdin) == ""
+    settle(a)
+    assert b"- second" in world.everything()
+
+
+def test_input_that_never_ends_holds_nothing_up(a):
+    command = [PROGRAM, "hook", "session-end", "--agent", "codex"]
+    with subprocess.Popen(command, env=a.environment, stdin=subprocess.PIPE) as process:
+        process.stdin.write(b'\xff{"cwd"')
+        process.stdin.flush()
+        assert process.wait(60) == 0
+    settle(a)
+    assert len(syncs(a)) == 1
+
+
+def test_a_hook_exits_0_whatever_is_wrong(world):
+    (device,) = world.devices("a")
+    assert hook(device, "session-start") == hook(device, "session-end") == ""
+    assert list(device.home.iterdir()) == []
+    assert "session-start" in device.run("hook", "nonsense", "--agent")
+
+
+def test_an_agent_that_the_worker_starts_fires_no_hook(a):
+    a.run("hook", "session-end", env={"MEMSYNC_WORKER": "1"})
+    assert not a.has(f"{STATE}/requests")
+
+
+def test_the_worker_imports_nothing_from_the_sessions_folder(a):
+    a.write("code/memsync/__init__.py", "raise SystemExit\n")
+    a.run("hook", "session-end", cwd="code")
+    settle(a)
+    assert len(syncs(a)) == 1
+
+
+def test_five_sessions_share_one_sync(a):
+    a.configure("[hooks]\nbudget = 0")
+    a.sync()
+    a.append(MAIN, "- second\n")
+    with Lock(str(a.path(f"{STATE}/lock"))):  # so that all five have asked before the first sync ends
+        for number in range(5):
+            hook(a, "session-start", session_id=f"s{number}")
+        assert len(requests(a)) == 5
+    settle(a)
+    assert len(syncs(a)) == 1
+
+
+def test_an_edit_made_during_a_sync_is_not_missed(world, ssh_remote):
+    world.remote = ssh_remote.path
+    (a,) = world.devices("a")
+    a.run("setup", ssh_remote.url, "--providers", "claude-code", "--yes", "--no-hooks", "--no-skill")
+    world.joined(a)
+    pushing, go = world.root / "pushing", world.root / "go"
+    script = world.remote / "hooks" / "pre-receive"
+    script.parent.mkdir(exist_ok=True)
+    script.write_text(f"#!/bin/sh\ntouch {pushing}\nwhile [ ! -e {go} ]; do sleep 0.02; done\n")
+    script.chmod(0o755)
+    a.write(MAIN, "- before\n")
+    hook(a, "session-end")
+    until(pushing.exists)
+    a.append(MAIN, "- during\n")
+    hook(a, "session-end")
+    go.touch()
+    settle(a)
+    assert b"- during" in world.everything()
+
+
+def test_a_killed_worker_leaves_no_lock_and_drops_no_request(a, world):
+    a.append(MAIN, "- second\n")
+    a.write(f"{STATE}/requests/1-1.request", b"")
+    with Lock(str(a.path(f"{STATE}/lock"))):
+        worker = subprocess.Popen([PROGRAM, "hook", "work"], env=a.environment)
+        until(lambda: a.has(f"{STATE}/worker.lock"))
+        worker.send_signal(signal.SIGKILL)
+        worker.wait()
+    assert len(requests(a)) == 1
+    hook(a, "session-start")
+    settle(a)
+    assert b"- second" in world.everything()
+
+
+def test_work_whose_end_hook_never_fired_is_published_at_the_next_start(a, world):
+    a.append(MAIN, "- second\n")
+    hook(a, "session-start")
+    settle(a)
+    assert b"- second" in world.everything()
+
+
+def test_a_hooks_folder_makes_its_project_known(a, world):
+    a.path("code/new").mkdir(parents=True)
+    a.git("code/new", "init", "-q")
+    a.write(f"{a.memory('code/new')}/MEMORY.md", "- learned here\n")
+    hook(a, "session-end", cwd="code/new")
+    settle(a)
+    assert b"learned here" in world.everything()
+
+
+@pytest.mark.parametrize("event", ["session-start", "session-end"])
+def test_hooks_import_nothing_heavy(a, event):
+    hook(a, "session-start")
+    settle(a)
+    a.sync()
+    start = "from memsync.__main__ import main; main()"
+    command = [sys.executable, "-X", "importtime", "-c", start, "hook", event, "--agent", "codex"]
+    done = subprocess.run(command, env=a.environment, cwd=a.home, input="{}", capture_output=True, text=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.partition("| site\n")[2].splitlines()}
+    assert "memsync.automate.hook" in loaded
+    assert not loaded & {"json", "re", "typing", "subprocess", "platformdirs", "typer"}
+
+
+def test_the_log_stays_small():
+    paths = Paths.find()
+    os.makedirs(paths.state)
+    for _ in range(400):
+        log.log(paths, "x" * 5000)
+    sizes = [os.path.getsize(os.path.join(paths.state, name)) for name in os.listdir(paths.state)]
+    assert len(sizes) == 2 and max(sizes) < log.LONGEST + 2100
+
+
+@pytest.mark.parametrize(
+    ("agent", "key"), [("copilot", "additionalContext"), ("cursor", "additional_context")]
+)
+def test_each_agent_is_answered_in_its_own_format(agent, key):
+    from memsync.automate.payload import answer
+
+    assert json.loads(answer(agent, 'a "b"\n', "c", new_skills=True)) == {key: 'a "b"\n\n\nc'}

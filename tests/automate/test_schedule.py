@@ -1,0 +1,108 @@
+import plistlib
+
+import pytest
+
+from tests.automate.helpers import shell
+
+THEIRS = b"MAILTO=me\n# caf\xe9\n\n0 3 * * * backup --all"
+
+
+@pytest.fixture
+def crontab(programs):
+    programs.add("crontab")
+    return programs.folder / "crontab.state"
+
+
+def run_line(device, crontab):
+    return shell(device, crontab.read_text().split(maxsplit=5)[5])
+
+
+def test_the_rest_of_the_crontab_stays(a, crontab):
+    crontab.write_bytes(THEIRS)
+    a.run("schedule", "install")
+    a.run("schedule", "install", "--every", "2h")
+    line = a.json("schedule", "print", "--every", "2h")["crontab"]
+    assert line.startswith("0 */2 * * * ") and crontab.read_bytes() == THEIRS + b"\n" + line.encode()
+    a.run("schedule", "uninstall")
+    assert crontab.read_bytes() == THEIRS + b"\n"
+
+
+def test_a_crontab_that_cannot_be_read_is_not_replaced(a, crontab, programs):
+    (programs.folder / "crontab.broken").touch()
+    assert "permission denied" in a.run("schedule", "install", code=1)
+    assert ["crontab", "-"] not in programs.calls()
+
+
+@pytest.mark.parametrize("every", ["0m", "7m", "90m", "25h", "soon", "-5m", "1.5h"])
+def test_an_interval_that_cron_cannot_keep_is_refused(a, crontab, every):
+    a.run("schedule", "install", f"--every={every}", code=64)
+    assert not crontab.exists()
+
+
+def test_the_line_syncs_silently_in_crons_bare_environment(world, crontab, https_remote):
+    (a,) = world.devices("a")
+    moved = {"XDG_CONFIG_HOME": "my config", "XDG_STATE_HOME": "100% state", "CLAUDE_CONFIG_DIR": "claude"}
+    a.environment |= {name: str(a.path(folder)) for name, folder in moved.items()}
+    a.environment |= {
+        "MEMSYNC_TOKEN": https_remote.server.password,
+        "ALL_PROXY": f"http://me:pw@127.0.0.1:{https_remote.relay.port}",
+    }
+    a.environment["NO_PROXY"] = "127.0.0.1"
+    a.run("setup", https_remote.url, "--providers", "claude-code", "--yes", "--schedule")
+    saved = a.read(".local/share/memsync/schedule.json")
+    assert https_remote.server.password not in saved and "me:pw" not in saved
+    a.write("claude/CLAUDE.md", "- by cron\n")
+    done = run_line(a, crontab)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    world.remote = https_remote.path
+    assert b"by cron" in world.everything()
+
+    https_remote.relay.fail_after(0, "drop")
+    done = run_line(a, crontab)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+    https_remote.relay.mend()
+    https_remote.server.password = "changed"
+    done = run_line(a, crontab)
+    assert done.returncode == 5 and "refused the login" in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_systemd_is_preferred_and_replaces_cron(a, crontab, programs):
+    a.run("schedule", "install")
+    programs.add("systemctl")
+    a.run("schedule", "install", "--scheduler", "systemd", "--every", "7m")
+    assert "OnUnitActiveSec=7min" in a.read(".config/systemd/user/memsync.timer")
+    assert ["systemctl", "--user", "enable", "--now", "memsync.timer"] in programs.calls()
+    assert crontab.read_text() == ""
+    a.run("schedule", "uninstall")
+    assert list(a.path(".config/systemd/user").iterdir()) == []
+    assert a.json("schedule", "install")["scheduler"] == "systemd"
+
+
+def test_cron_is_used_where_systemd_has_no_user_manager(a, crontab, programs):
+    programs.add("systemctl")
+    (programs.folder / "systemctl.broken").touch()
+    assert a.json("schedule", "install") == {"scheduler": "cron", "minutes": 15}
+
+
+def test_launchd(a, programs):
+    programs.add("launchctl")
+    a.run("schedule", "install", "--scheduler", "launchd", "--every", "1h")
+    path = a.path("Library/LaunchAgents/local.memsync.plist")
+    job = plistlib.loads(path.read_bytes())
+    assert job["StartInterval"] == 3600 and shell(a, " ".join(job["ProgramArguments"])).returncode == 0
+    assert a.json("schedule", "uninstall") == {"removed": ["launchd"]}
+    assert not path.exists() and not (programs.folder / "launchctl.state").exists()
+
+
+def test_task_scheduler(a, programs):
+    programs.add("schtasks")
+    a.run("schedule", "install", "--scheduler", "task-scheduler")
+    (call,) = [call for call in programs.calls() if "/Create" in call]
+    assert call[-6:-1] == ["/SC", "MINUTE", "/MO", "15", "/TR"] and shell(a, call[-1]).returncode == 0
+    assert a.json("schedule", "uninstall") == {"removed": ["task-scheduler"]}
+
+
+def test_with_no_scheduler_setup_goes_on_and_says_so(world):
+    (a,) = world.devices("a")
+    assert "memsync watch" in a.setup("--schedule")

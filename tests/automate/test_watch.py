@@ -1,0 +1,85 @@
+import json
+import signal
+import subprocess
+from contextlib import contextmanager
+
+from tests.automate.helpers import DEADLINE, until
+from tests.world import PROGRAM
+
+MAIN = ".claude/CLAUDE.md"
+
+
+@contextmanager
+def watching(device, *arguments):
+    """Gives the syncs reported so far. The first is made to report, so that we know it has begun."""
+    device.append(MAIN, f"- {device.name} watches\n")
+    out = device.world.root / f"{device.name}.out"
+    command = [PROGRAM, "watch", "--json", "--debounce", "50", *arguments]
+    with out.open("w") as file:
+        process = subprocess.Popen(command, env=device.environment, cwd=device.home, stdout=file)
+    try:
+        until(lambda: out.read_text().endswith("\n"))
+        yield lambda: [json.loads(line) for line in out.read_text().split("\n")[:-1]]
+    finally:
+        process.send_signal(signal.SIGINT)
+        assert process.wait(DEADLINE) == 130
+
+
+def published(world, text):
+    until(lambda: text.encode() in world.everything())
+
+
+def test_edits_new_folders_and_new_projects_are_published_once_each(a, world):
+    before = world.commits()
+    with watching(a) as reports:
+        a.append(MAIN, "- second\n")
+        published(world, "- second")
+        assert a.read(".codex/AGENTS.md").endswith("- second\n")
+        until(lambda: len(reports()) == 2)
+        assert world.commits() == before + 2  # writing the mirrors set nothing off
+        a.skill("deploy", "Ship it.\n")
+        published(world, "Ship it")
+        memory = a.project()
+        a.write(f"{memory}/MEMORY.md", "- a new project\n")
+        published(world, "a new project")
+        a.append(f"{memory}/MEMORY.md", "- and more of it\n")
+        published(world, "and more of it")
+
+
+def test_the_remote_is_polled_and_its_loss_survived(a, b, world):
+    b.configure("[watch]\npoll = 0.2")
+    away = world.root / "away.git"
+    with watching(b) as reports:
+        a.write(".claude/rules/one.md", "- from a\n")
+        a.sync()
+        until(lambda: b.has(".claude/rules/one.md"))
+        world.remote.rename(away)
+        b.append(MAIN, "- while away\n")
+        until(lambda: any(report["remote_error"] for report in reports()))
+        away.rename(world.remote)
+        published(world, "while away")
+
+
+def test_a_broken_config_is_survived(a, world):
+    name = ".config/memsync/config.toml"
+    good = a.read(name)
+    with watching(a) as reports:
+        a.append(name, "= broken")
+        until(lambda: "not valid TOML" in (reports()[-1]["remote_error"] or ""))
+        a.write(name, good)
+        a.append(MAIN, "- mended\n")
+        published(world, "mended")
+
+
+def test_filters_apply(a, world):
+    with watching(a, "--no-skills"):
+        a.skill("deploy", "Ship it.\n")
+        a.append(MAIN, "- second\n")
+        published(world, "- second")
+    assert b"Ship it" not in world.everything()
+
+
+def test_watch_needs_setup_and_never_prompts(world):
+    (a,) = world.devices("a")
+    a.run("watch", code=3)
+    assert "never prompts" in a.run("watch", "--strategy", "prompt", code=64)
