@@ -54,6 +54,7 @@ VARIABLES = {
     "OPENCODE_CONFIG_CONTENT": json.dumps(_OPENCODE),
     "OPENCODE_DISABLE_MODELS_FETCH": "1",
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
+    "npm_config_offline": "true",  # with a plugin, OpenCode would retry an install for over a minute
 }
 # One headless turn: what comes before a test's own options, and what comes before the prompt.
 TURNS = {
@@ -61,7 +62,7 @@ TURNS = {
     "codex": (["codex", "exec", "--trust", "-m", "mock", "-c", "model_provider=mock", "-c", _CODEX], []),
     "gemini-cli": (["gemini", "-m", "gemini-2.5-flash"], ["-p"]),
     "opencode": (["opencode", "run"], []),
-    "copilot": (["copilot", "--trust-folder", "-s"], ["-p"]),
+    "copilot": (["copilot", "-s"], ["-p"]),
 }
 
 
@@ -157,6 +158,8 @@ class Sandbox:
             if old != (new := documents.edit(old, "jsonc", _GEMINI)):
                 device.write(name, new)
         program, before_prompt = TURNS[agent]
+        if agent == "copilot" and "--continue" not in options:  # it refuses the two together
+            options = ["--trust-folder", *options]
         outcome = self.run(device, *program, *options, *before_prompt, prompt, **more)
         assert outcome.requests, outcome.output
         return outcome
