@@ -1,0 +1,196 @@
+"""A short briefing for one project. The start hook imports this, and usually only reads the index."""
+
+import os
+import sqlite3
+import time
+
+from memsync.local.paths import Paths
+from memsync.local.stamps import stamp_of
+from memsync.memory import index, layout
+from memsync.wording import local_time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memsync.memory.here import Here
+
+BUDGET = 4000  # characters
+_HOOK_SECONDS = 0.4  # for catching up, after which the hook uses what has been indexed
+_LINE = 300
+_PINNED_LINES = 20
+_RECENT_DAYS = {index.BOUNDARY: 7, layout.JOURNAL: 30}
+_TITLE = "# Shared memory (memsync)"
+_FOOTER = "More: `memsync search WORDS`. Keep something: `memsync save --type TYPE --topic NAME TEXT`."
+_MINE = f"{index.IN_REACH} AND (scope NOT LIKE 'agent:%' OR scope = 'agent:' || :agent)"
+
+
+def for_hook(paths: Paths, folder: str, agent: str) -> str:
+    """What the agent does not load by itself; "" when there is nothing to say. It never raises."""
+    try:
+        try:
+            return _from_index(paths, folder, agent, if_current=True)
+        except (LookupError, sqlite3.Error):
+            return _after_catching_up(paths, folder, agent)
+    except Exception:
+        return ""
+
+
+def _from_index(paths: Paths, folder: str, agent: str, *, if_current: bool) -> str:
+    db = index.connect(paths, _HOOK_SECONDS)
+    try:
+        project, tree, stamps = index.get(db, "folders", {})[folder]
+        unchanged = all(stamp and stamp == stamp_of(path) for path, stamp in stamps.items())
+        if if_current and not (unchanged and index.get(db, "change") == layout.last_change(paths)):
+            raise LookupError
+        return _Briefing(db, project, tree, agent).text(0)
+    finally:
+        db.close()
+
+
+def _after_catching_up(paths: Paths, folder: str, agent: str) -> str:
+    from memsync.errors import MemsyncError
+    from memsync.memory import here, indexing
+
+    with here.opened(paths, folder, agent) as spot:
+        stamps = {path: stamp_of(path) for path in _deciding(spot)}
+        try:
+            with indexing.current(spot.run, spot.team, _HOOK_SECONDS) as db:
+                known = {
+                    name: each for name, each in index.get(db, "folders", {}).items() if os.path.isdir(name)
+                }
+                index.put(db, "folders", known | {folder: (spot.project, spot.team_folder, stamps)})
+        except MemsyncError:  # another process is filling the index; what it had before will do
+            db = index.connect(paths, _HOOK_SECONDS)
+            try:
+                return _Briefing(db, spot.project, spot.team_folder, agent).text(0)
+            finally:
+                db.close()
+    return _from_index(paths, folder, agent, if_current=False)
+
+
+def _deciding(here: "Here") -> "list[str]":
+    """The paths that say which project a folder is in, and what its team has saved."""
+    if not here.checkout or not here.team:
+        return [here.paths.config, here.folder]
+    tree = here.checkout.trees[0]
+    origin = os.path.join(tree.common_dir, "config") if tree.git_dir else here.folder
+    return [here.paths.config, origin, here.team.folder, *here.team.files()]
+
+
+def for_command(here: "Here", budget: int, agent: str) -> str:
+    """With no agent named, nothing is left out for being loaded already."""
+    from memsync.memory import indexing
+
+    with indexing.current(here.run, here.team) as db:
+        return _Briefing(db, here.project, here.team_folder, agent).text(budget)
+
+
+class _Briefing:
+    def __init__(self, db: sqlite3.Connection, project: str, tree: str, agent: str) -> None:
+        self._db = db
+        self._agent = agent
+        self._values = {"project": project, "tree": tree, "agent": agent}
+        self._settings = index.get(db, "briefing", {})
+        self._told: set[int] = set()
+
+    def text(self, budget: int) -> str:
+        sections = {
+            "": []
+            if self._agent in self._settings.get("have profile", ())
+            else self._settings.get("profile", []),
+            "Pinned": self._pinned(),
+            "The user": self._entries(("user",), 8, anywhere=True),
+            "Open failures": self._open(layout.JOURNAL, "type = 'fail'", 6),
+            "Work in progress": self._open(layout.JOURNAL, "type != 'fail'", 6),
+            "Unfinished sessions": self._open(index.BOUNDARY, "type = 'fail'", 2),
+            "Recent decisions": self._entries(("decision",), 8),
+            "Lessons and feedback": self._entries(("lesson", "feedback"), 8),
+            "Agents' notes": self._notes(),
+            "About this project": self._entries(("project", "fact"), 6),
+            "Recent sessions": self._lines("kind = 'session' AND type = '' AND project = :project", 3),
+        }
+        return _fitted(sections, budget or self._settings.get("budget") or BUDGET)
+
+    def _newest(self, condition: str, limit: int) -> "list[int]":
+        rows = self._db.execute(
+            f"SELECT id FROM docs WHERE {condition} ORDER BY id DESC LIMIT {limit}", self._values
+        )
+        return [doc_id for (doc_id,) in rows]
+
+    def _lines(self, condition: str, limit: int) -> "list[str]":
+        return self._tell(self._newest(condition, limit))
+
+    def _tell(self, ids: "list[int]") -> "list[str]":
+        query = "SELECT id, kind, topic, agent, device, status, substr(text, 1, 2000) FROM docs WHERE id = ?"
+        new = [doc_id for doc_id in ids if doc_id not in self._told]
+        self._told.update(new)
+        return [_line(*row) for doc_id in new for row in self._db.execute(query, (doc_id,))]
+
+    def _pinned(self) -> "list[str]":
+        pins = f"SELECT DISTINCT topic, scope FROM docs WHERE kind = 'pin' AND {_MINE}"
+        ids = []
+        for topic, scope in self._db.execute(pins, self._values).fetchall():
+            self._values |= {"topic": topic, "scope": scope}
+            ids += self._newest(
+                f"kind = 'entry' AND topic = :topic AND scope = :scope AND {_MINE}", _PINNED_LINES
+            )
+        return self._tell(sorted(ids, reverse=True))
+
+    def _entries(self, types: "tuple[str, ...]", limit: int, *, anywhere: bool = False) -> "list[str]":
+        """Those saved in this project or in none. One query each, so that an index gives the order."""
+        origins = ["1"] if anywhere else ["project = :project", "project = ''"]
+        ids = {
+            doc_id
+            for name in types
+            for origin in origins
+            for doc_id in self._newest(f"kind = 'entry' AND type = '{name}' AND {origin} AND {_MINE}", limit)
+        }
+        return self._tell(sorted(ids, reverse=True)[:limit])
+
+    def _open(self, kind: str, condition: str, limit: int) -> "list[str]":
+        oldest = int((time.time() - _RECENT_DAYS[kind] * 86400) * 1000) << index.TIME_SHIFT
+        projects = "(:project, '')" if kind == layout.JOURNAL else "(:project)"
+        last = f"SELECT doc FROM open WHERE project IN {projects} AND kind = '{kind}' AND doc > {oldest}"
+        return self._lines(f"id IN ({last}) AND {condition}", limit)
+
+    def _notes(self) -> "list[str]":
+        if not self._values["project"]:
+            return []
+        unloaded = "status != :agent" if self._agent else "1"
+        if self._agent in self._settings.get("have notes", ()):
+            unloaded += " AND status != ''"
+        return self._lines(f"kind = 'note' AND type = '' AND project = :project AND {unloaded}", 10)
+
+
+def _line(doc_id: int, kind: str, topic: str, agent: str, device: str, status: str, text: str) -> str:
+    flat = " ".join(text.split())
+    flat = flat if len(flat) <= _LINE else flat[: _LINE - 1] + "…"
+    label = "" if kind in (index.BOUNDARY, layout.SESSION) else topic
+    label += f" [{status}]" if status and kind == layout.JOURNAL else ""
+    when = local_time(doc_id >> index.TIME_SHIFT)
+    origin = ", ".join(filter(None, (" on ".join(filter(None, (agent, device))), when)))
+    return f"- {': '.join(filter(None, (label, flat)))} ({origin})"
+
+
+def _fitted(sections: "dict[str, list[str]]", budget: int) -> str:
+    """Pinned topics get up to half. Then the sections take turns, so that none crowds out the others."""
+    room = budget - len(_TITLE) - len(_FOOTER) - 2
+    chosen: dict[str, list[str]] = {name: [] for name in sections}
+
+    def take(name: str, leaving: int = 0) -> bool:
+        nonlocal room
+        lines, taken = sections[name], chosen[name]
+        if len(taken) == len(lines):
+            return False
+        cost = len(lines[len(taken)]) + 1 + (0 if taken else len(name) + 5)
+        if cost > room - leaving:
+            return False
+        room -= cost
+        taken.append(lines[len(taken)])
+        return True
+
+    while take("") or take("Pinned", budget // 2):
+        pass
+    while sum(map(take, sections)):
+        pass
+    blocks = ["\n".join([f"## {name}", *lines] if name else lines) for name, lines in chosen.items() if lines]
+    return "\n\n".join([_TITLE, *blocks, _FOOTER]) if blocks else ""

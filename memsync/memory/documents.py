@@ -1,0 +1,156 @@
+"""What the index holds of one entry, event, summary or item, and how it is put in and taken out."""
+
+import re
+import sqlite3
+import unicodedata
+import zlib
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from memsync.memory import index, layout
+from memsync.memory.entries import format_time
+from memsync.memory.index import BOUNDARY, PIN, TIME_SHIFT
+
+# Scripts written without spaces between words. Each character is a token, and a query is a phrase of them.
+_UNSPACED = (
+    "[\u0e00-\u0eff\u1100-\u11ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+    "\U00020000-\U000323af]"
+)
+_LAST_TIME = (1 << 63 - TIME_SHIFT) - 2
+_BATCH = 5000
+
+
+class Doc(NamedTuple):
+    kind: str
+    scope: str
+    project: str
+    tree: str = ""
+    topic: str = ""
+    type: str = ""
+    entry: str = ""
+    agent: str = ""
+    device: str = ""
+    status: str = ""
+    text: str = ""
+
+
+class Found(NamedTuple):
+    at: int
+    doc: Doc
+    source: str  # a file's path, or an item's key
+
+    def as_json(self) -> dict[str, Any]:
+        doc = self.doc
+        origin = {"agent": doc.agent, "device": doc.device, "project": doc.project}
+        if doc.kind in (layout.JOURNAL, BOUNDARY):
+            names = {"task": doc.topic, "phase": doc.type, "status": doc.status}
+        else:
+            names = {"topic": doc.topic, "type": doc.type, "scope": doc.scope}
+        return {
+            "id": doc.entry,
+            "time": format_time(self.at),
+            "kind": doc.kind,
+            **names,
+            **origin,
+            "text": doc.text,
+        }
+
+
+_COLUMNS = ", ".join(Doc._fields)
+
+
+def select(db: sqlite3.Connection, rest: str, values: Mapping[str, Any]) -> list[Found]:
+    """The documents that `rest`, the query from WHERE on, picks."""
+    source = "(SELECT name FROM sources WHERE sources.id = source)"
+    rows = db.execute(f"SELECT id, {source}, {_COLUMNS} FROM docs {rest}", values)
+    return [Found(doc_id >> TIME_SHIFT, Doc(*fields), name) for doc_id, name, *fields in rows]
+
+
+def first_id(at: int) -> int:
+    return min(max(at, 0), _LAST_TIME) << TIME_SHIFT
+
+
+def tokenised(text: str) -> str:
+    if text.isascii():
+        return text
+    return re.sub(_UNSPACED, r" \g<0> ", unicodedata.normalize("NFKC", text))
+
+
+@lru_cache(4096)
+def facet(name: str, value: str) -> str:
+    """A token that lets the full-text query itself filter, whatever the value holds."""
+    data = f"{name}={value}".encode(errors="replace")
+    return f"0f{zlib.crc32(data):x}{zlib.adler32(data):x}0"
+
+
+def _words(doc: Doc) -> tuple[str, str, str]:
+    facets = (facet(name, getattr(doc, name)) for name in ("kind", "scope", "project", "topic", "type"))
+    return tokenised(doc.topic), tokenised(doc.text), " ".join(facets)
+
+
+class Writer:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._unindexed: list[tuple[int, Doc]] = []
+        self._tasks: set[tuple[str, str, str]] = set()
+
+    def update(
+        self,
+        name: str,
+        stamp: str | None,
+        marks: Collection[int],
+        make: Callable[[list[int]], Iterable[tuple[int, int, Doc]]],
+    ) -> None:
+        """Make a source hold the documents with these marks. `make` gives the new ones, with their times."""
+        db = self._db
+        db.execute(
+            "INSERT INTO sources VALUES (NULL, ?1, ?2) ON CONFLICT DO UPDATE SET stamp = ?2", (name, stamp)
+        )
+        (source,) = db.execute("SELECT id FROM sources WHERE name = ?", (name,)).fetchone()
+        held = dict(db.execute("SELECT mark, id FROM docs WHERE source = ?", (source,)))
+        for doc_id in sorted(doc_id for mark, doc_id in held.items() if mark not in marks):
+            self._remove(doc_id)
+        for mark, at, doc in make([mark for mark in marks if mark not in held]):
+            self._add(source, mark, at, doc)
+        if len(self._unindexed) > _BATCH:
+            self.flush()
+
+    def drop(self, name: str) -> None:
+        if self._db.execute("SELECT 1 FROM sources WHERE name = ?", (name,)).fetchone():
+            self.update(name, None, (), lambda marks: ())
+            self._db.execute("DELETE FROM sources WHERE name = ?", (name,))
+
+    def _add(self, source: int, mark: int, at: int, doc: Doc) -> None:
+        first = first_id(at)
+        query = "SELECT coalesce(max(id) + 1, ?1) FROM docs WHERE id >= ?1 AND id < ?2"
+        (doc_id,) = self._db.execute(query, (first, first + (1 << TIME_SHIFT))).fetchone()
+        self._db.execute(f"INSERT INTO docs VALUES (?, ?, ?{', ?' * len(doc)})", (doc_id, source, mark, *doc))
+        self._touch(doc)
+        if doc.kind not in (PIN, BOUNDARY):
+            self._unindexed.append((doc_id, doc))
+
+    def _remove(self, doc_id: int) -> None:
+        (found,) = select(self._db, "WHERE id = :id", {"id": doc_id})
+        self._db.execute("DELETE FROM docs WHERE id = ?", (doc_id,))
+        self._touch(found.doc)
+        if found.doc.kind not in (PIN, BOUNDARY):
+            command = "INSERT INTO words (words, rowid, title, body, facets) VALUES ('delete', ?, ?, ?, ?)"
+            self._db.execute(command, (doc_id, *_words(found.doc)))
+
+    def _touch(self, doc: Doc) -> None:
+        if doc.kind in (layout.JOURNAL, index.BOUNDARY):
+            self._tasks.add((doc.project, doc.kind, doc.topic))
+
+    def flush(self) -> None:
+        db = self._db
+        # FTS5 starts a new segment whenever an id is lower than the one before.
+        rows = ((doc_id, *_words(doc)) for doc_id, doc in sorted(self._unindexed))
+        db.executemany("INSERT INTO words (rowid, title, body, facets) VALUES (?, ?, ?, ?)", rows)
+        task = "project = ?1 AND kind = ?2 AND topic = ?3"
+        last = f"SELECT id, type FROM docs INDEXED BY by_topic WHERE {task} ORDER BY id DESC LIMIT 1"
+        db.executemany(f"DELETE FROM open WHERE {task}", self._tasks)
+        db.executemany(
+            f"INSERT INTO open SELECT ?1, ?2, ?3, id FROM ({last}) WHERE type != 'done'", self._tasks
+        )
+        self._unindexed, self._tasks = [], set()

@@ -1,0 +1,189 @@
+"""The Markdown in which entries, journal events and session summaries are kept.
+
+    # topic
+
+    ## 2026-05-03T09:41:07.120+02:00 [type=lesson id=3fa94c01be device=laptop source=codex @ example.org/shop]
+
+    Any Markdown.
+
+Each heading is unique, so the lines under it merge as that entry's own.
+"""
+
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from memsync.errors import USAGE, MemsyncError
+from memsync.formats.fences import fence_after
+from memsync.model.content import short_hash
+
+TYPES = ("lesson", "decision", "fact", "feedback", "reference", "user", "project")
+PINNED = "<!-- pinned -->"
+MAX_TEXT_BYTES = 64 << 10
+ID_LENGTH = 12
+
+_HEADER = r"## (\d{4}-\d\d-\d\d[^\[\n]{0,30}?) \[(\w+=.*)\][ \t]*$"
+# What would end an entry, or hide the entries after it. In a fence only a whole header does.
+_STRUCTURE = r"\\*(?:##?(?:\s|$)|\s*<!--\s*/?memsync:(?:only|hidden))"
+_MARKS = r"(?m)^(?:## |[ \t]*(?:```|~~~)).*"
+
+
+@dataclass
+class Entry:
+    id: str
+    at: int  # in milliseconds; 0 if the heading has no time
+    text: str
+    labels: dict[str, str] = field(default_factory=dict)  # type, or phase, task and status; then device
+    agent: str = ""
+    project: str = ""
+
+
+class Section(NamedTuple):
+    """Where one entry stands in a file's text, up to the next."""
+
+    id: str
+    start: int
+    end: int
+
+
+def new_id() -> str:
+    return os.urandom(ID_LENGTH // 2).hex()
+
+
+def id_from(*parts: str) -> str:
+    return short_hash(*parts)[:ID_LENGTH]
+
+
+def sections(text: str, name: str) -> list[Section]:
+    """An entry written by hand has no id, and gets one from its file's name and its heading."""
+    starts: list[tuple[str, int]] = []
+    seen: Counter[str] = Counter()
+    fence = ""
+    is_header, find_id = re.compile(_HEADER).match, re.compile(r"[\[ ]id=([\w-]+)[ \]]").search
+    for mark in re.finditer(_MARKS, text):
+        line = mark[0]
+        if not line.startswith("## "):
+            fence = fence_after(line, fence)
+        elif not fence or is_header(line):
+            fence = ""
+            given = find_id(line)
+            entry_id = given[1] if given else id_from(name, line.strip())
+            seen[entry_id] += 1
+            repeats = seen[entry_id]
+            starts.append((id_from(entry_id, str(repeats)) if repeats > 1 else entry_id, mark.start()))
+    title = re.match(rf"(?:(?:# .*|{PINNED}|[ \t]*)\n)*", text)
+    if title and title.end() < (starts[0][1] if starts else len(text)):
+        starts.insert(0, (id_from(name), title.end()))  # what a person wrote above the first heading
+    ends = [start for _, start in starts[1:]] + [len(text)]
+    return [Section(*start, end) for start, end in zip(starts, ends, strict=False)]
+
+
+def is_pinned(text: str) -> bool:
+    return PINNED in text.partition("\n## ")[0].split("\n")
+
+
+def with_pin(text: str, pinned: bool) -> str:
+    if pinned == is_pinned(text):
+        return text
+    if not pinned:
+        top, mark, rest = text.partition("\n## ")
+        return re.sub(rf"(?m)^{PINNED}\n", "", top + mark[:1]) + mark[1:] + rest
+    title = text.find("\n") + 1 if text.startswith("# ") else 0
+    return f"{text[:title]}{PINNED}\n{text[title:]}"
+
+
+def without(text: str, gone: list[Section]) -> str:
+    """`text` less these sections, which are in order."""
+    starts, ends = [0, *(each.end for each in gone)], [*(each.start for each in gone), len(text)]
+    left = "".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+    return left.rstrip("\n") + "\n" if gone and gone[-1].end == len(text) and left else left
+
+
+def parse(entry_id: str, section: str) -> Entry:
+    heading, _, body = section.partition("\n")
+    body = _escaped(body, undo=True).strip("\n").rstrip()
+    header = re.match(_HEADER, heading)
+    if not header:
+        return Entry(entry_id, 0, f"{heading.removeprefix('## ').strip()}\n{body}".strip())
+    pairs, _, source = f" {header[2]}".partition(" source=")
+    labels = {name: unquote(value) for name, value in re.findall(r"(\w+)=(\S*)", pairs) if name != "id"}
+    agent, _, project = (unquote(part.strip()) for part in source.partition("@"))
+    return Entry(entry_id, parse_time(header[1]), body, labels, agent, "" if project == "-" else project)
+
+
+def parse_time(text: str) -> int:
+    """Milliseconds, or 0. A time with no zone is local."""
+    try:
+        return max(0, round(datetime.fromisoformat(text.strip()).timestamp() * 1000))
+    except (ValueError, OverflowError, OSError):
+        return 0
+
+
+def format_time(at: int) -> str:
+    return datetime.fromtimestamp(at / 1000).astimezone().isoformat(timespec="milliseconds")
+
+
+def render(entry: Entry) -> str:
+    labels = {**entry.labels, "id": entry.id, "source": entry.agent}
+    pairs = " ".join(f"{name}={word(value)}" for name, value in labels.items() if value)
+    project = f" @ {word(entry.project)}" if entry.project and entry.agent else ""
+    heading = f"## {format_time(entry.at)} [{pairs}{project}]\n"
+    return f"{heading}\n{_escaped(_closed(entry.text))}\n" if entry.text else heading
+
+
+def clean(text: str) -> str:
+    """Text as an entry can hold it."""
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise MemsyncError("the text is not UTF-8", USAGE) from None
+    if size > MAX_TEXT_BYTES:
+        raise MemsyncError(f"the text is over the limit of {MAX_TEXT_BYTES >> 10} KiB", USAGE)
+    if "\0" in text:
+        raise MemsyncError("the text holds a NUL byte; only text can be saved", USAGE)
+    return re.sub(r"\r\n?", "\n", text.lstrip("\ufeff")).strip("\n").rstrip()
+
+
+def _closed(text: str) -> str:
+    """With every fence and private span ended, or it would take in the entries that follow."""
+    text, fence = with_spans_closed(text), ""
+    for line in text.split("\n"):
+        fence = fence_after(line, fence)
+    return f"{text}\n{fence}" if fence else text
+
+
+def private_spans(text: str) -> list[tuple[int, int]]:
+    lowered = text.lower()
+    if "<private>" not in lowered and "memsync:local" not in lowered:
+        return []  # spares loading the secret finder's libraries
+    from memsync.redact.kept import kept_spans
+
+    return kept_spans(text)
+
+
+def with_spans_closed(text: str) -> str:
+    if not private_spans(text):
+        return text
+    from memsync.redact.kept import closed
+
+    return closed(text)
+
+
+def _escaped(text: str, *, undo: bool = False) -> str:
+    if "#" not in text and "memsync:" not in text:
+        return text
+    lines, fence = [], ""
+    for line in text.split("\n"):
+        if re.match(r"\\*" + _HEADER if fence else _STRUCTURE, line):
+            line = line.removeprefix("\\") if undo else "\\" + line
+        fence = fence_after(line, fence)
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def word(value: str) -> str:
+    return re.sub(r"[\s%\]@<=\0]", lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), value)

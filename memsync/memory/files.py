@@ -1,0 +1,144 @@
+"""Changing the files of a shelf. A long topic or log goes on in `name.2.md`, `name.3.md` and so on."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Callable, Container, Iterable, Iterator
+
+from memsync.errors import MemsyncError, UnreadableError, UnwritableError, cause
+from memsync.formats.text import decode, encode
+from memsync.local.backups import Backup, Saved
+from memsync.local.lock import BusyError, Lock
+from memsync.local.paths import Paths
+from memsync.local.writes import flush, read_if_there, replace_file
+from memsync.memory import entries, layout
+from memsync.memory.shelves import TEAM, Shelf
+from memsync.model.keys import Key, Scope
+
+# Saving, merging and indexing each cost what one part holds, however long the topic is.
+PART_BYTES = 128 << 10
+_LOCK_SECONDS = 10
+
+
+@contextlib.contextmanager
+def locked(paths: Paths) -> Iterator[None]:
+    """Held only while files are replaced, by commands and by the sync alike. It is not the sync's lock."""
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(Lock(os.path.join(layout.root(paths), ".lock"), _LOCK_SECONDS))
+        except BusyError as error:
+            raise UnwritableError(str(error)) from None
+        stack.callback(layout.mark_changed, paths)
+        yield
+
+
+def split_name(path: str) -> tuple[str, int]:
+    """A file's topic, and which part of it the file is."""
+    name = os.path.basename(path).removesuffix(".md")
+    numbered = re.fullmatch(r"(.+)\.([0-9]{1,6})", name)
+    return (numbered[1], int(numbered[2])) if numbered else (name, 1)
+
+
+def parts(shelf: Shelf, topic: str) -> list[str]:
+    start = os.path.join(shelf.folder, topic)
+    return sorted(
+        (p for p in shelf.files() if p.startswith(start) and split_name(p)[0] == topic), key=split_name
+    )
+
+
+def read(path: str) -> str:
+    with _named(path):
+        return decode(read_if_there(path) or b"")[0]
+
+
+def append(shelf: Shelf, topic: str, sections: Iterable[str]) -> str:
+    """Add rendered entries to a topic's end, under `locked`. Returns the last file written."""
+    if shelf.tier == TEAM and os.path.realpath(shelf.folder) != shelf.folder:
+        raise MemsyncError(f"{shelf.folder} is behind a link, which memsync does not follow in a checkout")
+    number = max((split_name(path)[1] for path in parts(shelf, topic)), default=1)
+    waiting = list(sections)[::-1]
+    path = ""
+
+    def fill(text: str) -> str:
+        if entries.with_spans_closed(text) != text:
+            return text  # a person left a private span open, which would hide whatever followed
+        pieces = [text or f"# {topic}\n"]
+        size = len(text.encode())
+        while waiting and size < PART_BYTES:
+            pieces.append(waiting.pop())
+            size += len(pieces[-1].encode())
+        return "\n".join(pieces)
+
+    while waiting:
+        path = os.path.join(shelf.folder, f"{topic}.md" if number == 1 else f"{topic}.{number}.md")
+        if not (shelf.tier == TEAM and os.path.islink(path)):
+            change(path, fill)
+        number += 1
+    return path
+
+
+def change(path: str, edit: Callable[[str], str]) -> None:
+    with _named(path):
+        old = read_if_there(path)
+        text, style = decode(old or b"")
+        if (new := edit(text)) != text:
+            replace_file(path, old, encode(new, style, old))
+
+
+def rewrite(
+    paths: Paths, shelf: Shelf, path: str, edit: Callable[[str], str], *, back_up: bool = True
+) -> None:
+    """Change what a file already holds, under `locked`, so that no sync takes it for a wipe."""
+
+    def noted(text: str) -> str:
+        new = edit(text)
+        if new != text and back_up:
+            _back_up(paths, shelf, path)
+        if new != text and shelf.tier != TEAM:
+            note = shortened_note(path)
+            replace_file(note, read_if_there(note), b"%d" % new.count("\n"))
+        return new
+
+    change(path, noted)
+
+
+def remove(paths: Paths, shelf: Shelf, path: str, ids: Container[str], *, back_up: bool = True) -> None:
+    """The file itself stays: if it were deleted, a save on another device would bring all of it back."""
+
+    def edit(text: str) -> str:
+        found = entries.sections(text, os.path.basename(path))
+        gone = [each for each in found if each.id in ids]
+        check_no_span_is_cut(path, text, gone)
+        return entries.without(text, gone) or f"# {split_name(path)[0]}\n"
+
+    rewrite(paths, shelf, path, edit, back_up=back_up)
+
+
+def check_no_span_is_cut(path: str, text: str, sections: list[entries.Section]) -> None:
+    """Taking away one end of a private span would let the rest of it out."""
+    edges = [edge for each in sections for edge in (each.start, each.end)]
+    if any(start < edge < end for start, end in entries.private_spans(text) for edge in edges):
+        raise MemsyncError(f"{path}: a private span runs across entries; close it within its own entry first")
+
+
+def _back_up(paths: Paths, shelf: Shelf, path: str) -> None:
+    name, backup = os.path.basename(path), Backup(paths.backups, time.time_ns() // 1_000_000)
+    key = Key(str(Scope(shelf.tier, shelf.owner)), shelf.kind, name)
+    place = f"{shelf.kind}:{os.path.realpath(shelf.folder)}"
+    copy = backup.copy(path, read_if_there(path) or b"")
+    flush(backup.index([Saved(backup.id, path, copy, str(key), place, name, False, "", [])]))
+
+
+def shortened_note(path: str) -> str:
+    """Holds how many lines a command left in the file, until a sync has recorded that."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name}.lines")
+
+
+@contextlib.contextmanager
+def _named(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (UnreadableError, UnwritableError) as error:
+        raise type(error)(f"{path}: {cause(error)}") from None

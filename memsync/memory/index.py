@@ -1,0 +1,87 @@
+"""The search index: masked text only, and rebuilt whenever it is lost. The start hook imports this."""
+
+import marshal
+import os
+import sqlite3
+
+from memsync.local.paths import Paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# A document's id is its time in milliseconds, shifted. So "the newest" and "since" are ranges of ids.
+TIME_SHIFT = 20
+PIN, BOUNDARY = "pin", "boundary"  # kinds of document that have no text to find
+_VERSION = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
+-- A file's path, or an item's key.
+CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp TEXT);
+CREATE INDEX IF NOT EXISTS files ON sources (name, stamp) WHERE stamp IS NOT NULL;
+-- In the journal, topic is the task and type the phase. tree is the checkout of a team's entry.
+CREATE TABLE IF NOT EXISTS docs (
+    id INTEGER PRIMARY KEY, source INTEGER, mark INTEGER, kind TEXT, scope TEXT, project TEXT, tree TEXT,
+    topic TEXT, type TEXT, entry TEXT, agent TEXT, device TEXT, status TEXT, text TEXT
+);
+CREATE INDEX IF NOT EXISTS by_source ON docs (source, mark);
+CREATE INDEX IF NOT EXISTS by_type ON docs (kind, type, project, id, scope, tree);
+CREATE INDEX IF NOT EXISTS by_topic ON docs (kind, topic, id, scope, project, tree, type);
+CREATE INDEX IF NOT EXISTS by_entry ON docs (entry);
+-- The last event of each task and session that is not done.
+CREATE TABLE IF NOT EXISTS open (
+    project TEXT, kind TEXT, topic TEXT, doc INTEGER, UNIQUE (project, kind, topic)
+);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
+    title, body, facets, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
+);
+PRAGMA user_version = {_VERSION};
+COMMIT;
+"""
+# The topics that count in one place: the user's, the agents', and those of this project and checkout.
+IN_REACH = "(scope NOT LIKE 'project%' OR (project = :project AND tree IN ('', :tree)))"
+
+
+def path_of(paths: Paths) -> str:
+    return os.path.join(paths.cache, "index.db")
+
+
+def connect(paths: Paths, wait: float) -> sqlite3.Connection:
+    os.makedirs(paths.cache, mode=0o700, exist_ok=True)
+    if not os.path.exists(path_of(paths)):  # closing any descriptor would drop SQLite's locks on the file
+        os.close(os.open(path_of(paths), os.O_RDWR | os.O_CREAT, 0o600))
+    db = sqlite3.connect(path_of(paths), timeout=wait, isolation_level=None)
+    try:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if version == 0:
+            db.execute("PRAGMA journal_mode = WAL")
+            db.executescript(_SCHEMA)
+        db.execute("PRAGMA synchronous = OFF")
+    except BaseException:
+        db.close()
+        raise
+    if version in (0, _VERSION):
+        return db
+    db.close()
+    discard(paths)
+    return connect(paths, wait)
+
+
+def discard(paths: Paths) -> None:
+    """Remove the index, and with it every trace of the text that it held."""
+    for suffix in ("", "-wal", "-shm"):
+        try:
+            os.remove(path_of(paths) + suffix)
+        except FileNotFoundError:
+            continue
+
+
+def get(db: sqlite3.Connection, name: str, default: "Any" = None) -> "Any":
+    row = db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+    return marshal.loads(row[0]) if row else default
+
+
+def put(db: sqlite3.Connection, name: str, value: "Any") -> None:
+    if get(db, name) != value:
+        db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, marshal.dumps(value)))

@@ -1,0 +1,71 @@
+"""The work journal: what is being done where, and what went wrong."""
+
+import re
+import sqlite3
+import time
+
+from memsync.errors import USAGE, MemsyncError
+from memsync.memory import entries, files, layout
+from memsync.memory.documents import Found, select
+from memsync.memory.entries import Entry
+from memsync.memory.here import Here
+from memsync.memory.index import BOUNDARY
+from memsync.memory.search import Filter
+from memsync.memory.shelves import Shelf
+
+PHASES = ("start", "step", "fail", "done")
+_NAME_LENGTH = 100
+_SESSION_DAYS = 7
+
+
+def append(here: Here, task: str, phase: str, text: str, status: str = "") -> Entry:
+    if phase not in PHASES:
+        raise MemsyncError(f"a phase is one of {', '.join(PHASES)}, not `{phase}`", USAGE)
+    task, status = task.strip(), status.strip()
+    if not task or not all(len(each) <= _NAME_LENGTH and each.isprintable() for each in (task, status)):
+        raise MemsyncError(
+            f"a task's name and its status are each one line of 1 to {_NAME_LENGTH} characters", USAGE
+        )
+    shelf = here.own_shelf(layout.JOURNAL)
+    entry = here.entry(shelf, text, phase=phase, task=task, status=status)
+    with files.locked(here.paths):
+        entry.at = max(entry.at, _last_time(shelf, entry) + 1)
+        write(shelf, entry)
+    return entry
+
+
+def write(shelf: Shelf, entry: Entry) -> None:
+    files.append(shelf, _month(entry.at), [entries.render(entry)])
+
+
+def _month(at: int) -> str:
+    return time.strftime("%Y-%m", time.gmtime(at // 1000))
+
+
+def _last_time(shelf: Shelf, entry: Entry) -> int:
+    """Of this task. An event follows those that its device has seen, even if their clock was ahead."""
+    task = re.escape(entries.word(entry.labels["task"]))
+    text = "".join(map(files.read, files.parts(shelf, _month(entry.at))[-2:]))
+    return max(map(entries.parse_time, re.findall(rf"\n## (\S+) \[phase=\w+ task={task} ", text)), default=0)
+
+
+def status(db: sqlite3.Connection, now: int) -> dict[str, list[Found]]:
+    """The last event of every task and recent session that is not done, newest first."""
+    found = select(db, "WHERE id IN (SELECT doc FROM open) ORDER BY id DESC", {})
+    tasks = [each for each in found if each.doc.kind == layout.JOURNAL]
+    sessions = [
+        each for each in found if each.doc.kind == BOUNDARY and now - each.at < _SESSION_DAYS * 86_400_000
+    ]
+    return {
+        "failures": [each for each in tasks if each.doc.type == "fail"],
+        "in_progress": [each for each in tasks if each.doc.type != "fail"],
+        "running_sessions": [each for each in sessions if each.doc.type != "fail"],
+        "unfinished_sessions": [each for each in sessions if each.doc.type == "fail"],
+    }
+
+
+def events(db: sqlite3.Connection, wanted: Filter, limit: int, kinds: tuple[str, ...]) -> list[Found]:
+    """The last `limit` documents of these kinds, oldest first. 0 is all."""
+    listed = ", ".join(f"'{kind}'" for kind in kinds)
+    rest = f"WHERE kind IN ({listed}) AND {wanted.condition()} ORDER BY id DESC LIMIT :limit"
+    return select(db, rest, {**wanted.values(), "limit": limit or -1})[::-1]

@@ -1,0 +1,96 @@
+"""Reading a memctl store: the one in a home, or the one in a project."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from memsync.local.config import Config
+from memsync.local.paths import Paths
+from memsync.memory import entries, files, here, layout, shelves, topics
+from memsync.memory.entries import Entry
+from memsync.memory.here import Here
+from memsync.memory.shelves import AGENT, LOCAL, TEAM, Shelf
+from memsync.model.keys import GLOBAL
+
+_NAMES = (".memctl", ".memoryctl")
+_HEADING = r"(?m)^(?=## \d{4}-\d\d-\d\dT\S+ \[type=)"
+
+
+def is_store(path: str) -> bool:
+    """`path` is the store itself, or the folder that holds it."""
+    return bool(_store(path))
+
+
+def _store(path: str) -> str:
+    path = os.path.abspath(path)
+    stores = [os.path.join(path, name) for name in _NAMES]
+    if os.path.basename(path) in _NAMES or os.path.isdir(os.path.join(path, GLOBAL, "topics")):
+        stores.insert(0, path)
+    return next((store for store in stores if any(map(os.path.isdir, _folders(store).values()))), "")
+
+
+def _folders(store: str) -> dict[str, str]:
+    """Each scope's folder of topics."""
+    agents = layout.names_in(os.path.join(store, "agents"))
+    folders = {f"{AGENT}:{name}": os.path.join("agents", name) for name in agents} | {
+        GLOBAL: GLOBAL,
+        TEAM: "",
+    }
+    return {scope: os.path.join(store, folder, "topics") for scope, folder in folders.items()}
+
+
+def import_store(paths: Paths, config: Config, path: str, dry_run: bool) -> int:
+    """Add the entries that are not here yet, and return how many. It starts no sync."""
+    store = _store(path)
+    with here.opened(paths, os.path.dirname(store), config=config) as spot:
+        origins: dict[str, Here] = {}
+        known = _known_ids(spot)
+        new: dict[tuple[Shelf, str], list[str]] = {}
+        for scope, topic, entry in _entries(store):
+            if entry.id not in known:
+                shelf, entry = _placed(spot, origins, scope, entry)
+                new.setdefault((shelf, topic), []).append(entries.render(entry))
+        for (shelf, topic), sections in () if dry_run else new.items():
+            with files.locked(paths):
+                files.append(shelf, topic, sections)
+    return sum(map(len, new.values()))
+
+
+def _known_ids(spot: Here) -> set[str]:
+    held = [
+        shelf for shelf in (*shelves.on_disk(spot.paths), spot.team) if shelf and shelf.kind == layout.ENTRY
+    ]
+    return {
+        each.id for shelf in held for path in shelf.files() for each in entries.sections(files.read(path), "")
+    }
+
+
+def _entries(store: str) -> Iterator[tuple[str, str, Entry]]:
+    for scope, folder in _folders(store).items():
+        for name in layout.names_in(folder):
+            if not name.endswith(".md"):
+                continue
+            topic = topics.topic_name(name.removesuffix(".md"))
+            seen: Counter[str] = Counter()
+            for section in map(str.rstrip, re.split(_HEADING, files.read(os.path.join(folder, name)))[1:]):
+                seen[section] += 1
+                heading, _, body = section.partition("\n")
+                # From the text as it stands, so that every device and time zone gives the same id.
+                entry = entries.parse(entries.id_from(scope, topic, section, str(seen[section])), heading)
+                yield scope, topic, replace(entry, text=body.strip("\n"))
+
+
+def _placed(spot: Here, origins: dict[str, Here], scope: str, entry: Entry) -> tuple[Shelf, Entry]:
+    """memctl names a project by its path in the home. An entry of one that is kept local stays here."""
+    if scope == TEAM:
+        return spot.shelf(LOCAL if topics.needs_mask(spot, entry) else TEAM), replace(entry, project="")
+    if entry.project not in origins:
+        origins[entry.project] = Here(
+            spot.run, entry.project and os.path.join(spot.paths.home, entry.project)
+        )
+    origin = origins[entry.project]
+    if origin.checkout and origin.checkout.kept:
+        return origin.shelf(LOCAL), replace(entry, project="")
+    return spot.shelf(scope), replace(entry, project=origin.project)

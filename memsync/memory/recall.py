@@ -1,0 +1,80 @@
+"""The questions that both the commands and the MCP server answer, as plain rows."""
+
+import time
+from typing import Any
+
+from memsync.errors import USAGE, MemsyncError
+from memsync.memory import boundaries, index, indexing, journal, layout, search, topics
+from memsync.memory.documents import Found, select
+from memsync.memory.here import SCOPES, Here
+from memsync.memory.search import Filter
+from memsync.memory.shelves import AGENT, LOCAL, TEAM
+from memsync.memory.times import moment
+from memsync.model.keys import GLOBAL
+
+Row = dict[str, Any]
+KINDS = (*layout.FOLDERS, *indexing.ITEM_KINDS)
+
+
+def filter_of(here: Here, **given: str) -> Filter:
+    """From a person's words. The project `.` is the one here."""
+    since, before = (moment(given.pop(name, "")) for name in ("since", "before"))
+    wanted = Filter(**given, since=since, before=before)
+    if wanted.type:
+        topics.check_type(wanted.type)
+    if wanted.kind and wanted.kind not in KINDS:
+        raise MemsyncError(f"a kind is one of {', '.join(KINDS)}, not `{wanted.kind}`", USAGE)
+    if wanted.scope not in ("", GLOBAL, TEAM, LOCAL) and not wanted.scope.startswith(f"{AGENT}:"):
+        raise MemsyncError(f"a scope is {SCOPES}, not `{wanted.scope}`", USAGE)
+    if wanted.project == ".":
+        wanted.project = here.shelf(LOCAL).project
+    return wanted
+
+
+def find(here: Here, query: str, wanted: Filter, limit: int) -> list[Row]:
+    with indexing.current(here.run, here.team) as db:
+        found = search.search(db, query, wanted, limit)
+    rows = [each.as_json() | {"id": each.doc.entry or each.source} for each in found]
+    for row in rows:
+        row["snippet"] = search.snippet(row.pop("text"), query)
+    return rows
+
+
+def read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:
+    """Entries by filter or, in full, whatever `find` gave these ids for."""
+    with indexing.current(here.run, here.team) as db:
+        found: list[Found] = [] if ids else topics.read(db, here, topics.in_stored_case(db, wanted), limit)
+        for its_id in ids:
+            item = "WHERE source = (SELECT id FROM sources WHERE name = :key AND stamp IS NULL)"
+            found += select(db, item, {"key": its_id}) or topics.by_ids(db, here, [its_id], anywhere=True)
+    if wanted.topic and not found and vars(wanted) == vars(Filter(topic=wanted.topic)):
+        raise MemsyncError(f"there is no topic `{wanted.topic}` here; see `memsync list`")
+    return [each.as_json() for each in found]
+
+
+def listing(here: Here, wanted: Filter) -> list[Row]:
+    with indexing.current(here.run, here.team) as db:
+        return topics.listing(db, here, wanted)
+
+
+def journal_status(here: Here) -> dict[str, list[Row]]:
+    boundaries.settle(here.run)
+    with indexing.current(here.run) as db:
+        status = journal.status(db, time.time_ns() // 1_000_000)
+    return {name: [each.as_json() for each in found] for name, found in status.items()}
+
+
+def journal_events(here: Here, wanted: Filter, limit: int) -> list[Row]:
+    boundaries.settle(here.run)
+    with indexing.current(here.run) as db:
+        found = journal.events(db, wanted, limit, (layout.JOURNAL, index.BOUNDARY))
+    return [each.as_json() for each in found]
+
+
+def work_log(here: Here, wanted: Filter, repositories: list[str]) -> str:
+    from memsync.memory import worklog
+
+    with indexing.current(here.run) as db:
+        found = journal.events(db, wanted, 0, (layout.JOURNAL, layout.SESSION))
+    chosen = repositories or here.run.config.get("journal.repositories", [])
+    return worklog.markdown(here.run, found, chosen, wanted.since)

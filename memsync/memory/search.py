@@ -1,0 +1,96 @@
+"""Finding documents. Any text is a valid query."""
+
+import re
+import sqlite3
+from dataclasses import dataclass
+
+from memsync.errors import USAGE, MemsyncError
+from memsync.memory.documents import Found, facet, first_id, select, tokenised
+
+# Ranking costs more than matching, so where more than this many match, the newest are ranked.
+RANKED = 2000
+MAX_TERMS = 24
+_BEFORE, _SNIPPET = 50, 200
+_FOREVER = 1 << 62
+
+
+@dataclass
+class Filter:
+    """An empty value means any."""
+
+    kind: str = ""
+    type: str = ""
+    scope: str = ""
+    topic: str = ""
+    project: str = ""
+    since: int = 0
+    before: int = 0
+
+    def facets(self) -> dict[str, str]:
+        return {name: value for name, value in vars(self).items() if value and isinstance(value, str)}
+
+    def values(self) -> dict[str, str | int]:
+        bounds = {"low": first_id(self.since), "high": first_id(self.before or _FOREVER)}
+        return {**{f"its_{name}": value for name, value in self.facets().items()}, **bounds}
+
+    def condition(self) -> str:
+        return " AND ".join(["id >= :low AND id < :high", *(f"{n} = :its_{n}" for n in self.facets())])
+
+
+def search(db: sqlite3.Connection, query: str, wanted: Filter, limit: int) -> list[Found]:
+    """The best first: those with all the words or, if there are none, those with any of the rarer words."""
+    query = query.encode(errors="replace").decode().replace("\0", " ").strip()
+    if not query:
+        raise MemsyncError("give something to search for", USAGE)
+    phrases = ['"{}"'.format(tokenised(term).replace('"', '""')) for term in _terms(query)]
+    if not phrases:  # signs alone, which the index does not hold
+        rest = f"WHERE {wanted.condition()} AND instr(text, :query) ORDER BY id DESC LIMIT :limit"
+        return select(db, rest, {**wanted.values(), "query": query, "limit": limit})
+    ids = _ranked(db, " AND ".join(phrases), wanted)
+    if not ids and len(phrases) > 1:
+        counts = {phrase: _count(db, phrase) for phrase in phrases}
+        rare = [phrase for phrase in phrases if 0 < counts[phrase] < RANKED]
+        ids = _ranked(db, " OR ".join(rare or phrases), wanted)
+    results: dict[object, Found] = {}
+    for doc_id in ids:
+        for found in select(db, "WHERE id = :id", {"id": doc_id}):
+            # A team's entry is in every worktree, and a note may be kept for two agents.
+            results.setdefault((found.doc.entry, found.doc.project, found.doc.topic, found.doc.text), found)
+        if len(results) == limit:
+            break
+    return list(results.values())
+
+
+def _terms(query: str) -> list[str]:
+    terms = (quoted or word for quoted, word in re.findall(r'"([^"]*)"|(\S+)', query))
+    return list(dict.fromkeys(term[:200] for term in terms if any(map(str.isalnum, term))))[:MAX_TERMS]
+
+
+def _ranked(db: sqlite3.Connection, expression: str, wanted: Filter) -> list[int]:
+    match = " AND ".join([f"({expression})", *(f'"{facet(*pair)}"' for pair in wanted.facets().items())])
+    newest = (
+        "SELECT rowid AS id, bm25(words, 3, 1, 0) AS score FROM words WHERE words MATCH :match"
+        f" AND rowid >= :low AND rowid < :high ORDER BY rowid DESC LIMIT {RANKED}"
+    )
+    rows = db.execute(
+        f"SELECT id FROM ({newest}) ORDER BY score, id DESC", {**wanted.values(), "match": match}
+    )
+    return [doc_id for (doc_id,) in rows]
+
+
+def _count(db: sqlite3.Connection, phrase: str) -> int:
+    query = f"SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT {RANKED})"
+    return int(db.execute(query, (phrase,)).fetchone()[0])
+
+
+def snippet(text: str, query: str) -> str:
+    """One line of the text, around the longest word of the query that is in it."""
+    flat = " ".join(text.split())
+    words = sorted(re.findall(r"\w+", query[:1000]) or [query], key=len, reverse=True)
+    # The index matches other endings of a word too.
+    stems = (*words, *(word[: max(4, len(word) - 3)] for word in words))
+    lowered = flat.lower()
+    at = next((at for stem in stems if (at := lowered.find(stem.lower())) >= 0), 0)
+    start = max(0, min(at - _BEFORE, len(flat) - _SNIPPET))
+    start = flat.find(" ", start, at) + 1 or start if start else 0
+    return "…" * (start > 0) + flat[start : start + _SNIPPET] + "…" * (start + _SNIPPET < len(flat))

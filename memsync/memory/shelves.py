@@ -1,0 +1,64 @@
+"""The folders that hold entries, journal events and session summaries, one for each scope and kind."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from memsync.local.paths import Paths
+from memsync.memory import layout
+from memsync.model.keys import GLOBAL
+
+AGENT, TEAM, LOCAL, KEPT = "agent", "project", "project-local", "kept-local"
+_PARENTS = {AGENT: "agents", LOCAL: "projects", KEPT: "kept"}
+
+
+class Shelf(NamedTuple):
+    folder: str
+    kind: str
+    tier: str
+    owner: str = ""  # an agent or a project
+
+    @property
+    def project(self) -> str:
+        return "" if self.tier == AGENT else self.owner
+
+    @property
+    def scope(self) -> str:
+        """As a person gives it to `--scope`."""
+        return {AGENT: f"{AGENT}:{self.owner}", KEPT: LOCAL}.get(self.tier, self.tier)
+
+    def files(self) -> list[str]:
+        found = [os.path.join(self.folder, n) for n in layout.names_in(self.folder) if n.endswith(".md")]
+        # In a cloned repository, a link could name any file of this device.
+        return [path for path in found if os.path.realpath(path) == path] if self.tier == TEAM else found
+
+
+def shelf(paths: Paths, kind: str, tier: str, owner: str = "") -> Shelf:
+    parts = (_PARENTS[tier], _folder_name(owner)) if owner else (GLOBAL,)
+    return Shelf(os.path.join(layout.root(paths), *parts, layout.FOLDERS[kind]), kind, tier, owner)
+
+
+def team_shelf(root: str, project: str) -> Shelf:
+    return Shelf(os.path.join(root, layout.TEAM_TOPICS), layout.ENTRY, TEAM, project)
+
+
+def parents(paths: Paths) -> dict[str, str]:
+    return {tier: os.path.join(layout.root(paths), name) for tier, name in _PARENTS.items()}
+
+
+def on_disk(paths: Paths) -> Iterator[Shelf]:
+    """Every shelf that this device has outside checkouts."""
+    owners = [(GLOBAL, "")]
+    for tier, parent in parents(paths).items():
+        owners += [(tier, unquote(name.replace("+", "/"))) for name in layout.names_in(parent)]
+    for tier, owner in owners:
+        for kind in layout.FOLDERS:
+            if os.path.isdir((found := shelf(paths, kind, tier, owner)).folder):
+                yield found
+
+
+def _folder_name(owner: str) -> str:
+    """One name that can be read back, and that is neither hidden nor `..`."""
+    name = quote(owner, safe="/", errors="replace").replace("/", "+")
+    return name.replace(".", "%2E") if "." in (name[0], name[-1]) else name

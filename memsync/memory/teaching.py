@@ -1,0 +1,37 @@
+"""The block in a project's instructions that teaches any agent the memory commands."""
+
+import os
+
+from memsync.formats.imports import is_pointer
+from memsync.formats.managed import with_block
+from memsync.local.paths import is_within
+from memsync.memory import files
+
+_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+_BODY = """\
+## Shared memory
+
+Agents here share one memory through `memsync`. If that command is missing, skip this section.
+
+- Start with `memsync context`, unless its briefing is already above.
+- Before you work something out again: `memsync search "WORDS"`, `memsync list`, `memsync read --topic NAME`.
+- Keep what a later session should know: `memsync save --type TYPE --topic NAME "TEXT"`. The types are lesson,
+  decision, fact, feedback, reference, user and project. With `--scope project` it is committed for the team.
+- On longer work: `memsync journal append --task NAME --phase start|step|fail|done "TEXT"`.
+- Never save a secret.
+"""
+
+
+def add_block(root: str) -> list[str]:
+    """Put the block in each main instruction file, or in a new AGENTS.md. Returns the files changed."""
+    root = os.path.realpath(root)
+    found = dict.fromkeys(os.path.realpath(os.path.join(root, name)) for name in _INSTRUCTIONS)
+    inside = [path for path in found if is_within(path, root)]
+    own = [path for path in inside if os.path.isfile(path) and not is_pointer(files.read(path))]
+    changed = []
+    for path in own or inside[:1]:
+        before = files.read(path)
+        files.change(path, lambda text: with_block(text, "memory", _BODY))
+        if files.read(path) != before:
+            changed.append(path)
+    return changed

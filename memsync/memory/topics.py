@@ -1,0 +1,209 @@
+"""Saving, reading and tidying typed entries."""
+
+import os
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from memsync.errors import USAGE, MemsyncError
+from memsync.memory import entries, files, layout, shelves
+from memsync.memory.documents import Found, select
+from memsync.memory.entries import TYPES, Entry
+from memsync.memory.here import Here
+from memsync.memory.index import IN_REACH, TIME_SHIFT
+from memsync.memory.search import Filter
+from memsync.memory.shelves import TEAM, Shelf
+from memsync.sync.places.files import windows_forbids
+
+_TOPIC_LENGTH = 63
+_SHORTEST_ID = 4
+
+
+def topic_name(given: str) -> str:
+    """In lower case with hyphens, so that it is the same file on every system."""
+    name = "-".join(unicodedata.normalize("NFC", given).lower().split())
+    if not re.fullmatch(rf"\w[\w-]{{0,{_TOPIC_LENGTH - 1}}}", name) or windows_forbids(name):
+        text = (
+            f"a topic is up to {_TOPIC_LENGTH} letters, digits and hyphens, and no name that Windows reserves"
+        )
+        raise MemsyncError(text, USAGE)
+    return name
+
+
+def check_type(name: str) -> str:
+    if name not in TYPES:
+        raise MemsyncError(f"a type is one of {', '.join(TYPES)}, not `{name}`", USAGE)
+    return name
+
+
+def save(here: Here, text: str, its_type: str, topic: str, scope: str = "") -> dict[str, str]:
+    shelf, topic = here.shelf(scope), topic_name(topic)
+    entry = here.entry(shelf, text, type=check_type(its_type))
+    if not entry.text:
+        raise MemsyncError("there is no text to save; give it as an argument or on standard input", USAGE)
+    with files.locked(here.paths):
+        path = files.append(shelf, topic, [rendered(here, shelf, entry)])
+    return {"id": entry.id, "topic": topic, "scope": shelf.scope, "path": path}
+
+
+def needs_mask(here: Here, entry: Entry) -> bool:
+    return bool(entries.private_spans(entry.text) or here.run.finder.find("\n" + entry.text))
+
+
+def rendered(here: Here, shelf: Shelf, entry: Entry) -> str:
+    """No mask stands between a team's file and git, so what needs one is refused."""
+    if shelf.tier == TEAM and needs_mask(here, entry):
+        raise MemsyncError(
+            "the text holds a secret or a private span, and the project scope is committed; "
+            "use --scope project-local"
+        )
+    return entries.render(entry)
+
+
+def _reach(here: Here, wanted: Filter) -> tuple[str, dict[str, Any]]:
+    """A project that is named is read wherever this runs."""
+    values = {"project": wanted.project or here.project, "tree": here.team_folder}
+    return f"{wanted.condition()} AND {IN_REACH}", {**wanted.values(), **values}
+
+
+def in_stored_case(db: sqlite3.Connection, wanted: Filter) -> Filter:
+    """A topic is asked for as it was given to `save`, or as a person named its file."""
+    query = "SELECT 1 FROM docs WHERE kind = 'entry' AND topic = ?"
+    as_given = not wanted.topic or db.execute(query, (wanted.topic,)).fetchone()
+    return wanted if as_given else replace(wanted, topic=topic_name(wanted.topic))
+
+
+def read(db: sqlite3.Connection, here: Here, wanted: Filter, limit: int = 0) -> list[Found]:
+    """The last `limit` entries, oldest first. 0 is all."""
+    condition, values = _reach(here, wanted)
+    rest = f"WHERE kind = 'entry' AND {condition} ORDER BY id DESC LIMIT :limit"
+    return select(db, rest, {**values, "limit": limit or -1})[::-1]
+
+
+def listing(db: sqlite3.Connection, here: Here, wanted: Filter) -> list[dict[str, Any]]:
+    """The topics, the last changed first."""
+    condition, values = _reach(here, wanted)
+    pins = set(db.execute(f"SELECT topic, scope FROM docs WHERE kind = 'pin' AND {IN_REACH}", values))
+    rows = db.execute(
+        "SELECT topic, scope, count(*), max(id), group_concat(DISTINCT type) FROM docs INDEXED BY by_topic"
+        f" WHERE kind = 'entry' AND {condition} GROUP BY topic, scope ORDER BY max(id) DESC",
+        values,
+    )
+    return [
+        {
+            "topic": topic,
+            "entries": number,
+            "last_updated": entries.format_time(last >> TIME_SHIFT),
+            "types": sorted(filter(None, types.split(","))),
+            "scope": scope,
+            "pinned": (topic, scope) in pins,
+        }
+        for topic, scope, number, last, types in rows
+    ]
+
+
+def by_ids(db: sqlite3.Connection, here: Here, ids: list[str], *, anywhere: bool = False) -> list[Found]:
+    """The entries, events and summaries with these ids, or with ids that start so.
+
+    Those in another checkout's files count only `anywhere`.
+    """
+    found = []
+    for start in ids:
+        values = {"start": start, "anywhere": anywhere, "tree": here.team_folder}
+        rest = (
+            "WHERE entry >= :start AND entry < :start || 'z' AND (:anywhere OR tree IN ('', :tree)) LIMIT 20"
+        )
+        matches = select(db, rest, values) if len(start) >= _SHORTEST_ID and start.isascii() else []
+        if len({each.doc.entry for each in matches}) != 1:
+            raise MemsyncError(f"{'several entries have' if matches else 'no entry has'} the id `{start}`")
+        found += matches
+    return list(dict.fromkeys(found))
+
+
+def in_topic(db: sqlite3.Connection, here: Here, wanted: Filter) -> list[Found]:
+    """The entries of one topic, which must be in one scope."""
+    found = read(db, here, in_stored_case(db, wanted))
+    scopes = sorted({each.doc.scope for each in found})
+    if not scopes:
+        raise MemsyncError(f"no such entries are in the topic `{wanted.topic}`; see `memsync list`")
+    if len(scopes) > 1:
+        raise MemsyncError(f"`{wanted.topic}` is in {' and '.join(scopes)}; choose one with --scope", USAGE)
+    return found
+
+
+def _by_file(here: Here, found: list[Found]) -> Iterator[tuple[Shelf, str, set[str]]]:
+    known = {shelf.folder: shelf for shelf in (*shelves.on_disk(here.paths), *filter(None, [here.team]))}
+    ids: dict[str, set[str]] = {}
+    for each in found:
+        ids.setdefault(each.source, set()).add(each.doc.entry)
+    for path, its_ids in ids.items():
+        yield known[os.path.dirname(path)], path, its_ids
+
+
+def forget(here: Here, found: list[Found]) -> None:
+    with files.locked(here.paths):
+        for shelf, path, ids in _by_file(here, found):
+            files.remove(here.paths, shelf, path, ids)
+
+
+def edit(here: Here, found: Found, text: str, its_type: str = "") -> None:
+    """Give an entry another text or type. Its id, time and origin stay."""
+    ((shelf, path, _),) = _by_file(here, [found])
+
+    def edited(whole: str) -> str:
+        sections = entries.sections(whole, os.path.basename(path))
+        section = next((each for each in sections if each.id == found.doc.entry), None)
+        if not section:
+            raise MemsyncError(f"the entry `{found.doc.entry}` has just been removed")
+        files.check_no_span_is_cut(path, whole, [section])
+        entry = entries.parse(section.id, whole[section.start : section.end])
+        entry.labels |= {"type": check_type(its_type)} if its_type else {}
+        entry = replace(entry, at=entry.at or found.at, text=entries.clean(text) or entry.text)
+        new = rendered(here, shelf, entry)
+        heading = whole[section.start : section.end].partition("\n")[0]
+        if not its_type and f"id={entry.id}" in heading:  # as written, in its own time zone
+            new = heading + new[new.index("\n") :]
+        return whole[: section.start] + new + "\n" * (section.end < len(whole)) + whole[section.end :]
+
+    with files.locked(here.paths):
+        files.rewrite(here.paths, shelf, path, edited)
+
+
+def move(here: Here, found: list[Found], topic: str, scope: str) -> None:
+    """To another topic, scope or both. Entries are added there before they are removed here."""
+    if any(each.doc.kind != layout.ENTRY for each in found):
+        raise MemsyncError("only entries can be moved", USAGE)
+    times = {each.doc.entry: each.at for each in found}
+    with files.locked(here.paths):
+        moves = []
+        for shelf, path, ids in _by_file(here, found):
+            target = here.shelf(scope) if scope else shelf
+            old_topic, text = files.split_name(path)[0], files.read(path)
+            name = topic_name(topic) if topic else old_topic
+            if (target, name) == (shelf, old_topic):
+                raise MemsyncError(f"that is in `{name}` already", USAGE)
+            sections = entries.sections(text, os.path.basename(path))
+            chosen = [each for each in sections if each.id in ids]
+            files.check_no_span_is_cut(path, text, chosen)
+            parsed = (entries.parse(each.id, text[each.start : each.end]) for each in chosen)
+            moved = [rendered(here, target, replace(each, at=each.at or times[each.id])) for each in parsed]
+            pinned = entries.is_pinned(text) and len(chosen) == len(sections)
+            moves.append((shelf, path, ids, target, name, moved, pinned))
+        for shelf, path, ids, target, name, moved, pinned in moves:
+            written = files.append(target, name, moved)
+            files.remove(here.paths, shelf, path, ids)
+            if pinned and written:
+                files.change(written, lambda text: entries.with_pin(text, True))
+                files.change(path, lambda text: entries.with_pin(text, False))
+
+
+def pin(here: Here, found: list[Found], pinned: bool) -> None:
+    """The pin is a line under the title of one of the topic's files."""
+    shelf, path, _ = next(_by_file(here, found))
+    with files.locked(here.paths):
+        parts = files.parts(shelf, files.split_name(path)[0])
+        for part in parts[:1] if pinned else parts:
+            files.change(part, lambda text: entries.with_pin(text, pinned))

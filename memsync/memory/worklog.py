@@ -1,0 +1,59 @@
+"""The journal, the session summaries and the user's commits as one Markdown work log."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memsync.errors import UnreadableError, cause
+from memsync.local import git
+from memsync.memory import layout
+from memsync.memory.documents import Found
+from memsync.sync.run import Run
+from memsync.wording import local_time
+
+
+class Line(NamedTuple):
+    at: int
+    project: str
+    text: str
+
+
+def markdown(run: Run, events: list[Found], repositories: list[str], since: int) -> str:
+    """The newest day first. A repository that cannot be read is noted in the run's report."""
+    lines = [_event(each) for each in events]
+    for repository in dict.fromkeys(os.path.realpath(os.path.expanduser(each)) for each in repositories):
+        try:
+            lines += _commits(run, repository, since)
+        except (UnreadableError, OSError) as error:
+            run.report.note(f"The commits of {run.paths.show(repository)} are left out: {cause(error)}")
+    days: dict[str, list[str]] = {}
+    for line in sorted(lines):
+        day, clock = local_time(line.at).split()
+        days.setdefault(day, []).append(
+            " ".join(filter(None, ("-", clock, line.project and f"`{line.project}`", line.text)))
+        )
+    return "\n\n".join(["# Work log", *(f"## {day}\n\n" + "\n".join(days[day]) for day in reversed(days))])
+
+
+def _event(found: Found) -> Line:
+    doc = found.doc
+    what = f"**{doc.topic}** {doc.type}" if doc.kind == layout.JOURNAL else "session"
+    status = f" [{doc.status}]" if doc.status else ""
+    text = f": {' '.join(doc.text.split())}" if doc.text else ""
+    return Line(found.at, doc.project, f"{what}{status} ({doc.agent} on {doc.device}){text}")
+
+
+def _commits(run: Run, repository: str, since: int) -> Iterator[Line]:
+    """The commits on local branches; where git knows the user's address, only theirs."""
+    from memsync.redact.mask import mask_text
+
+    tree = git.find_tree(repository)
+    if not tree.git_dir or not os.path.isdir(repository):
+        raise UnreadableError("it is not a git repository")
+    address = git._git(tree, "config", "--default=", "user.email").strip()
+    author = ["--fixed-strings", f"--author=<{address}>"] if address else []
+    options = ["--branches", "--no-merges", "--no-show-signature", f"--max-age={since // 1000}", "-z"]
+    for commit in filter(None, git._git(tree, "log", *options, *author, "--format=%ct %h %s").split("\0")):
+        seconds, short, subject = commit.split(" ", 2)
+        masked = mask_text(subject, run.finder, {}, "")[0]
+        yield Line(int(seconds) * 1000, run.paths.show(tree.root), f"commit `{short}`: {masked}")

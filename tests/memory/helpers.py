@@ -1,0 +1,38 @@
+from memsync.local.paths import Paths
+
+TOPICS = ".local/share/memsync/memory/global/topics"
+INDEX = ".cache/memsync/index.db"
+
+
+def joined(world, names="ab", **options):
+    devices = world.devices(names)
+    for device in devices:
+        device.setup("--no-hooks", "--no-skill", **options)
+    return devices
+
+
+def save(device, text, *more, topic="notes", type="lesson", **options):
+    return device.json("save", "--type", type, "--topic", topic, *more, stdin=text, **options)["id"]
+
+
+def texts(device, *arguments, **options):
+    return [row["text"] for row in device.json("read", *arguments, **options)]
+
+
+def found(device, query, *more, **options):
+    return [row["snippet"] for row in device.json("search", query, *more, **options)]
+
+
+def journal(device, task, phase, text="", *more, **options):
+    device.run("journal", "append", "--task", task, "--phase", phase, *more, text, **options)
+
+
+def paths_of(device, monkeypatch):
+    """For calls made in the test's own process."""
+    monkeypatch.setenv("HOME", str(device.home))
+    monkeypatch.setenv("USERPROFILE", str(device.home))
+    return Paths.find()
+
+
+def index_bytes(device):
+    return b"".join(path.read_bytes() for path in device.path(INDEX).parent.glob("index.db*"))

@@ -1,0 +1,103 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memsync.errors import UnreadableError
+from memsync.formats.managed import with_block
+from memsync.memory import entries
+from memsync.memory.entries import Entry
+from memsync.memory.places import ShelfPlace
+from memsync.model.content import Content
+from memsync.model.history import History
+from memsync.model.records import Origin
+
+HEADER = "## 2026-05-03T09:41 [type=fact id=aaaaaaaaaaaa source=codex]"
+LINES = [
+    "same",
+    "- same",
+    "",
+    "---",
+    "```",
+    "```py",
+    "~~~",
+    "  }",
+    "# top",
+    "## mid",
+    "### low",
+    "\\## x",
+    HEADER,
+]
+LINES += ["<!-- memsync:only codex -->", "<!-- pinned -->", "日本語"]
+bodies = (
+    st.lists(st.sampled_from(LINES), min_size=1, max_size=7).map("\n".join).map(entries.clean).filter(bool)
+)
+
+
+def section(number, body):
+    return entries.render(Entry(f"{number:012x}", 1_700_000_000_000, body, {"type": "fact"}, "codex"))
+
+
+def parsed(text):
+    found = entries.sections(text, "t.md")
+    return {each.id: entries.parse(each.id, text[each.start : each.end]).text for each in found}
+
+
+@given(st.lists(bodies, max_size=4))
+def test_any_text_stays_one_entry_and_reads_back(texts):
+    read = parsed("\n".join(["# t\n", *(section(*each) for each in enumerate(texts))]))
+    assert len(read) == len(texts)
+    for text, back in zip(texts, read.values(), strict=True):
+        assert back in (text, f"{text}\n```", f"{text}\n~~~")  # an open fence is closed
+
+
+def test_labels_hold_any_text():
+    labels = {"phase": "fail", "task": "a] b=c source=x @ 100% <private>", "device": "my mac"}
+    entry = Entry("abc123", 1_700_000_000_123, "text", labels, "an agent", "~/my code/a@b")
+    assert entries.parse("abc123", entries.render(entry)) == entry
+
+
+edits = st.tuples(st.sets(st.integers(0, 2)), st.lists(bodies, max_size=2))
+
+
+@settings(deadline=None, max_examples=300)
+@given(st.lists(bodies, max_size=3), st.lists(edits, min_size=2, max_size=3))
+def test_concurrent_saves_and_forgets_merge_into_whole_entries(first, devices):
+    text = "\n".join(["# t\n", *(section(*each) for each in enumerate(first))])
+    start = [History([]).edit("global/entry/t.md", (), Content({}, text), Origin("z", "memsync"), 0)] * bool(
+        first
+    )
+    records, expected, forgotten = list(start), parsed(text), set()
+    for device, (gone, new) in enumerate(devices, 1):
+        ids = {f"{number:012x}" for number in gone}
+        mine = entries.without(text, [each for each in entries.sections(text, "") if each.id in ids])
+        mine = "\n".join([mine, *(section(10 * device + n, body) for n, body in enumerate(new))])
+        history = History(start)
+        for step in ShelfPlace.steps(None, Content({}, text), Content({}, mine)):
+            records.append(
+                history.edit("global/entry/t.md", history.heads, step, Origin(str(device), "m"), 1)
+            )
+        expected |= parsed(mine)
+        forgotten |= ids
+    view = History(records).view()
+    assert parsed(view.content.text) == {
+        name: body for name, body in expected.items() if name not in forgotten
+    }
+    assert not view.conflicts
+
+
+def test_a_managed_block_is_added_once_and_refreshed_in_place():
+    other = "# Rules\n\n<!-- memctl:start version=1 -->\ntheirs\n<!-- memctl:end -->\n"
+    first = with_block(other, "memory", "one")
+    assert first == other + "\n<!-- memsync:begin memory -->\none\n<!-- memsync:end memory -->\n"
+    assert with_block(first + "after\n", "memory", "two") == first.replace("one", "two") + "after\n"
+    assert with_block(first, "other", "x").startswith(first)
+
+
+def test_a_managed_block_in_a_fence_is_only_text():
+    quoted = f"```\n{with_block('', 'memory', 'old')}```\n"
+    assert with_block(quoted, "memory", "new") == f"{quoted}\n{with_block('', 'memory', 'new')}"
+
+
+def test_a_managed_block_with_no_end_takes_none_of_the_users_text():
+    with pytest.raises(UnreadableError, match="has no"):
+        with_block("<!-- memsync:begin memory -->\nmine\n", "memory", "new")

@@ -1,0 +1,249 @@
+import asyncio
+import json
+import subprocess
+import sys
+
+import pytest
+
+from memsync.memory import briefing, index, search, sessions
+from memsync.memory.documents import Doc, Writer
+from tests.memory.helpers import INDEX, found, index_bytes, joined, journal, paths_of, save
+from tests.world import PROGRAM
+
+
+def test_search_covers_every_kind_and_projects_that_are_not_here(world, monkeypatch):
+    a, b = joined(world)
+    a.write(f"{a.project()}/db.md", "The walrus note\n")
+    a.write(".claude/CLAUDE.md", "The walrus instruction\n")
+    a.skill("feed", "The walrus skill\n")
+    save(a, "The walrus entry")
+    journal(a, "zoo", "step", "The walrus event", cwd="code/api")
+    folder = str(a.path("code/api"))
+    sessions.save_summary(
+        paths_of(a, monkeypatch), "codex", "s1", folder, 1_800_000_000_000, "The walrus session"
+    )
+    assert found(b, "walrus") == []
+    world.sync()
+    rows = {row["kind"]: row for row in b.json("search", "walrus")}
+    assert rows.keys() == {"note", "instructions", "skill", "entry", "journal", "session"}
+    note = rows["note"]
+    assert (note["agent"], note["device"], note["project"]) == (
+        "claude-code",
+        "a",
+        "git.example.invalid/team/api",
+    )
+    assert b.json("read", note["id"])[0]["text"] == "The walrus note"
+    assert found(b, "walrus", "--kind", "note") == ["The walrus note"]
+    assert len(found(a, "walrus", "--project", ".", cwd="code/api")) == 3
+
+
+def test_what_is_deleted_leaves_the_index(world):
+    (a,) = joined(world, "a")
+    memory = a.project()
+    a.write(f"{memory}/keep.md", "kept\n")
+    a.write(f"{memory}/db.md", "The walrus note\n")
+    a.sync()
+    assert found(a, "walrus")
+    a.remove(f"{memory}/db.md")
+    a.sync()
+    assert found(a, "walrus") == []
+
+
+@pytest.mark.parametrize("damage", ["index", "state"])
+def test_the_index_outlives_damage(world, damage):
+    (a,) = joined(world, "a")
+    a.write(".claude/CLAUDE.md", "The walrus\n")
+    a.sync()
+    assert found(a, "walrus")
+    if damage == "index":
+        a.write(INDEX, b"not a database" * 500)
+    else:
+        a.remove(".local/state/memsync")
+    a.write(".claude/CLAUDE.md", "The walrus\nand the carpenter\n")
+    a.sync()
+    assert found(a, "carpenter") == ["The walrus and the carpenter"]
+
+
+def test_text_that_becomes_a_secret_leaves_no_trace_in_the_index(world):
+    (a,) = joined(world, "a")
+    save(a, "The door is zanzibar7")
+    assert found(a, "zanzibar7")
+    a.configure('[secrets]\npatterns = ["zanzibar[0-9]"]')
+    assert "{{secret:" in found(a, "door")[0]
+    assert b"zanzibar" not in index_bytes(a)
+
+
+TEXTS = [
+    "foo-bar in a.b",
+    "東京都に行きます",
+    "한국어를 배운다",
+    "Caf\u00e9 deploys",
+    "use -> here",
+    "C++ AND NOT",
+]
+TEXTS += ["deploy deploy", "a long text that mentions the deploy only once among many other words"]
+
+
+@pytest.fixture
+def ask(monkeypatch, scratch_home):
+    from memsync.local.paths import Paths
+
+    db = index.connect(Paths.find(), 0)
+    writer = Writer(db)
+    docs = [(n, n, Doc("entry", "global", "", text=text)) for n, text in enumerate(TEXTS)]
+    writer.update("file", "", range(len(docs)), lambda marks: docs)
+    writer.flush()
+    yield lambda query: [each.doc.text for each in search.search(db, query, search.Filter(), 10)]
+    db.close()
+
+
+@pytest.mark.parametrize(
+    ("query", "numbers"),
+    [
+        ("foo-bar", [0]),
+        ("a.b", [0]),
+        ("京都", [1]),
+        ("京", [1]),
+        ("京東", []),
+        ("한국어", [2]),
+        ("CAFE", [3]),
+        ("->", [4]),
+        ("NOT AND", [5]),
+        ("deploying", [6, 3, 7]),
+        ('"deploy only"', [7]),
+        ("where is foo", [0]),
+        ('body:" NEAR( * ^ \0 \ud800', []),
+        ("'; DROP TABLE docs; --", []),
+    ],
+)
+def test_any_text_is_a_query(ask, query, numbers):
+    assert ask(query) == [TEXTS[number] for number in numbers]
+
+
+def test_a_snippet_shows_the_match():
+    snippet = search.snippet("before " * 100 + "the deployment failed " + "after " * 100, "deploying")
+    assert snippet.startswith("…before") and "deployment failed" in snippet and len(snippet) < 210
+
+
+def test_a_failure_in_one_agent_is_in_the_next_start_hook_of_another(world):
+    a, b = joined(world)
+    a.project()
+    b.project("work/api")
+    payload = json.dumps({"cwd": str(b.path("work/api")), "session_id": "s1", "source": "startup"})
+    journal(a, "migrate", "fail", "The lock timed out", "--agent", "codex", cwd="code/api")
+    world.sync()
+    output = b.process("hook", "session-start", "--agent", "claude-code", stdin=payload).stdout
+    assert (
+        "migrate: The lock timed out (codex on a"
+        in json.loads(output)["hookSpecificOutput"]["additionalContext"]
+    )
+
+
+def test_the_briefing_follows_changes_and_leaves_out_what_the_agent_loads(world, monkeypatch):
+    (a,) = joined(world, "a", providers="claude-code,codex")
+    memory = a.project()
+    a.project("code/web", "git@git.example.invalid:team/web.git")
+    paths = paths_of(a, monkeypatch)
+
+    def hook(agent):
+        return briefing.for_hook(paths, str(a.path("code/api")), agent)
+
+    assert hook("codex") == ""
+    a.write(f"{memory}/db.md", "Claude's own note\n")
+    a.sync()
+    assert "Claude's own note" in hook("codex")
+    assert hook("claude-code") == ""
+    save(a, "API decision", type="decision", cwd="code/api")
+    save(a, "Web decision", type="decision", cwd="code/web")
+    save(a, "Likes tea", type="user", cwd="code/web")
+    save(a, "For Codex alone", "--scope", "agent:codex")
+    words = ("API decision", "Web decision", "Likes tea", "For Codex alone")
+    assert [each in hook("claude-code") for each in words] == [True, False, True, False]
+    assert "For Codex alone" in hook("codex")
+    a.write("code/api/.memsync/topics/team.md", "## 2026-05-03T09:41 [type=decision source=x]\nPulled in\n")
+    assert "Pulled in" in hook("codex")
+
+
+def test_a_hook_with_a_current_index_loads_none_of_the_engine(world):
+    (a,) = joined(world, "a")
+    a.project()
+    save(a, "first")
+    code = (
+        "import os, sys; from memsync.local.snapshot import known_paths;"
+        "from memsync.memory.briefing import for_hook;"
+        "print(for_hook(known_paths(), os.getcwd(), 'codex'), 'memsync.sync.run' in sys.modules)"
+    )
+
+    def hook():
+        folder = a.path("code/api")
+        return subprocess.check_output([sys.executable, "-c", code], cwd=folder, env=a.environment, text=True)
+
+    assert hook().endswith("True\n")
+    save(a, "second")
+    a.sync()
+    assert "second" in hook() and hook().endswith("False\n")
+
+
+def test_a_budget_is_kept_with_pinned_topics_first(world):
+    (a,) = joined(world, "a")
+    save(a, "Always this", topic="rules", type="reference")
+    a.run("pin", "rules")
+    for number in range(6):
+        save(a, f"Decision {number} " + "long " * 30, type="decision")
+    journal(a, "deploy", "fail", "No disk")
+    text = a.json("context", "--budget", 600)["text"]
+    assert len(text) <= 600
+    assert text.index("Always this") < text.index("No disk") < text.index("Decision 5")
+    assert "Decision 0" not in text
+
+
+def test_the_profile_reaches_every_agent_once(world):
+    a, b = joined(world, providers="claude-code,codex,lm-studio")
+    a.run("profile", "--agent-name", "Ada", "--context", "Answer briefly.")
+    world.sync()
+    said = "Your name is Ada.\nAnswer briefly."
+    preset = ".lmstudio/config-presets/memsync.preset.json"
+    assert b.json("profile") == {"agent_name": "Ada", "context": "Answer briefly."}
+    assert b.read(".claude/rules/memsync-profile.md") == said + "\n"
+    assert json.loads(b.read(preset))["operation"]["fields"][0]["value"] == said
+    assert [said in b.run("context", "--agent", agent) for agent in ("codex", "claude-code")] == [True, False]
+    b.run("profile", "--agent-name", "", "--context", "")
+    world.sync()
+    assert not a.has(".claude/rules/memsync-profile.md") and not a.has(preset)
+
+
+def test_a_real_mcp_client_finds_and_saves(world):
+    from mcp import Client, StdioServerParameters
+    from mcp.types import Implementation
+
+    a, b = joined(world, providers="claude-code,codex")
+    entry = save(a, "The walrus needs fish")
+    world.sync()
+    b.run("serve", "--register")
+    registered = b.servers("codex")["memsync"]
+    assert registered == {"command": PROGRAM, "args": ["serve"]}
+
+    async def use():
+        server = StdioServerParameters(**registered, env=b.environment, cwd=b.home)
+        async with Client(server, client_info=Implementation(name="codex-mcp-client", version="1")) as client:
+
+            async def call(name, **arguments):
+                result = await client.call_tool(name, arguments)
+                assert not result.is_error, result.content
+                return result.structured_content.get("result", result.structured_content)
+
+            assert len((await client.list_tools()).tools) == 5
+            assert [row["id"] for row in await call("search", query="walrus")] == [entry]
+            assert (await call("read", id=entry))[0]["text"] == "The walrus needs fish"
+            await call("save", text="Herring is best", type="decision", topic="fish")
+            await call("journal", action="append", task="feed", phase="fail", text="No herring")
+            assert (await call("journal", action="status"))["failures"][0]["task"] == "feed"
+            assert "No herring" in await call("context")
+            refused = await client.call_tool("save", {"text": "x", "type": "idea", "topic": "t"})
+            assert refused.is_error and "a type is one of" in refused.content[0].text
+
+    asyncio.run(use())
+    b.run("serve", "--unregister")
+    assert b.servers() == {}
+    a.sync()
+    assert [(row["agent"], row["device"]) for row in a.json("read", "--topic", "fish")] == [("codex", "b")]
