@@ -16,14 +16,14 @@ def _blank(match: re.Match[str]) -> str:
     return found if found[0] == '"' or unclosed else re.sub(r"[^\r\n]", " ", found)
 
 
-def _load(text: str) -> tuple[Any, str]:
-    """The data, and the text as plain JSON in which everything has kept its position."""
+def _load(text: str) -> tuple[Any, str, str]:
+    """The data, the text with comments blanked, and that with trailing commas blanked too."""
     try:
-        return json.loads(text), text
+        return json.loads(text), text, text
     except json.JSONDecodeError:
         code = re.sub(f"{_STRING}|{_COMMENT}", _blank, text)
-        code = re.sub(rf"{_STRING}|,(?=\s*+[\]}}])", _blank, code)
-        return json.loads(code), code
+        strict = re.sub(rf"({_STRING}|[\[{{]\s*+,)|,(?=\s*+[\]}}])", lambda match: match[1] or " ", code)
+        return json.loads(strict), code, strict
 
 
 def loads(text: str) -> Any:
@@ -31,14 +31,15 @@ def loads(text: str) -> Any:
 
 
 def rewrite(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
-    editor = _JsonEditor(text, _load(text)[1])
+    editor = _JsonEditor(text, *_load(text)[1:])
     editor.patch(editor.skip(0), old, new, "")
     return editor.result()
 
 
 class _JsonEditor(Editor):
-    def __init__(self, text: str, code: str) -> None:
+    def __init__(self, text: str, code: str, strict: str) -> None:
         super().__init__(text, code)
+        self._strict = strict
         self._decode = json.JSONDecoder().raw_decode
         first = self.skip(self.skip(0) + 1)
         empty = code[first] == "}"
@@ -48,11 +49,11 @@ class _JsonEditor(Editor):
         self._comma, self._colon = (",", ":") if tight else (", ", ": ")
 
     def read_key(self, at: int) -> tuple[Path, int]:
-        key, end = self._decode(self.code, at)
+        key, end = self._decode(self._strict, at)
         return (key,), self.skip(self.skip(end) + 1)
 
     def value_end(self, at: int) -> int:
-        return self._decode(self.code, at)[1]
+        return self._decode(self._strict, at)[1]
 
     def render(self, path: Path, value: Any, indent: str | None) -> str:
         if indent is None:

@@ -141,20 +141,21 @@ class Editor(ABC):
         self._rearrange(at, close, members, kept, list(unwritten(new, set(last), prefixes(last))))
 
     def _patch_list(self, at: int, old: list[Any], new: list[Any]) -> None:
+        from difflib import SequenceMatcher
+
         members, close = self.members(at)
+        matcher = SequenceMatcher(None, list(map(repr, old)), list(map(repr, new)), autojunk=False)
         kept, done = [], 0
-        for index, (member, value) in enumerate(zip(members, old, strict=True)):
-            spare = (len(new) - done) - (len(old) - index)
-            if spare < 0 and not (done < len(new) and same(value, new[done])):
-                continue
-            indent = self.indent(member.start)
-            ahead = next((step for step in range(spare + 1) if same(value, new[done + step])), 0)
-            for inserted in new[done : done + ahead]:
-                text = self.render((), inserted, indent) + "," + self._gap(members, indent)
-                self.splice(member.start, member.start, text)
-            self.patch(member.value, value, new[done + ahead], indent)
-            kept.append(member)
-            done += ahead + 1
+        for _, start, end, new_start, new_end in matcher.get_opcodes():
+            for index, new_index in zip(range(start, end), range(new_start, new_end), strict=False):
+                member = members[index]
+                indent = self.indent(member.start)
+                for inserted in new[done:new_index]:
+                    text = self.render((), inserted, indent) + "," + self._gap(members, indent)
+                    self.splice(member.start, member.start, text)
+                self.patch(member.value, old[index], new[new_index], indent)
+                kept.append(member)
+                done = new_index + 1
         self._rearrange(at, close, members, kept, [((), value) for value in new[done:]])
 
     def _gap(self, members: list[Member], indent: str | None) -> str:

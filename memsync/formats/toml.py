@@ -123,10 +123,10 @@ class _TomlEditor(Editor):
         return comments.end() if comments else at
 
     def _sections(self) -> list[_Section]:
-        top = self._past_comments(0)
+        at = self.skip(0)
+        top = self._past_comments(0) if self.code.startswith("[", at) else self.back(at, " \t")
         sections = [_Section((), 0, top, top)]
         latest: dict[Path, int] = {}  # for each array of tables, the index of its last table so far
-        at = self.skip(0)
         while at < len(self.code):
             if self.code[at] == "[":
                 in_array = self.code[at + 1] == "["

@@ -68,6 +68,7 @@ DIALECTS: Mapping[str, Dialect] = {
         types={**_TYPES, "ws": "ws"},
         writes_type=_TYPED,
         needs_type=True,
+        options={"timeout": _TIMEOUT},
     ),
     "codex": Dialect(
         transports=("stdio", "http"),
@@ -89,6 +90,8 @@ DIALECTS: Mapping[str, Dialect] = {
                 "bearer_token_env_var",
                 "http_headers",
                 "env_http_headers",
+                "http_headers_helper",
+                "auth",
                 "oauth",
                 "oauth_resource",
             ),

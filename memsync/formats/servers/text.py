@@ -23,8 +23,8 @@ _LOOKS_NEUTRAL = (
     rf"\$(?=\{{(?:{NAME}(?:\}}|:-)|(?:{_OWNERS}):))|\{{(?=\{{(?:home\}}\}}|project\}}\}}|text:|secret:))"
 )
 TOKEN = (
-    rf"\$\{{(?P<name>{NAME})(?::-(?P<default>(?:{_FOLDER}|[^}}])*+))?\}}"
-    rf"|\$\{{(?P<owner>{_OWNERS}):(?P<own>(?:{_FOLDER}|[^}}])*+)\}}"
+    rf"\$\{{(?P<name>{NAME})(?::-(?P<default>(?:{_FOLDER}|[^}}])*))?\}}"
+    rf"|\$\{{(?P<owner>{_OWNERS}):(?P<own>(?:{_FOLDER}|[^}}])*)\}}"
     rf"|\{{\{{text:(?P<text>.)\}}\}}|{_FOLDER_AND_REST}"
 )
 
