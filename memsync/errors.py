@@ -27,3 +27,12 @@ def cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
     return str(error)
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, MemsyncError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {cause(error)}" if error.filename else cause(error)
+    # Its message could quote a file, and so a secret.
+    return f"unexpected {type(error).__name__}; run the command again with --debug, and report what it prints"

@@ -1,6 +1,7 @@
 """Every command, in the order of the help."""
 
-from typing import Annotated
+from functools import cache
+from typing import Annotated, Any
 
 import typer
 
@@ -67,12 +68,17 @@ def _main(
     """
 
 
+@cache
+def _command() -> Any:
+    return typer.main.get_command(app)
+
+
 def run_command(arguments: list[str]) -> int:
     own = ("--help", "-h", "--version", "--install-completion", "--show-completion")
     if arguments and arguments[0].startswith("-") and arguments[0] not in own:
         arguments = ["sync", *arguments]
     try:
-        return int(app(arguments, prog_name="memsync", standalone_mode=False) or 0)
+        return int(_command()(arguments, prog_name="memsync", standalone_mode=False) or 0)
     except typer.Abort:
         raise KeyboardInterrupt from None
     except typer.TyperException as error:

@@ -5,7 +5,7 @@ import os
 import sys
 
 from memsync.cli.terminal import complain, flags
-from memsync.errors import ERROR, MemsyncError, cause
+from memsync.errors import ERROR, MemsyncError, explained
 
 _PLAIN_SYNCS: tuple[list[str], ...] = ([], ["sync"], ["pull"], ["push"])
 _INTERRUPTED = 130
@@ -31,14 +31,5 @@ def run(arguments: list[str]) -> int:
         if flags.debug:
             raise
         code = error.exit_code if isinstance(error, MemsyncError) else ERROR
-        complain(_explained(error), code)
+        complain(explained(error), code)
         return code
-
-
-def _explained(error: Exception) -> str:
-    if isinstance(error, MemsyncError):
-        return str(error)
-    if isinstance(error, OSError):
-        return f"{error.filename}: {cause(error)}" if error.filename else cause(error)
-    # Its message could quote a file, and so a secret.
-    return f"unexpected {type(error).__name__}; run the command again with --debug, and report what it prints"

@@ -25,6 +25,7 @@ class Slot:
     owed: dict[str, str | None] = field(default_factory=dict)  # values changed in a mirror, yet to be written
     notes: list[str] = field(default_factory=list)  # what this copy lacks
     tracked: bool = False
+    held: bool = False  # its delete or loss of lines waits for a person, whatever is added around it
 
     @property
     def path(self) -> str:
@@ -33,7 +34,7 @@ class Slot:
         return os.path.join(real, self.name + ".md" * (kind == "rule")) if os.path.isdir(real) else real
 
     def to_row(self) -> list[Any]:
-        extra = {name: getattr(self, name) for name in ("values", "owed", "notes", "tracked")}
+        extra = {name: getattr(self, name) for name in ("values", "owed", "notes", "tracked", "held")}
         extra = {name: value for name, value in extra.items() if value}
         if self.seen is not None:
             extra["seen"] = self.seen
@@ -73,6 +74,11 @@ class Slots:
         if slot.owed:
             self.owing.add(slot.place)
         self._db.execute("INSERT OR REPLACE INTO slots VALUES (?, ?, ?, ?, ?, ?, ?)", slot.to_row())
+
+    def hold(self, slot: Slot, held: bool = True) -> None:
+        if slot.held != held:
+            slot.held = held
+            self.save(slot)
 
     def drop(self, place: str, name: str) -> None:
         self.of(place).pop(name, None)

@@ -21,6 +21,11 @@ class Watch:
         for path in paths:
             self.note(path, self.stamps[path] if path in self.stamps else stamp_of(path), group)
 
+    def add_presence(self, path: str) -> None:
+        """Only whether it is there matters, and the place in it notices if it goes."""
+        if not os.path.lexists(path):
+            self.add(path)
+
     def note(self, path: str, stamp: str, group: str) -> str:
         self.stamps.setdefault(path, stamp)
         self.groups.setdefault(group, set()).add(path)

@@ -46,8 +46,7 @@ def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
         "home": home,
         "root": root,
         "config": root if env.get("CLAUDE_CONFIG_DIR") else home,
-        # Without the setting, such notes from other devices wait in a folder of their own.
-        "notes": _chosen_folder(root, "settings.json", home) or os.path.join(root, "auto-memory"),
+        "notes": _chosen_folder(root, "settings.json", home),
     }
 
 

@@ -51,7 +51,7 @@ class Agents:
         settings = self._config.get("providers", {})
         enabled = {provider.id for provider in self.enabled}
         absent = [name for name in self.known if name not in enabled and settings.get(name) is not False]
-        return [path for name in absent for path in self.roots[name].values() if path != self._home]
+        return [path for name in absent for path in self.roots[name].values() if path not in ("", self._home)]
 
     def variables(self) -> dict[str, str]:
         """The relocation variables that this shell has set."""

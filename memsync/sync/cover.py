@@ -74,7 +74,7 @@ class _Group:
         run = self._run
         if Scope.parse(self._scope).place:  # not mirrored: it goes where it stood on the other device
             for place in self._places:
-                if place.row.loads:
+                if place.in_use or any(row.loads or row.app for row in place.rows.values()):
                     yield from self._fill(place, names)
             return
         reached = {agent for place in holders for agent in place.readers}
@@ -83,6 +83,13 @@ class _Group:
         if not self._scope.startswith("agent:") and len(self._places) > 1:
             wanted = {agent for agent in wanted if run.choices.is_mirrored(self._kind, [agent], settings)}
         unwanted = self._agents - wanted
+        for place in self._places:
+            if (
+                place.alone
+                and place not in holders
+                and run.choices.agents_for(self._kind, unit, place.agents, settings)
+            ):
+                yield from self._fill(place, names)
         options = {
             agent: [
                 place
@@ -123,9 +130,15 @@ class _Group:
 def _best_first(places: list[Place], agent: str, reached: set[str], unwanted: set[str]) -> list[Place]:
     """Best is the copy that reaches no agent that it is kept from, most that lack it, and none twice."""
 
-    def rank(place: Place) -> tuple[int, int, int, int]:
+    def rank(place: Place) -> tuple[int, ...]:
         readers = place.readers
-        return len(readers & unwanted), -len(readers - reached), len(readers & reached), place.agents[agent]
+        return (
+            len(readers & unwanted),
+            -len(readers - reached),
+            len(readers & reached),
+            not place.in_use,
+            place.agents[agent],
+        )
 
     return sorted(places, key=rank)
 

@@ -32,7 +32,7 @@ def record_deletes(run: Run, place: Place, gone: list[Slot]) -> None:
     lost = [unit for unit, slots in whole.items() if not any(slot.digest in renamed for slot in slots)]
     slots = [slot for each in whole.values() for slot in each]
     harmless = place.is_generated or (place.kind in TABLES and len(lost) < _MASS)
-    if _is_mass(len(lost), len(known)) and not harmless:
+    if (_is_mass(len(lost), len(known)) and not harmless) or any(slot.held for slot in slots):
         what = f"{len(lost)} of {count(len(known), place.kind)} vanished from {place.show()}"
         _hold(run, place, slots, f"{place.show(slots[0].name)} was deleted" if len(slots) == 1 else what)
     else:
@@ -42,7 +42,11 @@ def record_deletes(run: Run, place: Place, gone: list[Slot]) -> None:
         if unit not in whole:
             total = sum(place.unit(name) == unit for name in place.slots)
             lost = [slot.name for slot in slots if slot.digest not in renamed]
-            if _is_mass(len(lost), total) or f"{unit}/{SKILL_FILE}" in lost:
+            if (
+                _is_mass(len(lost), total)
+                or f"{unit}/{SKILL_FILE}" in lost
+                or any(slot.held for slot in slots)
+            ):
                 _hold(
                     run,
                     place,
@@ -79,6 +83,8 @@ def _hold(run: Run, place: Place, slots: list[Slot], summary: str) -> None:
         _delete(run, place, slots)
     elif choice is None:
         place.blocked.update(names)
+        for slot in slots:
+            run.slots.hold(slot)
     else:
         for slot in slots:
             run.slots.remember(slot.key, slot.values)
@@ -122,8 +128,10 @@ def revive_skills(run: Run) -> None:
             for key in files:
                 if not store.is_live(key) and tombstones[key] in store.items[key].heads:
                     run.put(key, store.history(key).view().content)
-            deleter = run.device_name(mark.origin.device)
-            run.report.note(f"{folder.label} was deleted on {deleter} and edited elsewhere, so it stays")
+                    deleter = run.device_name(mark.origin.device)
+                    run.report.note(
+                        f"{folder.label} was deleted on {deleter} and edited elsewhere, so it stays"
+                    )
 
 
 def _tombstone(run: Run, key: Key, device: str, at: int) -> str:

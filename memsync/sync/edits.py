@@ -55,11 +55,11 @@ def _compare(run: Run, place: Place, edits: list[Edit]) -> list[Slot]:
             start_over(run, slot)
         elif stamp is None:
             gone.append(slot)
-        elif (not stamp or stamp != slot.stamp) and (raw := scan.read(place, name)):
+        elif (not stamp or stamp != slot.stamp or slot.held) and (raw := scan.read(place, name)):
             if raw.digest != slot.digest:
                 edits.append((place, slot, raw))
-            elif raw.stamp != slot.stamp:
-                slot.stamp = raw.stamp
+            elif raw.stamp != slot.stamp or slot.held:
+                slot.stamp, slot.held = raw.stamp, False
                 run.slots.save(slot)
     return gone
 
@@ -142,6 +142,7 @@ def _record(run: Run, place: Place, slot: Slot, raw: Raw) -> None:
     edited = replace(
         slot, base=new_base, stamp=raw.stamp, digest=raw.digest, seen=seen, values=reading.values
     )
+    edited.held = False
     edited.notes = [note for note in slot.notes if note not in settled]
     edited.owed = {n: v for n, v in slot.owed.items() if reading.values.get(n) == slot.values.get(n)}
     run.slots.save(edited)
@@ -173,7 +174,8 @@ def applied(place: Place, base: Content, seen: dict[str, Any], now: Content) -> 
 def _may_shrink(run: Run, place: Place, slot: Slot, raw: Raw, base: Content, content: Content) -> bool:
     before, after = _lines(base), _lines(content)
     emptied = not raw.data.strip() and before > 0
-    if not emptied and not (before >= _LONG_FILE_LINES and 0 <= after < before * _SHRUNK_TO):
+    shrunk = before >= _LONG_FILE_LINES and 0 <= after < before * _SHRUNK_TO
+    if not (emptied or shrunk or (slot.held and _lines_kept(base, content) < before * _SHRUNK_TO)):
         return True
     if _is_committed(place, slot) or place.may_shrink(slot.name, raw):
         return True
@@ -190,7 +192,13 @@ def _may_shrink(run: Run, place: Place, slot: Slot, raw: Raw, base: Content, con
         place.stale[slot.name] = replace(slot, stamp=raw.stamp, digest=raw.digest)
     elif choice is None:
         place.blocked.add(slot.name)
+        run.slots.hold(slot)
     return choice == APPROVE
+
+
+def _lines_kept(base: Content, content: Content) -> int:
+    before, after = (Counter(str(each.fields.get(DATA, each.text)).splitlines()) for each in (base, content))
+    return (before & after).total()
 
 
 def _lines(content: Content) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from memsync.errors import NO_PROVIDER, NOT_SET_UP, MemsyncError, cause
+from memsync.errors import NO_PROVIDER, NOT_SET_UP, MemsyncError, cause, explained
 from memsync.local import backups, state
 from memsync.local.config import Config, initialised_root
 from memsync.local.lock import Lock
@@ -175,9 +175,7 @@ def _locked_sync(paths: Paths, config: Config, options: Options) -> Report:
             snapshot.seal()
         except Exception as error:
             snapshot = last.voided()
-            snapshot.note_outcome(
-                cause(error) if isinstance(error, MemsyncError | OSError) else "an error", False, False
-            )
+            snapshot.note_outcome(explained(error), False, False)
             raise
         finally:
             if not options.dry_run and os.path.exists(config.path):

@@ -96,6 +96,7 @@ def _make_up(places: list[Place]) -> str:
                 each.own,
                 each.shared,
                 each.create,
+                each.alone,
                 sorted(each.readers),
                 each.checkout and (each.checkout.id, each.checkout.kept, each.checkout.leaving),
                 each.unknown,

@@ -60,7 +60,8 @@ def _not_loaded(run: Run, provider: Provider, row: Row, place: Place, names: lis
         run.report.note(f"{provider.title} {text.format(file=place.show(name))}", standing=True)
 
     if not row.loads:
-        say(names[0] if row.name else "", "does not read {file}")
+        if not row.app:
+            say(names[0] if row.name else "", "is not known to read {file}")
         return
     folders = {**run.agents.roots[provider.id], **({"project": place.tree.root} if place.tree else {})}
     if provider.id in place.readers:

@@ -59,10 +59,10 @@ def test_resources_skills_and_paths_can_be_left_out(world, a):
 
 def test_a_provider_can_be_turned_off_or_added(a):
     a.replace(".config/memsync/config.toml", "codex = true", "codex = false")
-    a.configure('[providers.mine]\nroot = "~/.mine"\ninstructions = "~/.mine/RULES.md"')
+    a.configure('[providers.mine]\nroot = "~/.mine"\ninstructions = "RULES.md"')
     fill(a)
     a.sync()
-    assert not a.has(".codex")
+    assert not a.has(".codex/AGENTS.md")
     assert a.read(".mine/RULES.md") == "- one\n"
 
 
@@ -162,3 +162,18 @@ def test_diff_shows_secrets_only_when_asked(a):
     a.write(RULES, f"- use {token}\n")
     assert token not in a.run("diff")
     assert token in a.run("diff", "--show-secrets")
+
+
+def test_legacy_places_get_items_only_where_they_exist(world):
+    a, b = world.devices("ab")
+    a.set_servers(s={"command": "s"})
+    a.write(".claude/rules/style.md", "- tabs\n")
+    for folder in (".config/Code/User", ".cursor/rules", ".config/devin"):
+        a.path(folder).mkdir(parents=True)
+    a.write(".codeium/windsurf/mcp_config.json", "{}")
+    for device in (a, b):
+        device.setup(providers="claude-code,copilot,cursor,windsurf")
+    legacy = (".config/Code/User/mcp.json", ".codeium/windsurf/mcp_config.json", ".cursor/rules/style.mdc")
+    assert ['"s"' in a.read(name) for name in legacy] == [True, True, False]
+    assert not any(map(b.has, legacy))
+    assert b.has(".copilot/mcp-config.json") and b.has(".devin/rules/style.md")

@@ -243,3 +243,19 @@ def test_imported_files_travel(world, pair):
     assert "Codex cannot follow" in a.sync()
     b.sync()
     assert b.read(".claude/style/tone.md") == a.read(".gemini/style/tone.md") == "Be brief.\n"
+
+
+def test_a_hold_outlasts_what_is_added_around_it(world, pair):
+    a, b = pair
+    long = "".join(f"- line {number}\n" for number in range(30))
+    b.write(RULES, long)
+    world.sync()
+    b.set_servers(s=None)
+    b.write(RULES, "stub\n")
+    b.sync()
+    a.set_servers(t={"command": "t"})
+    b.append(RULES, "- new\n" * 30)
+    world.sync()
+    world.sync()
+    assert sorted(each["kind"] for each in b.pending()) == ["delete", "shrink"]
+    assert (list(a.servers()), a.read(RULES)) == (["s", "t"], long)

@@ -37,7 +37,7 @@ def matrix():
 def places():
     def show(provider, row):
         path = row.path.format(**provider.roots(HOME, {}, "linux"), project=".", memory="MEMORY")
-        path = path.replace(HOME, "~").removeprefix("./")
+        path = path.replace(HOME, "~").removeprefix("./") or "autoMemoryDirectory"
         remarks = [row.app, "read only" if row.read_only else "" if row.create else "if it exists"]
         return f"`{path}`" + (f" ({', '.join(filter(None, remarks))})" if any(remarks) else "")
 

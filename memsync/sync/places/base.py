@@ -61,6 +61,8 @@ class Place(ABC):
         self.rows: dict[str, Row] = {}  # and that row
         self.readers: set[str] = set()  # those that a copy here reaches
         self.create = False
+        self.in_use = False  # a place that we would not start, but that is there
+        self.alone = False  # no other place reaches the program that may read it, so it gets every item
         self.active = True  # not filtered out
         self.group = ""  # the places of a group share out their items between agents
         self.own = ""  # the scope of items that are not mirrored

@@ -192,6 +192,8 @@ class PlaceFinder:
         ):
             return None
         path = expand(row.path, folders)
+        if not os.path.isabs(path):
+            return None  # the agent has no such folder on this device
         if path not in self._reals:
             self._reals[path] = os.path.realpath(path)
         new = _class_of(row)(run, row, path, self._reals[path], provider.id)
@@ -204,7 +206,13 @@ class PlaceFinder:
             place.path = path  # named by the file itself, not by a link to it
         place.agents.setdefault(provider.id, rank)
         place.rows.setdefault(provider.id, row)
-        place.create |= row.create and not row.read_only
+        if not row.create and not row.read_only and not row.name:
+            # An app's own file is started wherever the app has its folder.
+            sign = os.path.dirname(path) if row.app else path
+            run.watch.add_presence(sign)
+            place.in_use |= os.path.exists(sign)
+            place.alone |= place.in_use and not row.loads
+        place.create |= (row.create or place.in_use) and not row.read_only
         if row.loads and not self._is_switched_off(provider, row, folders):
             place.readers.add(provider.id)
         return place

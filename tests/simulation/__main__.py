@@ -1,0 +1,40 @@
+"""python -m tests.simulation FIRST [COUNT]: play histories from a seed. One alone prints its transcript."""
+
+import os
+import sys
+import tempfile
+import traceback
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from tests.simulation.story import Story
+
+
+def play(seed, verbose=False):
+    """What went wrong, if anything."""
+    with tempfile.TemporaryDirectory() as root:
+        story = Story(seed, Path(root).resolve())
+        try:
+            story.play()
+        except Exception as error:
+            return traceback.format_exc() if verbose else f"{error!r:.200}"
+        finally:
+            if verbose:
+                print("\n".join(line.rstrip() for line in story.transcript))
+    return ""
+
+
+def main(first, count=1):
+    seeds = range(first, first + count)
+    failures = 0
+    with ProcessPoolExecutor(os.cpu_count()) as pool:
+        for seed, problem in zip(seeds, pool.map(play, seeds, [count == 1] * count), strict=True):
+            failures += bool(problem)
+            if problem or (seed - first) % 500 == 499:
+                print(f"seed {seed}: {problem or 'ok'}", flush=True)
+    print(f"{count - failures} passed, {failures} failed")
+    return bool(failures)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))

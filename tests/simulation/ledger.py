@@ -1,0 +1,75 @@
+"""What must be where once every device has synced, worked out from the edits alone."""
+
+from collections import Counter
+
+THERE, GONE, EITHER = "there", "gone", "either"
+
+
+def tokens(lines):
+    return [line.split()[1] for line in lines or () if line.startswith("- t")]
+
+
+class Ledger:
+    def __init__(self):
+        self.fate = {}  # (item, token) -> one of the three
+        self.removed_files = {}  # item -> whether it must be gone
+        self.restored = set()
+
+    def edited(self, item, before, after):
+        """Returns the tokens that the edit removed."""
+        old, new = set(tokens(before)), set(tokens(after))
+        for token in new - old:
+            # Put back by a restore, it is a new line, which a delete of the old one elsewhere may not reach.
+            if (item, token) in self.fate:
+                self.restored.add((item, token))
+            self.fate[item, token] = EITHER if (item, token) in self.restored else THERE
+        for token in old - new:
+            self.fate[item, token] = EITHER if (item, token) in self.restored else GONE
+        for other in self.removed_files:
+            if _unit(other) == _unit(item):
+                self.removed_files[other] = False  # an edit survives a delete
+        return [(item, token) for token in old - new]
+
+    def removed(self, item, lines, unopposed):
+        """A file was deleted. If an edit that the deleter had not seen keeps it, it keeps its lines too."""
+        self.removed_files[item] = unopposed and self.removed_files.get(item, True)
+        for token in tokens(lines):
+            if self.fate[item, token] == THERE:
+                self.fate[item, token] = EITHER
+        return [(item, None)]
+
+    def has_seen_all(self, item, lines):
+        fates = {token: fate for (name, token), fate in self.fate.items() if name == item}
+        return (
+            set(tokens(lines)) == {token for token, fate in fates.items() if fate == THERE}
+            and EITHER not in fates.values()
+        )
+
+    def forgotten(self, deletes):
+        """The only record of these deletes was thrown away with a device's state."""
+        for item, token in deletes:
+            if token is None:
+                self.removed_files[item] = False
+            else:
+                self.fate[item, token] = EITHER
+                self.restored.add((item, token))
+                self.removed_files.update(
+                    {other: False for other in self.removed_files if _unit(other) == _unit(item)}
+                )
+
+    def check(self, final):
+        """`final` has each item's lines."""
+        for item, must_be_gone in self.removed_files.items():
+            assert not (must_be_gone and item in final), f"{item} was deleted and is back"
+        found = Counter((item, token) for item, lines in final.items() for token in tokens(lines))
+        for line in self.fate.keys() | found.keys():
+            allowed = {THERE: (1,), GONE: (0,), EITHER: (0, 1)}[self.fate.get(line, GONE)]
+            if line in self.restored:
+                allowed = (0, 1, 2)  # two people may each have put it back
+            assert found[line] in allowed, (
+                f"{line} should be {self.fate.get(line)}, and is there {found[line]} times"
+            )
+
+
+def _unit(item):
+    return "/".join(item.split("/")[:2])

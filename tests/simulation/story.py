@@ -1,0 +1,303 @@
+"""One random history of the whole product. The same seed tells the same story."""
+
+import json
+import random
+import re
+import shutil
+import string
+import subprocess
+from unittest import mock
+
+from memsync.remote import folder
+from memsync.remote.repository import Repository, create_bare
+from tests.simulation.device import RULES, SERVER, STATE, Device, read_lines, write_lines
+from tests.simulation.ledger import Ledger, tokens
+
+LINEUPS = (
+    ["claude-code", "codex"],
+    ["claude-code", "gemini-cli"],
+    ["claude-code", "codex", "gemini-cli"],
+    ["codex", "gemini-cli"],
+)
+DAY = 86400
+STEPS = {
+    "add": 16, "reword": 6, "remove": 7, "create": 3, "delete": 4, "rename": 2, "secret": 2, "restore": 1,
+    "sync": 16, "offline": 3, "race": 3, "lose_state": 1, "save_state": 1, "old_state": 2, "reset": 1,
+    "purge": 1, "compact": 1,
+}  # fmt: skip
+
+
+class Story:
+    def __init__(self, seed, root):
+        self.rng = random.Random(seed)
+        self.root = root
+        self.remote = root / "remote.git"
+        self.ledger = Ledger()
+        self.transcript = []
+        self.secrets = []
+        self.tips = []
+        self.count = 0
+        self.devices = [
+            Device(root, f"d{number}", self.rng.choice(LINEUPS), self.rng.choice([0, 0, DAY, -DAY]))
+            for number in range(self.rng.choice([2, 2, 2, 3, 3, 4, 5]))
+        ]
+        self.deletes = {device: [] for device in self.devices}  # that each has made
+        self.unsafe = {device: [] for device in self.devices}  # of those, the ones that the remote may lack
+        self.amnesiac = set()  # devices that have not synced since they lost their state
+        for device in self.devices:
+            device.transcript = self.transcript
+
+    def play(self, steps=24):
+        # Segments are folded after a few syncs, not after a dozen.
+        with mock.patch.multiple(folder, _FOLD_AT=3, _FOLD_AT_LEAST=2):
+            self.begin()
+            for step in self.rng.choices(list(STEPS), list(STEPS.values()), k=steps):
+                device = self.rng.choice(self.devices)
+                self.transcript.append(f"-- {device.name}: {step}")
+                getattr(self, step)(device)
+            self.converge()
+        self.check()
+
+    def token(self):
+        self.count += 1
+        return f"- t{self.count}"
+
+    def begin(self):
+        create_bare(str(self.remote))
+        first, *others = self.devices
+        for item in (
+            RULES,
+            SERVER,
+            "note/MEMORY.md",
+            "note/a.md",
+            "skill/one/SKILL.md",
+            "skill/one/more.md",
+            "skill/two/SKILL.md",
+        ):
+            lines = [self.token(), self.token()]
+            self.write(
+                first,
+                item,
+                first.copies(item)[0],
+                lines if item == SERVER else ["# Title", "", *lines, "", "## More", "", self.token()],
+            )
+        for device in self.devices:
+            quiet = ("--no-hooks", "--no-skill", "--yes")
+            self.must(
+                device,
+                "setup",
+                self.remote,
+                "--name",
+                device.name,
+                "--providers",
+                ",".join(device.agents),
+                *quiet,
+            )
+        for device in others:
+            self.must(first, "devices", "trust", device.name, "--yes")
+
+    def must(self, device, *arguments, codes=(0,), stdin=""):
+        code, output = device.run(*arguments, stdin=stdin)
+        assert code in codes, output
+        return output
+
+    def write(self, device, item, path, lines):
+        before = read_lines(item, path)
+        write_lines(item, path, lines)
+        self.transcript.append(f"   {path.relative_to(self.root)}: {tokens(before)} -> {tokens(lines)}")
+        self.made(device, self.ledger.edited(item, before, lines))
+
+    def made(self, device, deletes):
+        self.deletes[device] += deletes
+        self.unsafe[device] += deletes
+        if device in self.amnesiac:
+            self.ledger.forgotten(deletes)
+
+    def pick(self, device, kinds=""):
+        copies = [
+            (item, path) for item in device.items() if item.startswith(kinds) for path in device.copies(item)
+        ]
+        copies = [(item, path, lines) for item, path in copies if (lines := read_lines(item, path))]
+        return self.rng.choice(copies) if copies else (None, None, None)
+
+    def add(self, device, line=None, kinds=""):
+        item, path, lines = self.pick(device, kinds)
+        if item:
+            at = self.rng.choice([len(lines), self.rng.randint(min(2, len(lines)), len(lines))])
+            self.write(device, item, path, [*lines[:at], line or self.token(), *lines[at:]])
+
+    def reword(self, device, keep=True):
+        item, path, lines = self.pick(device)
+        places = [at for at, line in enumerate(lines or ()) if line.startswith("- t")]
+        if len(places) > 1:
+            at = self.rng.choice(places)
+            self.write(device, item, path, [*lines[:at], *[self.token()] * keep, *lines[at + 1 :]])
+
+    def remove(self, device):
+        self.reword(device, keep=False)
+
+    def secret(self, device):
+        self.secrets.append(
+            "ghp" + "_" + "".join(self.rng.choices(string.ascii_letters + string.digits, k=36))
+        )
+        self.add(device, f"{self.token()} uses {self.secrets[-1]}", RULES)
+
+    def create(self, device):
+        item = f"note/n{self.count}.md"
+        self.write(device, item, self.rng.choice(device.copies(item)), ["# New", "", self.token()])
+
+    def delete(self, device):
+        item, path, _ = self.pick(device, self.rng.choice(["note", "skill"]))
+        if item:
+            self.unlink(device, item, path)
+
+    def unlink(self, device, item, path):
+        files = sorted(path.parent.iterdir()) if path.name == "SKILL.md" else [path]
+        names = {f"{item.rpartition('/')[0]}/{file.name}": file for file in files}
+        known = (
+            {name for name, _ in self.ledger.fate if name.startswith(item.rpartition("/")[0] + "/")}
+            if path.name == "SKILL.md"
+            else {item}
+        )
+        unopposed = known == set(names) and all(
+            self.ledger.has_seen_all(name, read_lines(name, file)) for name, file in names.items()
+        )
+        # Lines added and removed again elsewhere are an edit too, though the text ends up the same.
+        unopposed &= not any(name in names for other in self.devices for name, _ in self.deletes[other])
+        # Lines taken out of a file that is then deleted, with no sync between, were never recorded as gone.
+        self.ledger.forgotten(
+            [(name, token) for name, token in self.unsafe[device] if name in names and token]
+        )
+        for name, file in names.items():
+            self.made(device, self.ledger.removed(name, read_lines(name, file), unopposed))
+            self.transcript.append(f"   {file.relative_to(self.root)} is deleted")
+            file.unlink()
+
+    def rename(self, device):
+        item, path, lines = self.pick(device, "note")
+        if item:
+            self.token()
+            name = f"r{self.count}.md"
+            self.write(device, f"note/{name}", path.with_name(name), lines)
+            self.unlink(device, item, path)
+
+    def restore(self, device):
+        self.sync(device)
+        item, path, before = self.pick(device, "note")
+        if item and self.must(device, "restore", path, codes=(0, 1)):
+            self.made(device, self.ledger.edited(item, before, read_lines(item, path)))
+            self.ledger.restored.update(
+                (item, token) for token in set(tokens(before)) ^ set(tokens(read_lines(item, path)))
+            )
+
+    def sync(self, device):
+        output = self.must(device)
+        if "memsync approve" in output or "differs from" in output or "kept apart" in output:
+            self.answer(device)
+        self.unsafe[device] = []
+        self.amnesiac.discard(device)
+        self.tips.append((self.remote / "refs/heads/main").read_text())
+        return output
+
+    def answer(self, device):
+        """Deletes are meant, and whatever clashes is kept from both sides."""
+        for pending in json.loads(self.must(device, "status", "--json"))["pending"]:
+            choice = next((each for each in ("approve", "both") if each in pending["options"]), None)
+            assert choice or pending["kind"] == "conflict", pending
+            if choice and pending["kind"] != "conflict":
+                self.must(device, "resolve", pending["id"], "--keep", choice, codes=(0, 1))
+
+    def offline(self, device):
+        away = self.remote.rename(self.root / "away")
+        self.must(device, codes=(5,))
+        away.rename(self.remote)
+
+    def race(self, device):
+        """Another device pushes between this one's fetch and its push."""
+        rival = self.rng.choice([other for other in self.devices if other is not device])
+        self.add(device)
+        self.add(rival)
+        push, rivals = Repository.push, [rival]
+
+        def late_push(*arguments, **options):
+            if rivals:
+                self.sync(rivals.pop())
+            return push(*arguments, **options)
+
+        with mock.patch.object(Repository, "push", late_push):
+            self.sync(device)
+
+    def lose_state(self, device):
+        device.forget_state()
+        self.ledger.forgotten(self.unsafe[device])
+        self.amnesiac.add(device)
+
+    def save_state(self, device):
+        if (device.home / STATE).exists():
+            shutil.rmtree(self.root / f"{device.name}.copy", ignore_errors=True)
+            shutil.copytree(device.home / STATE, self.root / f"{device.name}.copy")
+
+    def old_state(self, device):
+        if (self.root / f"{device.name}.copy").exists():
+            self.lose_state(device)
+            shutil.copytree(self.root / f"{device.name}.copy", device.home / STATE)
+        else:
+            self.save_state(device)
+
+    def reset(self, device):
+        """The remote goes back to an older commit, or is emptied."""
+        tip = self.rng.choice([*self.tips, "", ""])
+        if tip:
+            (self.remote / "refs/heads/main").write_text(tip)
+        else:
+            shutil.rmtree(self.remote)
+            create_bare(str(self.remote))
+            self.tips.clear()
+        everything = [delete for deletes in self.deletes.values() for delete in deletes]
+        self.unsafe = {each: list(everything) for each in self.devices}
+        if self.amnesiac:
+            self.ledger.forgotten(everything)
+
+    def purge(self, device):
+        """A word that no rule could know for a secret is published, and then purged."""
+        word = "".join(self.rng.choices(string.ascii_lowercase, k=12))
+        self.add(device, f"{self.token()} says {word}", RULES)
+        self.sync(device)
+        self.must(device, "purge", "--secret", "--yes", stdin=word + "\n")
+        self.secrets.append(word)
+        self.tips.clear()
+
+    def compact(self, device):
+        self.must(device, "gc", codes=(0,))
+
+    def converge(self):
+        for _ in range(5):
+            outputs = [self.sync(device) for device in self.devices]
+            if not any(
+                re.search(r"(?m)^(In from|Out from|Between|Published|Settled)|approve|differs from", each)
+                for each in outputs
+            ):
+                return
+        raise AssertionError("the devices never stop changing things")
+
+    def check(self):
+        final = {}
+        for item in sorted({item for device in self.devices for item in device.items()}):
+            copies = [read_lines(item, path) for device in self.devices for path in device.copies(item)]
+            masked = {
+                None if lines is None else tuple(re.sub(r" (uses|says) .*", "", line) for line in lines)
+                for lines in copies
+            }
+            assert len(masked) == 1, f"{item} has not converged: {masked}"
+            final[item] = copies[0]
+        self.ledger.check(final)
+        command = ["git", "-C", self.remote, "cat-file", "--batch-all-objects", "--batch"]
+        objects = subprocess.run(command, check=True, capture_output=True).stdout
+        assert not [secret for secret in self.secrets if secret.encode() in objects], (
+            "a secret is in the remote"
+        )
+        device = self.rng.choice(self.devices)
+        (device.home / ".cache/memsync/snapshot").unlink()  # so that it looks at everything
+        before = device.files(), self.tips[-1]
+        self.sync(device)
+        assert (device.files(), self.tips[-1]) == before, "a further sync changed something"
