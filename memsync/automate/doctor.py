@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from memsync.automate import launcher, schedule, skill
 from memsync.automate.hooks import APPROVAL, Hooks
-from memsync.automate.log import log_path, reason
+from memsync.automate.log import log_path
+from memsync.errors import explained
 from memsync.local.config import Config
 from memsync.local.device import Device
 from memsync.local.paths import Paths
@@ -50,7 +51,7 @@ def checks(paths: Paths, config: Config, folder: str) -> Iterator[Check]:
             for finding in findings():
                 yield Check(topic, *finding)
         except Exception as error:
-            yield Check(topic, False, reason(error), "")
+            yield Check(topic, False, explained(error), "")
 
 
 class _Doctor:

@@ -5,8 +5,9 @@ import sys
 import time
 
 from memsync.automate.background import END, IN_WORKER, START, TURN, WORK, Request
-from memsync.automate.log import Logged, log, reason
+from memsync.automate.log import Logged, log
 from memsync.automate.payload import answer, read_request
+from memsync.errors import explained
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
 
@@ -34,7 +35,7 @@ def run(arguments: list[str]) -> int:
         elif not os.environ.get(IN_WORKER):
             _fire(event, agent)
     except Exception as error:
-        print(f"memsync: {reason(error)}", file=sys.stderr)
+        print(f"memsync: {explained(error)}", file=sys.stderr)
     return 0
 
 

@@ -3,7 +3,7 @@
 import os
 import time
 
-from memsync.errors import MemsyncError, cause
+from memsync.errors import explained
 from memsync.local.paths import Paths
 
 LONGEST = 256 * 1024  # bytes; one older file is kept
@@ -25,15 +25,6 @@ def log(paths: Paths, text: str) -> None:
         pass  # a full disk must not stop a session
 
 
-def reason(error: Exception) -> str:
-    if isinstance(error, MemsyncError):
-        return str(error)
-    if isinstance(error, OSError):
-        return f"{error.filename}: {cause(error)}" if error.filename else cause(error)
-    # Its message could quote a file, and so a secret.
-    return f"unexpected {type(error).__name__}; run `memsync --debug`, and report what it prints"
-
-
 class Logged:
     """A step whose failure is written down, and stops nothing else."""
 
@@ -46,5 +37,5 @@ class Logged:
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
         if isinstance(error, Exception):
-            log(self._paths, f"{self._step} failed: {reason(error)}")
+            log(self._paths, f"{self._step} failed: {explained(error)}")
         return isinstance(error, Exception)

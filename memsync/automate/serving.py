@@ -48,7 +48,9 @@ def _note_session(paths: Paths, request: Request) -> None:
             if config.get("hooks.capture"):
                 from memsync.memory.capture import after_session
 
-                after_session(paths, config, request.agent, request.transcript)
+                captured = after_session(paths, config, request.agent, request.transcript, request.session)
+                for warning in captured.warnings:
+                    log(paths, f"capturing the session: {warning}")
 
 
 def _sync(paths: Paths, folder: str, requests: list[Request]) -> None:
@@ -62,4 +64,15 @@ def _sync(paths: Paths, folder: str, requests: list[Request]) -> None:
         starts = [each for each in requests if each.event == START]
         # Texts always, since a session that starts during this run wants them too.
         report = sync_unattended(paths, Arrivals(starts), folder=folder, texts=True)
+        snapshot = Snapshot.load()
+        if snapshot and snapshot.complete and snapshot.changed():
+            # Edited while the sync ran. After a session's end, no other may come.
+            later = sync_unattended(paths, Arrivals([]), folder=folder, texts=True, fetch=False)
+            report.changes += later.changes
+            report.published, report.failure = report.published + later.published, later.failure
         log(paths, f"sync for {askers}: {outcome(report)}")
+    if folder:
+        with Logged(paths, "the briefing"):
+            from memsync.memory.briefing import for_hook
+
+            for_hook(paths, folder, requests[0].agent)  # catches up now, so that the next start need not

@@ -5,8 +5,8 @@ import os
 import sys
 
 from memsync.automate.launcher import LINK
-from memsync.automate.log import log, reason
-from memsync.errors import ERROR, MemsyncError
+from memsync.automate.log import log
+from memsync.errors import ERROR, MemsyncError, explained
 from memsync.local.paths import Paths
 from memsync.local.writes import read_if_there, replace_file
 from memsync.remote.failures import MovedError, RemoteError
@@ -81,5 +81,5 @@ def tick() -> int:
         or (isinstance(failure, RemoteError) and failure.offline)
     ):
         return 0
-    print(f"memsync: {reason(failure)}", file=sys.stderr)
+    print(f"memsync: {explained(failure)}", file=sys.stderr)
     return failure.exit_code if isinstance(failure, MemsyncError) else ERROR

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memsync.automate.log import reason
+from memsync.errors import explained
 from memsync.local.config import Config
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
@@ -21,7 +21,7 @@ def sync_unattended(paths: Paths, *last: Source, **settings: Any) -> Report:
     except Exception as error:
         # The run that would have noted its own failure never began.
         snapshot = (Snapshot.load() or Snapshot(paths)).voided()
-        snapshot.note_outcome(reason(error), offline=False, fetched=False)
+        snapshot.note_outcome(explained(error), offline=False, fetched=False)
         snapshot.save()
         raise
     return pipeline.sync(paths, config, Options(wait=_PATIENCE, sources=[*sources(), *last], **settings))

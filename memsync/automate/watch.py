@@ -7,9 +7,8 @@ from collections.abc import Callable, Generator
 
 import watchfiles
 
-from memsync.automate.log import reason
 from memsync.automate.unattended import sync_unattended
-from memsync.errors import NO_PROVIDER, NOT_SET_UP, USAGE, MemsyncError
+from memsync.errors import NO_PROVIDER, NOT_SET_UP, USAGE, MemsyncError, explained
 from memsync.local.config import Config
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
@@ -112,7 +111,7 @@ class Watcher:
             hopeless = isinstance(error, MemsyncError) and error.exit_code in (NOT_SET_UP, NO_PROVIDER, USAGE)
             if hopeless and not self._started:
                 raise
-            self._tell(reason(error))
+            self._tell(explained(error))
         else:
             self._tell(report)
         self._started = True

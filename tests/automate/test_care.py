@@ -54,10 +54,10 @@ def test_doctor_names_each_fix(well, world, programs):
         "out of date: memsync skill install",
         "schedule: systemd is not running it",
         "chmod 600",
-        "remote: There is no git repository",
+        "remote: Cannot reach",
         "loads only the first 200 lines",
     ):
-        assert expected in found
+        assert expected in found, found
 
 
 def test_doctor_knows_of_missing_secrets_and_codexs_approval(a, b):

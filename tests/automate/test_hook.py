@@ -182,7 +182,8 @@ def test_five_sessions_share_one_sync(a):
     assert len(syncs(a)) == 1
 
 
-def test_an_edit_made_during_a_sync_is_not_missed(world, ssh_remote):
+@pytest.mark.parametrize("asked_again", [True, False])
+def test_an_edit_made_during_a_sync_is_not_missed(world, ssh_remote, asked_again):
     world.remote = ssh_remote.path
     (a,) = world.devices("a")
     a.run("setup", ssh_remote.url, "--providers", "claude-code", "--yes", "--no-hooks", "--no-skill")
@@ -196,7 +197,8 @@ def test_an_edit_made_during_a_sync_is_not_missed(world, ssh_remote):
     hook(a, "session-end")
     until(pushing.exists)
     a.append(MAIN, "- during\n")
-    hook(a, "session-end")
+    if asked_again:
+        hook(a, "session-end")
     go.touch()
     settle(a)
     assert b"- during" in world.everything()
@@ -261,3 +263,36 @@ def test_each_agent_is_answered_in_its_own_format(agent, key):
     from memsync.automate.payload import answer
 
     assert json.loads(answer(agent, 'a "b"\n', "c", new_skills=True)) == {key: 'a "b"\n\n\nc'}
+
+
+def test_a_sessions_start_and_end_reach_the_other_device(a, b):
+    for session in ("s1", "s2"):
+        for event in ("session-start", "session-end"):
+            hook(a, event, session_id=session)
+            settle(a)
+    assert a.json("status")["changes"] == []
+    b.sync()
+    assert b.run("journal", "tail").count("claude-code") == 4
+
+
+def test_the_start_hook_hands_over_the_briefing(a, b):
+    make_stale(b)
+    a.run("save", "--type", "decision", "--topic", "storage", "Backups go to the medlar bucket.")
+    a.sync()
+    assert "medlar" in context(hook(b, "session-start"))
+
+
+@pytest.mark.parametrize("capture", [True, False])
+def test_a_session_is_captured_only_when_asked(a, world, capture):
+    if capture:
+        a.configure("[hooks]\ncapture = true")
+    folder = a.project().removesuffix("/memory")
+    common = {"cwd": str(a.path("code/api")), "sessionId": "s1", "timestamp": "2027-01-02T12:00:00Z"}
+    said = {"user": "Speed up the quince importer", "assistant": "It is twice as fast now."}
+    lines = [
+        common | {"type": role, "message": {"role": role, "content": text}} for role, text in said.items()
+    ]
+    transcript = a.write(f"{folder}/s1.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+    hook(a, "session-end", cwd="code/api", transcript_path=str(transcript))
+    settle(a)
+    assert (b"quince importer" in world.everything()) == capture

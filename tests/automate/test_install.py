@@ -14,7 +14,8 @@ from tests.world import THREE_AGENTS
 SETTINGS = ".claude/settings.json"
 THEIRS = (
     '\ufeff{\r\n\t// mine\r\n\t"model": "opus",\r\n\t"hooks": {\r\n\t\t"SessionStart": [\r\n'
-    '\t\t\t{"hooks": [{"type": "command", "command": "memsync status; echo hook x"}]} // keep\r\n\t\t]\r\n\t}\r\n}'
+    '\t\t\t{"hooks": [{"type": "command", "command": "memsync status; echo hook x"}]} // keep'
+    "\r\n\t\t]\r\n\t}\r\n}"
 )
 SKILLS = [".agents/skills/memsync/SKILL.md", ".claude/skills/memsync/SKILL.md"]
 
