@@ -106,8 +106,12 @@ class Device:
             *arguments,
             **options,
         )
-        self.world.joined(self)
+        self.world.joined(self, trusted=trusted)
         return output
+
+    @property
+    def id(self):
+        return json.loads(self.read(".local/share/memsync/device.key"))["id"]
 
     def sync(self, **options):
         return self.run(**options)
@@ -219,9 +223,20 @@ class World:
     def devices(self, names):
         return [Device(self, name) for name in names]
 
-    def joined(self, device):
-        if device not in self.members:
-            self.members.append(device)
+    def joined(self, device, trusted=True):
+        """The first member vouches for a newcomer, as its owner would. That is one more sync there."""
+        if device in self.members:
+            return
+        has_published = self.remote.exists() and device.id.encode() in self.folders()
+        if trusted and self.members and has_published:
+            self.members[0].run("devices", "trust", device.id)
+        self.members.append(device)
+
+    def folders(self):
+        listed = subprocess.run(
+            ["git", "-C", self.remote, "ls-tree", "--name-only", "main:devices"], capture_output=True
+        )
+        return listed.stdout.split()
 
     def sync(self):
         """Let every device hear from every other."""

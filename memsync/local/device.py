@@ -1,4 +1,4 @@
-"""This device's name and key. The key is kept apart from the state, which may be thrown away."""
+"""This device's name and keys. The keys are kept apart from the state, which may be thrown away."""
 
 import os
 from functools import cached_property
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 class Device:
     def __init__(self, paths: Paths, name: str) -> None:
         self.name = name
+        self.invite = ""  # the seed of the invite with which it joined
+        self.recovery_keys: dict[str, str] = {}  # each by its id, past ones too
+        self.data_keys: dict[str, str] = {}  # what records are sealed with, by their recovery key's id
         self._path = os.path.join(paths.data, "device.key")
         self._stored = read_if_there(self._path)
         if not self._stored:
@@ -26,6 +29,8 @@ class Device:
             saved = orjson.loads(self._stored)
             self.id: str = saved["id"]
             self._seed = bytes.fromhex(saved["seed"])
+            self.invite = saved["invite"]
+            self.recovery_keys, self.data_keys = dict(saved["recovery_keys"]), dict(saved["data_keys"])
         except (ValueError, KeyError, TypeError):
             raise MemsyncError(f"{self._path} is damaged; remove it and this device takes a new id") from None
 
@@ -42,7 +47,8 @@ class Device:
         self.id = self.key.id
 
     def save(self) -> None:
-        data = orjson.dumps({"id": self.id, "seed": self._seed.hex()}) + b"\n"
+        members = {name: getattr(self, name) for name in ("id", "invite", "recovery_keys", "data_keys")}
+        data = orjson.dumps(members | {"seed": self._seed.hex()}, option=orjson.OPT_SORT_KEYS) + b"\n"
         if data != self._stored:
             replace_file(self._path, self._stored, data, private=True)
             self._stored = data

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sqlite3
+from collections.abc import Iterator
 from typing import Any
 
 import orjson
@@ -10,6 +11,7 @@ import orjson
 from memsync.errors import MemsyncError
 
 VERSION = 1
+_WIPE = "wipe"
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE meta (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
@@ -22,6 +24,18 @@ CREATE TABLE records (
 CREATE INDEX records_by_key ON records (key);
 CREATE INDEX records_by_time ON records (at);
 CREATE INDEX unpublished ON records (holder) WHERE holder IS NULL;
+-- Records that wait for trust or approval. They are in no history, and are never published from here.
+CREATE TABLE held (
+    holder TEXT NOT NULL, id TEXT NOT NULL, key TEXT NOT NULL, counter INTEGER NOT NULL,
+    digest TEXT NOT NULL, rejected INTEGER NOT NULL, line BLOB NOT NULL, UNIQUE (holder, id)
+);
+CREATE INDEX held_by_id ON held (id);
+CREATE INDEX waiting ON held (holder, key, digest) WHERE NOT rejected;
+-- accepted: its signer is trusted, and it has taken effect here.
+CREATE TABLE notices (
+    id TEXT NOT NULL UNIQUE, signer TEXT NOT NULL, type TEXT NOT NULL, holder TEXT,
+    counter INTEGER NOT NULL DEFAULT 0, accepted INTEGER NOT NULL DEFAULT 0, line BLOB NOT NULL
+);
 CREATE TABLE blobs (digest TEXT NOT NULL UNIQUE, data BLOB NOT NULL);
 -- seq rises with every change to any item, so a reader can ask what has changed since it last looked.
 CREATE TABLE items (
@@ -58,7 +72,7 @@ class State:
 
     def __init__(self, folder: str, *, dry_run: bool = False) -> None:
         self._dry_run = dry_run
-        path = database_path(folder)
+        self._path = path = database_path(folder)
         if dry_run and not os.path.exists(path):
             path = ":memory:"
         else:
@@ -90,9 +104,38 @@ class State:
             (name, orjson.dumps(value)),
         )
 
+    def unset(self, name: str) -> None:
+        self.db.execute("DELETE FROM meta WHERE name = ?", (name,))
+
+    @contextlib.contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        if not self.db.in_transaction:
+            self.db.execute("BEGIN")
+        self.db.execute("SAVEPOINT step")
+        try:
+            yield
+        except BaseException:
+            if self.db.in_transaction:  # a full disk has rolled everything back already
+                self.db.execute("ROLLBACK TO step")
+            raise
+        self.db.execute("RELEASE step")
+
+    def wipe(self) -> None:
+        """From the next commit on, the files hold no trace of any row that has been removed."""
+        self.set(_WIPE, True)
+
     def commit(self) -> None:
-        if not self._dry_run:
-            self.db.commit()
+        if self._dry_run:
+            return
+        self.db.commit()
+        if self.get(_WIPE):
+            self.db.execute("VACUUM")
+            (busy, _, _) = self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(self._path + ".damaged")
+            if not busy:
+                self.unset(_WIPE)
+                self.db.commit()
 
     def close(self) -> None:
         self.db.close()

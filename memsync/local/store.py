@@ -7,7 +7,9 @@ from typing import Any
 import orjson
 
 from memsync.errors import UnwritableError
+from memsync.local.held import Held
 from memsync.local.items import Item, Items
+from memsync.local.notices import Notices
 from memsync.local.state import State
 from memsync.model.history import History
 from memsync.model.keys import Key
@@ -29,6 +31,8 @@ class Store:
         self._db = state.db
         self._histories: dict[Key, History] = {}
         self.items = Items(state)
+        self.held = Held(state)
+        self.notices = Notices(state)
         self.shelf = self.items.shelf
         self.scopes = self.items.scopes
         self.touched: set[Key] = set()  # items whose heads moved in this run
@@ -60,15 +64,31 @@ class Store:
         history.add(record)
         self._summarise(key, history)
 
-    def receive(self, record: Record, line: bytes, holder: str, counter: int) -> bool:
+    def receive(self, record: Record, line: bytes, holder: str | None, counter: int) -> bool:
         """Keep a record from a device folder, and say whether it is new. `refresh` must follow."""
         added = self._db.execute(
             "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?)",
             (record.id, record.key, record.at, holder, counter, line),
         )
-        if not added.rowcount:
-            self.mark_published([record.id], holder, counter)
         return bool(added.rowcount)
+
+    def has(self, record_id: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM records WHERE id = ?", (record_id,)).fetchone())
+
+    def holder(self, record_id: str) -> str | None:
+        row = self._db.execute("SELECT holder FROM records WHERE id = ?", (record_id,)).fetchone()
+        return None if row[0] is None else str(row[0])
+
+    def everything(self) -> Iterator[Record]:
+        """Every record, one at a time. The caller may replace and drop them meanwhile."""
+        query, last = "SELECT rowid, line FROM records WHERE rowid > ? ORDER BY rowid LIMIT 100", 0
+        while rows := self._db.execute(query, (last,)).fetchall():
+            last = rows[-1][0]
+            yield from (from_line(line) for _, line in rows)
+
+    def drop(self, key: Key) -> None:
+        self._db.execute("DELETE FROM records WHERE key = ?", (str(key),))
+        self.refresh(key)
 
     def refresh(self, key: Key) -> None:
         self._histories.pop(key, None)
@@ -109,20 +129,34 @@ class Store:
             if keys is None or Key.parse(key) in keys:
                 yield self.record(record_id)
 
+    def latest_from(self, holder: str, most: int = 3) -> list[str]:
+        """The labels of the items that a folder has last had something new of."""
+        query = "SELECT key FROM records WHERE holder = ? ORDER BY at DESC LIMIT 200"
+        keys = (Key.parse(key) for (key,) in self._db.execute(query, (holder,)))
+        return list(dict.fromkeys(key._replace(name=key.unit).label for key in keys))[:most]
+
     def mark_published(self, ids: Iterable[str], holder: str, counter: int) -> None:
         self._db.executemany(
-            "UPDATE records SET holder = ?, counter = ? WHERE id = ? AND holder IS NULL",
+            "UPDATE records SET holder = ?, counter = ? WHERE id = ?",
             ((holder, counter, record_id) for record_id in ids),
         )
 
     def mark_unpublished(self, holder: str, after: int = -1) -> None:
         """The remote has lost what this folder held, so this device will carry it."""
         self._db.execute("UPDATE records SET holder = NULL WHERE holder = ? AND counter > ?", (holder, after))
+        self.notices.mark_unpublished(holder, after)
 
     def put_blob(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()
         self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, data))
         return digest
+
+    def has_blob(self, digest: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone())
+
+    def keep_blobs(self, digests: Collection[str]) -> None:
+        unused = [row for row in self._db.execute("SELECT digest FROM blobs") if row[0] not in digests]
+        self._db.executemany("DELETE FROM blobs WHERE digest = ?", unused)
 
     def blob(self, digest: str) -> bytes:
         row = self._db.execute("SELECT data FROM blobs WHERE digest = ?", (digest,)).fetchone()

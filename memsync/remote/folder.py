@@ -1,20 +1,26 @@
 """One device's folder in the repository: a signed manifest over immutable segments."""
 
 import hashlib
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 
 from memsync.remote.keys import DeviceKey, device_id, is_signed
+from memsync.remote.notices import signed_part
 
 FORMAT = 1
 MANIFEST = "device.json"
+BLOBS = "blobs/"
+NOTICES = "notices"
 SEGMENT_BYTES = 4 << 20
+_SEGMENT = r"[a-z-]+/[0-9]{6,12}\.jsonl"
 _SMALL_BYTES = 1 << 20
 _FOLD_AT = 12
 _FOLD_AT_LEAST = 8
+_LONGEST_NAME = 64
 
 Files = dict[str, bytes | str]  # new bytes, or the id of a blob that the repository has
 
@@ -29,11 +35,17 @@ class Manifest:
     counter: int = 0
     at: int = 0
     segments: dict[str, dict[str, Any]] = field(default_factory=dict)  # path -> sha256 and size
+    blobs: str = ""  # a hash of their paths
+    roots: list[str] = field(default_factory=list)  # the keys from which this device's trust starts
+    box: str = ""
+    invite: str = ""  # the id of the invite that has signed this device's id
     signature: str = ""
 
-    def signed(self, key: DeviceKey) -> bytes:
+    def signed(self, key: DeviceKey, invite: DeviceKey | None = None) -> bytes:
+        self.box, self.invite = key.box, invite.id if invite else ""
         body = {"format": FORMAT, "public_key": key.public} | vars(self)
-        self.signature = body["signature"] = key.sign(_signed_part(body))
+        body["invite"] = [invite.public, invite.sign(_invited(key.id))] if invite else []
+        self.signature = body["signature"] = key.sign(signed_part(body))
         return orjson.dumps(body, option=orjson.OPT_SORT_KEYS | orjson.OPT_INDENT_2) + b"\n"
 
     @classmethod
@@ -44,15 +56,45 @@ class Manifest:
                 raise FolderError("a newer memsync wrote it; upgrade with `memsync update`")
             if device_id(body["public_key"]) != device:
                 raise FolderError("its key is not that device's")
-            if not is_signed(body["public_key"], body["signature"], _signed_part(body)):
+            if not is_signed(body["public_key"], body["signature"], signed_part(body)):
                 raise FolderError("its signature is wrong")
-            segments = {
-                path: {"sha256": str(entry["sha256"]), "size": int(entry["size"])}
-                for path, entry in body["segments"].items()
-            }
-            return cls(str(body["name"]), int(body["counter"]), int(body["at"]), segments, body["signature"])
-        except (ValueError, TypeError, KeyError, AttributeError):
+            invite = body["invite"]
+            if invite and not is_signed(invite[0], invite[1], _invited(device)):
+                raise FolderError("its invite is forged")
+            manifest = cls(
+                "".join(filter(str.isprintable, body["name"][:_LONGEST_NAME])),
+                _whole(body["counter"]),
+                _whole(body["at"]),
+                roots=[str(root) for root in body["roots"]],
+                box=bytes.fromhex(body["box"]).hex(),
+                invite=device_id(invite[0]) if invite else "",
+                signature=bytes.fromhex(body["signature"]).hex(),
+            )
+            manifest.take_contents(body)
+            return manifest
+        except (ValueError, TypeError, LookupError, AttributeError):
             raise FolderError(f"its {MANIFEST} cannot be read") from None
+
+    @property
+    def contents(self) -> dict[str, Any]:
+        return {"segments": self.segments, "blobs": self.blobs}
+
+    def take_contents(self, body: dict[str, Any]) -> None:
+        """From the manifest itself, or from the notice that vouches for a rewritten folder."""
+        self.blobs = str(body["blobs"])
+        self.segments = {
+            path: {"sha256": str(entry["sha256"]), "size": _whole(entry["size"])}
+            for path, entry in body["segments"].items()
+            if re.fullmatch(_SEGMENT, path)
+        }
+
+    def put(self, files: Files, path: str, lines: list[bytes]) -> None:
+        """Make a segment hold these lines. With none, it goes."""
+        if lines:
+            files[path] = data = b"\n".join(lines) + b"\n"
+            self.segments[path] = {"sha256": hashlib.sha256(data).hexdigest(), "size": len(data)}
+        else:
+            del files[path], self.segments[path]
 
     def lines_of(self, path: str, data: bytes) -> list[bytes]:
         if hashlib.sha256(data).hexdigest() != self.segments[path]["sha256"]:
@@ -69,9 +111,7 @@ class Manifest:
             del self.segments[path]
         for chunk in _chunks(lines):
             number += 1
-            path = f"{area}/{number:06}.jsonl"
-            files[path] = chunk
-            self.segments[path] = {"sha256": hashlib.sha256(chunk).hexdigest(), "size": len(chunk)}
+            self.put(files, f"{area}/{number:06}.jsonl", chunk)
 
     def _to_fold(self, paths: list[str]) -> list[str]:
         """Newest first. A larger segment joins only once the rest outweigh it, so each is sent few times."""
@@ -86,15 +126,30 @@ class Manifest:
         return small
 
 
-def _signed_part(body: dict[str, Any]) -> bytes:
-    return orjson.dumps({k: v for k, v in body.items() if k != "signature"}, option=orjson.OPT_SORT_KEYS)
+def hash_of_blobs(paths: Iterable[str]) -> str:
+    listing = "\n".join(sorted(path for path in paths if path.startswith(BLOBS)))
+    return hashlib.sha256(listing.encode()).hexdigest() if listing else ""
+
+
+def is_notices(path: str) -> bool:
+    return path.startswith(NOTICES + "/")
+
+
+def _invited(device: str) -> bytes:
+    return f"memsync invite\n{device}".encode()
+
+
+def _whole(value: Any) -> int:
+    if type(value) is not int or not 0 <= value < 1 << 45:
+        raise ValueError
+    return value
 
 
 def _number(path: str) -> int:
     return int(path.rpartition("/")[2].removesuffix(".jsonl"))
 
 
-def _chunks(lines: list[bytes]) -> list[bytes]:
+def _chunks(lines: list[bytes]) -> list[list[bytes]]:
     chunks: list[list[bytes]] = []
     size = SEGMENT_BYTES
     for line in lines:
@@ -103,4 +158,4 @@ def _chunks(lines: list[bytes]) -> list[bytes]:
             size = 0
         chunks[-1].append(line)
         size += len(line)
-    return [b"\n".join(chunk) + b"\n" for chunk in chunks]
+    return chunks

@@ -1,113 +1,55 @@
 """Taking in what the other devices' folders hold."""
 
-import hashlib
-from typing import Any
+from typing import TYPE_CHECKING
 
-from memsync.errors import UnreadableError
-from memsync.local.store import from_line
+from memsync import __version__
 from memsync.model.keys import Key
-from memsync.model.records import Record
-from memsync.remote.folder import MANIFEST, FolderError, Manifest
-from memsync.remote.repository import Repository
-from memsync.sync.edits import start_over
-from memsync.sync.places.bodies import blob_of
+from memsync.sync.circle import Circle
 from memsync.sync.run import Run
 
+if TYPE_CHECKING:
+    from memsync.remote.repository import Repository
 
-def ingest(run: Run, repository: Repository) -> None:
-    known, trees = run.folders, repository.folders()
-    me = run.device.id
-    for device in known.keys() - trees.keys():
-        run.store.mark_unpublished(device)
-        known[device] |= {"tree": "", "files": {}, "problem": ""}
+
+def ingest(run: Run, repository: "Repository") -> None:
+    from memsync.sync.intake import Intake
+    from memsync.sync.purge import STALE_CACHE
+
+    is_new = run.state.get("joined") != run.config.remote
     received: set[Key] = set()
-    for device in sorted(trees, key=lambda device: (device != me, device)):
-        folder = known.get(device, {})
-        if folder.get("tree") == trees[device] and not folder.get("problem"):
-            continue
-        try:
-            received |= _ingest_folder(run, repository, device, trees[device])
-        except (FolderError, UnreadableError) as error:
-            if device == me:
-                run.store.mark_unpublished(me)
-            known[device] = folder | {"tree": "", "files": {}, "problem": str(error)}
-    for key in received:
-        run.store.refresh(key)
-    if run.state.get("joined") != run.config.remote:
+    while True:
+        intake = Intake(run, repository)
+        if is_new or intake.has_news or run.config.get("joining") is not None:
+            intake.read_notices()
+            received |= intake.read_records()
+        if run.options.dry_run or not run.state.get(STALE_CACHE):
+            break
+        repository.forget()
+        repository.fetch()
+        run.state.unset(STALE_CACHE)
+    if is_new:
         _give_way(run, received)
         run.state.set("joined", run.config.remote)
-    run.state.set("folders", known)
+
+
+def attempt_of(tree: str) -> str:
+    """A folder that is set aside is read again once it has changed, or memsync has."""
+    return f"{tree} {__version__}"
 
 
 def report_folders(run: Run) -> None:
+    circle = Circle.load(run.state)
     for device, folder in run.folders.items():
-        if folder.get("problem") and device != run.device.id:
+        if folder.get("problem") and device != run.device.id and device not in circle.retired:
             name = run.device_name(device)
             run.report.note(
                 f"The folder of {name} is set aside: {folder['problem']}. A sync on {name} publishes it again"
             )
-
-
-def _ingest_folder(run: Run, repository: Repository, device: str, tree: str) -> set[Key]:
-    files = repository.files(tree)
-    if MANIFEST not in files:
-        raise FolderError(f"it has no {MANIFEST}")
-    manifest = Manifest.verified(repository.read(files[MANIFEST]), device)
-    folder = run.folders.get(device, {})
-    if manifest.counter < folder.get("counter", 0):
-        run.store.mark_unpublished(device, after=manifest.counter)
-        raise FolderError("it has gone back to an older state")
-    had: dict[str, str] = folder.get("files", {})
-    if missing := (manifest.segments.keys() | {p for p in had if p.startswith("blobs/")}) - files.keys():
-        raise FolderError(f"{min(missing)} is missing")
-    changed = [path for path in files if had.get(path) != files[path]]
-    # The whole folder is checked before any of it is kept.
-    records = [
-        _parse(line, path)
-        for path in changed
-        if path in manifest.segments
-        for line in manifest.lines_of(path, repository.read(files[path]))
-    ]
-    blobs = {"blobs/" + blob_of({n: w.value for n, w in record.writes.items()}) for record, _, _ in records}
-    for path in (blobs - {"blobs/"}) | {
-        path for path in changed if path in had and path.startswith("blobs/")
-    }:
-        data = repository.read(files[path]) if path in files else b""
-        if "blobs/" + hashlib.sha256(data).hexdigest() != path:
-            raise FolderError(f"{path[:22]} is missing or changed")
-        run.store.put_blob(data)
-    if device == run.device.id and manifest.signature not in (
-        folder.get("signature"),
-        run.state.get("attempt"),
-    ):
-        run.device.renew()
-        run.report.note("This device's state was copied, restored or lost, so it has taken a new id")
-    received = {
-        key for record, key, line in records if run.store.receive(record, line, device, manifest.counter)
-    }
-    kept = {
-        path: blob
-        for path, blob in files.items()
-        if path in manifest.segments or path in had or path in blobs
-    }
-    run.folders[device] = folder_entry(manifest, tree, kept | {MANIFEST: files[MANIFEST]})
-    return received
-
-
-def folder_entry(manifest: Manifest, tree: str, files: dict[str, str]) -> dict[str, Any]:
-    summary = {"name": manifest.name, "counter": manifest.counter, "at": manifest.at}
-    return summary | {"signature": manifest.signature, "tree": tree, "files": files, "problem": ""}
-
-
-def _parse(line: bytes, path: str) -> tuple[Record, Key, bytes]:
-    try:
-        record = from_line(line)
-        key = Key.parse(record.key)
-    except ValueError as error:
-        raise FolderError(f"{path} holds a bad record ({error})") from None
-    if not key.travels:
-        raise FolderError(f"{path} holds a record that is aimed at one device's own checkout")
-    return record, key, line
+    if run.device.id in circle.retired:
+        run.report.note("This device has been retired, and publishes nothing. To join again", "memsync setup")
+    elif not circle.roots and run.folders.keys() - {run.device.id} and len(circle.members) < 2:
+        text = "The devices disagree on which of them came first, so none is trusted here. Compare their ids"
+        run.report.note(text, "memsync devices", standing=True)
 
 
 def _give_way(run: Run, received: set[Key]) -> None:
@@ -115,10 +57,12 @@ def _give_way(run: Run, received: set[Key]) -> None:
 
     Otherwise an old copy would count as a new item, and bring back what was deleted.
     """
-    unpublished = {record_id for record_id, _ in run.store.unpublished()}
-    for key in received:
+    from memsync.sync.edits import start_over
+
+    unpublished = dict(run.store.unpublished())
+    for key in received.intersection(unpublished.values()):
         roots = {record.id for record in run.store.history(key).records.values() if not record.parents}
-        slots = run.slots.holding(key) if roots & unpublished and roots - unpublished else []
+        slots = run.slots.holding(key) if roots & unpublished.keys() and roots - unpublished.keys() else []
         if slots:
             run.store.drop_unpublished(key)
             for slot in slots:

@@ -1,0 +1,1 @@
+"""What the commands for devices, secrets, keys and purging do."""

@@ -1,0 +1,155 @@
+"""Looking for secrets in everything that the repository has ever held, and purging from it."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from memsync.errors import USAGE, MemsyncError
+from memsync.local.store import from_line
+from memsync.model.keys import Key
+from memsync.remote.folder import BLOBS, MANIFEST, FolderError, is_notices
+from memsync.remote.notices import PURGE, RELEASE
+from memsync.remote.sealing import Seal
+from memsync.sync import membership, pipeline, purge
+from memsync.sync.encryption import REWRITE, seal_of
+from memsync.sync.naming import is_named
+from memsync.sync.run import Run
+
+SHORTEST_VALUE = 6
+
+
+class Piece(NamedTuple):
+    commit: str
+    where: str  # an item's key, a path, or "" for a commit message
+    data: bytes
+
+
+class Leak(NamedTuple):
+    commit: str
+    where: str
+    rule: str
+    value: str  # "" inside a binary
+
+
+def _pieces(run: Run) -> Iterator[Piece]:
+    """Each distinct record, blob, foreign file and commit message, decrypted where this device can."""
+    seal = Seal(run.device.data_keys, "")
+    seen: set[int] = set()
+    with pipeline.repository_of(run) as repository:
+        for commit, path, data in repository.history():
+            inner = path.split("/", 2)[-1] if path.startswith("devices/") else ""
+            if inner == MANIFEST or is_notices(inner):
+                continue
+            if inner.startswith(BLOBS):
+                try:
+                    yield Piece(commit, path, seal.open_blob(inner, data))
+                except FolderError:
+                    yield Piece(commit, path, data)
+            elif inner.endswith(".jsonl"):
+                for line in data.splitlines():
+                    if hash(line) not in seen:
+                        seen.add(hash(line))
+                        yield _piece_of(seal, commit, path, line)
+            else:
+                yield Piece(commit, path, data)
+
+
+def _piece_of(seal: Seal, commit: str, path: str, line: bytes) -> Piece:
+    try:
+        record = from_line(seal.open_line(line)[0])
+    except FolderError:
+        return Piece(commit, path, b"")  # sealed with a key that is not here
+    except ValueError:
+        return Piece(commit, path, line)
+    texts = [text for text in record.texts() if text != purge.blob_in(record)]
+    return Piece(commit, record.key, "\n\n".join(texts).encode())
+
+
+def _shown(run: Run, where: str) -> str:
+    """A name may itself hold the secret."""
+    for found in reversed(run.finder.find(where)):
+        if found.rule != "random":
+            where = f"{where[: found.start]}...{where[found.end :]}"
+    return where or "the commit message"
+
+
+def scan(run: Run) -> list[Leak]:
+    leaks: dict[tuple[str, str], Leak] = {}
+    for commit, where, data in _pieces(run):
+        if b"\0" in data:
+            found = [("binary", "")] if run.finder.find_in_bytes(data) else []
+        else:
+            text = data.decode(errors="replace")
+            found = [(each.rule, text[each.start : each.end]) for each in run.finder.find(text)]
+        named = [each for each in run.finder.find(where) if each.rule != "random" and "/allow/" not in where]
+        for rule, value in found + [(each.rule, where[each.start : each.end]) for each in named]:
+            leaks.setdefault((where, value), Leak(commit, _shown(run, where), rule, value))
+    return list(leaks.values())
+
+
+def remains(run: Run) -> list[str]:
+    """Where something purged still is: another branch, a tag, or a file that is not memsync's."""
+    sieve = purge.Sieve(run)
+    found = {
+        f"{sieve.masked(where) or 'the message'} in commit {commit[:12]}"
+        for commit, where, data in _pieces(run)
+        if sieve.values_in(data) or (where.count("/") > 1 and sieve.bans(Key(*where.split("/", 2))))
+    }
+    return sorted(found)
+
+
+def item_named(run: Run, word: str) -> Key:
+    """A whole skill, unless one of its files is named."""
+    held = (Key.parse(key) for _, key, _ in run.store.held.waiting())
+    found = set()
+    for key in {*run.store.items, *held}:
+        if not key.travels:
+            continue
+        unit = key._replace(name=key.unit)
+        paths = [slot.path for slot in run.slots.holding(key)]
+        if is_named(word, unit):
+            found.add(unit)
+        elif is_named(word, key, paths):
+            found.add(key)
+    if not found:
+        raise MemsyncError("no item has that name; for a secret, run `memsync purge --secret`")
+    if len(found) > 1:
+        listed = ", ".join(sorted(map(str, found))[:10])
+        raise MemsyncError(f"that names more than one item; give one of: {listed}", USAGE)
+    return found.pop()
+
+
+def check_values(lines: list[str]) -> list[str]:
+    values = [line.strip() for line in lines if line.strip()]
+    if not values or min(map(len, values)) < SHORTEST_VALUE:
+        raise MemsyncError(f"a secret to purge has at least {SHORTEST_VALUE} characters", USAGE)
+    return sorted(set(values), key=len, reverse=True)  # the longer first, in case one is inside another
+
+
+def start(run: Run, values: list[str], key: Key | None) -> dict[str, Any]:
+    """Purge here. The next push does it in the repository."""
+    membership.require_standing(run, "purge")
+    rules = [*map(purge.rule_for_value, values), *([purge.rule_for_item(key)] if key else [])]
+    membership.issue(run, PURGE, content=seal_of(run).value(rules))
+    run.state.set(REWRITE, run.state.get(REWRITE) or PURGE)
+    return {"secrets": len(values), "item": str(key) if key else None}
+
+
+def release(run: Run, word: str) -> dict[str, Any]:
+    """Let a purged item be published again, as a new one."""
+    from memsync.sync.bind import bind
+
+    membership.require_standing(run, "undo a purge")
+    rules = purge.rules_of(run)
+    salts = {
+        rule["salt"]
+        for place in run.places
+        for name in place.blocked & place.entries.keys()
+        for key in bind(place, name)
+        if key and is_named(word, key, [place.file(name)])
+        for rule in rules
+        if purge.covers(rule, key)
+    }
+    if not salts:
+        raise MemsyncError("no purged item on this device has that name; see `memsync status`")
+    membership.issue(run, RELEASE, content=seal_of(run).value(sorted(salts)))
+    return {"released": word}

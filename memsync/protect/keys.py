@@ -1,0 +1,59 @@
+"""The recovery key: joining with it, showing it and changing it."""
+
+from typing import NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.local.config import Config
+from memsync.local.paths import Paths
+from memsync.remote.failures import RemoteError
+from memsync.sync import encryption, membership, pipeline
+from memsync.sync.circle import Circle
+from memsync.sync.intake import Intake
+from memsync.sync.options import Options
+from memsync.sync.run import Run
+
+
+class Outlook(NamedTuple):
+    needs_key: bool = False
+    is_empty: bool = False
+
+
+def look_ahead(paths: Paths, config: Config) -> Outlook:
+    """What `setup` has to ask a person before it can start. Nothing is kept."""
+    options = Options(dry_run=True, interactive=True)
+    try:
+        with pipeline.opened(paths, config, options) as run, pipeline.repository_of(run) as repository:
+            repository.fetch()
+            intake = Intake(run, repository)
+            intake.read_notices()
+            return Outlook(is_empty=intake.is_empty and not Circle.load(run.state).key)
+    except encryption.LockedError:
+        return Outlook(needs_key=True)
+    except RemoteError:
+        return Outlook()  # the sync reports it
+
+
+def require_key(run: Run) -> str:
+    """The id of the current recovery key, which this device must have."""
+    key = Circle.load(run.state).key
+    if not key:
+        raise MemsyncError("the repository is not encrypted; `memsync setup --encrypt` converts it")
+    encryption.seal_of(run)
+    if key not in run.device.recovery_keys:
+        raise MemsyncError("this device joined with an invite, and does not have the recovery key")
+    return key
+
+
+def show(run: Run) -> str:
+    return encryption.spelt(run.device.recovery_keys[require_key(run)])
+
+
+def rotate(run: Run) -> str:
+    """The old key vouches for nobody new, and the invites, which carry its data key, end."""
+    old = require_key(run)
+    membership.require_standing(run, "change the key")
+    circle = Circle.load(run.state)
+    membership.take(run, encryption.new_key(run))
+    if ended := {old, *circle.invites} - circle.retired.keys():
+        membership.retire(run, dict.fromkeys(sorted(ended), ""))
+    return show(run)
