@@ -94,14 +94,14 @@ def early_commit(tree: Tree) -> str:
     if not any(os.path.exists(os.path.join(tree.git_dir, name)) for name in ("index", "packed-refs")):
         return ""
     try:
-        return _git(tree, "rev-list", "--max-count=1000", "--first-parent", "HEAD").split()[-1]
+        return run(tree, "rev-list", "--max-count=1000", "--first-parent", "HEAD").split()[-1]
     except UnreadableError:
         return ""
 
 
 def has_commit(tree: Tree, commit: str) -> bool:
     try:
-        _git(tree, "cat-file", "-e", commit)
+        run(tree, "cat-file", "-e", commit)
     except UnreadableError:
         return False
     return True
@@ -110,7 +110,7 @@ def has_commit(tree: Tree, commit: str) -> bool:
 def file_states(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
     """The state of each file at or below these paths that git does not ignore, by folded path."""
     specs = [f":(icase,literal){path}" for path in paths]
-    listing = _git(tree, "ls-files", "-ztcmo", "--exclude-standard", "--", *specs)
+    listing = run(tree, "ls-files", "-ztcmo", "--exclude-standard", "--", *specs)
     states = {"C": MODIFIED, "?": LOOSE}
     found: dict[str, str] = {}
     for line in filter(None, listing.split("\0")):
@@ -126,7 +126,7 @@ def could_be_committed(path: str) -> bool:
     if not tree.git_dir:
         return False
     try:
-        _git(tree, "check-ignore", "-q", "--", path)
+        run(tree, "check-ignore", "-q", "--", path)
     except UnreadableError:
         return True
     return False
@@ -143,7 +143,7 @@ def exclude(tree: Tree, paths: Iterable[str]) -> None:
         replace_file(file, old, start + b"".join(line + b"\n" for line in new))
 
 
-def _git(tree: Tree, *arguments: str) -> str:
+def run(tree: Tree, *arguments: str) -> str:
     # Only git itself knows every source of ignore rules and every index format.
     import subprocess
 
@@ -163,3 +163,6 @@ def _git(tree: Tree, *arguments: str) -> str:
     if done.returncode:
         raise UnreadableError("git says: " + done.stderr.decode(errors="replace").partition("\n")[0])
     return done.stdout.decode(errors="replace")
+
+
+_git = run  # TEMP

@@ -9,6 +9,7 @@ from memsync.formats.imports import is_pointer
 from memsync.local import git
 from memsync.local.slots import Slot
 from memsync.model.content import Content, is_hint, same
+from memsync.model.history import History
 from memsync.sync import scan
 from memsync.sync.bind import bind
 from memsync.sync.deletes import record_deletes
@@ -107,6 +108,15 @@ def decode(place: Place, name: str, raw: Raw, slot: Slot | None, before: Content
     except UnreadableError as error:
         scan.skip(place, name, error)
         return None
+
+
+def is_edited_copy(history: History, content: Content) -> bool:
+    """Whether most of a text's lines have been in the item at some time."""
+    known = {
+        line for record in history.records.values() for text in record.texts() for line in text.split("\n")
+    }
+    lines = [line for line in content.text.split("\n") if line.strip()]
+    return 2 * sum(line in known for line in lines) > len(lines)
 
 
 def seen_if_other(fields: dict[str, Any], base: Content) -> dict[str, Any] | None:

@@ -10,9 +10,10 @@ from memsync.model.content import Content, is_hint, same
 from memsync.model.keys import Key
 from memsync.sync import instructions, scan
 from memsync.sync.bind import bind
-from memsync.sync.edits import decode, report_masks, seen_if_other
+from memsync.sync.edits import decode, is_edited_copy, report_masks, seen_if_other
 from memsync.sync.places.base import Place, Raw
 from memsync.sync.places.files import WholeFiles
+from memsync.sync.places.skills import SKILL_FILE
 from memsync.sync.places.work_tree import is_of_checkout
 from memsync.sync.report import ADDED, CHANGED, Pending
 from memsync.sync.run import Run
@@ -74,10 +75,14 @@ def _read(run: Run, place: Place, name: str, key: Key) -> Newcomer | None:
 
 def _admit(run: Run, place: Place, unit: str, newcomers: list[Newcomer]) -> None:
     bases = [_known_base(run, place, newcomer) for newcomer in newcomers]
+    revived = _revive_if_edited(run, place, newcomers, bases)
     rivals = [
         newcomer
         for newcomer, base in zip(newcomers, bases, strict=True)
-        if not base and run.store.is_live(newcomer.slot.key) and _clashes(run, place, newcomer)
+        if not base
+        and not revived
+        and run.store.is_live(newcomer.slot.key)
+        and _clashes(run, place, newcomer)
     ]
     choice = _ask(run, place, unit, rivals) if rivals else BOTH
     if choice is None:
@@ -108,6 +113,35 @@ def _admit(run: Run, place: Place, unit: str, newcomers: list[Newcomer]) -> None
             _join(run, place, newcomer)
 
 
+def _starts_over(run: Run, place: Place, newcomer: Newcomer) -> bool:
+    return place.fresh or (place.id, newcomer.slot.name) in run.unseen
+
+
+def _revive_if_edited(
+    run: Run, place: Place, newcomers: list[Newcomer], bases: list[tuple[str, ...] | None]
+) -> bool:
+    """An old copy of something deleted brings it back only if it was edited, and then as it last was."""
+    store = run.store
+    deleted = [
+        (each, base)
+        for each, base in zip(newcomers, bases, strict=True)
+        if each.slot.key in store.items
+        and not store.is_live(each.slot.key)
+        and _starts_over(run, place, each)
+    ]
+    old = [
+        each.slot.key
+        for each, base in deleted
+        if base or is_edited_copy(store.history(each.slot.key), each.content)
+    ]
+    whole = place.kind != "skill" or any(each.slot.name.endswith("/" + SKILL_FILE) for each, _ in deleted)
+    if all(bases) or not whole or not old:
+        return False
+    for key in old:
+        run.put(key, store.history(key).view().content, place.provider)
+    return True
+
+
 def _keep(run: Run, slot: Slot, base: tuple[str, ...]) -> None:
     slot.base = base
     slot.seen = seen_if_other(slot.seen or {}, run.store.history(slot.key).view(base).content)
@@ -118,8 +152,7 @@ def _known_base(run: Run, place: Place, newcomer: Newcomer) -> tuple[str, ...] |
     key, content = newcomer.slot.key, newcomer.content
     if key not in run.store.items or key in run.branched:
         return None
-    starts_over = place.fresh or (place.id, newcomer.slot.name) in run.unseen
-    if not run.store.is_live(key) and not starts_over:
+    if not run.store.is_live(key) and not _starts_over(run, place, newcomer):
         return None  # someone has made it again
     history = run.store.history(key)
     base = history.match(content.digest)

@@ -36,7 +36,7 @@ def write_project_config(
         if providers and set(providers) != set(names):
             raise MemsyncError(f"{path} is there already; edit it, or replace it with --force")
         return paths.show(path), names
-    found = {provider.id for provider in agents.enabled} | _used_in(root)
+    found = {provider.id for provider in agents.enabled} | used_in(root)
     names = providers or [name for name in PROVIDERS if name in found and _has_project_files(name)]
     if not names:
         raise MemsyncError("no agent was found; name yours with `memsync init --providers a,b`", NO_PROVIDER)
@@ -48,7 +48,7 @@ def _has_project_files(name: str) -> bool:
     return any(row.path.startswith("{project}") for row in PROVIDERS[name].rows)
 
 
-def _used_in(root: str) -> set[str]:
+def used_in(root: str) -> set[str]:
     """The agents whose files a project has. A file that several read counts for the one that prefers it."""
     owners: dict[str, tuple[int, int, str]] = {}
     for order, (name, provider) in enumerate(PROVIDERS.items()):
@@ -57,3 +57,6 @@ def _used_in(root: str) -> set[str]:
             rank = [each for each in rows if each[:2] == row[:2]].index(row)
             owners[row.path] = min(owners.get(row.path, (rank, order, name)), (rank, order, name))
     return {name for path, (_, _, name) in owners.items() if os.path.lexists(expand(path, {"project": root}))}
+
+
+_used_in = used_in  # TEMP

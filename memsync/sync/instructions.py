@@ -9,7 +9,7 @@ from memsync.model.keys import MAIN, Key, Scope
 from memsync.sync import scan
 from memsync.sync.bind import Binding, bind
 from memsync.sync.choices import apart_key
-from memsync.sync.edits import decode
+from memsync.sync.edits import decode, is_edited_copy
 from memsync.sync.places.base import Place
 from memsync.sync.places.imported import ImportsPlace
 from memsync.sync.report import Pending
@@ -85,6 +85,8 @@ def _is_shared(run: Run, place: Place, binding: Binding, content: Content, diffe
     if own in store.items and store.history(own).match(content.digest):
         return False  # an old copy from before the files were joined
     if store.is_live(shared):
+        if run.recovering and is_edited_copy(history, content):
+            return True
         return any(record.origin.provider == place.provider for record in history.records.values())
     return not differ and not _apart_items(run, shared)
 

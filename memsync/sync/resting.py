@@ -47,7 +47,8 @@ class Resting:
             if name in self._awake:
                 continue
             stirred = any(
-                place.id in run.slots.owing
+                place.stirred
+                or place.id in run.slots.owing
                 or (place.kind in kinds and any((scope, place.kind) in shelves for scope in scopes_of(place)))
                 for place in places
             )

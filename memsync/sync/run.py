@@ -1,6 +1,7 @@
 """Everything that the stages of one run share."""
 
 import contextlib
+import os
 import time
 from collections.abc import Iterable
 from functools import cached_property
@@ -49,6 +50,8 @@ class Run:
         self.checkouts: list[Checkout] = []
         self.watch = Watch()  # every path whose change would give the next run something to do
         self.unseen: set[tuple[str, str]] = set()  # slots that start over, as at a first scan
+        # Set up, but with no state: the files here were in step with the others not long ago.
+        self.recovering = os.path.exists(config.path) and state.get("joined") is None
         self.again = False  # something changed under this pass, so another must follow
         self.last_pass = False
         self.branched: set[Key] = set()  # items that git replaced: the next file seen is taken as it is

@@ -14,6 +14,7 @@ class Ledger:
         self.fate = {}  # (item, token) -> one of the three
         self.removed_files = {}  # item -> whether it must be gone
         self.restored = set()
+        self.uprooted = False  # a device lost its state while the remote lacked history, and began items anew
 
     def edited(self, item, before, after):
         """Returns the tokens that the edit removed."""
@@ -60,7 +61,7 @@ class Ledger:
     def check(self, final):
         """`final` has each item's lines."""
         for item, must_be_gone in self.removed_files.items():
-            assert not (must_be_gone and item in final), f"{item} was deleted and is back"
+            assert self.uprooted or not (must_be_gone and item in final), f"{item} was deleted and is back"
         found = Counter((item, token) for item, lines in final.items() for token in tokens(lines))
         for line in self.fate.keys() | found.keys():
             allowed = {THERE: (1,), GONE: (0,), EITHER: (0, 1)}[self.fate.get(line, GONE)]

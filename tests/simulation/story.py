@@ -37,6 +37,7 @@ class Story:
         self.secrets = []
         self.tips = []
         self.count = 0
+        self.was_reset = False
         self.devices = [
             Device(root, f"d{number}", self.rng.choice(LINEUPS), self.rng.choice([0, 0, DAY, -DAY]))
             for number in range(self.rng.choice([2, 2, 2, 3, 3, 4, 5]))
@@ -230,6 +231,7 @@ class Story:
     def lose_state(self, device):
         device.forget_state()
         self.ledger.forgotten(self.unsafe[device])
+        self.ledger.uprooted |= self.was_reset
         self.amnesiac.add(device)
 
     def save_state(self, device):
@@ -255,7 +257,9 @@ class Story:
             self.tips.clear()
         everything = [delete for deletes in self.deletes.values() for delete in deletes]
         self.unsafe = {each: list(everything) for each in self.devices}
+        self.was_reset = True
         if self.amnesiac:
+            self.ledger.uprooted = True
             self.ledger.forgotten(everything)
 
     def purge(self, device):
