@@ -1,0 +1,151 @@
+"""One round of capturing: choose the sessions, read what is new in each, and save its summary."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memsync.errors import USAGE, MemsyncError, UnreadableError, cause
+from memsync.local.config import Config
+from memsync.local.lock import Lock
+from memsync.local.paths import Paths
+from memsync.memory import here
+from memsync.memory.capture import summary
+from memsync.memory.capture.ledger import Ledger
+from memsync.memory.capture.locations import LOCATIONS, WITHOUT_PROJECTS
+from memsync.memory.capture.session import Session
+from memsync.memory.capture.transcripts import Transcript
+from memsync.memory.sessions import save_summary
+from memsync.sync.run import Run
+
+_MINUTE = 60_000
+_LOCK_SECONDS = 5
+
+
+class Captured(NamedTuple):
+    agent: str
+    session: str
+    folder: str
+    at: int
+    text: str
+
+
+@dataclass
+class Report:
+    captured: list[Captured] = field(default_factory=list)
+    running: int = 0  # sessions left for later
+    warnings: list[str] = field(default_factory=list)
+
+
+def capture(
+    paths: Paths, config: Config, agents: Collection[str], *, idle: int, days: int, dry_run: bool = False
+) -> Report:
+    """Capture the sessions of the last `days` (0: all) that have been quiet for `idle` minutes."""
+    for agent in agents:
+        if agent not in LOCATIONS:
+            raise MemsyncError(f"--agent takes {', '.join(LOCATIONS)}, not `{agent}`", USAGE)
+    with _opened(paths, config, dry_run=dry_run) as this:
+        for agent in agents or [provider.id for provider in this.run.agents.enabled]:
+            for transcript in this.transcripts(agent):
+                quiet = abs(this.run.now - transcript.written) / _MINUTE
+                if this.ledger.has_read(agent, transcript) or (days and quiet > days * 24 * 60):
+                    continue
+                if quiet < idle:
+                    this.report.running += 1
+                else:
+                    this.take(agent, transcript)
+        if this.report.captured and not dry_run:
+            here.request_sync(here.Here(this.run, ""))
+        return this.report
+
+
+def after_session(
+    paths: Paths, config: Config, agent: str, transcript_path: str | None, session_id: str = ""
+) -> Report:
+    """Capture the session that has just ended. With neither a path nor an id, that is the newest."""
+    with _opened(paths, config) as this:
+        found = this.transcripts(agent)
+        if transcript_path:
+            # Only a transcript in the agent's own folders is read, whatever a hook was told.
+            ended = os.path.realpath(transcript_path)
+            found = [each for each in found if os.path.realpath(each.path) == ended] or [
+                each for each in found if each.name == session_id
+            ]
+        elif session_id:
+            found = [each for each in found if each.name == session_id]
+        if found and not this.ledger.has_read(agent, found[-1]):
+            this.take(agent, found[-1])
+        return this.report
+
+
+@contextlib.contextmanager
+def _opened(paths: Paths, config: Config, *, dry_run: bool = False) -> Iterator["_Round"]:
+    with (
+        Lock(os.path.join(paths.state, "capture.lock"), _LOCK_SECONDS),
+        here.opened(paths, "", config=config) as spot,
+        contextlib.closing(Ledger(paths.state)) as ledger,
+    ):
+        yield _Round(spot.run, ledger, dry_run=dry_run)
+
+
+class _Round:
+    def __init__(self, run: Run, ledger: Ledger, *, dry_run: bool) -> None:
+        self.run = run
+        self.ledger = ledger
+        self.report = Report()
+        self._dry_run = dry_run
+        self._command: list[str] = [] if dry_run else run.config.get("capture.command", [])
+
+    def transcripts(self, agent: str) -> list[Transcript]:
+        """Oldest first. Of two copies of one session, the newer."""
+        found: list[Transcript] = []
+        try:
+            found.extend(LOCATIONS[agent](self.run.agents.roots[agent]) if agent in LOCATIONS else ())
+        except UnreadableError as error:
+            self.report.warnings.append(f"the session database of {agent} is skipped: {error}")
+        found.sort(key=lambda each: each.written)
+        return sorted({each.name: each for each in found}.values(), key=lambda each: each.written)
+
+    def take(self, agent: str, transcript: Transcript) -> None:
+        try:
+            before = self.ledger.progress(agent, transcript).session
+            progress = transcript.read(self.ledger.progress(agent, transcript))
+            session = progress.session
+            session.started = before.started or session.started  # so that it stays in one day's log
+            session.mask(self.run.finder)
+            if session.is_worth_telling and session != before:
+                self._tell(agent, session)
+        except (UnreadableError, OSError) as error:
+            self.report.warnings.append(f"{self.run.paths.show(transcript.path)} is skipped: {cause(error)}")
+        else:
+            if not self._dry_run:
+                self.ledger.save(agent, transcript, progress)
+
+    def _tell(self, agent: str, session: Session) -> None:
+        paths, finder = self.run.paths, self.run.finder
+        folder = self._folder(agent, session)
+        text = summary.outline(session, paths, finder)
+        if self._command:
+            try:
+                text = summary.by_command(self._command, session, text, paths, finder)
+            except MemsyncError as error:
+                self.report.warnings.append(f"`capture.command` failed, so memsync summarised: {error}")
+                self._command = []  # it is not waited for again in this round
+        if not self._dry_run:
+            save_summary(paths, agent, session.id, folder, session.started, text)
+        self.report.captured.append(Captured(agent, session.id, folder, session.started, text))
+
+    def _folder(self, agent: str, session: Session) -> str:
+        """Where the summary belongs. A session that touched a project that is kept local belongs to that."""
+        edited = dict.fromkeys(os.path.dirname(path) for path in session.files if os.path.isabs(path))
+        folders = [*session.folders, *edited]
+        if not self.run.config.get("projects.keep_local") or agent in WITHOUT_PROJECTS:
+            return folders[0] if folders else ""
+        checkouts = [here.Here(self.run, folder).checkout for folder in folders]
+        for folder, checkout in zip(folders, checkouts, strict=True):
+            if checkout and checkout.kept:
+                return folder
+        if not folders or not (checkouts[0] or os.path.isdir(folders[0])):
+            raise UnreadableError("its project is unknown, and may be one that you keep on this device")
+        return folders[0]
