@@ -1,3 +1,156 @@
+"""claude-mem url, status, refile and import, and claude-mem's part in `setup`."""
+
+import os
+from math import inf
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from memsync.claude_mem.installation import DATA_VARIABLE, Installation, address_of
+from memsync.claude_mem.source import ClaudeMemSource
+from memsync.cli import summary
+from memsync.cli.running import here, options, run_sync, show
+from memsync.cli.terminal import can_ask, confirm, emit, flags, say, warn
+from memsync.errors import ERROR, MemsyncError, cause
+from memsync.sync.pipeline import require_setup
+from memsync.wording import count
+
+if TYPE_CHECKING:
+    from memsync.sync.report import Report
+    from memsync.sync.run import Run
+    from memsync.sync.setup import Setup
+
 app = typer.Typer()
+commands = typer.Typer(help="The claude-mem plugin's memory.", rich_markup_mode=None)
+app.add_typer(commands, name="claude-mem")
+
+
+def _require_claude_mem() -> None:
+    paths, config = here()
+    require_setup(config)
+    installation = Installation(paths, config)
+    if not installation.enabled or not config.get("resources.memory", True):
+        raise MemsyncError(f"claude-mem is switched off in {paths.show(config.path)}")
+    if not installation.is_here:
+        shown = paths.show(installation.database)
+        raise MemsyncError(
+            f"there is no {shown}; if it is elsewhere, set `claude_mem.database` in the config"
+        )
+
+
+@commands.command()
+def url(
+    address: Annotated[
+        str, typer.Argument(metavar="[URL]", help="A loopback address, or `auto`.", show_default=False)
+    ] = "",
+) -> int:
+    """Print the worker's address, or set it."""
+    paths, config = here()
+    if address:
+        if address != "auto":
+            address_of(address)
+        config.save({("claude_mem", "url"): None if address == "auto" else address.rstrip("/")})
+    found = Installation(paths, config).url
+    if flags.json:
+        emit({"url": found})
+    say(found)
+    return 0
+
+
+@commands.command()
+def status() -> int:
+    """Show the worker, and how many rows each device has made."""
+    _require_claude_mem()
+    report = run_sync(options(dry_run=True, fetch=False, survey=True))
+    about = report.more.get("claude_mem")
+    if not isinstance(about, dict):
+        raise MemsyncError("; ".join(note.text for note in report.notes if "claude-mem" in note.text))
+    if flags.json:
+        emit(about)
+    worker = about["worker"]
+    say(f"Database  {about['database']}")
+    say(f"Worker    {worker['problem'] or worker['version'] + ' at ' + worker['url']}")
+    for device, kinds in sorted(about["devices"].items()):
+        say(f"  {device}: {', '.join(f'{number} {kind}' for kind, number in kinds.items())}")
+    say(f"Waiting   {count(about['waiting'], 'row')}")
+    summary.show_attention(report, everything=True)
+    return 0
+
+
+@commands.command()
+def refile(
+    session: Annotated[str, typer.Argument(help="The agent's or claude-mem's id of the session.")],
+    project: Annotated[str, typer.Argument(help="The project as claude-mem names it: its folder's name.")],
+) -> int:
+    """Move a session's rows to another project, on every device."""
+    from memsync.claude_mem.refile import refile
+
+    def act(run: "Run") -> None:
+        run.report.more["refiled"] = moved = refile(run, session, project)
+        say(f"Moved {count(moved, 'row')} to {project}.")
+
+    _require_claude_mem()
+    return show(run_sync(options(act=act)))
+
+
+@commands.command("import")
+def import_(
+    full: Annotated[
+        bool, typer.Option("--full", help="Compare every row again, and bring back what is missing.")
+    ] = False,
+) -> int:
+    """Give claude-mem the other devices' rows now, however long that takes."""
+    from memsync.claude_mem.index import Index
+
+    def start_over(run: "Run") -> None:
+        index = Index(run)
+        index.start_over()
+        index.save()
+
+    _require_claude_mem()
+    asked = options(publish=False, survey=True, act=start_over if full else None)
+    for source in asked.sources:
+        if isinstance(source, ClaudeMemSource):
+            source.seconds = inf
+    report = run_sync(asked)
+    about = report.more.get("claude_mem")
+    unfinished = not isinstance(about, dict) or about["waiting"] or about["refused"]
+    report.notes = dict.fromkeys(report.notes, True) if unfinished else report.notes
+    return show(report) or (ERROR if unfinished else 0)
+
+
+def after_setup(plan: "Setup", report: "Report") -> None:
+    """Say what was found of claude-mem, and offer what the installed version can do."""
+    paths, config = plan.paths, plan.config
+    installation = Installation(paths, config)
+    if report.dry_run or not installation.enabled or not installation.is_here:
+        return
+    from memsync.claude_mem.checks import checks
+    from memsync.claude_mem.offers import Offers
+    from memsync.claude_mem.worker import WorkerError
+
+    if os.environ.get(DATA_VARIABLE) and not config.get("claude_mem.database"):
+        # Hooks and schedules do not have this shell's variables.
+        config.save({("claude_mem", "database"): paths.show(installation.database)})
+    for ok, text, fix in checks(paths, config):
+        say(text if ok else f"{text}: {fix}")
+    if not flags.yes and not can_ask():
+        return
+    try:
+        offers = Offers(paths, config, installation)
+        shown = paths.show(offers.instructions)
+        if offers.can_load_rules() and confirm(
+            f"Load claude-mem's My Rules from {shown}, for Claude Code alone?"
+        ):
+            say(
+                f"{shown} loads My Rules."
+                if offers.load_rules()
+                else "This claude-mem cannot write My Rules."
+            )
+        if offers.can_redact() and confirm("Turn on claude-mem's own redaction, and restart its worker?"):
+            offers.redact()
+            say("claude-mem's redaction is on.")
+    except WorkerError:
+        return  # the checks above have said why
+    except (MemsyncError, OSError) as error:
+        warn(f"! claude-mem was left as it is: {cause(error)}")

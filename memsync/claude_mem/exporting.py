@@ -1,0 +1,185 @@
+"""Turning the rows that came and went on this device into records."""
+
+import orjson
+
+from memsync.claude_mem.database import Database
+from memsync.claude_mem.index import DEFERRED, FOUND, LEAVING, Index, Seen
+from memsync.claude_mem.projects import Folders
+from memsync.claude_mem.rows import KIND, MAX_ROW_BYTES, PROMPT, WORK, Row, document
+from memsync.model.content import Content
+from memsync.model.keys import Key
+from memsync.sync.deletes import _is_mass
+from memsync.sync.report import ADDED, APPROVE, DELETED, OUT, REJECT, Change, Pending
+from memsync.sync.run import Run
+from memsync.wording import count
+
+
+def report_change(run: Run, direction: str, action: str, key: Key, device: str) -> None:
+    texts = None
+    if run.options.texts:
+        text = (document(key, run.store.history(key).view().content) or ("", ""))[1]
+        texts = (text, "") if action == DELETED else ("", text)
+    name = run.device_name(device)
+    run.report.changes.append(Change(direction, action, key, name, KIND, key.label, (KIND,), texts))
+
+
+class Exporter:
+    def __init__(self, run: Run, index: Index, folders: Folders) -> None:
+        self._run = run
+        self._index = index
+        self._folders = folders
+
+    def scan(self, database: Database) -> None:
+        """Read the rows that are new, and mark those that are gone. Only ids and times tell which."""
+        run, index = self._run, self._index
+        with database.still():
+            birth = database.birth()
+            if index.notes.setdefault("birth", birth) != birth or not self._compare(database):
+                run.report.note("claude-mem's database was reset or replaced, so it is filled again")
+                index.notes["birth"] = birth
+                index.start_over()
+                self._compare(database)
+            for group in sorted(index.row_groups):
+                kind, project, standing = group
+                if standing == DEFERRED and self._is_sent_now(kind, project):
+                    for row in database.rows(kind, index.ids(*group)):
+                        self._see(row)
+                    index.row_groups.remove(group)
+
+    def _compare(self, database: Database) -> bool:
+        """False, with nothing done, if this is not the database of the last run, only later."""
+        index = self._index
+        marks = index.notes["marks"]
+        found = []
+        for kind in database.kinds:
+            top, last, number = marks.get(kind, (0, 0, 0))
+            first, total, top_now = last, database.count(kind), database.top(kind)
+            present = database.times(kind, first)
+            if total - sum(row_id > last for row_id in present) != number:
+                first, present = 0, database.times(kind, 0)
+            known = index.times(kind, first)
+            new = sorted(present.keys() - known.keys())
+            reused = any(present.get(row_id, epoch) != epoch for row_id, epoch in known.items())
+            if reused or top_now < max([top, *known]) or (new and 0 < new[0] <= top):
+                return False
+            found.append(
+                (kind, new, known.keys() - present.keys(), [top_now, max(present, default=0), total])
+            )
+        for kind, new, gone, mark in found:
+            for done, row in enumerate(database.rows(kind, new), 1):
+                self._run.options.progress("Reading claude-mem", done, len(new))
+                self._see(row)
+            index.mark_gone(kind, gone)
+            marks[kind] = mark
+        return True
+
+    def _is_sent_now(self, kind: str, project: str) -> bool:
+        asked_for = kind != PROMPT or self._run.config.get("claude_mem.prompts", False)
+        return asked_for and self._folders.is_wanted(project)
+
+    def _see(self, row: Row) -> None:
+        index, project = self._index, self._folders.project_of(row)
+        standing = FOUND
+        name = row.name if index.knows(row.name) else index.namesake(row, unlinked=True)
+        if not (name or row.foreign or row.is_sensitive) and (row.session or row.kind == WORK):
+            if self._is_sent_now(row.kind, project):
+                name = self.record(row, project)
+            else:
+                standing = DEFERRED
+        index.see(row, project, standing, name)
+
+    def record(self, row: Row, project: str, *, anew: bool = False) -> str | None:
+        """Make a row an item, unless it is one or, without `anew`, was one. Returns its name, if it can be one."""
+        from memsync.claude_mem.masking import Masking
+
+        run = self._run
+        masking = Masking(run.finder)
+        try:
+            if row.epoch < 0 or len(orjson.dumps(row.says)) > MAX_ROW_BYTES:
+                raise ValueError(f"it is over {MAX_ROW_BYTES >> 20} MiB, or from before 1970")
+            masked = masking.row(row)
+            masked.project = project
+            key = Key(self._folders.scope(project), KIND, masked.name)
+            if not (self._index.live_keys if anew else self._index.knows)(key.name):
+                self._put(key, masked.content)
+        except (ValueError, TypeError, RecursionError) as error:
+            run.report.note(f"claude-mem's {row.kind} {row.id} stays on this device: {error}")
+            return None
+        if masking.secrets and key.travels:
+            run.report.masked[key.label] = list(masking.secrets)
+        return key.name
+
+    def _put(self, key: Key, content: Content) -> None:
+        self._run.put(key, content, KIND)
+        self._note(key, ADDED)
+
+    def _delete(self, key: Key) -> None:
+        self._run.delete(key, provider=KIND)
+        self._note(key, DELETED)
+
+    def _note(self, key: Key, action: str) -> None:
+        self._index.catch_up()
+        if key.travels:
+            report_change(self._run, OUT, action, key, self._run.device.id)
+
+    def release(self) -> None:
+        """Send the rows of a project that is no longer kept local."""
+        index, folders = self._index, self._folders
+        for scope, project in sorted(index.item_groups):
+            if (
+                not Key(scope, KIND, "").travels
+                and not folders.is_kept(project)
+                and folders.is_wanted(project)
+            ):
+                for key in index.keys_in(scope, project):
+                    self._put(
+                        key._replace(scope=folders.scope(project)), Content(self._run.store.fields(key))
+                    )
+                    self._delete(key)
+                index.item_groups.remove((scope, project))
+
+    def record_deletes(self) -> None:
+        by_project: dict[str, list[Seen]] = {}
+        for row in self._index.gone():
+            if row.standing == LEAVING or not self._lost_keys(row):
+                self._index.forget(row.kind, row.id)
+            elif self._folders.is_wanted(row.project):
+                by_project.setdefault(row.project, []).append(row)
+        for project, rows in by_project.items():
+            choice = self._choice(project, rows)
+            if choice == APPROVE:
+                self.spread(rows)
+            elif choice == REJECT:
+                for row in rows:
+                    self._index.forget(row.kind, row.id)
+
+    def spread(self, rows: list[Seen]) -> None:
+        """Delete the items of these vanished rows on every device."""
+        for row in rows:
+            for key in self._lost_keys(row):
+                self._delete(key)
+            self._index.forget(row.kind, row.id)
+
+    def _lost_keys(self, row: Seen) -> list[Key]:
+        index = self._index
+        names = [name for name in index.names(row.kind, row.id) if not index.holders(name)]
+        return [key for name in names for key in index.live_keys(name)]
+
+    def _choice(self, project: str, rows: list[Seen]) -> str | None:
+        sizes = self._index.sizes(project)
+        total = sum(sizes.values())
+        lost = {kind: sum(row.kind == kind for row in rows) for kind in sizes}
+        # A project often has a single summary, so one kind's last row or two are an ordinary delete.
+        emptied = any(lost[kind] > 2 and _is_mass(lost[kind], size) for kind, size in sizes.items())
+        if not emptied and not _is_mass(len(rows), total):
+            return APPROVE
+        keys = sorted(key for row in rows for key in self._lost_keys(row))
+        store = self._run.store
+
+        def detail() -> str:
+            documents = (document(key, Content(store.fields(key))) for key in keys)
+            return "".join(f"{each[0]}\n" for each in documents if each)
+
+        summary = f"{len(rows)} of {count(total, 'row')} of {project} vanished from claude-mem"
+        options = {APPROVE: "deleted everywhere", REJECT: "brought back"}
+        return self._run.ask(Pending("delete", None, summary, options, keys, detail))

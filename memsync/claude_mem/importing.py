@@ -1,0 +1,146 @@
+"""Bringing this device's database in line with the items."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+import orjson
+
+from memsync.claude_mem.courier import Courier, Parcel, batches
+from memsync.claude_mem.database import Database
+from memsync.claude_mem.exporting import report_change
+from memsync.claude_mem.index import FOUND, IMPORTED, LEAVING, Due, Index
+from memsync.claude_mem.projects import Folders
+from memsync.claude_mem.rows import WORK, Row
+from memsync.claude_mem.rules import RULES_LIST
+from memsync.errors import UnreadableError
+from memsync.local.writes import flush
+from memsync.sync.report import ADDED, DELETED, IN
+from memsync.sync.run import Run
+
+
+def back_up(run: Run, rows: list[Row]) -> None:
+    """Keep rows as they are here, since their records hold them masked."""
+    if rows:
+        lines = (orjson.dumps(row.columns() | {"session": row.session}) + b"\n" for row in rows)
+        name = run.backup.copy("claude-mem-rows.jsonl", b"".join(lines))
+        flush([os.path.join(run.backup.folder, name)])
+
+
+class Importer:
+    def __init__(self, run: Run, index: Index, folders: Folders, database: Database) -> None:
+        self._run = run
+        self._index = index
+        self._folders = folders
+        self._database = database
+
+    def due(self) -> list[Due]:
+        name_here = self._folders.name_here
+        due = self._index.due(self._database.kinds)
+        return [each for each in due if self._folders.is_wanted(name_here(each.key.scope, each.project))]
+
+    def pretend(self) -> None:
+        for each in self.due():
+            self._report(each)
+
+    def _report(self, due: Due) -> None:
+        run = self._run
+        head = run.store.history(due.key).records[run.store.items[due.key].heads[0]] if not due.live else None
+        report_change(
+            run, IN, DELETED if head else ADDED, due.key, head.origin.device if head else due.device
+        )
+
+    def misfiled(self) -> list[tuple[str, str, str]]:
+        """Projects that were imported under one name and now have a checkout here under another."""
+        filed = self._index.notes.get("filed", [])
+        groups = [
+            (scope, project, was, self._folders.name_here(scope, project)) for scope, project, was in filed
+        ]
+        return [group[:3] for group in groups if group[2] != group[3] and self._folders.is_wanted(group[3])]
+
+    def carry_out(self, courier: Courier) -> None:
+        for group in self.misfiled():
+            self._withdraw(courier, *group)
+        due = self.due()
+        self._remove(courier, [each for each in due if not each.live])
+        wanted = {each.key.name: each for each in due if each.live}
+        done = 0
+        for batch in batches(self._parcels(list(wanted.values()))):
+            try:
+                courier.deliver(batch)
+            finally:
+                for parcel in batch:
+                    self._take_note(parcel, wanted[parcel.name])
+            done += len(batch)
+            self._run.options.progress("Filling claude-mem", done, len(wanted))
+
+    def _parcels(self, wanted: list[Due]) -> Iterator[Parcel]:
+        for due in wanted:
+            try:
+                row = self._index.row_of(due.key)
+            except UnreadableError as error:
+                self._index.postpone(due.key.name, str(error))
+                continue
+            origin = {"origin_device_id": due.device} if row.kind == WORK else {}
+            project = self._folders.name_here(due.key.scope, row.project)
+            yield Parcel(replace(row, project=project, details=origin | row.details), due.key.name)
+
+    def _take_note(self, parcel: Parcel, due: Due) -> None:
+        index, row = self._index, parcel.arrived
+        if row:
+            index.see(row, row.project, IMPORTED if parcel.sent else FOUND, parcel.name)
+        elif parcel.problem:
+            index.postpone(parcel.name, parcel.problem)
+        if row and parcel.sent:
+            self._report(due)
+            self._touched(row)
+            if (group := [due.key.scope, due.project, row.project]) not in index.notes.setdefault(
+                "filed", []
+            ):
+                index.notes["filed"].append(group)
+
+    def _touched(self, row: Row) -> None:
+        if row.says.get("list_name") == RULES_LIST:
+            self._index.notes["rules changed"] = True
+            self._index.notes.pop("ledger stamps", None)
+
+    def _rows(self, name: str, *standings: str) -> list[Row]:
+        """An item's rows, each checked to be still the row that had its id."""
+        rows = self._database.rows(name.partition("/")[0], self._index.holders(name, *standings))
+        return [row for row in rows if name.startswith(row.moment)]
+
+    def _remove(self, courier: Courier, deleted: list[Due]) -> None:
+        index = self._index
+        doomed = [
+            (due, row)
+            for due in deleted
+            for row in self._rows(due.key.name)
+            if not any(map(index.live_keys, index.names(row.kind, row.id)))
+        ]
+        back_up(self._run, [row for _, row in doomed])
+        for due, row in doomed:
+            if problem := courier.remove(row):
+                index.postpone(due.key.name, problem)
+            else:
+                index.forget(row.kind, row.id)
+                self._report(due)
+                self._touched(row)
+        for name in {due.key.name for due in deleted} - {due.key.name for due, _ in doomed}:
+            index.settle(name)
+
+    def _withdraw(self, courier: Courier, scope: str, project: str, was: str) -> None:
+        """Remove copies that we imported, so that they come again under the right name."""
+        index = self._index
+        rows = [
+            row for key in index.keys_in(scope, project) for row in self._rows(key.name, IMPORTED, LEAVING)
+        ]
+        rows = [row for row in rows if row.project == was]
+        # A run that dies between a removal and its note must not take it for the user's delete.
+        for row in rows:
+            index.see(row, was, LEAVING, None)
+        index.save()
+        self._run.commit()
+        for row in rows:
+            if not courier.remove(row):
+                index.forget(row.kind, row.id)
+        index.notes["filed"].remove([scope, project, was])

@@ -1,0 +1,209 @@
+"""Which rows of this device's database stand for which items. All of it can be worked out again."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import orjson
+
+from memsync.claude_mem.rows import KIND, TABLES, Row
+from memsync.errors import UnreadableError
+from memsync.model.keys import Key
+from memsync.sync.run import Run
+
+# A row's standing. Deferred: not sent for now. Leaving: a copy that we are about to remove and import again.
+FOUND, IMPORTED, DEFERRED, LEAVING = "found", "imported", "deferred", "leaving"
+_SCHEMA = (
+    # Every row that has been seen. gone: it has vanished, and that is not recorded yet.
+    """TABLE IF NOT EXISTS claude_mem_rows (
+        kind TEXT, id INTEGER, epoch INTEGER, project TEXT, standing TEXT, gone INTEGER,
+        PRIMARY KEY (kind, id)
+    ) WITHOUT ROWID""",
+    "INDEX IF NOT EXISTS claude_mem_gone ON claude_mem_rows (gone) WHERE gone",
+    # due: from when the database may have to be brought in line with the item; NULL once it is.
+    """TABLE IF NOT EXISTS claude_mem_items (
+        name TEXT, scope TEXT, kind TEXT, project TEXT, device TEXT, live INTEGER, due INTEGER, problem TEXT,
+        PRIMARY KEY (name, scope)
+    ) WITHOUT ROWID""",
+    "INDEX IF NOT EXISTS claude_mem_due ON claude_mem_items (due) WHERE due IS NOT NULL",
+    """TABLE IF NOT EXISTS claude_mem_links (
+        name TEXT, kind TEXT, id INTEGER, PRIMARY KEY (name, kind, id)
+    ) WITHOUT ROWID""",
+    "INDEX IF NOT EXISTS claude_mem_links_by_row ON claude_mem_links (kind, id)",
+)
+_LINKED = "EXISTS (SELECT 1 FROM claude_mem_links l WHERE l.name = i.name)"
+_LIVES = "EXISTS (SELECT 1 FROM claude_mem_items o WHERE o.name = i.name AND o.live)"
+_DONE = f"iif(live, {_LINKED}, {_LIVES} OR NOT {_LINKED})"
+_DUE = "claude_mem_items i INDEXED BY claude_mem_due"
+_RETRY_MS = 3_600_000
+
+
+class Seen(NamedTuple):
+    kind: str
+    id: int
+    project: str
+    standing: str
+
+
+class Due(NamedTuple):
+    key: Key
+    project: str
+    device: str
+    live: bool
+
+
+class Index:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._db = run.state.db
+        self.notes: dict[str, Any] = run.state.get(KIND, {})  # small facts, kept by `save`
+        if not self.notes:
+            if not self._db.in_transaction:
+                self._db.execute("BEGIN")  # or a dry run would keep the tables
+            for statement in _SCHEMA:
+                self._db.execute(f"CREATE {statement}")
+            self.notes = {"seq": 0, "marks": {}}
+        # Which combinations there are, so that no run has to go through the rows to find out.
+        self.row_groups = {tuple(each) for each in self.notes.get("row groups", ())}
+        self.item_groups = {tuple(each) for each in self.notes.get("item groups", ())}
+
+    def save(self) -> None:
+        self.notes |= {"row groups": sorted(self.row_groups), "item groups": sorted(self.item_groups)}
+        self._run.state.set(KIND, self.notes)
+
+    def _all(self, query: str, *values: Any) -> list[Any]:
+        return self._db.execute(query, values).fetchall()
+
+    def catch_up(self) -> None:
+        """Take in the items that have changed."""
+        store = self._run.store
+        for key in store.items.changed_since(self.notes["seq"]):
+            if key.kind == KIND and key.name.partition("/")[0] in TABLES:
+                self._take_in(key)
+            elif key.kind == KIND:
+                self.notes.pop("ledger stamps", None)
+        self.notes["seq"] = store.items.seq
+
+    def _take_in(self, key: Key) -> None:
+        store = self._run.store
+        item, history = store.items[key], store.history(key)
+        if not item.heads:  # its records were withdrawn, which is no delete
+            self._all("DELETE FROM claude_mem_items WHERE name = ? AND scope = ?", key.name, key.scope)
+        else:
+            first = min(history.records.values(), key=lambda record: (len(record.parents), record.at))
+            project = str(history.view().content.fields.get("_project", ""))
+            values = (key.name, key.scope, key.name.partition("/")[0], project, first.origin.device)
+            self._all(
+                "REPLACE INTO claude_mem_items VALUES (?, ?, ?, ?, ?, ?, 0, NULL)", *values, not item.deleted
+            )
+            self.item_groups.add((key.scope, project))
+
+    def knows(self, name: str) -> bool:
+        return bool(self._all("SELECT 1 FROM claude_mem_items WHERE name = ?", name))
+
+    def namesake(self, row: Row, *, unlinked: bool) -> str | None:
+        """The item, live or deleted, that is this row under other masks."""
+        query = "SELECT scope, name FROM claude_mem_items i WHERE name > ?1 AND name < ?1 || 'z'"
+        for scope, name in self._all(query + f" AND NOT {_LINKED}" * unlinked, row.moment):
+            try:
+                if self.row_of(Key(scope, KIND, name)).is_same(row):
+                    return str(name)
+            except UnreadableError:
+                continue
+        return None
+
+    def row_of(self, key: Key) -> Row:
+        return Row.from_item(key.name, self._run.store.history(key).view().content.fields)
+
+    def live_keys(self, name: str) -> list[Key]:
+        scopes = self._all("SELECT scope FROM claude_mem_items WHERE name = ? AND live", name)
+        return [Key(scope, KIND, name) for (scope,) in scopes]
+
+    def keys_in(self, scope: str, project: str) -> list[Key]:
+        query = "SELECT name FROM claude_mem_items WHERE scope = ? AND project = ? AND live"
+        return [Key(scope, KIND, name) for (name,) in self._all(query, scope, project)]
+
+    def see(self, row: Row, project: str, standing: str, name: str | None) -> None:
+        values = (row.kind, row.id, row.epoch, project, standing)
+        self._all("REPLACE INTO claude_mem_rows VALUES (?, ?, ?, ?, ?, 0)", *values)
+        self.row_groups.add((row.kind, project, standing))
+        if name:
+            self.link(name, row)
+
+    def link(self, name: str, row: Row) -> None:
+        self._all("INSERT OR IGNORE INTO claude_mem_links VALUES (?, ?, ?)", name, row.kind, row.id)
+        self._all("UPDATE claude_mem_items SET due = iif(live, NULL, 0), problem = NULL WHERE name = ?", name)
+
+    def times(self, kind: str, first: int) -> dict[int, int]:
+        query = "SELECT id, epoch FROM claude_mem_rows WHERE kind = ? AND id >= ? AND NOT gone"
+        return dict(self._all(query, kind, first))
+
+    def ids(self, kind: str, project: str, standing: str) -> list[int]:
+        query = "SELECT id FROM claude_mem_rows WHERE kind = ? AND project = ? AND standing = ? AND NOT gone"
+        return [row_id for (row_id,) in self._all(query, kind, project, standing)]
+
+    def names(self, kind: str, row_id: int) -> list[str]:
+        query = "SELECT name FROM claude_mem_links WHERE kind = ? AND id = ?"
+        return [name for (name,) in self._all(query, kind, row_id)]
+
+    def holders(self, name: str, *standings: str) -> list[int]:
+        """The rows that stand for an item and are still there."""
+        query = "SELECT id, standing FROM claude_mem_links JOIN claude_mem_rows USING (kind, id)"
+        rows = self._all(f"{query} WHERE name = ? AND NOT gone", name)
+        return [row_id for row_id, its in rows if not standings or its in standings]
+
+    def mark_gone(self, kind: str, ids: Iterable[int]) -> None:
+        query = "UPDATE claude_mem_rows SET gone = 1 WHERE kind = ? AND id = ?"
+        self._db.executemany(query, ((kind, row_id) for row_id in ids))
+
+    def gone(self) -> list[Seen]:
+        query = (
+            "SELECT kind, id, project, standing FROM claude_mem_rows INDEXED BY claude_mem_gone WHERE gone"
+        )
+        return [Seen(*row) for row in self._all(query)]
+
+    def sizes(self, project: str) -> dict[str, int]:
+        """How many rows of each kind a project has that stand for items, the vanished ones included."""
+        query = "SELECT kind, count(DISTINCT id) FROM claude_mem_rows JOIN claude_mem_links USING (kind, id)"
+        return dict(self._all(f"{query} WHERE project = ? GROUP BY kind", project))
+
+    def forget(self, kind: str, row_id: int) -> None:
+        """If its item lives on, the row is imported again."""
+        for name in self.names(kind, row_id):
+            self._all("UPDATE claude_mem_items SET due = 0 WHERE name = ?", name)
+        for table in ("rows", "links"):
+            self._all(f"DELETE FROM claude_mem_{table} WHERE kind = ? AND id = ?", kind, row_id)
+
+    def start_over(self) -> None:
+        """As if this database had never been seen: each row is matched again, and what it lacks is due."""
+        self._all("DELETE FROM claude_mem_rows")
+        self._all("DELETE FROM claude_mem_links")
+        self._all("UPDATE claude_mem_items SET due = 0, problem = NULL")
+        self.notes["marks"] = {}
+        self.notes.pop("ledger stamps", None)
+        self.row_groups.clear()
+
+    def due(self, kinds: list[str], limit: int = -1) -> list[Due]:
+        """The live items that have no row, and the deleted ones that have one."""
+        query = f"SELECT scope, name, project, device, live FROM {_DUE} WHERE due <= ? AND NOT {_DONE} "
+        query += "AND kind IN (SELECT value FROM json_each(?)) LIMIT ?"
+        rows = self._all(query, self._run.now, orjson.dumps(kinds).decode(), limit)
+        if not rows:
+            self._all(f"UPDATE claude_mem_items AS i SET due = NULL WHERE due IS NOT NULL AND {_DONE}")
+        by_name = {name: Due(Key(scope, KIND, name), *rest) for scope, name, *rest in sorted(rows)}
+        return [by_name[name] for name in sorted(by_name)]
+
+    def settle(self, name: str) -> None:
+        self._all("UPDATE claude_mem_items SET due = NULL, problem = NULL WHERE name = ?", name)
+
+    def postpone(self, name: str, problem: str) -> None:
+        query = "UPDATE claude_mem_items SET due = ?, problem = ? WHERE name = ?"
+        self._all(query, self._run.now + _RETRY_MS, problem, name)
+
+    def problems(self) -> dict[str, str]:
+        return dict(self._all(f"SELECT name, problem FROM {_DUE} WHERE due > 0 AND problem IS NOT NULL"))
+
+    def counts(self) -> list[tuple[str, str, int]]:
+        """How many live rows of each kind each device has made."""
+        return self._all(
+            "SELECT device, kind, count(DISTINCT name) FROM claude_mem_items WHERE live GROUP BY 1, 2"
+        )

@@ -1,0 +1,73 @@
+"""Masking the texts inside a row or a ledger entry."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from memsync.claude_mem.rows import Row
+from memsync.redact.find import Finder
+from memsync.redact.mask import is_kept, mask_text, unmask_text
+from memsync.redact.placeholders import placeholder
+
+
+def _mapped(value: Any, change: Callable[[str, str], str], label: str = "") -> Any:
+    """`change` gets each string, and the name that it stands under."""
+    if isinstance(value, str):
+        return change(value, label)
+    if isinstance(value, list):
+        return [_mapped(inner, change) for inner in value]
+    if isinstance(value, dict):
+        return {change(name, ""): _mapped(inner, change, name) for name, inner in value.items()}
+    return value
+
+
+class Masking:
+    """The masks of one row or entry, and what they hide."""
+
+    def __init__(self, finder: Finder) -> None:
+        self._finder = finder
+        self._originals: dict[str, str] = {}  # by masked text
+        self._values: dict[str, set[str]] = {}  # by placeholder
+
+    @property
+    def secrets(self) -> dict[str, set[str]]:
+        return {name: values for name, values in self._values.items() if not is_kept(name)}
+
+    def _text(self, text: str, label: str) -> str:
+        # In a JSON object the name is often all that gives a password away.
+        lead = f"{label}: " if label and "\n" not in text else ""
+        masked, values = mask_text(lead + text, self._finder, {}, "", markdown=True)
+        if not masked.startswith(lead):
+            return self._text(text, "")
+        masked = masked[len(lead) :]
+        for name, value in values.items():
+            self._values.setdefault(name, set()).add(value)
+        if values:
+            self._originals[masked] = self._originals.get(text, text)
+        return masked
+
+    def mask(self, value: Any) -> Any:
+        masked = _mapped(value, self._text)
+        if not self.secrets:
+            return masked
+        # What one text gave away may stand bare in another.
+        self._finder.learn(secret for values in self.secrets.values() for secret in values)
+        return _mapped(masked, self._text)
+
+    def row(self, row: Row) -> Row:
+        says, details = self.mask([list(row.says.values()), list(row.details.values())])
+        return replace(
+            row,
+            says=dict(zip(row.says, says, strict=True)),
+            details=dict(zip(row.details, details, strict=True)),
+        )
+
+    def unmask(self, value: Any) -> Any:
+        """Another device's version, with what was masked here put back."""
+        known = {name: min(values) for name, values in self._values.items() if len(values) == 1}
+
+        def restore(text: str, _: str) -> str:
+            present = {name: each for name, each in known.items() if placeholder(name) in text}
+            return self._originals.get(text) or unmask_text(text, present, text)
+
+        return _mapped(value, restore)

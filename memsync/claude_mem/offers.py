@@ -1,0 +1,81 @@
+"""The two things that `setup` offers to change in claude-mem."""
+
+import contextlib
+import os
+import time
+
+from memsync.claude_mem import rules
+from memsync.claude_mem.database import Database
+from memsync.claude_mem.installation import Installation, read_object
+from memsync.claude_mem.rows import WORK
+from memsync.claude_mem.worker import Worker, WorkerError
+from memsync.formats import blocks, documents
+from memsync.local.backups import Backup
+from memsync.local.config import Config
+from memsync.local.paths import Paths
+from memsync.local.writes import read_if_there, replace_file
+
+
+class Offers:
+    def __init__(self, paths: Paths, config: Config, installation: Installation) -> None:
+        self._paths = paths
+        self._installation = installation
+        self._worker = Worker(installation)
+        self._backup = Backup(paths.backups, time.time_ns() // 1_000_000)
+        self.instructions = rules.instructions_file(paths, config)
+
+    def _replace(self, path: str, old: bytes | None, new: bytes) -> None:
+        if old is not None:
+            self._backup.copy(path, old)
+        replace_file(path, old, new)
+
+    def can_redact(self) -> bool:
+        return self._worker.redaction() is False
+
+    def redact(self) -> None:
+        path = self._installation.settings_file
+        inside = ("env",) if isinstance(read_object(path).get("env"), dict) else ()
+        old = read_if_there(path)
+        self._replace(
+            path, old, documents.edit(old, "jsonc", {(*inside, "CLAUDE_MEM_REDACT_ENABLED"): "true"})
+        )
+        with contextlib.suppress(WorkerError):  # it may go down before it answers
+            self._worker.send("POST", "/api/admin/restart", {}, seconds=5)
+
+    def _text(self) -> tuple[bytes | None, str]:
+        old = read_if_there(self.instructions)
+        return old, (old or b"").decode(errors="surrogateescape")
+
+    def can_load_rules(self) -> bool:
+        """Also where claude-mem has added the line itself, so that other agents get it too."""
+        with Database(self._installation.database) as database:
+            if WORK not in database.kinds:
+                return False
+        text = self._text()[1].removeprefix("\ufeff")
+        for_others = blocks.hide(text.encode(errors="replace").decode(), ())
+        return not rules.loads_rules(text, self._installation) or any(
+            map(self._is_line, for_others.split("\n"))
+        )
+
+    def _is_line(self, line: str) -> bool:
+        return line.startswith("@") and rules.loads_rules(line, self._installation)
+
+    def load_rules(self) -> bool:
+        """False, with CLAUDE.md as it was, if this version cannot write the rules."""
+        old, text = self._text()
+        mark = "\ufeff" * text.startswith("\ufeff")
+        end = "\r\n" if "\r\n" in text else "\n"
+        lines = text.removeprefix(mark).splitlines(keepends=True)
+        at = next((number for number, line in enumerate(lines) if self._is_line(line)), len(lines))
+        # With `~`, the one line is right on every device.
+        path = self._paths.show(self._installation.rules_file).replace(os.sep, "/").replace(" ", "\\ ")
+        line = "".join(lines[at : at + 1]).rstrip("\r\n") or f"@{path}"
+        before = "".join(lines[:at])
+        block = [f"<!-- memsync:only {rules.AGENT} -->", line, "<!-- /memsync:only -->", ""]
+        text = before + end * (before[-1:] not in ("", "\n")) + end.join(block) + "".join(lines[at + 1 :])
+        new = (mark + text).encode(errors="surrogateescape")
+        self._replace(self.instructions, old, new)
+        if rules.rebuild(self._worker) == 200:
+            return True
+        replace_file(self.instructions, new, old)
+        return False

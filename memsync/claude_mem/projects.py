@@ -1,0 +1,106 @@
+"""Between claude-mem's projects, which are bare folder names, and the projects of a sync."""
+
+import os
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from memsync.claude_mem.rows import Row
+from memsync.local.git import find_tree, normalise_url
+from memsync.model.keys import Scope
+from memsync.sync.places.find import project_scope
+from memsync.sync.projects import Checkout, is_kept
+from memsync.sync.report import Project
+from memsync.sync.run import Run
+
+_UNNAMED = "unknown-project"
+
+
+def folder_of(project: str) -> str:
+    """claude-mem calls a linked worktree `repository/worktree`."""
+    return project.partition("/")[0] or _UNNAMED
+
+
+class Folders:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._patterns: list[str] = run.config.get("projects.keep_local", [])
+        self._by_name: dict[str, list[Checkout]] = {}
+        for checkout in run.checkouts:
+            self._by_name.setdefault(os.path.basename(checkout.root), []).append(checkout)
+        self._found: dict[str, Checkout] = {}
+        self._doubtful: set[str] = set()
+        wanted = run.options.filters.project
+        self._only = os.path.basename(find_tree(os.path.realpath(wanted)).main_root) if wanted else ""
+
+    def is_wanted(self, project: str) -> bool:
+        return not self._only or folder_of(project) == self._only
+
+    def _checkout(self, project: str) -> Checkout:
+        name = folder_of(project)
+        if name not in self._found:
+            self._found[name] = self._identify(name)
+        return self._found[name]
+
+    def _identify(self, name: str) -> Checkout:
+        run = self._run
+        checkouts = self._by_name.get(name, [])
+        ids = {checkout.id for checkout in checkouts}
+        given = run.config.get("projects.names", {}).get(name)
+        project = run.choices.project(given or (min(ids) if len(ids) == 1 else name))
+        same = [each for each in run.checkouts if each.id == project] if given else []
+        kept = is_kept(run.config, name, project) or any(each.kept for each in checkouts + same)
+        if not kept and not given and self._could_be_kept(name, has_checkout=bool(checkouts)):
+            self._doubtful.add(name)
+            kept = True
+        return Checkout(checkouts[0].root if len(ids) == 1 else "", id=project, kept=kept)
+
+    def _could_be_kept(self, name: str, *, has_checkout: bool) -> bool:
+        """Rows outlive their checkout, and a bare name does not say which remote or path it had."""
+        if not has_checkout:
+            return bool(self._patterns)
+        inside_kept = (folder for each in self._run.checkouts if each.kept for folder in each.folders)
+        if name in map(os.path.basename, inside_kept):
+            return True
+        ends = {normalise_url(pattern).rpartition("/")[2].lower() for pattern in self._patterns}
+        return any(end.strip("*") and fnmatchcase(name.lower(), end) for end in ends)
+
+    def is_kept(self, project: str) -> bool:
+        return self._checkout(project).kept
+
+    def scope(self, project: str) -> str:
+        return project_scope(self._checkout(project), "project-local")
+
+    def project_of(self, row: Row) -> str:
+        """Merging a kept project into another does not let its rows out."""
+        return row.first_project if row.first_project and self.is_kept(row.first_project) else row.project
+
+    def name_here(self, scope: str, project: str) -> str:
+        """What claude-mem on this device calls the project of an item."""
+        wanted = self._run.choices.project(Scope.parse(scope).project)
+        name = folder_of(project)
+        clones = [each for each in self._run.checkouts if each.id == wanted]
+        names = [os.path.basename(each.root) for each in sorted(clones, key=lambda each: not each.trees)]
+        if names and name not in names:
+            return names[0] + project[len(name) :]
+        if not names and wanted not in (name, "") and name in self._by_name:
+            return wanted.replace("/", ":") + project[len(name) :]  # another repository has that name here
+        return project
+
+    def report(self, projects: Iterable[str]) -> None:
+        """List the projects that only claude-mem knows, so that `setup` shows them and can leave them out."""
+        run, report = self._run, self._run.report
+        listed = {project.id for project in report.projects}
+        for name in sorted(set(map(folder_of, projects))):
+            checkout = self._checkout(name)
+            if checkout.id not in listed:
+                listed.add(checkout.id)
+                report.projects.append(Project(checkout.id, checkout.root or "(claude-mem)", checkout.kept))
+            if name in self._doubtful:
+                report.note(
+                    f"claude-mem's rows of {name} stay on this device, "
+                    "since it may be a project that is kept local",
+                    f'to send them, add "{name}" = "{checkout.id}" under [projects.names] in '
+                    + run.paths.show(run.config.path),
+                    standing=True,
+                )
+        report.waiting_projects = [each for each in report.waiting_projects if each not in listed]

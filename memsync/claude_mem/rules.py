@@ -1,0 +1,57 @@
+"""My Rules: a list in the work state, which claude-mem renders to a file that CLAUDE.md can load."""
+
+import hashlib
+import os
+from typing import Any
+
+from memsync.claude_mem.database import Database
+from memsync.claude_mem.installation import Installation
+from memsync.claude_mem.worker import Worker
+from memsync.formats.imports import imports
+from memsync.local.config import Config
+from memsync.local.paths import Paths
+from memsync.local.writes import read_if_there
+from memsync.sync.agents import Agents
+
+AGENT = "claude-code"
+RULES_LIST = "my-rules"
+
+
+def resolved(database: Database) -> set[str]:
+    """The ids of the rules that are no longer mere suggestions, in whichever project they are filed."""
+    rules: dict[str, dict[str, Any]] = {}
+    entries = database.work_list(RULES_LIST)
+    entries.sort(key=lambda row: (row.epoch, row.details.get("origin_device_id", ""), _number(row.details)))
+    for entry in entries:
+        fields = entry.says.get("fields")
+        if isinstance(fields, dict):
+            rule = str(fields.get("task") or fields.get("rule_id")).removeprefix("Rule: ")
+            rules.setdefault(rule, {}).update(fields)
+    return {rule for rule, fields in rules.items() if fields.get("status") not in (None, "suggested")}
+
+
+def _number(details: dict[str, Any]) -> str:
+    return str(details["origin_local_id"]).partition("-")[0].zfill(20)
+
+
+def suggestion_id(text: str) -> str:
+    return "pref_" + hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def instructions_file(paths: Paths, config: Config) -> str:
+    return os.path.join(Agents(config, paths.home).roots[AGENT]["root"], "CLAUDE.md")
+
+
+def loads_rules(text: str, installation: Installation) -> bool:
+    wanted = os.path.realpath(installation.rules_file)
+    paths = map(os.path.expanduser, imports(text))
+    return any(os.path.isabs(path) and os.path.realpath(path) == wanted for path in paths)
+
+
+def is_loaded(instructions: str, installation: Installation) -> bool:
+    return loads_rules((read_if_there(instructions) or b"").decode("utf-8-sig", "replace"), installation)
+
+
+def rebuild(worker: Worker) -> int:
+    """Call this only where CLAUDE.md loads the rules already, or the worker adds that line unasked."""
+    return worker.send("POST", "/api/work-view/rules/load-in-claude-code", {}).status
