@@ -12,7 +12,7 @@ class HeldRecord(NamedTuple):
     holder: str
     id: str
     key: str
-    counter: int
+    segment: str
     digest: str  # of the line
     rejected: bool
     line: bytes
@@ -26,11 +26,12 @@ class Held:
     def __init__(self, state: State) -> None:
         self._db = state.db
 
-    def put(self, record: Record, line: bytes, holder: str, counter: int, *, rejected: bool = False) -> None:
+    def put(self, record: Record, line: bytes, holder: str, segment: str, *, rejected: bool = False) -> None:
         self._db.execute(
             "INSERT INTO held VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE"
-            " SET key = ?3, digest = ?5, rejected = ?6, line = ?7 WHERE digest != ?5",
-            (holder, record.id, record.key, counter, digest_of(line), rejected, line),
+            " SET key = ?3, segment = ?4, digest = ?5, line = ?7,"
+            " rejected = ?6 OR (rejected AND digest = ?5)",
+            (holder, record.id, record.key, segment, digest_of(line), rejected, line),
         )
 
     def waiting(self) -> list[tuple[str, str, str]]:

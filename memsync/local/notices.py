@@ -12,10 +12,10 @@ class Notices:
     def __init__(self, state: State) -> None:
         self._db = state.db
 
-    def add(self, notice: Notice, holder: str | None = None, counter: int = 0) -> None:
+    def add(self, notice: Notice, holder: str | None = None, segment: str = "") -> None:
         self._db.execute(
             "INSERT OR IGNORE INTO notices VALUES (?, ?, ?, ?, ?, 0, ?)",
-            (notice.id, notice.by, notice.type, holder, counter, notice.line),
+            (notice.id, notice.by, notice.type, holder, segment, notice.line),
         )
 
     def _where(self, condition: str, *values: str) -> list[Notice]:
@@ -38,9 +38,6 @@ class Notices:
     def drop(self, notice: Notice) -> None:
         self._db.execute("DELETE FROM notices WHERE id = ?", (notice.id,))
 
-    def mark_published(self, ids: Iterable[str], holder: str, counter: int) -> None:
-        query = "UPDATE notices SET holder = ?, counter = ? WHERE id = ? AND holder IS NULL"
-        self._db.executemany(query, ((holder, counter, each) for each in ids))
-
-    def mark_unpublished(self, holder: str, after: int) -> None:
-        self._db.execute("UPDATE notices SET holder = NULL WHERE holder = ? AND counter > ?", (holder, after))
+    def mark_published(self, ids: Iterable[str], holder: str, segment: str) -> None:
+        query = "UPDATE notices SET holder = ?, segment = ? WHERE id = ? AND holder IS NULL"
+        self._db.executemany(query, ((holder, segment, each) for each in ids))

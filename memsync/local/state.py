@@ -16,17 +16,17 @@ _SCHEMA = f"""
 BEGIN;
 CREATE TABLE meta (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
 -- holder: the device folder that carries the record; NULL until published, '' if it never travels.
--- counter: that folder's counter when the record was first seen in it.
+-- segment: the start of the git id of the file in that folder that carries it.
 CREATE TABLE records (
     id TEXT NOT NULL UNIQUE, key TEXT NOT NULL, at INTEGER NOT NULL,
-    holder TEXT, counter INTEGER NOT NULL DEFAULT 0, line BLOB NOT NULL
+    holder TEXT, segment TEXT NOT NULL DEFAULT '', line BLOB NOT NULL
 );
 CREATE INDEX records_by_key ON records (key);
 CREATE INDEX records_by_time ON records (at);
-CREATE INDEX unpublished ON records (holder) WHERE holder IS NULL;
+CREATE INDEX records_by_holder ON records (holder, segment);
 -- Records that wait for trust or approval. They are in no history, and are never published from here.
 CREATE TABLE held (
-    holder TEXT NOT NULL, id TEXT NOT NULL, key TEXT NOT NULL, counter INTEGER NOT NULL,
+    holder TEXT NOT NULL, id TEXT NOT NULL, key TEXT NOT NULL, segment TEXT NOT NULL,
     digest TEXT NOT NULL, rejected INTEGER NOT NULL, line BLOB NOT NULL, UNIQUE (holder, id)
 );
 CREATE INDEX held_by_id ON held (id);
@@ -34,7 +34,7 @@ CREATE INDEX waiting ON held (holder, key, digest) WHERE NOT rejected;
 -- accepted: its signer is trusted, and it has taken effect here.
 CREATE TABLE notices (
     id TEXT NOT NULL UNIQUE, signer TEXT NOT NULL, type TEXT NOT NULL, holder TEXT,
-    counter INTEGER NOT NULL DEFAULT 0, accepted INTEGER NOT NULL DEFAULT 0, line BLOB NOT NULL
+    segment TEXT NOT NULL DEFAULT '', accepted INTEGER NOT NULL DEFAULT 0, line BLOB NOT NULL
 );
 CREATE TABLE blobs (digest TEXT NOT NULL UNIQUE, data BLOB NOT NULL);
 -- seq rises with every change to any item, so a reader can ask what has changed since it last looked.

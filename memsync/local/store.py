@@ -64,11 +64,11 @@ class Store:
         history.add(record)
         self._summarise(key, history)
 
-    def receive(self, record: Record, line: bytes, holder: str | None, counter: int) -> bool:
+    def receive(self, record: Record, line: bytes, holder: str | None, segment: str) -> bool:
         """Keep a record from a device folder, and say whether it is new. `refresh` must follow."""
         added = self._db.execute(
             "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?)",
-            (record.id, record.key, record.at, holder, counter, line),
+            (record.id, record.key, record.at, holder, segment, line),
         )
         return bool(added.rowcount)
 
@@ -135,16 +135,20 @@ class Store:
         keys = (Key.parse(key) for (key,) in self._db.execute(query, (holder,)))
         return list(dict.fromkeys(key._replace(name=key.unit).label for key in keys))[:most]
 
-    def mark_published(self, ids: Iterable[str], holder: str, counter: int) -> None:
+    def mark_published(self, ids: Iterable[str], holder: str, segment: str) -> None:
         self._db.executemany(
-            "UPDATE records SET holder = ?, counter = ? WHERE id = ?",
-            ((holder, counter, record_id) for record_id in ids),
+            "UPDATE records SET holder = ?, segment = ? WHERE id = ?",
+            ((holder, segment, record_id) for record_id in ids),
         )
 
-    def mark_unpublished(self, holder: str, after: int = -1) -> None:
-        """The remote has lost what this folder held, so this device will carry it."""
-        self._db.execute("UPDATE records SET holder = NULL WHERE holder = ? AND counter > ?", (holder, after))
-        self.notices.mark_unpublished(holder, after)
+    def mark_unpublished(self, holder: str, segments: Collection[str] | None = None) -> None:
+        """The remote has lost this folder, or these segments of it, so this device carries what was there."""
+        for table in ("records", "notices"):
+            query = f"UPDATE {table} SET holder = NULL WHERE holder = ?"
+            if segments is None:
+                self._db.execute(query, (holder,))
+            else:
+                self._db.executemany(query + " AND segment = ?", ((holder, each) for each in segments))
 
     def put_blob(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()

@@ -11,6 +11,7 @@ from memsync.remote.notices import PURGE, RELEASE
 from memsync.remote.sealing import Seal
 from memsync.sync import membership, pipeline, purge
 from memsync.sync.encryption import REWRITE, seal_of
+from memsync.sync.gate import secrets_in_name
 from memsync.sync.naming import is_named
 from memsync.sync.run import Run
 
@@ -64,14 +65,6 @@ def _piece_of(seal: Seal, commit: str, path: str, line: bytes) -> Piece:
     return Piece(commit, record.key, "\n\n".join(texts).encode())
 
 
-def _shown(run: Run, where: str) -> str:
-    """A name may itself hold the secret."""
-    for found in reversed(run.finder.find(where)):
-        if found.rule != "random":
-            where = f"{where[: found.start]}...{where[found.end :]}"
-    return where or "the commit message"
-
-
 def scan(run: Run) -> list[Leak]:
     leaks: dict[tuple[str, str], Leak] = {}
     for commit, where, data in _pieces(run):
@@ -80,9 +73,11 @@ def scan(run: Run) -> list[Leak]:
         else:
             text = data.decode(errors="replace")
             found = [(each.rule, text[each.start : each.end]) for each in run.finder.find(text)]
-        named = [each for each in run.finder.find(where) if each.rule != "random" and "/allow/" not in where]
-        for rule, value in found + [(each.rule, where[each.start : each.end]) for each in named]:
-            leaks.setdefault((where, value), Leak(commit, _shown(run, where), rule, value))
+        named, shown = secrets_in_name(run, where), where or "the commit message"
+        for _, value in named:
+            shown = shown.replace(value, "...")
+        for rule, value in found + named:
+            leaks.setdefault((where, value), Leak(commit, shown, rule, value))
     return list(leaks.values())
 
 

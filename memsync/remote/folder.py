@@ -29,6 +29,10 @@ class FolderError(Exception):
     """Why a folder is set aside."""
 
 
+class NewerError(FolderError):
+    """The folder may well be sound."""
+
+
 @dataclass
 class Manifest:
     name: str
@@ -53,7 +57,7 @@ class Manifest:
         try:
             body = orjson.loads(data)
             if body["format"] > FORMAT:
-                raise FolderError("a newer memsync wrote it; upgrade with `memsync update`")
+                raise NewerError("a newer memsync wrote it; upgrade with `memsync update`")
             if device_id(body["public_key"]) != device:
                 raise FolderError("its key is not that device's")
             if not is_signed(body["public_key"], body["signature"], signed_part(body)):

@@ -1,11 +1,24 @@
 """The last check on whatever leaves this device. Nothing switches it off."""
 
+import re
+
 from memsync.model.keys import Key, Scope
 from memsync.model.records import Record
 from memsync.sync import purge
-from memsync.sync.choices import CHOICE
 from memsync.sync.encryption import spelt
 from memsync.sync.run import Run
+
+
+def secrets_in_name(run: Run, name: str) -> list[tuple[str, str]]:
+    """The rule and the value of each secret in a key, a path or a project's id.
+
+    Looking random is not enough, since many names are ids. A file's name has that check when it is read.
+    """
+    if re.fullmatch(r"(global/choice/)?allow/[0-9a-f]{32}", name):
+        return []
+    readings = dict.fromkeys([name, re.sub("[/:@]", " ", name)])
+    found = (each for reading in readings for each in run.finder.find(reading) if each.rule != "random")
+    return [(each.rule, name[each.start : each.end]) for each in found]
 
 
 class Gate:
@@ -13,10 +26,6 @@ class Gate:
         self._run = run
         self._sieve = purge.Sieve(run)
         self._scopes: dict[str, bool] = {}
-
-    def _is_secret(self, text: str) -> bool:
-        # Names are often ids that look random. A file's name has had that check too, when it was read.
-        return any(found.rule != "random" for found in self._run.finder.find(text))
 
     def name(self, name: str) -> str:
         """This device's name, for its manifest and its commit messages."""
@@ -31,16 +40,15 @@ class Gate:
         if not self._scopes:
             run.finder.learn([spelt(each) for each in run.device.recovery_keys.values()])
         if key.scope not in self._scopes:
-            self._scopes[key.scope] = self._is_secret(" ".join(Scope.parse(key.scope)[1:]))
+            self._scopes[key.scope] = bool(secrets_in_name(run, " ".join(Scope.parse(key.scope)[1:])))
         clean = self._sieve.sift(record)
         if clean is None:
             purge.drop(run, key)
             return None
         if clean is not record:
             purge.replace(run, clean, self._sieve)
-        is_fingerprint = key.kind == CHOICE and key.name.startswith("allow/")
-        if self._scopes[key.scope] or (not is_fingerprint and self._is_secret(key.name)):
-            run.store.mark_published([record.id], "", 0)
+        if self._scopes[key.scope] or secrets_in_name(run, key.name):
+            run.store.mark_published([record.id], "", "")
             run.report.note(
                 f"One {key.kind} stays on this device: its name or its project's looks like a secret"
             )

@@ -9,11 +9,19 @@ from memsync.local.store import from_line
 from memsync.model.keys import Key
 from memsync.model.records import Record
 from memsync.remote import notices
-from memsync.remote.folder import BLOBS, MANIFEST, FolderError, Manifest, hash_of_blobs, is_notices
+from memsync.remote.folder import (
+    BLOBS,
+    MANIFEST,
+    FolderError,
+    Manifest,
+    NewerError,
+    hash_of_blobs,
+    is_notices,
+)
 from memsync.remote.sealing import Seal
 from memsync.sync import membership
 from memsync.sync.circle import Circle
-from memsync.sync.encryption import seal_of
+from memsync.sync.encryption import REWRITE, seal_of
 from memsync.sync.ingest import attempt_of
 from memsync.sync.purge import Sieve, blob_in
 from memsync.sync.run import Run
@@ -26,6 +34,14 @@ if TYPE_CHECKING:
 def files_of(run: Run, device: str) -> dict[str, str]:
     """The blob id of each file that has been taken in from a folder."""
     return dict(run.state.get(f"files/{device}", {}))
+
+
+def segment_id(blob: str) -> str:
+    return blob[:12]
+
+
+def segments_in(files: dict[str, str]) -> set[str]:
+    return {segment_id(blob) for path, blob in files.items() if path.endswith(".jsonl")}
 
 
 def manifest_of(run: Run, repository: "Repository", device: str, files: dict[str, str]) -> Manifest:
@@ -109,57 +125,62 @@ class Intake:
                 yield
         except (FolderError, UnreadableError) as error:
             self._opened.pop(device, None)
-            if device == run.device.id:
-                run.store.mark_unpublished(device)
+            if device == run.device.id or not isinstance(error, NewerError):
+                run.store.mark_unpublished(device)  # its owner may never come back
             forget(run, device, problem=str(error), tried=attempt_of(self._trees[device]))
 
-    def _lines(self, device: str, *, of_notices: bool) -> Iterator[tuple[str, bytes]]:
+    def _lines(self, device: str, *, of_notices: bool) -> Iterator[tuple[str, str, bytes]]:
+        """The path, the segment's id and each line of the segments that are new.
+
+        What was in a segment that has gone counts as lost, unless it turns up again among these.
+        """
         manifest, files = self._opened[device]
         had = files_of(self._run, device)
-        for path in manifest.segments:
-            if is_notices(path) != of_notices:
-                continue
-            if path not in files:
+        now = {path: files.get(path, "") for path in manifest.segments if is_notices(path) == of_notices}
+        before = {path: blob for path, blob in had.items() if is_notices(path) == of_notices}
+        self._run.store.mark_unpublished(device, segments_in(before) - segments_in(now))
+        for path, blob in now.items():
+            if not blob:
                 raise FolderError(f"{path} is missing")
-            if had.get(path) != files[path]:
-                yield from (
-                    (path, line) for line in manifest.lines_of(path, self._repository.read(files[path]))
-                )
+            if had.get(path) != blob:
+                lines = manifest.lines_of(path, self._repository.read(blob))
+                yield from ((path, segment_id(blob), line) for line in lines)
 
     def read_notices(self) -> None:
         """Raises LockedError if the records cannot be read."""
         run = self._run
         for device in self._gone:
             lose(run, device)
-        carried: dict[str, list[notices.Notice]] = {}
+        carried: list[tuple[str, str, notices.Notice]] = []
         for device in self._changed:
-            behind = None
             with self._reading(device):
                 files = self._repository.files(self._trees[device])
-                manifest = manifest_of(run, self._repository, device, files)
-                if manifest.counter < run.folders.get(device, {}).get("counter", 0):
-                    behind = manifest.counter
-                    raise FolderError("it has gone back to an older state")
-                self._opened[device] = manifest, files
-                carried[device] = [_notice(*each) for each in self._lines(device, of_notices=True)]
-                for notice in carried[device]:
-                    run.store.notices.add(notice, device, manifest.counter)
-            if behind is not None:
-                run.store.mark_unpublished(device, after=behind)
+                self._opened[device] = manifest_of(run, self._repository, device, files), files
+                if not files_of(run, device):
+                    run.store.mark_unpublished(device)
+                lines = self._lines(device, of_notices=True)
+                found = [(device, segment, _notice(path, line)) for path, segment, line in lines]
+                for _, segment, notice in found:
+                    run.store.notices.add(notice, device, segment)
+                carried += found
         claims = {device: manifest.roots for device, (manifest, _) in self._opened.items()}
         membership.join(run, claims, is_empty=self.is_empty)
         circle = Circle.load(run.state)
-        for device, found in carried.items():
-            if device not in circle.retired:
-                ids = [each.id for each in found if device in circle.members or each.by == device]
-                run.store.notices.mark_published(ids, device, self._opened[device][0].counter)
+        for device, segment, notice in carried:
+            if device in circle.members or (notice.by == device and device not in circle.retired):
+                run.store.notices.mark_published([notice.id], device, segment)
         seal_of(run)
+
+    def _is_behind(self, device: str) -> bool:
+        return bool(self._opened[device][0].counter < self._run.folders.get(device, {}).get("counter", 0))
 
     def read_records(self) -> set[Key]:
         run, me = self._run, self._run.device.id
         circle, seal, sieve = Circle.load(run.state), seal_of(run), Sieve(run)
         signatures = run.folders.get(me, {}).get("signature"), run.state.get("attempt")
-        is_copy = me in self._opened and self._opened[me][0].signature not in signatures
+        is_copy = (
+            me in self._opened and self._opened[me][0].signature not in signatures and not self._is_behind(me)
+        )
         received: set[Key] = set()
         for device in sorted(self._opened, key=lambda each: (each != me, each not in circle.members, each)):
             if device not in circle.retired:
@@ -184,16 +205,31 @@ class Intake:
             if had.get(path) != files[path]:
                 run.store.put_blob(seal.open_blob(path, self._repository.read(files[path])))
         guard = Guard(run, device, manifest.invite)
-        for path, sealed in self._lines(device, of_notices=False):
+        for path, segment, sealed in self._lines(device, of_notices=False):
             line, tag = seal.open_line(sealed)
             record, key = parse(line, path)
             if (blob := blob_in(record)) and seal.blob_path(blob, tag) not in files:
                 raise FolderError(f"{path} needs a blob that is missing")
             if not sieve or not sieve.bans(key):
-                guard.admit(record, key, line, manifest.counter)
+                guard.admit(record, key, line, segment)
         kept = {path: files[path] for path in (MANIFEST, *manifest.segments, *blobs)}
+        if self._is_behind(device):
+            self._rolled_back(device, manifest, sieve)
         remember(run, device, manifest, self._trees[device], kept)
         return guard.received
+
+    def _rolled_back(self, device: str, manifest: Manifest, sieve: Sieve) -> None:
+        """An older state is harmless to read, as long as nothing is taken away by it."""
+        run = self._run
+        manifest.counter = run.folders[device]["counter"]
+        if device != run.device.id:
+            manifest.name = run.folders[device]["name"]
+        name = run.device_name(device)
+        run.report.note(
+            f"The folder of {name} has gone back to an older state; what it lost is published again"
+        )
+        if sieve and Circle.load(run.state).standing and not run.state.get(REWRITE):
+            run.state.set(REWRITE, notices.PURGE)  # what was purged may be back with it
 
 
 def _notice(path: str, line: bytes) -> notices.Notice:

@@ -75,7 +75,7 @@ class Sieve:
         return bool(self._rules)
 
     def values_in(self, data: bytes) -> dict[str, str]:
-        found = {}
+        found: dict[str, str] = {}
         for rule in self._rules:
             if "value" not in rule:
                 continue
@@ -140,7 +140,7 @@ def scrub(run: Run) -> None:
     for device in store.held.holders():
         for row in store.held.of(device):
             if clean := sieve.sift(from_line(row.line)):
-                store.held.put(clean, to_line(clean), device, row.counter, rejected=row.rejected)
+                store.held.put(clean, to_line(clean), device, row.segment, rejected=row.rejected)
                 blobs.add(blob_in(clean))
             else:
                 store.held.drop(row.id, device)

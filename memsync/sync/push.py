@@ -2,10 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+import orjson
+
 from memsync.local.store import to_line
 from memsync.model.keys import Key
-from memsync.remote.folder import MANIFEST, NOTICES, Files, Manifest, hash_of_blobs
+from memsync.remote.folder import MANIFEST, NOTICES, Files, Manifest, hash_of_blobs, is_notices
 from memsync.remote.keys import DeviceKey
+from memsync.remote.notices import notice_id
 from memsync.remote.sealing import Seal
 from memsync.sync import intake, purge
 from memsync.sync.choices import CHOICE, TABLES
@@ -65,8 +68,6 @@ def push(run: Run, repository: "Repository") -> None:
     run.commit()
     message = f"{manifest.name}: {count(len(ids), 'record')}"
     repository.push(folders | {me: files}, message, rewrite=rewriting)
-    store.mark_published(ids, me, manifest.counter)
-    store.notices.mark_published((notice.id for notice in notices), me, manifest.counter)
     run.report.published += len(ids)
     if not circle.roots:
         circle.roots = manifest.roots
@@ -78,7 +79,23 @@ def push(run: Run, repository: "Repository") -> None:
         purge.scrub(run)  # of what has come in since the purge was asked for
     else:
         tree = repository.folders()[me]
-        intake.remember(run, me, manifest, tree, repository.files(tree))
+        now = repository.files(tree)
+        _note_segments(run, seal, files, had, now)
+        intake.remember(run, me, manifest, tree, now)
+
+
+def _note_segments(run: Run, seal: Seal, files: Files, had: dict[str, str], now: dict[str, str]) -> None:
+    """Which segment carries each record and notice that has just been published, or folded."""
+    me = run.device.id
+    run.store.mark_unpublished(me, intake.segments_in(had) - intake.segments_in(now))
+    for path, data in files.items():
+        if isinstance(data, bytes) and path.endswith(".jsonl"):
+            segment, lines = intake.segment_id(now[path]), data.splitlines()
+            if is_notices(path):
+                run.store.notices.mark_published(map(notice_id, lines), me, segment)
+            else:
+                ids = (orjson.loads(seal.open_line(line)[0])["id"] for line in lines)
+                run.store.mark_published(ids, me, segment)
 
 
 def _batch(run: Run, gate: Gate, seal: Seal, files: Files) -> tuple[list[str], dict[str, list[bytes]]]:

@@ -47,14 +47,14 @@ class Guard:
         """Lines that a purge rewrote, and that therefore no longer give their ids."""
         return {each for n in self._run.store.notices.accepted(notices.AMEND) for each in n.body["lines"]}
 
-    def admit(self, record: Record, key: Key, line: bytes, counter: int) -> None:
+    def admit(self, record: Record, key: Key, line: bytes, segment: str) -> None:
         store, device = self._run.store, self._device
         if store.has(record.id):
-            self._claim(record, counter)
+            self._claim(record, segment)
         elif self._must_wait(record, key, line):
-            store.held.put(record, line, device, counter, rejected=record.id in self._rejected)
+            store.held.put(record, line, device, segment, rejected=record.id in self._rejected)
         else:
-            store.receive(record, line, device, counter)
+            store.receive(record, line, device, segment)
             store.held.drop(record.id)
             self.received.add(key)
 
@@ -68,7 +68,7 @@ class Guard:
         # With an id that is not its own, a record would keep out the one that the id belongs to.
         return key.kind in GUARDED or not (_has_own_id(record) or digest_of(line) in self._vouched)
 
-    def _claim(self, record: Record, counter: int) -> None:
+    def _claim(self, record: Record, segment: str) -> None:
         """An untrusted folder answers for its own device's records only: it could drop the others unseen."""
         holder = self._run.store.holder(record.id)
         if holder is None:
@@ -76,7 +76,7 @@ class Guard:
         else:
             may_claim = self._trusted and holder not in ("", self._device, *self._circle.members)
         if may_claim:
-            self._run.store.mark_published([record.id], self._device, counter)
+            self._run.store.mark_published([record.id], self._device, segment)
 
 
 def _has_own_id(record: Record) -> bool:
@@ -94,11 +94,16 @@ def release(run: Run) -> None:
         for row in rows:
             held.drop(row.id, device)
         for row in rows:
-            guard.admit(from_line(row.line), Key.parse(row.key), row.line, row.counter)
+            guard.admit(from_line(row.line), Key.parse(row.key), row.line, row.segment)
         for key in guard.received:
             run.store.refresh(key)
-        if not run.folders.get(device, {}).get("tree"):
-            run.store.mark_unpublished(device)
+        _carry_if_lost(run, device, rows)
+
+
+def _carry_if_lost(run: Run, device: str, rows: list[HeldRecord]) -> None:
+    from memsync.sync.intake import files_of, segments_in
+
+    run.store.mark_unpublished(device, {row.segment for row in rows} - segments_in(files_of(run, device)))
 
 
 class _HeldChange(Pending):
@@ -130,6 +135,7 @@ def ask_about_held(run: Run) -> None:
         rows = [row for text in digests for row in run.store.held.of(device, text)] if choice else []
         if choice == APPROVE:
             _approve(run, rows, relay=device not in members or any(row.rejected for row in rows))
+            _carry_if_lost(run, device, rows)
         elif choice == REJECT:
             _reject(run, device, [row.id for row in rows], everywhere=device not in members)
         elif device not in members:
@@ -164,7 +170,7 @@ def _approve(run: Run, rows: list[HeldRecord], *, relay: bool) -> None:
         shown = History([*store.history(key).records.values(), *(record for _, record in records)])
         for row, record in records:
             if record.id in shown.records:
-                store.receive(record, row.line, None if relay else row.holder, row.counter)
+                store.receive(record, row.line, None if relay else row.holder, row.segment)
                 store.held.drop(row.id)
             else:  # it was in no diff, so nobody has approved it
                 store.held.reject(row.holder, [row.id])

@@ -1,0 +1,55 @@
+import pytest
+
+from memsync.remote.keys import DeviceKey
+from memsync.remote.notices import signed, verified
+from memsync.sync.circle import Circle, agreed_roots
+
+A, B, C, D = (DeviceKey() for _ in range(4))
+
+
+def vouch(key, other):
+    return signed(key, {"type": "trust", "at": 1, "devices": [other.id]})
+
+
+def retire(key, other, *keeps):
+    body = {"devices": [other.id], "names": ["x"], "keeps": [notice.id for notice in keeps]}
+    return signed(key, {"type": "retire", "at": 2, **body})
+
+
+def members(notices, circle=None):
+    circle = circle or Circle(roots=[A.id])
+    circle.update("me", notices)
+    return set(circle.members) - {"me"}
+
+
+def test_trust_is_transitive_and_flows_one_way():
+    assert members([vouch(B, C), vouch(A, B), vouch(D, A), vouch(D, D)]) == {A.id, B.id, C.id}
+
+
+def test_a_retired_devices_past_word_stands_and_its_later_word_does_not():
+    before = vouch(B, C)
+    notices = [vouch(A, B), before, retire(A, B, before), vouch(B, D)]
+    assert members(notices) == members(notices[::-1]) == {A.id, C.id}
+
+
+def test_a_retired_device_cannot_strike_back():
+    circle, notices = Circle(roots=[A.id]), [vouch(A, B), retire(A, B)]
+    assert members(notices, circle) == members([*notices, retire(B, A)], circle) == {A.id}
+    assert members([*notices, retire(B, A, *notices)]) == set()  # a newcomer cannot tell, and trusts neither
+
+
+def test_a_false_claim_to_be_first_wins_nothing():
+    claims = {(A.id,), (D.id,)}
+    assert agreed_roots(claims, []) == []
+    assert agreed_roots(claims, [vouch(D, A)]) == [A.id]
+    assert agreed_roots(claims, [vouch(A, B), retire(A, B), vouch(B, D), vouch(D, A)]) == [A.id]
+
+
+def test_a_notice_has_one_spelling_and_one_signer():
+    notice = vouch(A, B)
+    assert verified(notice.line) == notice
+    signature = notice.body["signature"].encode()
+    changes = [(B.id.encode(), C.id.encode()), (b":", b": "), (signature, signature.upper())]
+    for line in [*(notice.line.replace(*change) for change in changes), b"[]", b"{}", b"\xff"]:
+        with pytest.raises(ValueError):
+            verified(line)
