@@ -46,7 +46,8 @@ def main():
         STAMP.unlink(missing_ok=True)
         manifest = {"dependencies": PACKAGES, "allowScripts": dict.fromkeys(NEED_SCRIPTS, True)}
         (FOLDER / "package.json").write_text(json.dumps(manifest, indent=2))
-        npm("install", "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund")
+        no_addresses = ("--no-package-lock", "--omit-lockfile-registry-resolved")
+        npm("install", "--ignore-scripts", "--no-audit", "--no-fund", *no_addresses)
         npm("rebuild", *NEED_SCRIPTS)
         STAMP.write_text(json.dumps(PACKAGES))
     print(f"In {FOLDER}:", *(f"{name} {version}" for name, version in PACKAGES.items()), sep="\n  ")
