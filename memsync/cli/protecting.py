@@ -68,7 +68,6 @@ def _hidden(question: str) -> str:
 def after_setup(plan: "Setup", report: "Report") -> None:
     from memsync.protect import devices, keys
     from memsync.sync.circle import Circle
-    from memsync.sync.membership import JOINING
     from memsync.sync.pipeline import reading
 
     if report.dry_run or flags.json:
@@ -83,8 +82,7 @@ def after_setup(plan: "Setup", report: "Report") -> None:
                 say(f"It trusts {', '.join(first)}.")
             say("Its servers, skills and choices reach your other devices once you run this on one of them:")
             say(f"  memsync devices trust {me['id']}", "bold")
-        given = plan.config.get(JOINING, {})
-        if given.get("encrypt") and not given.get("key") and circle.key in run.device.recovery_keys:
+        if ("encrypted",) in plan._changes and keys.was_made_here(run):
             # Without a terminal, the output may well end up in a log.
             _say_key(keys.show(run) if can_ask() else "memsync key show")
 

@@ -6,6 +6,7 @@ from memsync.errors import MemsyncError
 from memsync.local.config import Config
 from memsync.local.paths import Paths
 from memsync.remote.failures import RemoteError
+from memsync.remote.notices import KEY
 from memsync.sync import encryption, membership, pipeline
 from memsync.sync.circle import Circle
 from memsync.sync.intake import Intake
@@ -42,6 +43,11 @@ def require_key(run: Run) -> str:
     if key not in run.device.recovery_keys:
         raise MemsyncError("this device joined with an invite, and does not have the recovery key")
     return key
+
+
+def was_made_here(run: Run) -> bool:
+    key = Circle.load(run.state).key
+    return any(each.by == run.device.id and key in each.devices for each in run.store.notices.accepted(KEY))
 
 
 def show(run: Run) -> str:

@@ -4,7 +4,19 @@ from typing import Any
 
 from memsync.errors import MemsyncError
 from memsync.remote.keys import DeviceKey
-from memsync.remote.notices import INVITE, KEY, PURGE, REJECT, RELEASE, RETIRE, SHARE, TRUST, Notice, signed
+from memsync.remote.notices import (
+    AMEND,
+    INVITE,
+    KEY,
+    PURGE,
+    REJECT,
+    RELEASE,
+    RETIRE,
+    SHARE,
+    TRUST,
+    Notice,
+    signed,
+)
 from memsync.sync import encryption, purge, trust
 from memsync.sync.circle import Circle, agreed_roots
 from memsync.sync.run import Run
@@ -53,6 +65,10 @@ def settle(run: Run) -> None:
         _take_shares(run, circle.key, news)
     if set(circle.members) - before[0]:
         trust.release(run)
+    if kinds & {KEY, AMEND}:  # a folder that was set aside may make sense now
+        for folder in run.folders.values():
+            folder.pop("tried", None)
+        run.state.set("folders", run.folders)
 
 
 def opened(run: Run, notice: Notice) -> Any:
@@ -132,6 +148,8 @@ def join(run: Run, claims: dict[str, list[str]], *, is_empty: bool) -> None:
             "make a new one with `memsync devices invite`"
         )
     if not circle.key:
+        if not circle.roots and not is_empty and any(each.type == KEY for each in run.store.notices.all()):
+            raise encryption.LockedError("The repository may be encrypted")
         _start_encrypting(run, key, bool((given or {}).get("encrypt")), is_empty)
 
 

@@ -5,6 +5,8 @@ import random
 import string
 import subprocess
 
+from memsync.local.config import Config
+from memsync.local.paths import Paths
 from memsync.local.store import to_line
 from memsync.model.content import Content
 from memsync.model.history import History
@@ -12,6 +14,8 @@ from memsync.model.records import Origin
 from memsync.remote.folder import MANIFEST, Manifest
 from memsync.remote.keys import DeviceKey
 from memsync.remote.repository import Repository
+from memsync.sync import pipeline
+from memsync.sync.options import Options
 
 RULES = ".claude/CLAUDE.md"
 
@@ -56,6 +60,17 @@ def stranger(world, lines=(), notices=(), key=None, name="stranger", roots=()):
         manifest.append(files, area, list(content), bytes)
     put_folder(world, key.id, files | {MANIFEST: manifest.signed(key)})
     return key
+
+
+def put_in_process(device, monkeypatch, contents):
+    monkeypatch.setenv("HOME", str(device.home))
+    paths = Paths.find()
+
+    def act(run):
+        for key, content in contents.items():
+            run.put(key, content)
+
+    return pipeline.sync(paths, Config.load(paths.config), Options(act=act))
 
 
 def key_of(device):

@@ -1,10 +1,7 @@
-from memsync.local.config import Config
-from memsync.local.paths import Paths
 from memsync.model.content import Content
 from memsync.model.keys import Key
-from memsync.sync import pipeline, push
-from memsync.sync.options import Options
-from tests.protect.helpers import RULES
+from memsync.sync import push
+from tests.protect.helpers import RULES, put_in_process
 from tests.world import fake_token
 
 
@@ -49,17 +46,6 @@ def test_a_false_alarm_is_released_once_for_every_device(world):
     assert b.has(".claude/skills/pic/logo.png") and not b.json("secrets", "list")["secrets"]
 
 
-def put_in_process(world, device, monkeypatch, contents):
-    monkeypatch.setenv("HOME", str(device.home))
-    paths = Paths.find()
-
-    def act(run):
-        for key, content in contents.items():
-            run.put(key, content)
-
-    return pipeline.sync(paths, Config.load(paths.config), Options(act=act))
-
-
 def test_the_gate_covers_names_projects_fields_and_commit_messages(world, monkeypatch):
     (a,) = world.devices("a")
     tokens = [fake_token() for _ in range(5)]
@@ -70,7 +56,7 @@ def test_the_gate_covers_names_projects_fields_and_commit_messages(world, monkey
         Key(f"project:host:{tokens[2]}", "journal", "x"): Content({}, "x\n"),
         Key("global", "journal", "fields"): Content({tokens[3]: [{"deep": tokens[4]}]}),
     }
-    report = put_in_process(world, a, monkeypatch, contents)
+    report = put_in_process(a, monkeypatch, contents)
     assert (report.published, report.unpublished) == (1, 0)
     assert not [token for token in tokens if token.encode() in world.everything()]
     assert b"journal/000001.jsonl" in world.git("ls-tree", "-r", "main")
@@ -95,7 +81,7 @@ def test_a_large_first_publish_goes_in_batches(world, monkeypatch):
     a.setup()
     monkeypatch.setattr(push, "BATCH_BYTES", 1000)
     contents = {Key("global", "rule", f"r{n}"): Content({}, "word " * 200 + "\n") for n in range(15)}
-    assert put_in_process(world, a, monkeypatch, contents).published == 15
+    assert put_in_process(a, monkeypatch, contents).published == 15
     assert world.commits() == 16
     b.setup()
     assert len(list(b.path(".claude/rules").iterdir())) == 15

@@ -1,9 +1,22 @@
 import json
 import shutil
+import time
 
+from memsync.model.content import Content
+from memsync.model.keys import Key
 from memsync.remote.keys import DeviceKey
 from memsync.remote.notices import signed
-from tests.protect.helpers import RULES, folder_of, held, key_of, made_up, put_folder, stranger, trust_seen_by
+from tests.protect.helpers import (
+    RULES,
+    folder_of,
+    held,
+    key_of,
+    made_up,
+    put_folder,
+    put_in_process,
+    stranger,
+    trust_seen_by,
+)
 
 
 def with_an_untrusted_b(world, names="ab"):
@@ -124,9 +137,9 @@ def test_forged_tampered_and_rolled_back_folders_are_set_aside_and_mended(world)
     b.setup()
     old = folder_of(world, a.id)
     damages = {
-        "signature is wrong": lambda f: f | {"device.json": f["device.json"].replace(b'"a"', b'"x"')},
-        "not what its device signed": lambda f: {p: d.replace(b"- one", b"- bad") for p, d in f.items()},
         "blobs are not": lambda f: {p: d for p, d in f.items() if not p.startswith("blobs/")},
+        "signature is wrong": lambda f: f | {"device.json": f["device.json"].replace(b'"a"', b'"x"')},
+        "not what its device signed": lambda f: {p: d.replace(b"main", b"mine") for p, d in f.items()},
         "older state": lambda f: old,
         "newer memsync": lambda f: f | {"device.json": b'{"format": 99}'},
     }
@@ -248,6 +261,20 @@ def test_an_invite_is_trusted_until_it_ends_and_leaves_no_folder(world):
     box.sync()
     assert len(held(a)) == 1
     assert "not a time" in a.run("devices", "invite", "--expires", "soon", code=64)
+
+
+def test_an_idle_guests_folder_goes_and_an_expired_invite_is_not_trusted(world, monkeypatch):
+    a, idle, late = world.devices(["a", "idle", "late"])
+    a.setup()
+    idle.set_servers(s={"command": "s"})
+    idle.setup(env={"MEMSYNC_INVITE": a.run("devices", "invite")}, trusted=False)
+    late.set_servers(t={"command": "t"})
+    late.setup(env={"MEMSYNC_INVITE": a.run("devices", "invite", "--expires", "1d")}, trusted=False)
+    clock = time.time_ns
+    monkeypatch.setattr(time, "time_ns", lambda: clock() + 8 * 86_400 * 10**9)
+    report = put_in_process(a, monkeypatch, {Key("global", "rule", "x"): Content({}, "x\n")})
+    assert [each.key.name for each in report.pending.values()] == ["t"] and list(a.servers()) == ["s"]
+    assert set(world.folders()) == {a.id.encode(), late.id.encode()}
 
 
 def test_devices_shows_who_published_what_and_a_rename_keeps_what_was_kept_to_it(world):
