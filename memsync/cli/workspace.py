@@ -1,3 +1,165 @@
+"""workspace: a project's own memory in `.agents/memory/`."""
+
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from memsync.cli.arguments import words
+from memsync.cli.running import working_folder
+from memsync.cli.terminal import ask, can_ask, confirm, emit, flags, say, warn
+from memsync.errors import ERROR, USAGE, MemsyncError
+from memsync.local.snapshot import known_paths
+from memsync.wording import count
+
+if TYPE_CHECKING:
+    from memsync.automate.steps import Step
+    from memsync.memory.workspace.folder import Workspace
+
 app = typer.Typer()
+workspace_app = typer.Typer(help="A project's working memory in .agents/memory/, committed for the team.")
+hooks_app = typer.Typer(help="Take checkpoints from the agents' hooks and from git's pre-commit hook.")
+app.add_typer(workspace_app, name="workspace")
+workspace_app.add_typer(hooks_app, name="hooks")
+
+Agents = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[AGENT]...", help="Default: those that the project's files show.", show_default=False
+    ),
+]
+Targets = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[AGENT|git]...",
+        help="Default: git, and the agents that have a folder here.",
+        show_default=False,
+    ),
+]
+_USUAL_AGENT = "codex"  # its file is AGENTS.md, which most agents read
+
+
+def _workspace() -> "Workspace":
+    from memsync.memory.workspace.folder import Workspace
+
+    if not (folder := working_folder()):
+        raise MemsyncError("the working folder has been removed")
+    return Workspace(known_paths(), folder)
+
+
+def _show(steps: "list[Step]", verb: str, notes: list[str] | None = None, **more: object) -> int:
+    if flags.json:
+        emit({"files": [step._asdict() for step in steps], "notes": notes or [], **more})
+    for step in steps:
+        readers = f" ({', '.join(step.agents)})" if step.agents else ""
+        if step.error:
+            warn(f"! {step.path} was left alone: {step.error}")
+        elif step.changed or step.agents:
+            say(f"{step.path}{readers}: {verb if step.changed else 'in place already'}")
+    for note in notes or ():
+        warn(f"{note}.")
+    return ERROR if any(step.error for step in steps) else 0
+
+
+def _finish(steps: "list[Step]", verb: str, notes: list[str] | None = None) -> int:
+    if not notes and not any(step.changed or step.error or step.agents for step in steps):
+        say("Nothing to do.")
+    return _show(steps, verb, notes)
+
+
+def _asked_agents(choices: str) -> list[str]:
+    if flags.yes:
+        return [_USUAL_AGENT]
+    if not can_ask():
+        raise MemsyncError(
+            f"nothing here shows your agent; run `memsync workspace init AGENT` with one of {choices}, "
+            "or add --yes for an AGENTS.md",
+            USAGE,
+        )
+    answer = ask(f"Which agents work here ({choices})? Enter alone makes an AGENTS.md:", _USUAL_AGENT)
+    return words(answer.split())
+
+
+@workspace_app.command()
+def init(
+    agents: Agents = None,
+    with_hooks: Annotated[bool, typer.Option("--hooks", help="Install the checkpoint's hooks too.")] = False,
+) -> int:
+    """Make .agents/memory/, and point the agents' instruction files at it."""
+    from memsync.memory.workspace import hooks, wiring
+
+    workspace, named = _workspace(), words(agents)
+    workspace.require_project()
+    steps, notes = wiring.set_up(
+        workspace, named or wiring.detected(workspace) or _asked_agents(", ".join(wiring.ROWS))
+    )
+    if with_hooks:
+        installed = hooks.install(workspace, hooks.targets_for(workspace, named))
+        steps, notes = steps + installed, notes + hooks.notes_on(installed)
+    code = _finish(steps, "written", notes)
+    say('To fill it, ask an agent to follow "First fill" in .agents/memory/instructions.md.')
+    return code
+
+
+@workspace_app.command()
+def update() -> int:
+    """Refresh memsync's blocks and restore missing files. What you wrote stays."""
+    from memsync.memory.workspace import wiring
+
+    return _finish(wiring.update(_workspace()), "updated")
+
+
+@workspace_app.command()
+def checkpoint() -> int:
+    """Record this branch's touched files and commits, from git."""
+    from memsync.memory.workspace.checkpoint import checkpoint
+
+    steps, skipped = checkpoint(_workspace())
+    return _finish(steps, "updated", [f"No checkpoint was taken: {skipped}"] if skipped else [])
+
+
+@workspace_app.command()
+def lint(
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Link orphans, remove stale files, restore missing ones.")
+    ] = False,
+) -> int:
+    """Find broken links, orphans and the files of branches that are gone."""
+    from memsync.memory.workspace import lint
+
+    workspace = _workspace()
+    steps = lint.fix(workspace, _may_remove) if fix else []
+    problems = lint.problems(workspace)
+    code = _show(steps, "fixed", problems=[problem._asdict() for problem in problems])
+    if any(step.changed for step in steps):
+        say(f"What was replaced or removed is in {workspace.paths.show(workspace.backups)}.")
+    for problem in problems:
+        warn(f"{problem.path}{f':{problem.line}' if problem.line else ''}: {problem.kind}: {problem.message}")
+    kinds = {problem.kind for problem in problems}
+    if fix and lint.STALE in kinds:
+        warn("A stale file whose text is in no commit is removed by `memsync workspace lint --fix --yes`.")
+    elif not fix and kinds & lint.FIXABLE:
+        warn("`memsync workspace lint --fix` settles orphans, and stale and missing files.")
+    say(f"{count(len(problems), 'problem')}." if problems else "No problems.")
+    return ERROR if problems else code
+
+
+def _may_remove(name: str) -> bool:
+    question = f"The branch of {name} is gone, and its text is in no commit. Remove it?"
+    return (flags.yes or can_ask()) and confirm(question, default=False)
+
+
+@hooks_app.command()
+def install(targets: Targets = None) -> int:
+    """Take a checkpoint after writes, at the end of a turn, before compaction and before a commit."""
+    from memsync.memory.workspace import hooks
+
+    steps = hooks.install(_workspace(), words(targets))
+    return _finish(steps, "installed", hooks.notes_on(steps))
+
+
+@hooks_app.command()
+def uninstall(targets: Targets = None) -> int:
+    """Remove the checkpoint's hooks. Other hooks stay."""
+    from memsync.memory.workspace import hooks
+
+    return _finish(hooks.uninstall(_workspace(), words(targets)), "removed")

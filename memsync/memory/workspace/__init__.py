@@ -1,0 +1,1 @@
+"""A project's own memory in `.agents/memory/`, which git carries for the whole team."""
