@@ -1,10 +1,11 @@
 """Merging by field: each field keeps every write that no other write has replaced."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memsync.model.changes import Conflict, Side, Write
 from memsync.model.content import is_hint, same, short_hash
+from memsync.model.past import OlderError
 from memsync.model.records import Record
 
 
@@ -14,13 +15,23 @@ class Written(NamedTuple):
     write: Write
 
 
+class OldField(NamedTuple):
+    """A field without the replaced writes that decide nothing any more."""
+
+    writes: list[Written]
+    replaced: set[str]
+    outranked: set[str]
+    whole: set[tuple[str, ...]]  # of the writes that replace exactly these, none was dropped
+
+
 class Field:
     """The writes to one field. The order in which they are added makes no difference."""
 
-    def __init__(self) -> None:
-        self.writes: list[Written] = []
-        self._replaced: set[str] = set()
-        self._outranked: set[str] = set()
+    def __init__(self, old: OldField | None = None) -> None:
+        self._old = old
+        self.writes = list(old.writes if old else ())
+        self._replaced = set(old.replaced if old else ())
+        self._outranked = set(old.outranked if old else ())
 
     def add(self, written: Written) -> None:
         self.writes.append(written)
@@ -29,6 +40,8 @@ class Field:
 
     def standing(self) -> list[Side]:
         """The writes that are not replaced, the one in use first."""
+        if len(self._whole([written.write for written in self.writes])) < len(self.writes):
+            raise OlderError
         # Two devices that made the same change made one change: replacing either write replaces both.
         gone: dict[tuple[str, ...], list[Any]] = {}
         for record_id, _, write in self.writes:
@@ -43,20 +56,44 @@ class Field:
         left.sort(key=self._precedence, reverse=True)
         return [Side(written.record_id, written.write.value) for written in left]
 
+    def _whole(self, writes: list[Write]) -> list[Write]:
+        """Those for which no dropped write can have made the same change."""
+        if not (old := self._old):
+            return writes
+        unreplaced = {written.record_id for written in self.writes} - old.replaced
+        return [
+            each for each in writes if each.replaces in old.whole or unreplaced.intersection(each.replaces)
+        ]
+
+    def pruned(self, later: list[Write]) -> OldField:
+        named = {side.record_id for side in self.standing()}
+        whole = {(), *(written.write.replaces for written in self.writes if written.record_id in named)}
+        whole |= {write.replaces for write in self._whole(later)}
+        writes = [written for written in self.writes if written.write.replaces in whole]
+        dropped = {each.record_id for each in self.writes} - {each.record_id for each in writes}
+        return OldField(writes, self._replaced - dropped, self._outranked - dropped, whole)
+
     def _precedence(self, written: Written) -> tuple[bool, bool, bool, int, str]:
         record_id, at, write = written
         return record_id not in self._outranked, not write.aside, write.value is not None, at, record_id
 
 
 class Fields:
-    def __init__(self) -> None:
-        self._fields: dict[str, Field] = {}
+    def __init__(self, old: Mapping[str, OldField]) -> None:
+        self._fields = {name: Field(each) for name, each in old.items()}
 
     def add(self, record: Record) -> None:
         for name, write in record.writes.items():
             if name not in self._fields:
                 self._fields[name] = Field()
             self._fields[name].add(Written(record.id, record.at, write))
+
+    def pruned(self, later: Sequence[Record]) -> dict[str, OldField]:
+        """Enough to go on with the standing writes, and with those of these records."""
+        return {
+            name: field.pruned([record.writes[name] for record in later if name in record.writes])
+            for name, field in self._fields.items()
+        }
 
     def _standing(self, name: str) -> list[Side]:
         return self._fields[name].standing() if name in self._fields else []

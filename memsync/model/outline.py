@@ -1,6 +1,6 @@
 """Where each line of a Markdown text stands, and the ids that follow from that."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from memsync.model.changes import LINE_ID_LENGTH
@@ -24,8 +24,8 @@ class Line(NamedTuple):
 class Namer:
     """Gives each seed the first of its ids that is still free."""
 
-    def __init__(self, used: Container[str] = ()) -> None:
-        self._used = used
+    def __init__(self, is_used: Callable[[str], bool] = lambda _: False) -> None:
+        self._is_used = is_used
         self._next: dict[str, int] = {}
 
     def __call__(self, seed: str) -> str:
@@ -33,7 +33,7 @@ class Namer:
             n = self._next.get(seed, 0)
             self._next[seed] = n + 1
             line_id = (short_hash(seed, str(n)) if n else seed)[:LINE_ID_LENGTH]
-            if line_id not in self._used:
+            if not self._is_used(line_id):
                 return line_id
 
 

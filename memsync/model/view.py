@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memsync.model.changes import Conflict, Side
+from memsync.model.checkpoint import Checkpoint
 from memsync.model.content import Content, short_hash
 from memsync.model.fields import Fields
 from memsync.model.records import Record
-from memsync.model.weave import Lines, Placed, Weave
+from memsync.model.weave import NO_LINES, Lines, Placed, Weave
 
 
 @dataclass(frozen=True)
@@ -19,18 +20,20 @@ class View:
 
 
 class Fold:
-    """Records, each with its depth, folded together in any order."""
+    """Records, each with its depth, folded together in any order, on top of a checkpoint if there is one."""
 
-    def __init__(self, records: list[tuple[Record, int]]) -> None:
-        self._key = min((record.key for record, _ in records), default="")
-        self.fields = Fields()
+    def __init__(self, records: list[tuple[Record, int]], past: Checkpoint | None = None) -> None:
+        self.past = past
+        self.key = past.key if past else min((record.key for record, _ in records), default="")
+        self._old = past.lines if past else NO_LINES
+        self.fields = Fields(past.fields if past else {})
         for record, _ in records:
             self.fields.add(record)
         self._with_lines = [(r, depth) for r, depth in records if r.text or r.runs or r.removed or r.kept]
 
     @cached_property
     def weave(self) -> Weave:
-        lines = Lines()
+        lines = Lines(self._old)
         for record, depth in self._with_lines:
             lines.add(record, depth)
         return Weave(lines)
@@ -38,7 +41,7 @@ class Fold:
     @cached_property
     def _plain_text(self) -> str | None:
         """Most bodies are never edited, and need no line ids."""
-        if any(record.runs or record.removed for record, _ in self._with_lines):
+        if self._old is not NO_LINES or any(record.runs or record.removed for record, _ in self._with_lines):
             return None
         texts = {record.text for record, _ in self._with_lines} - {""}
         return "".join(texts) if len(texts) <= 1 else None
@@ -54,7 +57,7 @@ class Fold:
     def rivals(self) -> dict[str, list[Placed]]:
         """The lines of each line conflict, by its id."""
         groups = self.weave.rivals() if self._plain_text is None else {}
-        return {short_hash(self._key, original): lines for original, lines in groups.items()}
+        return {short_hash(self.key, original): lines for original, lines in groups.items()}
 
     @cached_property
     def conflicts(self) -> tuple[Conflict, ...]:
@@ -62,4 +65,4 @@ class Fold:
             Conflict(conflict_id, None, tuple(Side(line.record_id, line.text) for line in lines))
             for conflict_id, lines in self.rivals.items()
         )
-        return (*self.fields.conflicts(self._key), *of_lines)
+        return (*self.fields.conflicts(self.key), *of_lines)

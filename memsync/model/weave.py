@@ -1,10 +1,11 @@
 """Merging by line: every line that was ever added, in one order, with the removed ones hidden."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memsync.model.changes import END, REPLACES, START
 from memsync.model.outline import BARS, Namer, has_words, heading_level
+from memsync.model.past import Ids, OlderError
 from memsync.model.records import Record
 
 
@@ -21,15 +22,36 @@ class Placed(NamedTuple):
     rank: int
 
 
+class OldLines(NamedTuple):
+    """A weave without the removed lines that decide nothing any more."""
+
+    children: dict[str, list[Placed]]  # under a line that is not open, its nearest open descendants
+    open: set[str]  # the lines that later ones may hang on
+    removed: set[str]
+    kept: set[str]
+    headed: set[str]
+    originals: dict[str, str]
+    used: Ids  # dropped lines too
+
+
+NO_LINES = OldLines({}, set(), set(), set(), set(), {}, Ids())
+
+
 class Lines:
     """The line changes of some records. The order in which they are added makes no difference."""
 
-    def __init__(self) -> None:
-        self.placed: dict[str, Placed] = {}
-        self.removed: set[str] = set()
-        self.kept: set[str] = set()
+    def __init__(self, old: OldLines = NO_LINES) -> None:
+        self.old = old
+        self.placed = {line.id: line for lines in old.children.values() for line in lines}
+        self.new: dict[str, Placed] = {}
+        self.removed = set(old.removed)
+        self.kept = set(old.kept)
 
     def add(self, record: Record, depth: int) -> None:
+        """Raises OlderError if the record's lines cannot be placed among the old ones."""
+        old = self.old
+        if any(self.is_closed(each) or each in old.removed for each in record.kept):
+            raise OlderError
         self.removed.update(record.removed)
         self.kept.update(record.kept)
         previous = START
@@ -37,11 +59,20 @@ class Lines:
             # A true rank never exceeds the depth. Capping it leaves room for every later insert.
             anchor, rank = add.anchor or previous, min(add.rank, depth)
             line = Placed(depth, record.at, record.id, number, add.id, add.text, anchor, rank)
-            if add.id not in self.placed or line < self.placed[add.id]:
-                self.placed[add.id] = line
+            counts = add.id not in self.placed or line < self.placed[add.id]
+            if old is not NO_LINES and counts and (add.id in old.used or self.is_closed(anchor)):
+                raise OlderError
+            if counts:
+                self.placed[add.id] = self.new[add.id] = line
             if rank == REPLACES:
                 self.removed.add(anchor)
             previous = add.id
+
+    def is_closed(self, line_id: str) -> bool:
+        return line_id not in self.old.open and line_id in self.old.used
+
+    def is_used(self, line_id: str) -> bool:
+        return line_id in self.placed or line_id in self.removed or line_id in self.old.used
 
 
 class Weave:
@@ -49,7 +80,8 @@ class Weave:
 
     def __init__(self, lines: Lines) -> None:
         self._lines = lines
-        self._children = _children(lines.placed)
+        self._headed = lines.old.headed | _leading_to_headings(lines.new)
+        self._children = _children(lines, self._headed)
         self.all: list[Placed] = []
         self.live: list[Placed] = []
         self._twins: dict[str, list[str]] = {}
@@ -72,12 +104,17 @@ class Weave:
                 shown_as[line.id] = shown
                 self._twins.setdefault(shown, []).append(line.id)
 
-    def rivals(self) -> dict[str, list[Placed]]:
-        """Live lines that are different rewordings of one line, by that line's id."""
-        original: dict[str, str] = {}
+    def _originals(self) -> dict[str, str]:
+        """For each rewording, the line that it goes back to."""
+        original = dict(self._lines.old.originals)
         for line in self.all:
             if line.rank == REPLACES and line.id not in self._lines.kept:
                 original[line.id] = original.get(line.anchor, line.anchor)
+        return original
+
+    def rivals(self) -> dict[str, list[Placed]]:
+        """Live lines that are different rewordings of one line, by that line's id."""
+        original = self._originals()
         groups: dict[str, list[Placed]] = {}
         for line in self.live:
             if line.id in original:
@@ -85,7 +122,7 @@ class Weave:
         return {first: group for first, group in groups.items() if len({line.text for line in group}) > 1}
 
     def namer(self) -> Namer:
-        return Namer(self._lines.placed.keys() | self._lines.removed)
+        return Namer(self._lines.is_used)
 
     def next_rank(self, anchor: str) -> int:
         return 1 + max([0, *(line.rank for line in self._children.get(anchor, ()))])
@@ -94,30 +131,74 @@ class Weave:
         """The hidden copies of these live lines, which must go when they go."""
         return [twin for line in lines for twin in self._twins.get(line.id, ())]
 
+    def pruned(self, later: Sequence[Record]) -> OldLines:
+        """Enough to go on with the lines that are not removed, and with those that these records name."""
+        lines = self._lines
+        if any(line != lines.placed[line.id] for line in self.all):
+            raise OlderError  # a stray, whose anchor may yet arrive
+        adds = [add for record in later for run in record.added for add in run]
+        named = {name for add in adds for name in (add.id, add.anchor) if name in lines.placed}
+        named = {name for name in named if not lines.is_closed(name)}
+        opened = {START, END, *named, *(lines.placed.keys() - lines.removed)}
+        children: dict[str, list[Placed]] = {}
+        for anchor in sorted(opened & self._children.keys()):
+            # A removed line stays as a peg: for the open lines below it, or for the rank that is next.
+            highest = max(self._children[anchor], key=lambda line: line.rank)
+            for line in self._children[anchor]:
+                if line.id not in opened and (below := self._nearest(line, opened)):
+                    children[line.id] = below
+                if line.id in opened or line.id in children or line is highest:
+                    shown = line._replace(text="") if line.id in lines.removed else line
+                    children.setdefault(anchor, []).append(shown)
+        left = {line.id: line.anchor for each in children.values() for line in each}
+        used = lines.old.used.union(lines.new.keys() | lines.removed)
+        original = self._originals()
+        return OldLines(
+            children,
+            opened,
+            lines.removed & left.keys(),
+            {each for each in lines.kept if each in left or each not in used},
+            self._headed & left.keys(),
+            {anchor: original[anchor] for anchor in left.values() if anchor in original},
+            used,
+        )
+
+    def _nearest(self, top: Placed, wanted: set[str]) -> list[Placed]:
+        """The wanted lines below this one with no other wanted line between, last first."""
+        found, stack = [], [top]
+        while stack:
+            line = stack.pop()
+            if line.id in wanted:
+                found.append(line)
+            else:
+                stack += self._children.get(line.id, ())
+        return found[::-1]
+
 
 def _stands_alone(text: str) -> bool:
     """Blank lines and fence bars do not: each block needs its own."""
     return has_words(text) and not text.lstrip().startswith(BARS)
 
 
-def _children(placed: dict[str, Placed]) -> dict[str, list[Placed]]:
+def _children(lines: Lines, headed: set[str]) -> dict[str, list[Placed]]:
     """The lines on each anchor, last first."""
     children: dict[str, list[Placed]] = {}
-    for line in placed.values():
+    placed, old = lines.placed, lines.old.children
+    for line in lines.new.values():
         # A true anchor is older than its line. Holding to that rules out cycles; strays go to the end.
         if line.anchor not in (START, END) and not placed.get(line.anchor, line) < line:
             line = line._replace(anchor=END, rank=0)
         children.setdefault(line.anchor, []).append(line)
-    headed = _leading_to_headings(placed)
 
     def order(line: Placed) -> tuple[bool, int, bool, int, str, int]:
         rank = line.rank if line.anchor == END else -line.rank
         return line.rank != REPLACES, rank, line.id in headed, line.at, line.record_id, line.number
 
-    for siblings in children.values():
+    for anchor, siblings in children.items():
+        siblings += old.get(anchor, ())
         if len(siblings) > 1:
             siblings.sort(key=order, reverse=True)
-    return children
+    return old | children
 
 
 def _leading_to_headings(placed: dict[str, Placed]) -> set[str]:

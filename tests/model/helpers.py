@@ -1,6 +1,7 @@
 import json
 from itertools import count
 
+from memsync.model.checkpoint import Checkpoint
 from memsync.model.content import Content
 from memsync.model.history import History
 from memsync.model.records import Origin, Record
@@ -57,6 +58,39 @@ def travelled(record):
     return Record.from_json(json.loads(json.dumps(record.to_json(), sort_keys=True)))
 
 
+class Twins:
+    """A whole history, and one that keeps starting from checkpoints. They must answer alike."""
+
+    def __init__(self, records=(), lag=2):
+        self.whole, self.short = History(records), History(records)
+        self.lag = lag
+        self.from_checkpoint = 0
+
+    def shorten(self):
+        """As a store does between two runs."""
+        if checkpoint := self.short.checkpoint(self.lag):
+            checkpoint = Checkpoint.from_json(json.loads(json.dumps(checkpoint.to_json())))
+            archive = dict(self.whole.records)
+            needed = self.short.records.needed_beside(checkpoint, self.lag)
+            if needed <= archive.keys():
+                self.short = History(map(archive.get, sorted(needed)), (checkpoint, archive))
+
+    def __getattr__(self, name):
+        found = getattr(self.whole, name)
+        if name == "heads":
+            assert found == self.short.heads
+        if not callable(found):
+            return found
+
+        def both(*arguments):
+            answer = found(*arguments)
+            assert getattr(self.short, name)(*arguments) == answer
+            self.from_checkpoint += name == "view" and self.short.records.past is not None
+            return answer
+
+        return both
+
+
 class Item:
     """A history with a clock that ticks by itself."""
 
@@ -95,7 +129,7 @@ class Item:
     def view(self):
         """The view, checked against a device that read the records from JSON, newest first."""
         view = self.history.view()
-        assert History(map(travelled, reversed(self.history.records.values()))).view() == view
+        assert History(map(travelled, reversed([*self.history.records.values()]))).view() == view
         return view
 
     @property

@@ -1,7 +1,8 @@
 """Devices with several slots edit one item and exchange records in any order.
 
 Each written line is unique, so plain sets can say what must be there. Whole fences, headings and
-blank lines are written too, and any line can be reworded or removed.
+blank lines are written too, and any line can be reworded or removed. Every answer is also asked of a
+history that starts from a checkpoint.
 """
 
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from memsync.model.content import Content, split_lines
 from memsync.model.history import History
 from memsync.model.records import Origin
 from memsync.model.view import Fold
-from tests.model.helpers import KEY, travelled
+from tests.model.helpers import KEY, Twins, travelled
 
 FIRST = Content({"url": "first"}, "# w1\n\n- w2\n- w3\n\n```\nw4\n```\n")
 SHAPES = ["- {}\n", "  - {}\n", "\n{}\n", "\n## {}\n\n", "```\n{}\n```\n"]
@@ -30,7 +31,7 @@ def words(content):
 @dataclass
 class Slot:
     name: str
-    history: History
+    history: Twins
     base: tuple
     held: Content | None  # what the base says; None when deleted
     file: Content | None
@@ -50,7 +51,7 @@ class Devices(RuleBasedStateMachine):
     @initialize(slot_counts=st.lists(st.integers(1, 3), min_size=2, max_size=5))
     def start(self, slot_counts):
         root = History().edit(KEY, [], FIRST, Origin("0", "0"), 5)
-        self.devices = [History([root]) for _ in slot_counts]
+        self.devices = [Twins([root], lag) for lag in slot_counts]
         self.slots = [
             Slot(f"{d}.{s}", self.devices[d], (root.id,), FIRST, FIRST)
             for d, slots in enumerate(slot_counts)
@@ -142,6 +143,7 @@ class Devices(RuleBasedStateMachine):
             was, now = {old.fields["url"]}, {slot.file.fields["url"]}
             self.facts[record.id] = Facts(after - before, before - after, now - was, was - now)
         view = self.check(history)
+        history.shorten()
         slot.base = history.heads
         slot.held = slot.file = None if view.deleted else view.content
 

@@ -1,0 +1,57 @@
+"""Loading an item's history at a cost that does not grow with its age."""
+
+import sqlite3
+from collections.abc import Iterator
+
+import orjson
+
+from memsync.model.checkpoint import FORMAT, Checkpoint
+from memsync.model.history import History
+from memsync.model.records import Record
+
+LAG = 32  # the newest records stay out of a checkpoint, since others may still be editing their versions
+DUE_AT = 2 * LAG
+
+
+def from_line(line: bytes) -> Record:
+    return Record.from_json(orjson.loads(line))
+
+
+class _Archive:
+    def __init__(self, db: sqlite3.Connection, key: str) -> None:
+        self._db = db
+        self._key = key
+
+    def get(self, record_id: str) -> Record | None:
+        row = self._db.execute("SELECT key, line FROM records WHERE id = ?", (record_id,)).fetchone()
+        return from_line(row[1]) if row and row[0] == self._key else None
+
+    def values(self) -> Iterator[Record]:
+        rows = self._db.execute("SELECT line FROM records WHERE key = ?", (self._key,))
+        return (from_line(line) for (line,) in rows)
+
+
+def load(db: sqlite3.Connection, key: str) -> History:
+    # One statement, so that a reader beside a running sync gets a checkpoint and the records that go with it.
+    query = """
+        SELECT 0, data FROM checkpoints WHERE key = ?1 AND format = ?2
+        UNION ALL SELECT 1, line FROM recent CROSS JOIN records USING (id) WHERE recent.key = ?1
+    """
+    rows = sorted(db.execute(query, (key, FORMAT)))
+    archive = _Archive(db, key)
+    if not rows or rows[0][0]:
+        return History(archive.values())
+    checkpoint = Checkpoint.from_json(orjson.loads(rows[0][1]))
+    return History((from_line(line) for _, line in rows[1:]), (checkpoint, archive))
+
+
+def keep_short(db: sqlite3.Connection, key: str, history: History) -> None:
+    """Move the checkpoint on, if it is time. `history` stays as it is: this run may still need old bases."""
+    if history.records.in_memory < DUE_AT:
+        return
+    db.execute("DELETE FROM checkpoints WHERE key = ?", (key,))
+    if checkpoint := history.checkpoint(LAG):
+        data = orjson.dumps(checkpoint.to_json())
+        db.execute("INSERT INTO checkpoints VALUES (?, ?, ?)", (key, FORMAT, data))
+        needed = history.records.needed_beside(checkpoint, LAG)
+        db.executemany("INSERT INTO recent VALUES (?, ?)", ((key, each) for each in needed))
