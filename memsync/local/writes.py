@@ -4,21 +4,27 @@ import contextlib
 import errno
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from io import FileIO
 
 from memsync.errors import UnwritableError
 
 STAGED_PREFIX = ".memsync-"
 _BINARY = getattr(os, "O_BINARY", 0)
+_SIGURG = 23
+_BUSY_SECONDS = 0.5  # a file written this lately may be written again at any moment
+_LATE_POLL_SECONDS = 0.005
+_LATE_SECONDS = 1.0
 _AGENT_LOCK_WAIT = 3.0
 _AGENT_LOCK_STALE = 10.0  # as Claude Code judges its own
 
 
 class ChangedError(UnwritableError):
     def __init__(self) -> None:
-        super().__init__("it kept changing while memsync was writing it; the next sync merges it")
+        super().__init__("another program is writing it; the next sync merges it")
 
 
 @dataclass
@@ -30,6 +36,7 @@ class Write:
     new: bytes | None
     executable: bool | None = None
     private: bool = False  # a new file that only its owner may read
+    overtaken: bool = False  # another program wrote while we did, and the file has both
 
     def __post_init__(self) -> None:
         name = f"{STAGED_PREFIX}{os.urandom(6).hex()}.tmp"
@@ -74,23 +81,55 @@ class Write:
             os.replace(self.staged, self.path)
             return
         try:
-            with open(self.path, "rb") as file:
-                before = os.fstat(file.fileno())
-                if file.read() != self.old or _marks(os.stat(self.path)) != _marks(before):
-                    raise ChangedError
+            file = open(self.path, "rb", buffering=0)  # noqa: SIM115
         except FileNotFoundError:
             raise ChangedError from None
+        with file:
+            before = os.fstat(file.fileno())
+            if (
+                _has_writers(file)
+                or file.readall() != self.old
+                or _marks(os.stat(self.path)) != _marks(before)
+            ):
+                raise ChangedError
+            if os.name == "nt":
+                file.close()  # Windows replaces no open file, and so no late write can go astray there
+            if self._put_in_place(before) and not file.closed:
+                self._keep_late_writes(file, self.old, before)
+
+    def _put_in_place(self, before: os.stat_result) -> bool:
+        """True if the old file has been unlinked, and not written over."""
         if self.new is None:
             os.remove(self.path)
-        elif before.st_nlink > 1:
-            self._overwrite(self.new)  # a rename would part it from its other names
-        else:
+            return True
+        if before.st_nlink == 1:  # a rename would part a file from its other names
             try:
                 os.replace(self.staged, self.path)
+                return True
             except OSError as error:
                 if error.errno not in (errno.EBUSY, errno.EXDEV):  # a file that is a bind mount
                     raise
-                self._overwrite(self.new)
+        self._overwrite(self.new)
+        return False
+
+    def _keep_late_writes(self, old_file: FileIO, old: bytes, before: os.stat_result) -> None:
+        """A program that opened the file just before our rename writes to one that no longer has a name."""
+        if time.time() - before.st_mtime < _BUSY_SECONDS:
+            time.sleep(_LATE_POLL_SECONDS)
+        deadline = time.monotonic() + _LATE_SECONDS
+        while _has_writers(old_file) and time.monotonic() < deadline:
+            time.sleep(_LATE_POLL_SECONDS)
+        old_file.seek(0)
+        late = old_file.readall()
+        if late == old:
+            return
+        self.overtaken = True
+        if self.new is not None and late.startswith(old):
+            with open(self.path, "ab") as file:
+                file.write(late[len(old) :])
+        else:
+            replace_file(self.path, self.new, late)
+            raise ChangedError
 
     def _overwrite(self, data: bytes) -> None:
         with open(self.path, "r+b") as file:
@@ -104,6 +143,31 @@ class Write:
         if self.staged:
             with contextlib.suppress(OSError):
                 os.remove(self.staged)
+
+
+def _has_writers(file: FileIO) -> bool:
+    """Linux refuses a read lease on a file that is open for writing. Other systems do not tell."""
+    if sys.platform != "linux":
+        return False
+    import fcntl
+
+    try:
+        fcntl.fcntl(file, fcntl.F_SETSIG, _SIGURG)  # the default signal for a broken lease would end us
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except BlockingIOError:
+        return _grants_leases(file)
+    except OSError:
+        pass
+    return False
+
+
+def _grants_leases(file: FileIO) -> bool:
+    """A network file system may refuse every lease, which then says nothing about writers."""
+    with open(f"/proc/self/fdinfo/{file.fileno()}") as info, open("/proc/self/mountinfo") as mounts:
+        mount = next(line.split()[1] for line in info if line.startswith("mnt_id"))
+        kinds = [line.partition(" - ")[2].split()[0] for line in mounts if line.split()[0] == mount]
+    return not any(kind.startswith(("nfs", "cifs", "smb")) for kind in kinds)
 
 
 def _marks(status: os.stat_result) -> tuple[int, int, int]:

@@ -1,6 +1,6 @@
 """The work on this device: scan the slots, record edits, plan, write."""
 
-from memsync.sync import cover, instructions, plan, projects, write
+from memsync.sync import cover, instructions, plan, projects, purge, trust, write
 from memsync.sync.conflicts import settle_conflicts
 from memsync.sync.deletes import revive_skills
 from memsync.sync.edits import record_edits
@@ -69,11 +69,13 @@ def _record(run: Run, resting: Resting) -> None:
         act(run)
     for source in run.options.sources:
         source.record(run)
+    trust.ask_about_held(run)
     revive_skills(run)
     instructions.settle_apart(run, _usable(run.places))
     settle_conflicts(run, [place for place in places if place.active])
     while woken := resting.wake():
         _look_at(run, woken)
+    purge.recall_values(run)
 
 
 def _look_at(run: Run, places: list[Place]) -> None:
@@ -82,6 +84,7 @@ def _look_at(run: Run, places: list[Place]) -> None:
     for tree in dict.fromkeys(place.tree for place in places):
         if tree:
             tree.ask_git()
+    purge.block_purged(run, _usable(places))
     readable = [place for place in _usable(places) if not (place.checkout and place.checkout.leaving)]
     record_edits(run, readable)
     record_newcomers(run, readable)

@@ -189,6 +189,7 @@ def _carry_out(run: Run, steps: list[_Step]) -> None:
             _failed(run, step.write.path, error)
         else:
             applied.add(id(step))
+            run.again |= step.write.overtaken
     for step in ready:
         for action in step.actions if id(step) in applied else ():
             _finish(run, action, step.write)
