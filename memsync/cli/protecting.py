@@ -1,14 +1,13 @@
 """devices, secrets, key and purge, and what `setup` asks and says about them."""
 
 import os
-import sys
-from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsync.cli.running import here, options, run_sync, show
+from memsync.cli.acting import ask_hidden, done, in_history, in_sync, look, secret_value
+from memsync.cli.running import here
 from memsync.cli.terminal import can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, USAGE, MemsyncError
 from memsync.wording import count, local_time
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
     from memsync.sync.report import Report
     from memsync.sync.run import Run
     from memsync.sync.setup import Setup
-
-T = TypeVar("T")
 
 app = typer.Typer()
 devices_app, secrets_app, key_app = typer.Typer(), typer.Typer(), typer.Typer()
@@ -42,7 +39,7 @@ def prepare_encryption(plan: "Setup", encrypt: bool, dry_run: bool) -> None:
     if not key and not invite and can_ask():
         outlook = keys.look_ahead(plan.paths, plan.config)
         if outlook.needs_key:
-            key = _hidden("Recovery key (`memsync key show` on another device):")
+            key = ask_hidden("Recovery key (`memsync key show` on another device):")
         elif outlook.is_empty and not (encrypt or dry_run or flags.yes or plan.is_local):
             encrypt = _wants_encryption()
     plan.config.change({(JOINING,): {"key": key and parsed(key), "invite": invite, "encrypt": encrypt}})
@@ -53,16 +50,6 @@ def prepare_encryption(plan: "Setup", encrypt: bool, dry_run: bool) -> None:
 @cache  # `setup` starts over when a project is left out
 def _wants_encryption() -> bool:
     return confirm("Encrypt the repository? Each new device will then need its recovery key.", default=False)
-
-
-@cache
-def _hidden(question: str) -> str:
-    from getpass import getpass
-
-    try:
-        return getpass(f"{question} ").strip()
-    except EOFError:
-        raise KeyboardInterrupt from None
 
 
 def after_setup(plan: "Setup", report: "Report") -> None:
@@ -92,45 +79,6 @@ def _say_key(key: str) -> None:
     say(f"  {key}", "bold")
 
 
-def _value(question: str) -> str:
-    """Never from an argument, which the shell's history and the process list would show."""
-    value = _hidden(question) if sys.stdin.isatty() else sys.stdin.read().strip()
-    if not value:
-        raise MemsyncError("no value was given; type it at the prompt, or pipe it in", USAGE)
-    return value
-
-
-def _in_sync(work: "Callable[[Run], T]", **settings: Any) -> "tuple[T, Report]":
-    """Do something in the middle of a sync, which then writes and publishes what came of it."""
-    from memsync.sync.encryption import LockedError
-
-    results: list[T] = []
-
-    def act(run: "Run") -> None:
-        if isinstance(run.report.failure, LockedError):
-            raise run.report.failure
-        results.append(work(run))
-
-    report = run_sync(options(act=act, strategy="merge", **settings))
-    return results[0], report
-
-
-def _look(work: "Callable[[Run], T]") -> T:
-    """At what a sync would know now, or offline at what the last one knew."""
-    result, report = _in_sync(work, dry_run=True, write=False)
-    if report.failure:
-        warn(f"! {report.failure}")
-    return result
-
-
-def _done(report: "Report", result: dict[str, Any], *lines: str) -> int:
-    report.more["result"] = result
-    code = show(report)
-    for line in lines:
-        say(line)
-    return code
-
-
 @devices_app.callback(invoke_without_command=True)
 def _devices(context: typer.Context) -> int:
     return 0 if context.invoked_subcommand else list_devices()
@@ -141,7 +89,7 @@ def list_devices() -> int:
     """Who is trusted, and who last published what."""
     from memsync.protect import devices
 
-    rows, invites = _look(lambda run: (devices.listing(run, latest=True), devices.invites(run)))
+    rows, invites = look(lambda run: (devices.listing(run, latest=True), devices.invites(run)))
     if flags.json:
         emit({"devices": rows, "invites": invites})
     width = max(len(row["name"]) for row in rows)
@@ -162,9 +110,9 @@ def trust(device: Which) -> int:
     """Apply a device's servers, skills and choices everywhere, from now on without asking."""
     from memsync.protect import devices
 
-    row, report = _in_sync(lambda run: devices.trust(run, device))
+    row, report = in_sync(lambda run: devices.trust(run, device))
     where = "" if row["everywhere"] else " here, and elsewhere once this device is"
-    return _done(report, row, f"{row['name']} ({row['id']}) is trusted{where}.")
+    return done(report, row, f"{row['name']} ({row['id']}) is trusted{where}.")
 
 
 @devices_app.command()
@@ -177,11 +125,11 @@ def invite(
     from memsync.protect import devices
 
     if revoke:
-        row, report = _in_sync(lambda run: devices.revoke(run, name))
+        row, report = in_sync(lambda run: devices.revoke(run, name))
         rotate = ["Its holders can still read the repository until: memsync key rotate"] * row["encrypted"]
-        return _done(report, row, f"The invite {row['name']} is revoked.", *rotate)
+        return done(report, row, f"The invite {row['name']} is revoked.", *rotate)
     lasts = devices.seconds(expires)
-    row, report = _in_sync(lambda run: devices.invite(run, name, lasts))
+    row, report = in_sync(lambda run: devices.invite(run, name, lasts))
     if report.failure:
         raise report.failure
     if flags.json:
@@ -209,8 +157,8 @@ def rename(name: Annotated[str, typer.Argument(help="The new name.")]) -> int:
         devices.rename_in_choices(run, old)
         config.save({("name",): name})
 
-    _, report = _in_sync(work, write=False)
-    return _done(report, {"name": name}, f"This device is now called {name}.")
+    _, report = in_sync(work, write=False)
+    return done(report, {"name": name}, f"This device is now called {name}.")
 
 
 @devices_app.command()
@@ -218,10 +166,10 @@ def retire(device: Which) -> int:
     """Keep what a device has published, and ignore it from now on."""
     from memsync.protect import devices
 
-    row = _look(lambda run: devices.retire(run, device))
+    row = look(lambda run: devices.retire(run, device))
     if not confirm(f"Retire {row['name']} ({row['id']})?", default=False):
         return ERROR
-    row, report = _in_sync(lambda run: devices.retire(run, row["id"]))
+    row, report = in_sync(lambda run: devices.retire(run, row["id"]))
     lines = [
         f"{row['name']} is retired. If it is lost, also revoke its access to the repository on the host."
     ]
@@ -229,7 +177,7 @@ def retire(device: Which) -> int:
         lines.append(f"Its invite is still open: memsync devices invite --revoke {row['invite']}")
     if row["encrypted"]:
         lines.append("It can read what follows until you run: memsync key rotate")
-    return _done(report, row, *lines)
+    return done(report, row, *lines)
 
 
 @secrets_app.callback(invoke_without_command=True)
@@ -262,9 +210,9 @@ def set_secret(name: Name, item: Item = "") -> int:
     """Give this device a value, from a prompt or stdin. It goes into the agents' files, and no further."""
     from memsync.protect import secrets
 
-    value = _value(f"Value of {name}:")
-    row, report = _in_sync(lambda run: secrets.supply(run, name, item, value))
-    return _done(report, row, f"{name} is set for {row['item']}.")
+    value = secret_value(f"Value of {name}:")
+    row, report = in_sync(lambda run: secrets.supply(run, name, item, value))
+    return done(report, row, f"{name} is set for {row['item']}.")
 
 
 @secrets_app.command()
@@ -272,9 +220,9 @@ def allow(name: Name = "", item: Item = "") -> int:
     """Publish a false alarm as it is. With no name, the text comes from a prompt or stdin."""
     from memsync.protect import secrets
 
-    value = "" if name else _value("Text that is no secret:")
-    row, report = _in_sync(lambda run: secrets.allow(run, name, item, value))
-    return _done(report, row, f"{name or 'That text'} is no longer masked, on any device.")
+    value = "" if name else secret_value("Text that is no secret:")
+    row, report = in_sync(lambda run: secrets.allow(run, name, item, value))
+    return done(report, row, f"{name or 'That text'} is no longer masked, on any device.")
 
 
 @secrets_app.command()
@@ -282,19 +230,10 @@ def share(name: Name, item: Item = "") -> int:
     """Send a value to your trusted devices, present and future. Only in an encrypted repository."""
     from memsync.protect import secrets
 
-    row, report = _in_sync(lambda run: secrets.share(run, name, item))
-    return _done(
+    row, report = in_sync(lambda run: secrets.share(run, name, item))
+    return done(
         report, row, f"{name} of {row['item']} is shared with the devices that have the recovery key."
     )
-
-
-def _in_history(work: "Callable[[Run], T]") -> T:
-    from memsync.sync.pipeline import opened, require_setup
-
-    paths, config = here()
-    require_setup(config)
-    with opened(paths, config, options(dry_run=True)) as run:
-        return work(run)
 
 
 @secrets_app.command()
@@ -302,7 +241,7 @@ def scan() -> int:
     """Look for secrets in the repository's whole history. Exits with 1 if there are any."""
     from memsync.protect import history
 
-    leaks = _in_history(history.scan)
+    leaks = in_history(history.scan)
     if flags.json:
         emit({"found": [{"commit": each.commit, "where": each.where, "rule": each.rule} for each in leaks]})
     for each in leaks:
@@ -319,7 +258,7 @@ def show_key() -> int:
     """Print the recovery key, and nothing else."""
     from memsync.protect import keys
 
-    key, _ = _in_sync(keys.show, dry_run=True, write=False)
+    key, _ = in_sync(keys.show, dry_run=True, write=False)
     if flags.json:
         emit({"key": key})
     else:
@@ -332,8 +271,8 @@ def rotate() -> int:
     """Change the key. Trusted devices get the new one; retired ones and invites are locked out."""
     from memsync.protect import keys
 
-    key, report = _in_sync(keys.rotate)
-    code = _done(report, {"rotated": True})
+    key, report = in_sync(keys.rotate)
+    code = done(report, {"rotated": True})
     _say_key(key if can_ask() else "memsync key show")
     return code
 
@@ -353,13 +292,13 @@ def purge(
     if bool(item) + secret + found != 1 or (undo and not item):
         raise MemsyncError("give one of: an item, --secret, --found", USAGE)
     if undo:
-        result, report = _in_sync(lambda run: history.release(run, item))
-        return _done(report, result, f"{item} syncs again.")
-    key = _look(lambda run: history.item_named(run, item)) if item else None
-    values = history.check_values(_value("Secret to purge:").split("\n")) if secret else []
+        result, report = in_sync(lambda run: history.release(run, item))
+        return done(report, result, f"{item} syncs again.")
+    key = look(lambda run: history.item_named(run, item)) if item else None
+    values = history.check_values(secret_value("Secret to purge:").split("\n")) if secret else []
     if found:
         values = [
-            each.value for each in _in_history(history.scan) if len(each.value) >= history.SHORTEST_VALUE
+            each.value for each in in_history(history.scan) if len(each.value) >= history.SHORTEST_VALUE
         ]
         if not values:
             raise MemsyncError("the scan finds no text to purge; a binary file is purged by its item's name")
@@ -367,13 +306,11 @@ def purge(
     what = key.label if key else count(len(values), "secret")
     if not confirm(f"Replace the repository's history with one commit, without {what}?", default=False):
         return ERROR
-    result, report = _in_sync(lambda run: history.start(run, values, key))
+    result, report = in_sync(lambda run: history.start(run, values, key))
     if report.failure:
-        return _done(
-            report, result, "The repository still holds it; the next sync that reaches it purges it."
-        )
-    result["remains"] = _in_history(history.remains)
-    code = _done(report, result, f"Purged {what}. The agents' own files are as they were.")
+        return done(report, result, "The repository still holds it; the next sync that reaches it purges it.")
+    result["remains"] = in_history(history.remains)
+    code = done(report, result, f"Purged {what}. The agents' own files are as they were.")
     for where in result["remains"]:
         warn(f"! It is still in {where}, which is not memsync's to change")
     warn("Rotate any secret that it held: the host, and whoever had a clone, may have kept a copy.")

@@ -17,6 +17,7 @@ from memsync.local.store import from_line, to_line
 from memsync.local.writes import read_if_there, replace_file
 from memsync.model.keys import Key
 from memsync.model.records import Record
+from memsync.sync.places.bodies import blob_of
 from memsync.sync.run import Run
 
 if TYPE_CHECKING:
@@ -54,8 +55,7 @@ def covers(rule: Rule, key: Key) -> bool:
 
 
 def blob_in(record: Record) -> str:
-    write = record.writes.get("data")
-    return str(write.value.get("blob", "")) if write and isinstance(write.value, dict) else ""
+    return blob_of({name: write.value for name, write in record.writes.items()})
 
 
 def with_masked_blob(run: Run, record: Record, data: bytes, mask: Callable[[str], str]) -> Record:
