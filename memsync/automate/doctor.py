@@ -115,10 +115,8 @@ class _Doctor:
             yield False, f"{self._paths.show(path)} is gone, so this device will take a new id", "memsync"
             return
         yield True, f"this device is {Device(self._paths, '').id}", ""
-        for name in sorted(os.listdir(self._paths.data)) if os.name == "posix" else ():
-            path = os.path.join(self._paths.data, name)
-            if name.endswith((".key", ".keys")) and os.stat(path).st_mode & 0o077:
-                yield False, f"others may read {self._paths.show(path)}", f"chmod 600 {shlex.quote(path)}"
+        if os.name == "posix" and os.stat(path).st_mode & 0o077:
+            yield False, f"others may read {self._paths.show(path)}", f"chmod 600 {shlex.quote(path)}"
 
     def state(self) -> Iterator[Finding]:
         path = database_path(self._paths.state)

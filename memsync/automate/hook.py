@@ -21,6 +21,10 @@ def run(arguments: list[str]) -> int:
     words = [part for argument in arguments for part in argument.split("=", 1)]
     event = next((word for word in words if word in (START, END, TURN, WORK, TIMER)), "")
     agent = words[words.index("--agent") + 1] if "--agent" in words[:-1] else ""
+    if words[:1] == ["checkpoint"]:
+        from memsync.memory.workspace.hook import fire
+
+        return fire(agent)
     if event == TIMER:
         from memsync.automate.timer import tick
 

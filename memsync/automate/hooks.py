@@ -55,7 +55,7 @@ class Hooks:
         """From every agent, since one that had hooks may have been disabled since."""
         editor = Editor(self._paths, dry_run=dry_run)
         files = self._files(self._only or list(self._agents.known))
-        steps = [editor.edit(path, (file.agent,), partial(_without_ours, file)) for path, file in files]
+        steps = [editor.edit(path, (file.agent,), partial(without_ours, file)) for path, file in files]
         return [step for step in steps if step.changed or step.error]
 
     def awaits_approval(self) -> bool:
@@ -81,16 +81,16 @@ class Hooks:
                 raise UnwritableError("it is not memsync's; rename it")
             return plugin(self._each_turn)
         wanted = {file.events[event]: file.entry(event) for event in file.wanted(self._each_turn)}
-        changes = _changes(file, {} if old is None else documents.parse(old, "jsonc"), wanted)
+        changes = changes_for(file, {} if old is None else documents.parse(old, "jsonc"), wanted)
         return documents.edit(old, "jsonc", changes)
 
 
-def _without_ours(file: HookFile, old: bytes | None) -> bytes | None:
+def without_ours(file: HookFile, old: bytes | None) -> bytes | None:
     if old is None or b"memsync" not in old:
         return old
     if file.is_plugin:
         return None if old.startswith(PLUGIN_MARK.encode()) else old
-    changes = _changes(file, documents.parse(old, "jsonc"), {})
+    changes = changes_for(file, documents.parse(old, "jsonc"), {})
     new = documents.edit(old, "jsonc", changes)
     if changes and not documents.parse(new, "jsonc")[file.table]:
         new = documents.edit(new, "jsonc", {(file.table,): None})
@@ -98,7 +98,9 @@ def _without_ours(file: HookFile, old: bytes | None) -> bytes | None:
     return None if is_own and documents.parse(new, "jsonc").keys() <= {"version"} else new
 
 
-def _changes(file: HookFile, document: dict[str, Any], wanted: dict[str, Any]) -> dict[tuple[str, ...], Any]:
+def changes_for(
+    file: HookFile, document: dict[str, Any], wanted: dict[str, Any]
+) -> dict[tuple[str, ...], Any]:
     events = document.get(file.table, {})
     if not isinstance(events, dict):
         raise UnreadableError(f"`{file.table}` is not an object")

@@ -56,7 +56,7 @@ def _source(origin: dict[str, Any]) -> str:
         revision = vcs.get("requested_revision")
         url = f"{vcs['vcs']}+{url}" + (f"@{revision}" if revision else "")
     inside = origin.get("subdirectory")
-    return f"memsync @ {url}" + (f"#subdirectory={inside}" if inside else "")
+    return str(url) + (f"#subdirectory={inside}" if inside else "")
 
 
 def show(command: list[str]) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from memsync.cli import automating, summary
+from memsync.cli import automating, claude_mem, protecting, summary
 from memsync.cli.arguments import DryRun, words
 from memsync.cli.running import here, options, run_sync, show, working_folder
 from memsync.cli.terminal import ask, can_ask, confirm, flags, say
@@ -55,6 +55,7 @@ def setup(
     request = Request(remote, name, words(providers), exclude_project or [], receive_only, allow_public)
     while True:
         with Setup(*here(), request, dry_run=dry_run) as plan:
+            protecting.prepare_encryption(plan, encrypt, dry_run)
             excluded = len(request.excluded)
             asked = options(dry_run=dry_run, search=True, strategy="" if flags.yes else "prompt")
             asked.confirm = lambda report: _agree(plan, report, request, dry_run)
@@ -66,8 +67,10 @@ def setup(
     if dry_run or not report.dry_run:
         automating.offer(plan, report, hooks=not no_hooks, skill=not no_skill, schedule=schedule)
     code = show(report)
+    claude_mem.after_setup(plan, report)
     if not report.dry_run and plan.is_local:
         say("Your memory stays on this machine. To share it with others: memsync setup REMOTE")
+    protecting.after_setup(plan, report)
     return code
 
 

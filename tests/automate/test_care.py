@@ -12,7 +12,7 @@ GIT = {
     "url": "https://git.example.invalid/memsync.git",
     "vcs_info": {"vcs": "git", "requested_revision": "v1"},
 }
-SOURCE = "memsync @ git+https://git.example.invalid/memsync.git@v1"
+SOURCE = "git+https://git.example.invalid/memsync.git@v1"
 
 
 def problems(device):
