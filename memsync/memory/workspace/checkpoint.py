@@ -90,7 +90,8 @@ class _Checkpoint:
         ]
 
     def _stamp(self, name: str) -> str:
-        return name and stamp_of(os.path.join(self._workspace.root, name), settled=False)
+        path = os.path.join(self._workspace.root, os.fsdecode(name.encode()))  # git's names are UTF-8
+        return name and stamp_of(path, settled=False)
 
     def _write(
         self, touched: list[str] | None, fresh: list[str], subjects: list[str]

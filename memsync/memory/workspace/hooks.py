@@ -156,13 +156,13 @@ def _with_ours(agent: str, old: bytes | None) -> bytes:
         return old if old and old.replace(b"\r\n", b"\n") == _PLUGIN.encode() else _PLUGIN.encode()
     wanted = {event: _entry(file, tools) for event, tools in _TABLES[agent].events.items()}
     document = {} if old is None else documents.parse(old, "jsonc")
-    return documents.edit(old, "jsonc", hooks._changes(file, document, wanted))
+    return documents.edit(old, "jsonc", hooks.changes_for(file, document, wanted))
 
 
 def _without_ours(agent: str, old: bytes | None) -> bytes | None:
     file = _shape(agent)
     if file.is_plugin:
         return None if old and old.startswith(_PLUGIN_MARK.encode()) else old
-    new = hooks._without_ours(file, old)
+    new = hooks.without_ours(file, old)
     is_bare = new and new != old and b"".join(new.split()) in (b"{}", b'{"version":1}')
     return None if is_bare else new

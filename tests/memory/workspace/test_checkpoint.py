@@ -159,10 +159,11 @@ def test_odd_branches_each_get_a_file_of_their_own(project):
     assert "No problems" in project.ws("lint")
 
 
+@pytest.mark.installed
 def test_odd_file_names_stay_text(project):
     for name in ("a`b.py", "x\n## Notes", "[l](gone.md)", "é.py"):
         project.write(name, "x\n")
-    project.ws("checkpoint")
+    project.ws("checkpoint", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
     expected = ["`[l](gone.md)`", "`` a`b.py ``", "`x ## Notes`", "`é.py`"]
     assert listed(project.page("active-work/main"), "Touched files") == expected
     assert "No problems" in project.ws("lint")
