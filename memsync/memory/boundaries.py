@@ -18,11 +18,12 @@ _REMEMBERED = 30 * _DAY
 Boundary = tuple[str, str, str, str, int, int]
 
 
-def settle(run: Run) -> None:
+def settle(run: Run) -> bool:
+    """Returns whether there was anything to journal."""
     spool = layout.spool(run.paths)
     memo = os.path.join(run.paths.state, "sessions.last")
     if not layout.names_in(spool) and not _died(_load(memo) or {}, run.now):
-        return
+        return False
     with files.locked(run.paths):
         last: dict[str, Boundary] = _load(memo) or {}
         left = [os.path.join(spool, name) for name in layout.names_in(spool)]
@@ -36,6 +37,7 @@ def settle(run: Run) -> None:
         replace_file(memo, read_if_there(memo), marshal.dumps(recent), private=True)
         for path in left:
             os.remove(path)
+    return True
 
 
 def _load(path: str) -> Any:

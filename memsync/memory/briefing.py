@@ -1,7 +1,6 @@
 """A short briefing for one project. The start hook imports this, and usually only reads the index."""
 
 import os
-import sqlite3
 import time
 
 from memsync.local.paths import Paths
@@ -11,6 +10,8 @@ from memsync.wording import local_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from sqlite3 import Connection
+
     from memsync.memory.here import Here
 
 BUDGET = 4000  # characters
@@ -26,45 +27,48 @@ _MINE = f"{index.IN_REACH} AND (scope NOT LIKE 'agent:%' OR scope = 'agent:' || 
 def for_hook(paths: Paths, folder: str, agent: str) -> str:
     """What the agent does not load by itself; "" when there is nothing to say. It never raises."""
     try:
+        project, tree = _as_last_time(paths, folder) or _after_catching_up(paths, folder)
+        db = index.connect(paths, _HOOK_SECONDS)
         try:
-            return _from_index(paths, folder, agent, if_current=True)
-        except (LookupError, sqlite3.Error):
-            return _after_catching_up(paths, folder, agent)
+            return _Briefing(db, project, tree, agent).text(0)
+        finally:
+            db.close()
     except Exception:
         return ""
 
 
-def _from_index(paths: Paths, folder: str, agent: str, *, if_current: bool) -> str:
-    db = index.connect(paths, _HOOK_SECONDS)
+def _as_last_time(paths: Paths, folder: str) -> "tuple[str, str] | None":
+    """A folder's project and team topics, if the index knows them and is current."""
     try:
-        project, tree, stamps = index.get(db, "folders", {})[folder]
-        unchanged = all(stamp and stamp == stamp_of(path) for path, stamp in stamps.items())
-        if if_current and not (unchanged and index.get(db, "change") == layout.last_change(paths)):
-            raise LookupError
-        return _Briefing(db, project, tree, agent).text(0)
-    finally:
-        db.close()
+        db = index.connect(paths, _HOOK_SECONDS)
+        try:
+            project, tree, stamps = index.get(db, "folders", {})[folder]
+            current = index.get(db, "change") == layout.last_change(paths)
+        finally:
+            db.close()
+    except Exception:
+        return None  # a new folder, or an index that catching up will repair
+    unchanged = all(stamp and stamp == stamp_of(path) for path, stamp in stamps.items())
+    return (project, tree) if current and unchanged else None
 
 
-def _after_catching_up(paths: Paths, folder: str, agent: str) -> str:
+def _after_catching_up(paths: Paths, folder: str) -> "tuple[str, str]":
+    import sqlite3
+    from contextlib import suppress
+
     from memsync.errors import MemsyncError
     from memsync.memory import here, indexing
 
-    with here.opened(paths, folder, agent) as spot:
+    with here.opened(paths, folder) as spot:
         stamps = {path: stamp_of(path) for path in _deciding(spot)}
-        try:
-            with indexing.current(spot.run, spot.team, _HOOK_SECONDS) as db:
-                known = {
-                    name: each for name, each in index.get(db, "folders", {}).items() if os.path.isdir(name)
-                }
-                index.put(db, "folders", known | {folder: (spot.project, spot.team_folder, stamps)})
-        except MemsyncError:  # another process is filling the index; what it had before will do
-            db = index.connect(paths, _HOOK_SECONDS)
-            try:
-                return _Briefing(db, spot.project, spot.team_folder, agent).text(0)
-            finally:
-                db.close()
-    return _from_index(paths, folder, agent, if_current=False)
+        # While another process fills the index, what it held before will do.
+        with (
+            suppress(MemsyncError, sqlite3.OperationalError),
+            indexing.current(spot.run, spot.team, _HOOK_SECONDS) as db,
+        ):
+            known = {name: each for name, each in index.get(db, "folders", {}).items() if os.path.isdir(name)}
+            index.put(db, "folders", known | {folder: (spot.project, spot.team_folder, stamps)})
+        return spot.project, spot.team_folder
 
 
 def _deciding(here: "Here") -> "list[str]":
@@ -85,7 +89,7 @@ def for_command(here: "Here", budget: int, agent: str) -> str:
 
 
 class _Briefing:
-    def __init__(self, db: sqlite3.Connection, project: str, tree: str, agent: str) -> None:
+    def __init__(self, db: "Connection", project: str, tree: str, agent: str) -> None:
         self._db = db
         self._agent = agent
         self._values = {"project": project, "tree": tree, "agent": agent}
@@ -120,10 +124,18 @@ class _Briefing:
         return self._tell(self._newest(condition, limit))
 
     def _tell(self, ids: "list[int]") -> "list[str]":
-        query = "SELECT id, kind, topic, agent, device, status, substr(text, 1, 2000) FROM docs WHERE id = ?"
+        query = "SELECT substr(text, 1, 2000), id, kind, topic, agent, device, status FROM docs WHERE id = ?"
         new = [doc_id for doc_id in ids if doc_id not in self._told]
         self._told.update(new)
-        return [_line(*row) for doc_id in new for row in self._db.execute(query, (doc_id,))]
+        rows = (row for doc_id in new for row in self._db.execute(query, (doc_id,)))
+        return [_line(self._for_agent(row[1], text), *row) for text, *row in rows]
+
+    def _for_agent(self, kind: str, text: str) -> str:
+        if kind != "note" or not self._agent or "memsync:only" not in text:
+            return text
+        from memsync.formats.blocks import hide
+
+        return hide(text, [self._agent])
 
     def _pinned(self) -> "list[str]":
         pins = f"SELECT DISTINCT topic, scope FROM docs WHERE kind = 'pin' AND {_MINE}"
@@ -158,10 +170,14 @@ class _Briefing:
         unloaded = "status != :agent" if self._agent else "1"
         if self._agent in self._settings.get("have notes", ()):
             unloaded += " AND status != ''"
+        for number, (name, agents) in enumerate(self._settings.get("kept notes", {}).items()):
+            if self._agent not in agents and (self._agent or not agents):
+                self._values[f"kept{number}"] = name
+                unloaded += f" AND topic != :kept{number}"
         return self._lines(f"kind = 'note' AND type = '' AND project = :project AND {unloaded}", 10)
 
 
-def _line(doc_id: int, kind: str, topic: str, agent: str, device: str, status: str, text: str) -> str:
+def _line(text: str, doc_id: int, kind: str, topic: str, agent: str, device: str, status: str) -> str:
     flat = " ".join(text.split())
     flat = flat if len(flat) <= _LINE else flat[: _LINE - 1] + "…"
     label = "" if kind in (index.BOUNDARY, layout.SESSION) else topic

@@ -109,8 +109,12 @@ def parse(entry_id: str, section: str) -> Entry:
     header = re.match(_HEADER, heading)
     if not header:
         return Entry(entry_id, 0, f"{heading.removeprefix('## ').strip()}\n{body}".strip())
-    pairs, _, source = f" {header[2]}".partition(" source=")
-    labels = {name: unquote(value) for name, value in re.findall(r"(\w+)=(\S*)", pairs) if name != "id"}
+    labels = {
+        name: unquote(value)
+        for name, value in re.findall(r"(\w+)=(\S*)", header[2])
+        if name not in ("id", "source")
+    }
+    source = re.split(r" \w+=", f" {header[2]}".partition(" source=")[2])[0]
     agent, _, project = (unquote(part.strip()) for part in source.partition("@"))
     return Entry(entry_id, parse_time(header[1]), body, labels, agent, "" if project == "-" else project)
 
@@ -128,10 +132,12 @@ def format_time(at: int) -> str:
 
 
 def render(entry: Entry) -> str:
-    labels = {**entry.labels, "id": entry.id, "source": entry.agent}
-    pairs = " ".join(f"{name}={word(value)}" for name, value in labels.items() if value)
-    project = f" @ {word(entry.project)}" if entry.project and entry.agent else ""
-    heading = f"## {format_time(entry.at)} [{pairs}{project}]\n"
+    labels = {name: word(value) for name, value in {**entry.labels, "id": entry.id}.items()}
+    labels["source"] = word(entry.agent) + (f" @ {word(entry.project)}" if entry.project else "")
+    # A person's own words come last: after "task=password", a device's name would pass for a secret.
+    names = sorted(labels, key=lambda name: (name == "task", name == "status"))
+    pairs = " ".join(f"{name}={labels[name]}" for name in names if labels[name])
+    heading = f"## {format_time(entry.at)} [{pairs}]\n"
     return f"{heading}\n{_escaped(_closed(entry.text))}\n" if entry.text else heading
 
 

@@ -2,12 +2,15 @@
 
 import marshal
 import os
-import sqlite3
+
+# The package around this module imports datetime and more, which takes longer than a whole briefing.
+from _sqlite3 import connect as open_database
 
 from memsync.local.paths import Paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from sqlite3 import Connection
     from typing import Any
 
 # A document's id is its time in milliseconds, shifted. So "the newest" and "since" are ranges of ids.
@@ -47,11 +50,11 @@ def path_of(paths: Paths) -> str:
     return os.path.join(paths.cache, "index.db")
 
 
-def connect(paths: Paths, wait: float) -> sqlite3.Connection:
+def connect(paths: Paths, wait: float) -> "Connection":
     os.makedirs(paths.cache, mode=0o700, exist_ok=True)
     if not os.path.exists(path_of(paths)):  # closing any descriptor would drop SQLite's locks on the file
         os.close(os.open(path_of(paths), os.O_RDWR | os.O_CREAT, 0o600))
-    db = sqlite3.connect(path_of(paths), timeout=wait, isolation_level=None)
+    db = open_database(path_of(paths), timeout=wait, isolation_level=None)
     try:
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version == 0:
@@ -77,11 +80,11 @@ def discard(paths: Paths) -> None:
             continue
 
 
-def get(db: sqlite3.Connection, name: str, default: "Any" = None) -> "Any":
+def get(db: "Connection", name: str, default: "Any" = None) -> "Any":
     row = db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
     return marshal.loads(row[0]) if row else default
 
 
-def put(db: sqlite3.Connection, name: str, value: "Any") -> None:
+def put(db: "Connection", name: str, value: "Any") -> None:
     if get(db, name) != value:
         db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, marshal.dumps(value)))

@@ -246,7 +246,7 @@ def _item_document(run: Run, key: Key) -> tuple[int, Doc] | None:
     content, scope = history.view().content, Scope.parse(key.scope)
     project = scope.project
     if key.kind == CLAUDE_MEM:
-        from memsync.claude_mem.rows import document  # type: ignore[import-not-found, unused-ignore]
+        from memsync.claude_mem.rows import document
 
         if not (row := document(key, content)):
             return None

@@ -46,7 +46,7 @@ def _last_time(shelf: Shelf, entry: Entry) -> int:
     """Of this task. An event follows those that its device has seen, even if their clock was ahead."""
     task = re.escape(entries.word(entry.labels["task"]))
     text = "".join(map(files.read, files.parts(shelf, _month(entry.at))[-2:]))
-    return max(map(entries.parse_time, re.findall(rf"\n## (\S+) \[phase=\w+ task={task} ", text)), default=0)
+    return max(map(entries.parse_time, re.findall(rf"\n## (\S+) \[.* task={task}\]", text)), default=0)
 
 
 def status(db: sqlite3.Connection, now: int) -> dict[str, list[Found]]:

@@ -40,7 +40,16 @@ def for_briefings(run: Run) -> dict[str, Any]:
         "budget": run.config.get("hooks.context_budget", 0),
         "have profile": loading("rule", GLOBAL) if run.store.is_live(RULE) else [],
         "have notes": loading("note", "project-local"),
+        "kept notes": _kept_notes(run) if run.choices.table("keep", None) else {},
     }
+
+
+def _kept_notes(run: Run) -> dict[str, list[str]]:
+    """The notes that only some agents get, and those agents."""
+    shelves = (run.store.shelf(*shelf) for shelf in run.store.items.shelves() if shelf[1] == "note")
+    known = run.agents.known
+    getting = {name: run.choices.agents_for("note", name, known, None) for shelf in shelves for name in shelf}
+    return {name: sorted(agents) for name, agents in getting.items() if len(agents) < len(known)}
 
 
 def record_rule(run: Run) -> None:

@@ -1,6 +1,8 @@
 """Entries, the journal and session summaries in a sync. Every sync imports this, so the rest loads late."""
 
+import contextlib
 import os
+import sqlite3
 
 from memsync.errors import MemsyncError, cause
 from memsync.memory import index, layout, profile
@@ -16,8 +18,10 @@ class MemorySource(Source):
     def places(self, run: Run) -> list[Place]:
         if not run.config.remote or not run.config.get("resources.memory", True):
             return []
-        if not run.options.dry_run:
-            _journal_sessions(run)
+        spool = layout.spool(run.paths)
+        journalled = not run.options.dry_run and os.path.isdir(spool) and _journal_sessions(run)
+        run.watch.add(spool)
+        run.watch.restless |= bool(layout.names_in(spool))
         if not os.path.isdir(layout.root(run.paths)) and not any(
             kind in layout.FOLDERS for _, kind in run.store.items.shelves()
         ):
@@ -25,7 +29,10 @@ class MemorySource(Source):
             return []
         from memsync.memory.places import places
 
-        return places(run)
+        found = places(run)
+        for place in found:
+            place.stirred = journalled and place.kind == layout.JOURNAL
+        return found
 
     def record(self, run: Run) -> None:
         profile.record_rule(run)
@@ -45,23 +52,17 @@ class MemorySource(Source):
             _catch_up(run)
 
 
-def _journal_sessions(run: Run) -> None:
-    spool = layout.spool(run.paths)
-    if os.path.isdir(spool):
-        from memsync.memory import boundaries
+def _journal_sessions(run: Run) -> bool:
+    from memsync.memory import boundaries
 
-        try:
-            boundaries.settle(run)
-        except (MemsyncError, OSError) as error:
-            run.report.note(f"Sessions are not journalled: {cause(error)}")
-    run.watch.add(spool)
-    run.watch.restless |= bool(layout.names_in(spool))
+    try:
+        return boundaries.settle(run)
+    except (MemsyncError, OSError) as error:
+        run.report.note(f"Sessions are not journalled: {cause(error)}")
+        return True
 
 
 def _catch_up(run: Run) -> None:
-    import contextlib
-    import sqlite3
-
     # An index that is busy or broken must not fail a sync. The next search reports it.
     with contextlib.suppress(MemsyncError, OSError, sqlite3.Error):
         if run.store.touched:

@@ -50,10 +50,10 @@ def _commits(run: Run, repository: str, since: int) -> Iterator[Line]:
     tree = git.find_tree(repository)
     if not tree.git_dir or not os.path.isdir(repository):
         raise UnreadableError("it is not a git repository")
-    address = git._git(tree, "config", "--default=", "user.email").strip()
+    address = git.run(tree, "config", "--default=", "user.email").strip()
     author = ["--fixed-strings", f"--author=<{address}>"] if address else []
     options = ["--branches", "--no-merges", "--no-show-signature", f"--max-age={since // 1000}", "-z"]
-    for commit in filter(None, git._git(tree, "log", *options, *author, "--format=%ct %h %s").split("\0")):
+    for commit in filter(None, git.run(tree, "log", *options, *author, "--format=%ct %h %s").split("\0")):
         seconds, short, subject = commit.split(" ", 2)
         masked = mask_text(subject, run.finder, {}, "")[0]
         yield Line(int(seconds) * 1000, run.paths.show(tree.root), f"commit `{short}`: {masked}")

@@ -1,4 +1,4 @@
-"""Times the memory commands, as whole processes, at 100,000 entries: `python -m tests.memory.benchmark`."""
+"""Times the memory commands at 100,000 entries: `python -m tests.memory.benchmark`."""
 
 import random
 import resource
@@ -15,10 +15,16 @@ from tests.memory.helpers import TOPICS
 from tests.world import PROGRAM, World
 
 ENTRIES = 100_000
-ROUNDS = 11
+ROUNDS = 7
 HOOK = (
     "import os; from memsync.local.snapshot import known_paths; from memsync.memory.briefing import for_hook;"
     "assert for_hook(known_paths(), os.getcwd(), 'codex')"
+)
+
+# Start-up varies by more than these commands take, so a command that does nothing pays for it first.
+BEYOND_START_UP = (
+    "import sys, time; from memsync.cli.entry import run; run(['restore', '--list', '-q']);"
+    "began = time.process_time(); assert run(sys.argv[1:]) == 0; print(1000 * (time.process_time() - began))"
 )
 
 
@@ -40,14 +46,19 @@ def fill(device):
     return words[5000]
 
 
-def timed(device, command):
-    """Wall and CPU milliseconds."""
-    began, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run(
-        command, env=device.environment, cwd=device.path("code/api"), check=True, capture_output=True
-    )
-    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
-    return 1000 * (time.perf_counter() - began), 1000 * cpu
+def output(device, command):
+    return subprocess.check_output(command, env=device.environment, cwd=device.path("code/api"))
+
+
+def whole(device, *command):
+    """CPU milliseconds of a whole process."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    output(device, command)
+    return 1000 * (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+
+
+def beyond(device, *arguments):
+    return float(output(device, [sys.executable, "-c", BEYOND_START_UP, *arguments]).split()[-1])
 
 
 def main(root):
@@ -57,24 +68,23 @@ def main(root):
     device.project()
     device.setup("--no-hooks", "--no-skill")
     rare = fill(device)
-    for name, arguments in {"first sync": [], "first search": ["search", "the"]}.items():
-        print("{:<32}{:>7.0f} ms wall {:>7.0f} ms CPU".format(name, *timed(device, [PROGRAM, *arguments])))
-    commands = {
-        "python -c pass": [sys.executable, "-c", "pass"],
-        "start-up (--version)": [PROGRAM, "--version"],
-        "save": [PROGRAM, "save", "--type", "fact", "--topic", "notes", "one more"],
-        "search just after a save": [PROGRAM, "search", "the"],
-        "search, rare word": [PROGRAM, "search", rare],
-        "search, common word": [PROGRAM, "search", "the"],
-        "search, common words, filtered": [PROGRAM, "search", "the and", "--type", "fact"],
-        "context": [PROGRAM, "context"],
-        "sync of one save": [PROGRAM],
-        "the hook's briefing": [sys.executable, "-c", HOOK],
+    print(f"{'first sync':<40}{whole(device, PROGRAM):>7.0f} ms")
+    print(f"{'first search':<40}{whole(device, PROGRAM, 'search', 'the'):>7.0f} ms")
+    steps = {
+        "python -c pass": (whole, sys.executable, "-c", "pass"),
+        "start-up": (whole, PROGRAM, "restore", "--list"),
+        "+ save": (beyond, "save", "--type", "fact", "--topic", "notes", "one more"),
+        "+ search, common word, after a save": (beyond, "search", "the"),
+        "+ search, rare word": (beyond, "search", rare),
+        "+ search, common word": (beyond, "search", "the"),
+        "+ search, two common words and a type": (beyond, "search", "the and", "--type", "fact"),
+        "+ context": (beyond, "context"),
+        "sync of one save": (whole, PROGRAM),
+        "the hook's briefing": (whole, sys.executable, "-c", HOOK),
     }
-    rounds = [[timed(device, command) for command in commands.values()] for _ in range(ROUNDS)]
-    for name, times in zip(commands, zip(*rounds, strict=True), strict=True):
-        wall, cpu = map(statistics.median, zip(*times, strict=True))
-        print(f"{name:<32}{wall:>7.0f} ms wall {cpu:>7.0f} ms CPU")
+    rounds = [[measure(device, *words) for measure, *words in steps.values()] for _ in range(ROUNDS)]
+    for name, times in zip(steps, zip(*rounds, strict=True), strict=True):
+        print(f"{name:<40}{statistics.median(times):>7.0f} ms")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from memsync.automate.background import waiting
 from memsync.local.config import Config
 from memsync.local.lock import Lock
 from memsync.memory import files, memctl, teaching
@@ -236,6 +237,16 @@ def test_saving_waits_for_no_sync_and_loses_nothing_to_other_saves(world, monkey
         list(pool.map(lambda number: save(a, f"entry {number}", cwd="code/api"), range(12)))
         assert sorted(texts(a)) == sorted(f"entry {number}" for number in range(12))
     database.close()
+
+
+@pytest.mark.installed
+def test_a_save_is_published_in_the_background(world, monkeypatch):
+    (a,) = joined(world, "a")
+    save(a, "sent by itself", env={"MEMSYNC_BACKGROUND": ""})
+    deadline = time.monotonic() + 60
+    while waiting(paths_of(a, monkeypatch)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert b"sent by itself" in world.everything()
 
 
 def test_a_memctl_store_is_imported_once(world, monkeypatch):

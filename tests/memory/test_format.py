@@ -10,6 +10,7 @@ from memsync.memory.places import ShelfPlace
 from memsync.model.content import Content
 from memsync.model.history import History
 from memsync.model.records import Origin
+from memsync.redact.find import Finder
 
 HEADER = "## 2026-05-03T09:41 [type=fact id=aaaaaaaaaaaa source=codex]"
 LINES = [
@@ -54,6 +55,16 @@ def test_labels_hold_any_text():
     labels = {"phase": "fail", "task": "a] b=c source=x @ 100% <private>", "device": "my mac"}
     entry = Entry("abc123", 1_700_000_000_123, "text", labels, "an agent", "~/my code/a@b")
     assert entries.parse("abc123", entries.render(entry)) == entry
+
+
+@pytest.mark.parametrize("name", ["password", "token", "bearer", "api key"])
+def test_no_name_makes_a_heading_look_like_a_secret(name):
+    device = {"device": "DESKTOP-4F7K2QX"}
+    event = Entry(
+        "3a7b349c01be", 1, "", {"phase": "step", "task": name, "status": "blocked"} | device, "codex"
+    )
+    fact = Entry("3a7b349c01bf", 1, "text", {"type": "fact"} | device, "codex", f"example.org/{name}")
+    assert Finder().find(f"# {name}\n\n" + "\n".join(map(entries.render, (event, fact, event)))) == []
 
 
 edits = st.tuples(st.sets(st.integers(0, 2)), st.lists(bodies, max_size=2))

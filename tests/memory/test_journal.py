@@ -36,7 +36,7 @@ def test_an_event_follows_one_from_a_clock_that_was_ahead(world):
     name = time.strftime(".local/share/memsync/memory/global/journal/%Y-%m.md", time.gmtime())
     a.write(
         name,
-        "## 2099-01-01T00:00:00Z [phase=fail task=t device=b id=abcd source=codex]\n".join(["# log\n\n", ""]),
+        "## 2099-01-01T00:00:00Z [phase=fail device=b id=abcd source=codex task=t]\n".join(["# log\n\n", ""]),
     )
     journal(a, "t", "done")
     assert open_tasks(a) == {"failures": [], "in_progress": []}
@@ -71,6 +71,16 @@ def test_sessions_start_end_and_die(world, monkeypatch):
     )
     sessions.ended(paths, "codex", "dies", folder)
     assert not any(a.json("journal", "status").values())
+
+
+def test_one_sync_publishes_a_sessions_end(world, monkeypatch):
+    (a,) = joined(world, "a")
+    journal(a, "t", "start")
+    a.sync()
+    a.sync()
+    sessions.ended(paths_of(a, monkeypatch), "codex", "s1", str(a.home))
+    a.sync()
+    assert b"phase=done" in world.everything()
 
 
 def test_a_summary_replaces_that_sessions_earlier_one(world, monkeypatch):

@@ -37,6 +37,29 @@ def test_search_covers_every_kind_and_projects_that_are_not_here(world, monkeypa
     assert len(found(a, "walrus", "--project", ".", cwd="code/api")) == 3
 
 
+def test_a_held_skill_is_not_found_until_its_device_is_trusted(world):
+    a, b = world.devices("ab")
+    a.setup("--no-hooks", "--no-skill")
+    b.run(
+        "setup",
+        world.remote,
+        "--name",
+        "b",
+        "--providers",
+        "claude-code",
+        "--yes",
+        "--no-hooks",
+        "--no-skill",
+    )
+    b.skill("feed", "The walrus skill\n")
+    save(b, "The walrus entry")
+    b.sync()
+    a.sync()
+    assert found(a, "walrus") == ["The walrus entry"]
+    a.run("devices", "trust", "b", "--yes")
+    assert len(found(a, "walrus")) == 2
+
+
 def test_what_is_deleted_leaves_the_index(world):
     (a,) = joined(world, "a")
     memory = a.project()
@@ -162,6 +185,20 @@ def test_the_briefing_follows_changes_and_leaves_out_what_the_agent_loads(world,
     assert "For Codex alone" in hook("codex")
     a.write("code/api/.memsync/topics/team.md", "## 2026-05-03T09:41 [type=decision source=x]\nPulled in\n")
     assert "Pulled in" in hook("codex")
+
+
+def test_the_briefing_keeps_notes_from_the_agents_that_they_are_kept_from(world):
+    (a,) = joined(world, "a", providers="claude-code,codex")
+    memory = a.project()
+    a.configure('[keep]\n"note/mine.md" = { agents = ["claude-code"] }')
+    a.write(f"{memory}/mine.md", "Claude alone\n")
+    a.write(
+        f"{memory}/ours.md",
+        "For all\n<!-- memsync:only claude-code -->\nClaude alone\n<!-- /memsync:only -->\n",
+    )
+    a.sync()
+    text = a.run("context", "--agent", "codex", cwd="code/api")
+    assert "For all" in text and "Claude alone" not in text
 
 
 def test_a_hook_with_a_current_index_loads_none_of_the_engine(world):
