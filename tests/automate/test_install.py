@@ -30,7 +30,6 @@ def skill_files(device):
 
 
 def plain_setup(device, *arguments, providers=THREE_AGENTS):
-    device.world.joined(device)
     return device.run("setup", device.world.remote, "--providers", providers, "--yes", *arguments)
 
 
