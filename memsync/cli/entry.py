@@ -9,15 +9,17 @@ from memsync.errors import ERROR, MemsyncError, explained
 
 _PLAIN_SYNCS: tuple[list[str], ...] = ([], ["sync"], ["pull"], ["push"])
 _INTERRUPTED = 130
+_RARELY = 200_000
 
 
 def run(arguments: list[str]) -> int:
     arguments = flags.take(arguments)
+    if arguments[:1] not in (["watch"], ["serve"]):
+        gc.set_threshold(_RARELY)  # the process is short, and collecting would be a tenth of it
     try:
         if arguments in _PLAIN_SYNCS and "_MEMSYNC_COMPLETE" not in os.environ:
             from memsync.cli.plain import sync
 
-            gc.disable()  # the process is short, and collecting would be a tenth of it
             return sync("".join(arguments))
         from memsync.cli.app import run_command
 

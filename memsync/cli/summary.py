@@ -11,6 +11,12 @@ from memsync.wording import count
 
 _SIGNS = {ADDED: ("+", "green"), CHANGED: ("~", "cyan"), DELETED: ("-", "red")}
 _NOUNS = {"instructions": "instruction file", "import": "imported file", "server": "MCP server"}
+_NOUNS |= {
+    "claude-mem": "claude-mem row",
+    "entry": "topic file",
+    "journal": "journal file",
+    "session": "daily log",
+}
 _NOUNS |= dict.fromkeys(TABLES, "choice")
 
 

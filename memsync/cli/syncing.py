@@ -70,13 +70,13 @@ def status(
     if flags.json:
         emit(summary.as_json(report))
     if report.remote:
-        say(f"Device    {report.device} ({report.device_id})")
-        say(f"Remote    {report.remote}")
-        say(f"Agents    {', '.join(report.providers)}")
+        say(f"Device     {report.device} ({report.device_id})")
+        say(f"Remote     {report.remote}")
+        say(f"Agents     {', '.join(report.providers)}")
     waiting = f"; {len(report.waiting_projects)} more not cloned here" if report.waiting_projects else ""
-    say(f"Memory    {count(report.items or 0, 'item')}, {count(len(report.projects), 'project')}{waiting}")
+    say(f"Memory     {count(report.items or 0, 'item')}, {count(len(report.projects), 'project')}{waiting}")
     for label, text in report.lines.items():
-        say(f"{label:<9} {text}")
+        say(f"{label:<10} {text}")
     summary.show_changes(report)
     summary.show_attention(report, everything=True)
     if report.failure:

@@ -163,6 +163,3 @@ def run(tree: Tree, *arguments: str) -> str:
     if done.returncode:
         raise UnreadableError("git says: " + done.stderr.decode(errors="replace").partition("\n")[0])
     return done.stdout.decode(errors="replace")
-
-
-_git = run  # TEMP

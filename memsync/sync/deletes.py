@@ -32,7 +32,7 @@ def record_deletes(run: Run, place: Place, gone: list[Slot]) -> None:
     lost = [unit for unit, slots in whole.items() if not any(slot.digest in renamed for slot in slots)]
     slots = [slot for each in whole.values() for slot in each]
     harmless = place.is_generated or (place.kind in TABLES and len(lost) < _MASS)
-    if (_is_mass(len(lost), len(known)) and not harmless) or any(slot.held for slot in slots):
+    if (is_mass(len(lost), len(known)) and not harmless) or any(slot.held for slot in slots):
         what = f"{len(lost)} of {count(len(known), place.kind)} vanished from {place.show()}"
         _hold(run, place, slots, f"{place.show(slots[0].name)} was deleted" if len(slots) == 1 else what)
     else:
@@ -43,7 +43,7 @@ def record_deletes(run: Run, place: Place, gone: list[Slot]) -> None:
             total = sum(place.unit(name) == unit for name in place.slots)
             lost = [slot.name for slot in slots if slot.digest not in renamed]
             if (
-                _is_mass(len(lost), total)
+                is_mass(len(lost), total)
                 or f"{unit}/{SKILL_FILE}" in lost
                 or any(slot.held for slot in slots)
             ):
@@ -57,7 +57,7 @@ def record_deletes(run: Run, place: Place, gone: list[Slot]) -> None:
                 _delete(run, place, slots)
 
 
-def _is_mass(lost: int, known: int) -> bool:
+def is_mass(lost: int, known: int) -> bool:
     return lost > 0 and (lost == known or (lost >= _MASS and 2 * lost > known))
 
 
@@ -145,3 +145,6 @@ def _made_again(run: Run, key: Key, tombstone: str) -> bool:
     history = run.store.history(key)
     live_heads = [head for head in history.heads if not history.records[head].deleted]
     return bool(tombstone) and history.descends(live_heads, tombstone)
+
+
+_is_mass = is_mass  # TEMP

@@ -57,6 +57,3 @@ def used_in(root: str) -> set[str]:
             rank = [each for each in rows if each[:2] == row[:2]].index(row)
             owners[row.path] = min(owners.get(row.path, (rank, order, name)), (rank, order, name))
     return {name for path, (_, _, name) in owners.items() if os.path.lexists(expand(path, {"project": root}))}
-
-
-_used_in = used_in  # TEMP

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
 class Source:
     """A step may run several times in a run, and in a dry run. What it reads goes into `run.watch`."""
 
+    def prepare(self, run: "Run") -> None:
+        """Write files of our own that this run should then find. Once, and never in a dry run."""
+
     def places(self, run: "Run") -> "list[Place]":
         """More places, to be scanned, recorded and written like the agents' own."""
         return []
@@ -19,3 +22,6 @@ class Source:
 
     def apply(self, run: "Run") -> None:
         """Act on the items' views, once the slots are written."""
+
+    def forget(self, run: "Run") -> None:
+        """Something has been purged: drop every copy of items' text that is kept outside the store."""

@@ -267,8 +267,11 @@ class Story:
         word = "".join(self.rng.choices(string.ascii_lowercase, k=12))
         self.add(device, f"{self.token()} says {word}", RULES)
         self.sync(device)
-        self.must(device, "purge", "--secret", "--yes", stdin=word + "\n")
-        self.secrets.append(word)
+        output = self.must(device, "purge", "--secret", "--yes", stdin=word + "\n", codes=(0, 1))
+        # With the remote's history gone as well as its own state, a device has nobody's word for it.
+        if not (self.was_reset and "only a trusted device" in output):
+            assert "rotate" in output.lower(), output
+            self.secrets.append(word)
         self.tips.clear()
 
     def compact(self, device):

@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import pytest
+
+from memsync.model.history import History
+from memsync.sync import deletes
+from tests.simulation.__main__ import play
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_history_loses_nothing(seed):
+    assert play(seed) == "", f"replay it: python -m tests.simulation {seed}"
+
+
+def edits_that(change):
+    make = History._make
+
+    def faulty(history, key, base, origin, at, digest, **changes):
+        return make(history, key, base, origin, at, digest, **change(changes))
+
+    return History, "_make", faulty
+
+
+def only_the_latest_head():
+    view = History.view
+
+    def faulty(history, base=None):
+        latest = sorted(history.heads, key=lambda head: history.records[head].at)[-1:]
+        return view(history, latest if base is None else base)
+
+    return History, "view", faulty
+
+
+def tombstones_that_win():
+    view = History.view
+
+    def faulty(history, base=None):
+        right = view(history, base)
+        return replace(right, deleted=right.deleted or right.survived)
+
+    return History, "view", faulty
+
+
+FAULTS = {
+    "the last writer wins": only_the_latest_head,
+    "an edit removes no lines": lambda: edits_that(lambda changes: changes | {"removed": ()}),
+    "a delete beats an edit": tombstones_that_win,
+    "a delete leaves no tombstone": lambda: (
+        deletes,
+        "_delete",
+        lambda run, place, slots: [run.slots.drop(place.id, slot.name) for slot in slots],
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_caught(monkeypatch, fault):
+    monkeypatch.setattr(*FAULTS[fault]())
+    problem = next(filter(None, map(play, range(40))))
+    assert problem.startswith("AssertionError") and "unexpected" not in problem
+    assert any(words in problem for words in ("should be", "is back", "not converged"))
