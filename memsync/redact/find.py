@@ -9,7 +9,7 @@ import re2
 from memsync.errors import MemsyncError
 from memsync.redact import opaque, syntax, vendors
 from memsync.redact.placeholders import placeholders_in, replace_spans
-from memsync.redact.scan import BLANK, Page, Span, linear, outside, to_ascii
+from memsync.redact.scan import BLANK, Page, Span, linear, outside, rule_pattern, to_ascii
 from memsync.redact.shapes import is_distinctive
 
 # Where findings overlap and start together, the first of these names the result.
@@ -25,6 +25,7 @@ _RULES = {
     "table": opaque.table_cells,
     "random": opaque.opaque_strings,
 }
+_PLACEHOLDER = rule_pattern(r"\{\{secret:|<!-- kept:")
 # Shorter printable runs are common in compressed data.
 _TEXT_IN_BYTES = r"[\t\n\r -~]{16,}"
 _WIDE_TEXT_IN_BYTES = r"(?:[\t\n\r -~]\x00){12,}[ -~]?"
@@ -127,12 +128,15 @@ class Finder:
         )
 
     def _find(self, text: str, rules: Iterable[str]) -> list[Finding]:
-        holes = [(start, end) for start, end, name in placeholders_in(text) if is_name(name)]
-        blanked = replace_spans(text, [(start, end, BLANK * (end - start)) for start, end in holes])
+        blanked, page, holes = text, Page(to_ascii(text)), []
+        if page.may_hold(_PLACEHOLDER):
+            holes = [(start, end) for start, end, name in placeholders_in(text) if is_name(name)]
+            blanked = replace_spans(text, [(start, end, BLANK * (end - start)) for start, end in holes])
+            page = Page(to_ascii(blanked))
         findings: list[Finding] = []
         candidates = (
             Finding(*part, rule)
-            for span, rule in self._spans(blanked, rules)
+            for span, rule in self._spans(blanked, page, rules)
             for part in outside(span, holes)
         )
         for found in sorted(candidates, key=lambda found: found.start):
@@ -142,8 +146,7 @@ class Finder:
                 findings.append(found)
         return [found for found in findings if not self.allows(text[found.start : found.end])]
 
-    def _spans(self, text: str, rules: Iterable[str]) -> Iterator[tuple[Span, str]]:
-        page = Page(to_ascii(text))
+    def _spans(self, text: str, page: Page, rules: Iterable[str]) -> Iterator[tuple[Span, str]]:
         for rule in rules:
             for span in _RULES[rule](page):
                 yield span, rule

@@ -1,10 +1,10 @@
 """What masking a file and masking a server have in common: which parts of a string to hide."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from memsync.redact.placeholders import placeholders_in
 from memsync.redact.scan import Span, outside
-from memsync.redact.shapes import is_stand_in
+from memsync.redact.shapes import is_slot
 
 
 def literal_parts(masked: str) -> list[str]:
@@ -13,8 +13,8 @@ def literal_parts(masked: str) -> list[str]:
     return [masked[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
 
-def typed_over(parts: list[str], text: str) -> list[Span]:
-    """The values in `text`, if it is `parts` with one word in place of each placeholder between them."""
+def typed_over(parts: Sequence[str], text: str, held: Container[str] = ()) -> list[Span]:
+    """The values in `text`, if it is `parts` with one value in place of each placeholder between them."""
     if len(parts) < 2 or not text.startswith(parts[0]) or not text.endswith(parts[-1]):
         return []
     spans, at, stop = [], len(parts[0]), len(text) - len(parts[-1])
@@ -25,9 +25,18 @@ def typed_over(parts: list[str], text: str) -> list[Span]:
         spans.append((at, end))
         at = end + len(part)
     spans.append((at, stop))
-    if any(len(text[start:end].split()) != 1 or " " in text[start:end] for start, end in spans):
+    if not all(text[start:end] in held or _is_one_value(text, start, end) for start, end in spans):
         return []
-    return [(start, end) for start, end in spans if not is_stand_in(text[start:end])]
+    # A stock password such as `admin` counts: as an edit it would replace every other device's value.
+    return [(start, end) for start, end in spans if text[start:end] in held or not is_slot(text[start:end])]
+
+
+def _is_one_value(text: str, start: int, end: int) -> bool:
+    """Whether a word stands there, or a whole quoted string."""
+    value, quote = text[start:end], text[start - 1 : start]
+    if quote in ("'", '"') and text.startswith(quote, end):
+        return bool(value) and quote not in value
+    return value.split() == [value]
 
 
 def occurrences(value: str, text: str) -> Iterator[Span]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from memsync.redact.placeholders import placeholder
-from memsync.redact.scan import Span, outside, small
+from memsync.redact.scan import Span, joined, outside, small
 from memsync.redact.shapes import is_stand_in
 
-_TAG = r"(?i)<(/?)private>|<!-- ?(/?)memsync:local ?-->"
+_TAG = r"(?i)<(/?)private(?: *|(?: +\w+=\"[^\"<>\n]*\")+)>|<!-- *(/?) *memsync: ?local *-->"
 _INLINE_CODE = r"(?<![`\\])(`{1,3})(?!`)(.{1,300}?)(?<!`)\1(?!`)"
 
 
@@ -22,34 +22,37 @@ def _mentions(text: str) -> list[Span]:
 def _spans(text: str) -> Iterator[tuple[int, int, str]]:
     """Each span's start and end, and the tags that it still needs in order to be closed."""
     lowered = text.lower()
-    if "<private>" not in lowered and "memsync:local" not in lowered:
+    if "<private" not in lowered and "memsync:" not in lowered:
         return
     mentions = _mentions(text)
-    start, depth, closer = 0, 0, ""
-    for tag in small(_TAG).finditer(text):
-        if not any(outside(tag.span(), mentions)):
-            continue
-        its_closer = "</private>" if tag[1] is not None else "\n<!-- /memsync:local -->"
-        if tag[1] or tag[2]:
-            if depth and its_closer == closer:
+    for closer in "</private>", "\n<!-- /memsync:local -->":
+        start, depth, mentioned = 0, 0, None
+        for tag in small(_TAG).finditer(text):
+            if (tag[1] is not None) != (closer == "</private>"):
+                continue
+            is_closer = tag[1] or tag[2]
+            if not any(outside(tag.span(), mentions)):
+                mentioned = None if is_closer or depth else tag.start()
+            elif not is_closer:
+                start, depth, mentioned = start if depth else tag.start(), depth + 1, None
+            elif depth:
                 depth -= 1
                 if not depth:
                     yield start, tag.end(), ""
-        elif not depth:
-            start, depth, closer = tag.start(), 1, its_closer
-        elif its_closer == closer:
-            depth += 1
-    if depth:
-        yield start, len(text.rstrip("\n")), closer * depth
+            elif mentioned is not None:  # the tag in inline code was meant after all
+                yield mentioned, tag.end(), ""
+                mentioned = None
+        if depth:
+            yield start, len(text.rstrip("\n")), closer * depth
 
 
 def kept_spans(text: str) -> list[Span]:
-    return [(start, end) for start, end, _ in _spans(text)]
+    return joined([(start, end) for start, end, _ in _spans(text)])
 
 
 def closed(span: str) -> str:
     """`span` with an end, so that it does not swallow what another device wrote after it."""
-    if small(r"(?i)(?:</private>|/memsync:local ?-->)\Z").search(span[-30:]):
+    if small(r"(?i)(?:</private *>|/ *memsync: ?local *-->)\Z").search(span[-30:]):
         return span
     return span + "".join(closers for _, _, closers in _spans(span))
 

@@ -20,7 +20,7 @@ from memsync.redact.placeholders import (
     replace_spans,
 )
 from memsync.redact.scan import BLANK, Span, joined, small
-from memsync.redact.shapes import is_code, is_distinctive, is_place, is_random
+from memsync.redact.shapes import is_code, is_distinctive, is_password, is_place, is_random
 from memsync.redact.words import Cue, name_cue, vocabulary
 
 __all__ = ["is_kept", "mask_text", "names_in", "unmask_text"]
@@ -75,27 +75,35 @@ def _typed_values(text: str, values: Mapping[str, str], before: str) -> Iterator
     if "{{secret:" not in before:
         return
     changed, present = _changed_lines(text, before), set(text.split("\n"))
+    # Old lines that look alike are searched for once.
+    searches: dict[tuple[tuple[str, ...], str | None, str | None], set[str]] = {}
     for old_above, old in pairwise(["", *before.split("\n")]):
-        held = [values[name] for name in names_in(old) if name in values]
+        held = {values[name] for name in names_in(old) if name in values}
         if "{{secret:" not in old or (old in present and not held):
             continue
-        parts, filled = literal_parts(old), _fill(old, values)
+        parts, filled = tuple(literal_parts(old)), _fill(old, values)
         # A line with no words of its own is known by the one above it.
-        needs_above = not small(r"\w").search("".join(parts))
-        start_text = filled if filled in present else parts[0]
-        for index in range(bisect_left(changed, (start_text,)), len(changed)):
+        over = None if filled in present or small(r"\w").search("".join(parts)) else _fill(old_above, values)
+        searches.setdefault((parts, filled if filled in present else None, over), set()).update(held)
+    untouched = set(_fill(before, values).split("\n"))
+    for (parts, same, over), held in searches.items():
+        for index in range(bisect_left(changed, (same or parts[0],)), len(changed)):
             line, at, above = changed[index]
-            if not line.startswith(start_text):
+            if not line.startswith(same or parts[0]):
                 break
-            if line == filled or not needs_above or above == _fill(old_above, values):
-                for start, end in typed_over(parts, line):
-                    if line[start:end] in held or not _is_edit(line[start:end], held):
-                        yield at + start, at + end
+            if over not in (None, above) or (line in untouched and line != same):
+                continue
+            for start, end in typed_over(parts, line, held):
+                is_quoted = line[start - 1 : start] in ("'", '"')
+                if line[start:end] in held or not _is_edit(line[start:end], held, is_quoted=is_quoted):
+                    yield at + start, at + end
 
 
-def _is_edit(typed: str, held: list[str]) -> bool:
+def _is_edit(typed: str, held: set[str], *, is_quoted: bool) -> bool:
     """Whether what replaced a value is for every device: a path, an expression, or the value in quotes."""
-    return is_place(typed) or is_code(typed) or any(value in typed and not typed.isalnum() for value in held)
+    is_expression = not is_quoted and is_code(typed) and not (is_password(typed) and typed[-1] not in ")];")
+    inner = small(r"\A\W+|\W+\Z").sub("", typed)
+    return is_place(typed) or is_expression or not held.isdisjoint((inner, typed[1:-1], typed[:-1]))
 
 
 def _secret_spans(text: str, finder: Finder, values: Mapping[str, str], before: str) -> list[Span]:

@@ -1,7 +1,7 @@
 """Giving each masked value a name that lasts through edits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from memsync.redact.placeholders import is_kept
@@ -20,35 +20,46 @@ def choose_names(
 ) -> list[str]:
     """A name for each site: its value's, else its place's, else a new one. None is in `reserved`."""
     stood: dict[object, list[str]] = defaultdict(list)
+    held: dict[object, list[str]] = defaultdict(list)
     used = {*reserved, *values}
+    for name, value in values.items():
+        held[value].append(name)
     for site in old_sites:
         used.add(site.name)
         for place in enumerate(site.places):
             stood[place].append(site.name)
-    held: dict[str, list[str]] = defaultdict(list)
-    for name, value in values.items():
-        held[value].append(name)
+        if site.name in values:
+            held[values[site.name], site.places[0]].append(site.name)
     names: dict[int, str] = {}
     given: dict[str, str] = {}
 
-    def offer(candidates: Callable[[Site], Iterable[str]], *, shared: bool = False) -> None:
+    def offer(
+        lists: Mapping[object, list[str]], key: Callable[[Site], object], *, shared: bool = False
+    ) -> None:
+        # Sites with one key go on where the last stopped, so that many equal lines cost linear time.
+        queues: dict[object, Iterator[str]] = {}
         for index, site in enumerate(sites):
-            for name in () if index in names else candidates(site):
+            if index in names:
+                continue
+            candidates = iter(lists.get(key(site), ()))
+            for name in (
+                candidates if shared else queues.setdefault((key(site), is_kept(site.name)), candidates)
+            ):
                 is_free = name not in given or (shared and given[name] == site.value)
                 if is_free and name not in reserved and is_kept(name) == is_kept(site.name):
                     names[index], given[name] = name, site.value
                     break
 
-    def at(rank: int) -> Callable[[Site], list[str]]:
-        return lambda site: stood[rank, site.places[rank]]
+    def at(rank: int) -> Callable[[Site], object]:
+        return lambda site: (rank, site.places[rank])
 
-    offer(lambda site: (name for name in held[site.value] if name in at(0)(site)))
-    offer(lambda site: held[site.value])
-    offer(at(0))
+    offer(held, lambda site: (site.value, site.places[0]))
+    offer(held, lambda site: site.value)
+    offer(stood, at(0))
     # A merge can leave one placeholder in two places.
-    offer(at(0), shared=True)
+    offer(stood, at(0), shared=True)
     for rank in range(1, len(sites[0].places) if sites else 0):
-        offer(at(rank))
+        offer(stood, at(rank))
     counts: dict[str, int] = defaultdict(lambda: 1)
     for index, site in enumerate(sites):
         if index not in names:

@@ -12,19 +12,32 @@ from memsync.redact.words import Cue, name_cue, sentence_cue, vocabulary, words_
 
 # Digits and letter cases alternate in this way within any random string, and in few words.
 _CHURN = r"[0-9][A-Za-z]+[0-9]|[a-z][0-9]+[a-z]|[a-z][A-Z]{2,}[a-z]|[A-Z][a-z]{1,2}[A-Z][a-z]?[A-Z]"
-_RUN = rule_pattern(rf"[\w+/.~%-]*(?:{_CHURN})[\w+/.~%-]*=*")
+_RUN = rule_pattern(rf"[\w+/.~%-]*(?:{_CHURN})[\w+/.~%-]*=*", "^")
 _ID_PREFIXES = vocabulary(
     """pk pub cus sub price prod pi pm ch in evt acct txn seti si cs req msg msgbatch toolu srvtoolu call
     chatcmpl cmpl resp run thread asst file batch ftjob vs org user usr proj prj team dpl ws wf app env step
     task job session trace span order inv item doc phc g u i ami vol snap subnet vpc sg tmp temp test cache
     chunk main index h1 sha1 sha256 sha384 sha512 md5 agent conv rs backup release feature fix worktree"""
 )
-_PUBLIC_STARTS = r"AAAA[BCE]|MI[IG]|age1|Qm|baf[yk]|bc1|0x|iVBOR|R0lGOD|/9j/|data|6L|12D3Koo|ssh-|did|sha\d+-"
+_PUBLIC_STARTS = (
+    r"AAAA[BCE]|MI[IG]|age1|Qm|baf[yk]|bc1|0x[0-9a-fA-F]{8}|iVBOR|R0lGOD|/9j/|data|6L\w{2}[\w-]+AAAA|12D3Koo"
+    r"|ssh-|did|sha\d+-|k51q|pk_(?:test|live)_"
+)
 _SECRET_URL = (
     r"(?i)hook|/(?:api)?(?:key|token|secret|private|trigger|invoke)s?[/-]|ping|rpc|infura|alchemy|quiknode"
 )
-_PUBLIC_URL = r"(?i)/(?:commits?|blob|tree|raw|compare|pull|archive|assets|gist|docs?|issues|badge)[/.]"
-_TABLE_RULE = rule_pattern(r"\n[-: ]*\|[-|: ]*-[-|: ]*\n")
+_PUBLIC_URL = (
+    r"(?i)^(?:console|dashboard|portal)\."
+    r"|/(?:commits?|blob|tree|raw|compare|pull|archive|assets|gist|docs?|issues|badge)[/.]"
+)
+# In "invoice X" the word before says what X is the id of.
+_NAMED_THING = (
+    r"(?i)\b(?:ticket|customer|invoice|order|payment|charge|subscription|event|message|thread|record|row|task"
+    r"|deployment|incident|tenant|workspace|wallet|contract|node|artifact) [`#]?$"
+)
+_HOST = r"\.[a-z0-9-]+\.[a-z]{2,8}$"
+_HEADING = r"pass(?:w|ph|c)|pwd?\b|\bpin\b|\bpat\b|secret|token|key|cred|auth"
+_TABLE_RULE = rule_pattern(r"\n[-: ]*\|[-|: ]*-[-|: ]*\n", rf"(?i:{_HEADING})[\w ()*`]*(?:\||\n:?--)")
 
 
 def _in_url(page: Page, start: int, end: int) -> Iterator[Span]:
@@ -46,7 +59,10 @@ def _in_url(page: Page, start: int, end: int) -> Iterator[Span]:
 def table_cells(page: Page) -> Iterator[Span]:
     """Cells under a heading such as "Password"."""
     for rule in page.matches(_TABLE_RULE):
-        headings = page.left(rule.start(), 400).split("|")
+        line = page.left(rule.start(), 400)
+        if not small(_HEADING).search(line.lower()):
+            continue
+        headings = line.split("|")
         # Alone, "Pass" heads a column of test results.
         cues = [Cue.NONE if cell.strip().lower() == "pass" else name_cue(cell[:60]) for cell in headings]
         at = rule.end()
@@ -85,7 +101,7 @@ def _speaks_for_itself(value: str) -> bool:
     """Whether `value` is shaped like a token, with no word around it to say so."""
     prefix, body = split_prefix(value)
     words = words_of(prefix)
-    if small(_PUBLIC_STARTS).match(value) or len(value) > 400:
+    if small(_PUBLIC_STARTS).match(value) or small(_HOST).search(value) or len(value) > 400:
         return False
     if name_cue(prefix) > Cue.NONE or ("live" in words and words[0] not in ("pk", "pub", "cs")):
         return opaque_length(value) >= 20
@@ -97,7 +113,14 @@ def _speaks_for_itself(value: str) -> bool:
     if is_mixed:
         return 30 <= len(value) <= 260
     # One case alone is how checksums are written, in hexadecimal or in 32 characters of base 32.
-    return 36 <= len(value) <= 100 and value.isalnum() and not is_hex(value) and is_random(value)
+    is_base32 = small(r"[0-9a-df-np-sv-z]{32}|[a-z2-7]{32}").fullmatch(value)
+    return (
+        32 <= len(value) <= 100
+        and not is_base32
+        and value.isalnum()
+        and not is_hex(value)
+        and is_random(value)
+    )
 
 
 def _is_first_part(value: str, right: str) -> bool:
@@ -123,17 +146,19 @@ def opaque_strings(page: Page) -> Iterator[Span]:
             continue
         if page.text[start - 1 : start] == "\\" and page.text[start] in "nrt":
             start += 1
+        value = page.text[start:end].rstrip(".")
+        if "/" not in value and opaque_length(value[:300]) < 16:
+            continue
         left = page.left(start)
         word = page.left(start, 300).rpartition(" ")[2] + page.text[start : start + 2]
         if small(r"://[^\"'`)]*$").search(word) or small(r"[a-z.-]+\.[a-z]+/").match(page.right(start)):
             yield from _in_url(page, start, end)
             continue
-        value = page.text[start:end].rstrip(".")
-        if "arn:" in word:
+        if "arn:" in word or "ENC[" in word:
             continue
         if (
-            is_place(value)
-            or opaque_length(value) < 16
+            opaque_length(value) < 16
+            or is_place(value)
             or is_made_up(page.text[start : end + 3][:300].split()[0])
         ):
             continue
@@ -141,10 +166,16 @@ def opaque_strings(page: Page) -> Iterator[Span]:
         right = page.right(end, 60)
         is_alone = not small(r"\w").search(small(r"^ *(?:default|value) *[:=]").sub("", left) + right)
         cue = _cue_above(page, start) if is_alone else sentence_cue(left)
-        if not cue and (named := small(r"""["'`*]* (?:is|as|into|\() ?((?:[\w-]+ ?){1,5})""").match(right)):
+        if not cue and (
+            named := small(
+                r"""["'`*]* (?:is|as|into|in(?= the \S+ (?:header|field|box))|\() ?((?:[\w-]+ ?){1,5})"""
+            ).match(right)
+        ):
             cue = sentence_cue(named[1].strip())
-        if cue > Cue.NONE and not small(_PUBLIC_STARTS).match(value):
+        if cue > Cue.KEY or (cue == Cue.KEY and not small(_PUBLIC_STARTS).match(value)):
             yield _widened(page, start, end)
+        elif not cue and small(_NAMED_THING).search(left):
+            continue
         elif (is_alone or not cue) and (_speaks_for_itself(value) or _is_first_part(value, right)):
             is_data = _may_end_block(page, start, value) if is_alone else left.endswith("\\n")
             if not is_data:

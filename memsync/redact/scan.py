@@ -6,7 +6,7 @@ less per call, only looks at a bounded window or runs a pattern that cannot back
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -57,27 +57,33 @@ def to_ascii(text: str) -> str:
     if text.isascii():
         return text
     for form, plain in _ASCII_FORMS.items():
-        text = text.replace(form, plain)
+        if form[0] in text:  # far quicker than a search for several characters
+            text = text.replace(form, plain)
     # The codec writes "?" for what it lacks, so real question marks step aside meanwhile.
     return text.replace("?", "\x02").encode("latin-1", "replace").translate(_TO_ASCII).decode()
 
 
 _rule_patterns: list[str] = []
+_hints: list[str] = []
 
 
-def rule_pattern(pattern: str) -> int:
-    """Register, at import, a pattern that every page is searched for."""
+def rule_pattern(pattern: str, hint: str = "") -> int:
+    """Register, at import, a pattern that pages are searched for.
+
+    A page is skipped unless it matches `hint`. All hints run as one automaton, which is built as it goes, and
+    loops in them multiply its states: on whole patterns, building it takes longer than everything else.
+    """
     _rule_patterns.append(pattern)
+    _hints.append(hint or pattern)
     return len(_rule_patterns) - 1
 
 
 @cache
-def _all_rule_patterns(count: int) -> Any:
+def _all_hints(count: int) -> Any:
     together = re2.Set.SearchSet(_options())
-    # The last always matches, which tells "none of them" from RE2 giving up for lack of memory.
-    for pattern in (*_rule_patterns[:count], ""):
-        # Counting multiplies the automaton's states, and a looser pattern serves as well here.
-        together.Add(small(r"\{[1-9][\d,]*\}").sub("+", pattern).encode())
+    # The last matches once in any text, which tells "none of them" from RE2 giving up for lack of memory.
+    for hint in (*_hints[:count], "^"):
+        together.Add(hint.encode())
     together.Compile()
     return together
 
@@ -90,11 +96,13 @@ class Page:
         self.data = text.encode()
 
         # One pass says which patterns are worth a pass of their own.
-        self._present = _all_rule_patterns(len(_rule_patterns)).Match(self.data)
+        self._present = _all_hints(len(_hints)).Match(self.data)
 
-    def matches(self, pattern: int) -> Iterator[Any]:
-        if not self._present or pattern in self._present:
-            yield from linear(_rule_patterns[pattern]).finditer(self.data)
+    def may_hold(self, pattern: int) -> bool:
+        return not self._present or pattern in self._present
+
+    def matches(self, pattern: int) -> Iterable[Any]:
+        return linear(_rule_patterns[pattern]).finditer(self.data) if self.may_hold(pattern) else ()
 
     def left(self, at: int, reach: int = 100) -> str:
         """What stands before `at` on its line."""

@@ -15,8 +15,8 @@ from memsync.redact.placeholders import (
     replace_spans,
 )
 from memsync.redact.scan import BLANK, Span, joined, small
-from memsync.redact.settings import is_harmless
-from memsync.redact.shapes import is_distinctive, opaque_length
+from memsync.redact.settings import is_example, is_harmless
+from memsync.redact.shapes import is_distinctive, is_place, is_strong, opaque_length
 from memsync.redact.words import Cue, name_cue, words_of
 
 Fields = Mapping[str, Any]
@@ -26,6 +26,7 @@ _REFERENCE = (
     rf"|{SECRET}|\$\{{[^{{}}]*\}}|\{{\{{(?:home|project)\}}\}}|\{{(?:file|env):[^{{}}]*\}}"
 )
 _MASKED_DEFAULT = rf"(\$\{{\w+):-{SECRET}\}}|{SECRET}"
+_PORT_OR_PACKAGE = r"[\d.:]+(?:/\w+)?|.*[@=]\D?\d+\..*"
 _SCHEME = r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|ssws) +"
 
 
@@ -117,6 +118,25 @@ def _default_spans(reference: Any, key: str, finder: Finder) -> list[Span]:
     return [] if is_plain else [reference.span("default")]
 
 
+def _unnamed_spans(string: _String) -> Iterator[Span]:
+    """Credentials that would pass in prose: a server has little other use for such strings."""
+    field, text, key, _ = string
+    is_password = key == "-p" and is_strong(text) and not small(_PORT_OR_PACKAGE).fullmatch(text)
+    is_token = key in ("-k", "-t") and text.isalnum() and opaque_length(text) >= 20
+    if (is_password or is_token) and not is_place(text):
+        yield 0, len(text)
+    for login in small(r"(?:://[\w.-]*:|^\w+/)([^\s/@]{6,100})@\w").finditer(text):
+        if is_strong(login[1]) and not is_example(login[1]):
+            yield login.span(1)
+    for part in small(r"([\w-]{1,40})[/=]([\w-]{12,}=*)").finditer(text) if field == "url" else ():
+        cue, value = name_cue(part[1]), part[2]
+        is_named = cue > Cue.NONE and "=" in part[0]
+        is_mixed = cue == Cue.NONE and not (value.islower() or value.isupper())
+        shortest = 12 if is_named else 20
+        if (is_named or is_mixed) and opaque_length(value) >= shortest and not is_example(value):
+            yield part.span(2)
+
+
 def _secret_spans(string: _String, finder: Finder) -> list[Span]:
     text = string.text
     role, key, at = _setting(string)
@@ -129,6 +149,7 @@ def _secret_spans(string: _String, finder: Finder) -> list[Span]:
     references = list(small(_REFERENCE).finditer(text))
     holes = [reference.span() for reference in references]
     spans = clear_of(_found(finder, lead, text), holes)
+    spans += clear_of(_unnamed_spans(string), holes)
     spans += [span for reference in references for span in _default_spans(reference, key, finder)]
     if is_guarded and not references:
         is_secret = any(end > at for _, end in spans) or not is_harmless(key, text[at:])

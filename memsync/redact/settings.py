@@ -1,7 +1,7 @@
 """Which values of a server's environment and headers are plainly harmless."""
 
 from memsync.redact.scan import small
-from memsync.redact.shapes import is_place, is_stand_in, opaque_length
+from memsync.redact.shapes import is_place, is_stand_in, is_strong, opaque_length
 from memsync.redact.words import Cue, name_cue, vocabulary, words_of
 
 _SWITCHES = vocabulary("0 1 true false yes no on off none null auto always never enabled disabled")
@@ -18,6 +18,10 @@ _SETTING_NAMES = vocabulary(
     version timeout ttl limit size path paths dir directory root home file shell term editor browser theme
     color options opts flags tools toolsets features scope scopes method strategy prefix agent accept
     control tag tags label title channel channels stage proxy pythonpath debug log id ids"""
+)
+_DOUBTFUL_NAME = (
+    r"(?i)^(?!.*pub|.*(?:model|name|url|arn|path)$)"
+    r"(?:.*(?:key|session.?id|base64|b64)$|.*(?:passw|secret|token(?!i))(?!.*id$))"
 )
 _PLAIN_SHAPES = (
     r"[-+v]?\d{1,9}(?:[.,:-]\d{1,5}){0,4} ?[A-Za-z%]{0,3}"  # numbers, sizes, versions, dates, addresses
@@ -37,8 +41,15 @@ def is_harmless(name: str, value: str) -> bool:
     if cue == Cue.KEY and value.isdigit() and len(value) < 8:
         return True
     if cue > Cue.NONE:
-        is_path = value.startswith(("/", "~", ".")) or small(r"[A-Za-z]:[\\/]|.*\.(?:json|pem)$").match(value)
+        is_path = small(r"/.*[/.]|~[/\\]|\.|[A-Za-z]:[\\/]|.*\.(?:json|pem)$").match(value[:300])
         return bool(is_path) and is_place(value) and opaque_length(value) < 16
+    # `ROUTING_KEY`, `SESSION_ID` and `PASSWORD_HASH` read as public, yet may let a stranger in.
+    if (
+        small(_DOUBTFUL_NAME).search(name)
+        and not is_place(value)
+        and (opaque_length(value) >= 12 or is_strong(value))
+    ):
+        return False
     if cue == Cue.PUBLIC or value.lower() in _PLAIN_VALUES:
         return True
     if "://" in value:

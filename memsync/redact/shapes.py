@@ -1,7 +1,6 @@
 """What a value looks like: machine-made, a person's password, a stand-in for one, a path or code."""
 
-from functools import cache
-from itertools import pairwise
+from functools import cache, lru_cache
 
 from memsync.redact.scan import BLANK, small
 from memsync.redact.words import Cue, vocabulary, words_of
@@ -35,6 +34,7 @@ _STAND_IN = (
 )
 _REFERENCE = (
     r"\$\{|\$\(|\{\{|#\{|<%|^\\?\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+(?:[A-Z][a-z]+)*\d?|\d)(?!\w)|^\$env:|^%\w+%$"
+    r"|^ENC[\[(]|\\(?:x1[bB]|033|e|u001[bB])\["  # sealed values, terminal colours
     r"|^%\(?\w*\)?[sdvr]$|\{[A-Za-z_][\w.]*\}|<[A-Za-z][\w -]*>|^(?:op|vault|env|file|keychain|arn|ref\+\w+):"
 )
 _SEQUENCE = r"(?i)abcdef[g0-9]|abc123|123456|a1b2c3|abcd1234|1234abcd|xyz789|deadbeef|qwerty|aabbcc|112233"
@@ -71,7 +71,7 @@ def is_random(value: str, *, suspected: bool = False) -> bool:
     if len(value) < 6 or sum(map(str.isalpha, value)) * 5 < len(value):
         return False
     by_chance = (5.0 if value.islower() else 5.7) - 0.5 * suspected
-    return sum(_pair_cost(*pair) for pair in pairwise(value)) > by_chance * (len(value) - 1)
+    return sum(map(_pair_cost, value, value[1:])) > by_chance * (len(value) - 1)
 
 
 def is_hex(value: str) -> bool:
@@ -84,10 +84,11 @@ def split_prefix(value: str) -> tuple[str, str]:
     return value[:end], value[end:]
 
 
+@lru_cache(maxsize=256)  # several rules ask about one value
 def opaque_length(value: str) -> int:
     """How many characters of `value` a machine made up."""
     value = value[:300]
-    if small(_UUID).search(value):
+    if "-" in value and small(_UUID).search(value):
         return 32
     body = split_prefix(value)[1]
     if is_random(body):
@@ -109,10 +110,15 @@ def is_made_up(value: str) -> bool:
     return len(set(value)) < 5 or bool(small(_SEQUENCE).search(value))
 
 
+def is_slot(value: str) -> bool:
+    """Whether `value` is a reference, or is marked as something to fill in."""
+    return is_reference(value) or bool(small(_STAND_IN).search(value[:300]))
+
+
 def is_stand_in(value: str) -> bool:
     """Whether `value` only shows where a secret would go."""
     value = value[:300]
-    if is_reference(value) or small(_STAND_IN).search(value) or len(set(value)) < 3:
+    if is_slot(value) or len(set(value)) < 3:
         return True
     if len(value) >= 12 and small(_SEQUENCE).search(value) and not small(r"[!@#$%^&*]").search(value):
         return True
@@ -130,13 +136,18 @@ def is_place(value: str) -> bool:
         return True
     if small(r"(?:/|[a-z][\w.-]*[a-z]{2}/)[a-z][a-z0-9_.-]+/[\w./@:-]*$").match(value):
         return True
-    return "/" in value and bool(small(r"[\w./@:-]+").fullmatch(value)) and not is_random(value)
+    if "/" not in value or not small(r"[\w./@:-]+").fullmatch(value) or is_random(value):
+        return False
+    return not small(r"\d+/\d[\d/]*:\w{20}").match(value)  # an account's numbers, then its secret
 
 
 def is_code(value: str) -> bool:
     """Whether an unquoted value reads as an expression or a variable."""
     if small(r"[{\[(]|//|\w\w?[})]|![01]|!!").match(value) and opaque_length(value) < 16:
         return True
+    # Names seldom end in a long number, and expressions close their brackets or go on after them with a sign.
+    if small(r"[A-Za-z.]+\d{3,}[!@#$%^&*]*|\w+(?:\(\w*\)|\[\w*\]|<)\w{3,}\d").fullmatch(value):
+        return False
     head = small(r"[!&*@:(\[]*([A-Za-z_][\w]*)(\(|\[|<|\??\.[A-Za-z_]|::|->)?").match(value)
     if head and head[2]:
         return opaque_length(value) < 16 and not (len(head[1]) > 5 and is_random(head[1]))
@@ -152,6 +163,11 @@ def is_password(value: str) -> bool:
     if small(r"[A-Za-z0-9][!@#$%^&*+?~]+[A-Za-z0-9]|[A-Za-z0-9][!#$%^&*]$").search(value):
         return bool(small(r"\d|[a-z].*[A-Z]|[A-Z].*[a-z]").search(value))
     return bool(small(r"\d").search(value)) or (len(value) >= 12 and is_random(value, suspected=True))
+
+
+def is_strong(value: str) -> bool:
+    """Whether `value` looks like a password even where little else says so."""
+    return len(value) >= 8 and is_password(value) and bool(small(r"[A-Z!@#$%^&*]|\d\d").search(value))
 
 
 _TECHNICAL = (
@@ -179,7 +195,9 @@ def _is_spaced_phrase(value: str) -> bool:
 
 def fits(value: str, cue: Cue, *, literal: bool) -> bool:
     """Whether `value` is a secret, given what its name says. A `literal` cannot be a variable's name."""
-    if cue <= Cue.NONE or len(value) < 6 or is_stand_in(value) or is_place(value):
+    if cue <= Cue.NONE or len(value) < (16 if cue == Cue.KEY else 6):
+        return False
+    if is_stand_in(value) or is_place(value) or value.startswith(("pk_test_", "pk_live_")):
         return False
     is_pattern = "[" in value and small(r"\\[wdsW]|\[\^|a-z").search(value[:12])
     if is_pattern or (not literal and is_code(value)):
@@ -187,6 +205,8 @@ def fits(value: str, cue: Cue, *, literal: bool) -> bool:
     if " " in value:
         return cue == Cue.PASSWORD and _is_spaced_phrase(value)
     if opaque_length(value) >= (16 if cue == Cue.KEY else 12):
+        return True
+    if len(value) >= 16 and value.isalnum() and is_random(value, suspected=True):
         return True
     if cue == Cue.KEY or small(_TECHNICAL).fullmatch(value[:300]):
         return False

@@ -14,14 +14,18 @@ _URL_SAFE = (
     r"AIza|GOCSPX-|1//0|do[opr]_v1_|dapi|sbp_|sb_secret_|nfp_|rnd_|pul-|tskey-|pscale_|HRKU-|LTAI",  # clouds
     r"xox[abeprs]-|xapp-|ntn_|secret_|lin_(?:api|oauth)_|figd_|PMAK-|NRAK-|phx_|xkeysib-",  # work tools
     r"e2b_|fc-|SWMTKN-|PMAT-|pnu_|tfp_|lip_|sgp_|rpa_|pat-(?:na|eu)1-",  # developer services
-    r"shp(?:at|ca|pa|ss)_|sq0(?:atp|csp)-|AGE-SECRET-KEY-|A3-|\d{8,10}:AA",  # shops, age, 1Password, Telegram
+    r"shp(?:at|ca|pa|ss)_|sq0(?:atp|csp)-|AGE-SECRET-KEY-|A3-",  # shops, age, 1Password
 )
-_DOTTED = r"SG\.|hv[sbr]\.|ya29\.|dp\.(?:st|pt|sa|ct)\.|[sp]k\.eyJ|sl\.[Bu]|dt0c01\.|[\w~.]{3}\dQ~"
+_DOTTED = r"SG\.|hv[sbr]\.|ya29\.|dp\.(?:st|pt|sa|ct)\.|[sp]k\.eyJ|sl\.[Bu]|dt0c01\."
 _BASE64 = r"ATATT|ATCTT|sntry[su]_|ops_eyJ|fm[12][ar]?_|ABSK"
 _TOKEN = rule_pattern(
     rf"\b(?:(?:{'|'.join(_URL_SAFE)})[\w-]{{16,}}|(?:{_DOTTED})[\w.~-]{{16,}}|(?:{_BASE64})[\w+/=-]{{16,}}"
+    r"|\d{8,10}:AA[\w-]{16,}|[\w~.]{3}\dQ~[\w.~-]{16,}"  # Telegram, Entra
+    r"|pat[A-Za-z0-9]{14}\.[0-9a-f]{40,}|\d/\d{10,}[\d/]*:[0-9a-f]{32}"
     r"|[0-9a-f]{12}[0-9a-f]+-us\d+|[0-9a-f]{8}-[0-9a-f-]+:fx\b"
-    r"|(?:AKIA|ASIA)[A-Z2-7]{16}\b|eyJ[\w-]{8,}\.[\w-]*\.[\w.-]{16,}|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,})"
+    r"|(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w-]*\.[\w.-]{16,}|[MNO][TDjz][A-Za-z0-9][0-5w-z][\w-]{20,24}\.[\w-]{6}\.[\w-]{27,})",
+    rf"\b(?:{'|'.join(_URL_SAFE)}|{_DOTTED}|{_BASE64}|AKIA|ASIA|eyJ|[MNO][TDjz][A-Za-z0-9][0-5w-z])"
+    r"|:AA|Q~|-us\d|:fx|/\d{10}|\.[0-9a-f]{12}",
 )
 _LABEL = r"[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-{4,5}"
 # Lines may be indented, quoted or commented out, or the whole may be one string with `\n` in it.
@@ -31,7 +35,8 @@ _PRIVATE_KEY = rule_pattern(
     rf"((?:{_GAP}*[A-Za-z0-9+/=]{{20,}})+)"
     rf"(?:(?:{_GAP}*[A-Za-z0-9+/=]+)?(?:{_GAP}+=\S{{4}})?{_GAP}*-{{4,5}} ?END {_LABEL}"
     r"|\n[A-Za-z0-9+/]+=+)?"
-    r"|Private-Lines: \d+((?:\n[A-Za-z0-9+/=]+)+)\n"
+    r"|Private-Lines: \d+((?:\n[A-Za-z0-9+/=]+)+)\n",
+    "PRIVATE KEY|Private-Lines",
 )
 
 

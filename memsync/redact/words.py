@@ -27,17 +27,20 @@ _TOKEN_ENDINGS = ("secret", "token", "apikey", "accesskey", "secretkey", "authke
 _TOKEN_WORDS = vocabulary("credential credentials cred creds bearer authorization")
 _KEY_WORDS = vocabulary(
     """key keys tokens secrets passwords auth authenticate authenticates authentication pat jwt cookie sig
-    hmac pepper licence license sessionid sessid sid dsn login totp otp schlessel clave jeton chave"""
+    hmac salt pepper licence license sessionid sessid sid dsn login totp otp schlessel clave jeton chave"""
 )
 _SECRET_KEYS = vocabulary(
     """api access secret private auth account app application client consumer encryption signing master admin
     license licence service subscription shared session write deploy webhook role"""
 )
 _PUBLIC_KEYS = vocabulary(
-    """public pub publishable primary foreign sort partition cache idempotency host gpg pgp site row object s3
+    """public pub publishable foreign sort partition cache idempotency host gpg pgp site row object s3
     routing dedup dedupe lookup unique translation issue project page next continuation cancellation file
     recv websocket"""
 )
+_PUBLIC_TOKENS = vocabulary("public pub publishable page next continuation cancellation idempotency")
+# After a credential's word, these say how it is written.
+_FORMS = vocabulary("base64 b64 encoded rsa ed25519")
 _PUBLIC_WORDS = vocabulary(
     """id ids uuid guid uid ulid cid oid kid etag hash hashes hashed sha sha1 sha224 sha256 sha384 sha512 md5
     h1 blake2b digest checksum checksums sum integrity commit commits rev revision ref fingerprint thumbprint
@@ -60,7 +63,7 @@ _BEFORE_A_PLACE = vocabulary("in at after since before by on see")
 _LINKS = vocabulary("is was are be now to with as use using try remains became reads lautet ist est es")
 _TOPICS = vocabulary(
     """bug fix fixes flow broke regression refactor change changes logic handling ticket issue page form
-    screen service test tests"""
+    screen service test tests manager policy rotation"""
 )
 
 
@@ -70,12 +73,16 @@ def words_of(text: str) -> list[str]:
 
 
 def _word_cue(word: str, previous: str) -> Cue:
+    if word in _FORMS and _word_cue(previous, "") > Cue.NONE:
+        return Cue.NONE
     if word in _PUBLIC_WORDS:
         return Cue.PUBLIC
     word = word.rstrip("0123456789")
     if word in _PASSWORD_WORDS or word.endswith(_PASSWORD_ENDINGS):
         return Cue.PASSWORD
-    if word in ("key", "keys", "token") and previous in _PUBLIC_KEYS:
+    if (word in ("key", "keys") and previous in _PUBLIC_KEYS) or (
+        word == "token" and previous in _PUBLIC_TOKENS
+    ):
         return Cue.PUBLIC
     if word in ("code", "codes") and previous in ("access", "recovery", "backup", "activation"):
         return Cue.KEY
@@ -95,7 +102,10 @@ def _nearest(words: list[str]) -> tuple[Cue, list[str]]:
 @lru_cache(maxsize=4096)
 def name_cue(name: str) -> Cue:
     """What a variable, field, flag or header of this name holds."""
-    cue, after = _nearest(words_of(name))
+    words = words_of(name)
+    if "for" in words and (subject := name_cue(" ".join(words[: words.index("for")]))) > Cue.NONE:
+        return subject
+    cue, after = _nearest(words)
     if cue > Cue.NONE and not _ABOUT.isdisjoint(after):
         return Cue.NONE
     if cue > Cue.KEY and len(after) > 1:
@@ -110,7 +120,8 @@ def is_topic(after: list[str]) -> bool:
 
 def sentence_cue(text: str) -> Cue:
     """What the end of a sentence says about a value that follows it."""
-    words = words_of(text)[-12:]
+    # Before a long random string these are verbs: "pin it to X", "tests pass with X".
+    words = [word for word in words_of(text)[-12:] if word not in ("pass", "pin")]
     cue, after = _nearest(words)
     if cue == Cue.PUBLIC and after:
         # In "the token for the build server is", the subject is the token.

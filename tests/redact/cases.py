@@ -1,13 +1,20 @@
 """Seeded texts that hold one fake secret, or something that only looks like one.
 
-Every value is drawn when the case is made. In a template, `§` is the value's place.
+tuned.txt holds the templates that the rules were written for. No rule was written or changed for those in
+held_out.txt: once one is, move them over and write new ones.
+
+In both, `== secret` or `== harmless` starts a group and lists the shapes of its values (`=+` goes on with the
+list); each later line is a template. `§` is the value's place, `↵` a line break, and `¤` the variable's name
+of a shape written `NAME¤shape`. A template that starts with `mcp` is a server. Values are drawn at run time.
 """
 
 import base64
+import json
 import random
 import re
 import string
 import uuid
+from pathlib import Path
 from typing import NamedTuple
 
 ALPHABETS = {
@@ -17,6 +24,7 @@ ALPHABETS = {
     "l": string.ascii_lowercase + string.digits,
     "C": string.ascii_uppercase + string.digits,
     "h": "0123456789abcdef",
+    "H": "0123456789ABCDEF",
     "d": string.digits,
     "s": "!#%&*@^",
 }
@@ -25,7 +33,8 @@ WORDS = ["badger", "copper", "drizzle", "ember", "fjord", "glacier", "hazel", "j
 
 class Case(NamedTuple):
     text: str
-    value: str
+    value: str  # empty for a look-alike
+    template: str
 
 
 def draw(shape, seed=0):
@@ -41,7 +50,7 @@ def draw(shape, seed=0):
             return next(words).title() if kind == "W" else next(words)
         return "".join(rng.choices(ALPHABETS[kind], k=int(count)))
 
-    return re.sub(r"<([aublChdsUWw])(\d*)>", part, shape)
+    return re.sub(r"<([aublChHdsUWw])(\d*)>", part, shape)
 
 
 def armoured(label, seed=0, size=400):
@@ -50,12 +59,25 @@ def armoured(label, seed=0, size=400):
     return "\n".join([f"-----BEGIN {label}-----", *lines, f"-----END {label}-----"])
 
 
-def cases(rows, seed):
-    for shapes, templates in rows:
+def _case(kind, shape, template, seed):
+    name, _, shape = shape.rpartition("¤")
+    value = draw(shape, f"{seed} {template}")
+    text = draw(template, seed).replace("↵", "\n").replace("¤", name).replace("§", value)
+    is_server = text.startswith("mcp {")
+    text = json.dumps(json.loads(text[4:]), indent=2) if is_server else f"# Notes\n\n{text}\n\nMore text.\n"
+    return Case(text, value if kind == "secret" else "", template)
+
+
+def cases(name, seed):
+    """Each template of a file with up to four of its shapes, so that no group outweighs the rest."""
+    text = (Path(__file__).parent / name).read_text("utf-8").replace("\n=+", "")
+    for group in f"\n{text}".split("\n== ")[1:]:
+        heading, *templates = group.strip().split("\n")
+        kind, *shapes = heading.split()
         for template in templates:
-            for shape in shapes.split():
-                value = draw(shape, f"{seed} {template}")
-                yield Case(f"# Notes\n\n{template.replace('§', value)}\n\nMore text.\n", value)
+            chosen = random.Random(f"{seed} {template}").sample(shapes, min(len(shapes), 4))
+            for shape in chosen or [""]:
+                yield _case(kind, shape, template, seed)
 
 
 def leaks(case, masked):

@@ -6,9 +6,9 @@ import pytest
 
 from memsync.errors import MemsyncError
 from memsync.redact.find import Finder, fingerprint
+from memsync.redact.scan import Page
 from tests.benchmarks.gate import wrong_cases
-from tests.redact import harmless_rows, secret_rows
-from tests.redact.cases import armoured, draw
+from tests.redact.cases import armoured, cases, draw
 
 TOKEN = draw("ghp_<a36>")
 
@@ -17,15 +17,15 @@ def found(text, **options):
     return [text[start:end] for start, end, _ in Finder(**options).find(text)]
 
 
-@pytest.mark.parametrize(("rows", "share"), [(secret_rows.TUNED, 0.01), (secret_rows.HELD_OUT, 0.12)])
-def test_recall(rows, share):
-    missed, planted = wrong_cases(rows, range(2), secret=True)
+@pytest.mark.parametrize(("name", "share"), [("tuned.txt", 0.02), ("held_out.txt", 0.05)])
+def test_recall(name, share):
+    missed, planted = wrong_cases(name, range(2), secret=True)
     assert len(missed) <= planted * share, missed
 
 
-@pytest.mark.parametrize(("rows", "share"), [(harmless_rows.TUNED, 0.005), (harmless_rows.HELD_OUT, 0.08)])
-def test_false_alarms(rows, share):
-    alarms, tried = wrong_cases(rows, range(2), secret=False)
+@pytest.mark.parametrize(("name", "share"), [("tuned.txt", 0.015), ("held_out.txt", 0.04)])
+def test_false_alarms(name, share):
+    alarms, tried = wrong_cases(name, range(2), secret=False)
     assert len(alarms) <= tried * share, alarms
 
 
@@ -48,6 +48,18 @@ def test_no_lines_of_a_certificate_are_secret():
     for size in range(380, 430):
         lines = armoured("CERTIFICATE", size, size).split("\n")
         assert not any(found("\n".join(lines[start:])) for start in range(len(lines)))
+
+
+def test_hints_skip_no_page_that_holds_a_secret(monkeypatch):
+    texts = [case.text for case in cases("tuned.txt", 0)]
+    with_hints = [Finder().find(text) for text in texts]
+    monkeypatch.setattr(Page, "may_hold", lambda page, pattern: True)
+    assert [Finder().find(text) for text in texts] == with_hints
+
+
+@pytest.mark.parametrize("unit", ["key=", "pw 1 ", 'password="', "://a:", "{{secret:"])
+def test_a_secret_after_a_long_repetitive_line(unit):
+    assert found(f"{unit * 10_000}\nAPI_KEY={TOKEN}") == [TOKEN]
 
 
 def test_own_patterns():

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from memsync.redact.find import Finder, fingerprint
 from memsync.redact.mask import is_kept, mask_text, names_in, unmask_text
-from tests.redact import cases, harmless_rows, secret_rows
+from tests.redact import cases
 from tests.redact.cases import armoured, draw
 
 ONE, TWO = draw("<h32>", 1), draw("<h32>", 2)
@@ -36,12 +36,29 @@ def test_a_released_value_is_no_longer_masked():
     assert mask(NOTE, values, before, allowed=[fingerprint(ONE)]) == (NOTE, {})
 
 
-@pytest.mark.parametrize("new", [TWO, draw("<w>")])
+@pytest.mark.parametrize("new", [TWO, draw("<w>"), "admin", "postgres", draw("<w>_<w><d2>"), f"{ONE}-2"])
 @pytest.mark.parametrize("had_it", [True, False])
 def test_a_rotated_or_typed_value_leaves_the_masked_text_unchanged(new, had_it):
     before, values = mask(NOTE)
     masked, now = mask(NOTE.replace(ONE, new), values if had_it else {}, before)
     assert (masked, now) == (before, dict.fromkeys(values, new))
+
+
+@pytest.mark.parametrize("new", [draw("my <w> is 7"), draw("<w>.<w>")])
+def test_a_quoted_string_typed_over_a_placeholder_is_a_value(new):
+    before, values = mask(f'password = "{ONE}"\n')
+    assert mask(f'password = "{new}"\n', {}, before) == (before, dict.fromkeys(values, new))
+
+
+def test_an_untouched_line_is_not_taken_for_a_typed_value():
+    text = f"Run:\nlogin({draw('ghp_<a36>')})\nRun:\n{armoured('PRIVATE KEY')}\n"
+    before, values = mask(text)
+    assert mask(text, values, before) == (before, values)
+
+
+def test_many_equal_lines_keep_their_names():
+    before, values = mask(NOTE * 3000)
+    assert mask(NOTE * 3000, values, before) == (before, values)
 
 
 def test_a_value_rotated_while_its_line_is_edited_keeps_the_name():
@@ -85,6 +102,10 @@ def test_a_weak_password_is_not_masked_where_it_is_only_a_word():
         ("a\n§\nb\n", BLOCK),
         ("a\n§\n", "<PRIVATE>never\nclosed"),
         ("§ b", "<private>a <private>b</private> c</private>"),
+        ("§ b", '<private reason="work">a</private >'),
+        ("§ b", "<!--  memsync: local  -->a<!-- / memsync:local -->"),
+        ("§ d", "<private>a <!-- memsync:local --> b</private> c <!-- /memsync:local -->"),
+        ("`ssh § b", "<private>jump7` as root</private>"),
         ("`ssh §`", "<private>jump7.corp</private>"),
         ("§\n", f"<private>API_TOKEN={ONE} `</private>` x</private>"),
     ],
@@ -122,9 +143,8 @@ def test_an_unclosed_span_does_not_swallow_what_another_device_appends():
     assert mask(unmask_text(incoming, values, before), values, incoming)[0] == incoming
 
 
-ROWS = secret_rows.TUNED + harmless_rows.TUNED + secret_rows.HELD_OUT
 PIECES = st.one_of(
-    st.sampled_from([case.text[9:-13] for case in cases.cases(ROWS, 0)]),
+    st.sampled_from([case.text.removeprefix("# Notes").strip() for case in cases.cases("tuned.txt", 0)]),
     st.sampled_from(["<private>", "</private>", BLOCK, "`", "{{secret:A}}", "password", "é", ONE, "=", '"']),
     st.sampled_from([armoured("PRIVATE KEY", size=100), armoured("CERTIFICATE", size=130)]),
 )

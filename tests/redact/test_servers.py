@@ -25,6 +25,13 @@ PLACES = [
     ({"only.gemini.oauth": {"clientId": "web", "clientSecret": "§", "port": 1}}, "ACME_CLIENT_SECRET"),
 ]
 RANDOM_PLACES = [
+    ({"env.ROUTING_KEY": "§"}, "ROUTING_KEY"),
+    ({"env.SESSION_ID": "§"}, "SESSION_ID"),
+    ({"env.CREDENTIALS_BASE64": "§"}, "CREDENTIALS_BASE64"),
+    ({"args": ["-u", "admin", "-p", "§"]}, "ACME_SECRET"),
+    ({"args": ["-k", "§"]}, "ACME_SECRET"),
+    ({"url": "https://acme.test/§"}, "ACME_TOKEN"),
+    ({"url": "https://acme.test/v1?config=§"}, "ACME_CONFIG"),
     ({"url": "https://acme.test/mcp?apiKey=§&v=1"}, "ACME_API_KEY"),
     ({"url": "https://acme.test/s/§/mcp"}, "ACME_TOKEN"),
     ({"args": ["-c", "API_TOKEN=§ exec {{home}}/server"]}, "API_TOKEN"),
