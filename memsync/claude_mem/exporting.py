@@ -8,7 +8,7 @@ from memsync.claude_mem.projects import Folders
 from memsync.claude_mem.rows import KIND, MAX_ROW_BYTES, PROMPT, WORK, Row, document
 from memsync.model.content import Content
 from memsync.model.keys import Key
-from memsync.sync.deletes import _is_mass
+from memsync.sync.deletes import is_mass
 from memsync.sync.report import ADDED, APPROVE, DELETED, OUT, REJECT, Change, Pending
 from memsync.sync.run import Run
 from memsync.wording import count
@@ -89,7 +89,7 @@ class Exporter:
         index.see(row, project, standing, name)
 
     def record(self, row: Row, project: str, *, anew: bool = False) -> str | None:
-        """Make a row an item, unless it is one or, without `anew`, was one. Returns its name, if it can be one."""
+        """Make a row an item, unless it is one or, without `anew`, was one. Gives its name, if any."""
         from memsync.claude_mem.masking import Masking
 
         run = self._run
@@ -170,8 +170,8 @@ class Exporter:
         total = sum(sizes.values())
         lost = {kind: sum(row.kind == kind for row in rows) for kind in sizes}
         # A project often has a single summary, so one kind's last row or two are an ordinary delete.
-        emptied = any(lost[kind] > 2 and _is_mass(lost[kind], size) for kind, size in sizes.items())
-        if not emptied and not _is_mass(len(rows), total):
+        emptied = any(lost[kind] > 2 and is_mass(lost[kind], size) for kind, size in sizes.items())
+        if not emptied and not is_mass(len(rows), total):
             return APPROVE
         keys = sorted(key for row in rows for key in self._lost_keys(row))
         store = self._run.store

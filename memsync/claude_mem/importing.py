@@ -1,7 +1,7 @@
 """Bringing this device's database in line with the items."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import orjson
@@ -11,7 +11,7 @@ from memsync.claude_mem.database import Database
 from memsync.claude_mem.exporting import report_change
 from memsync.claude_mem.index import FOUND, IMPORTED, LEAVING, Due, Index
 from memsync.claude_mem.projects import Folders
-from memsync.claude_mem.rows import WORK, Row
+from memsync.claude_mem.rows import WORK, Row, fits
 from memsync.claude_mem.rules import RULES_LIST
 from memsync.errors import UnreadableError
 from memsync.local.writes import flush
@@ -25,6 +25,15 @@ def back_up(run: Run, rows: list[Row]) -> None:
         lines = (orjson.dumps(row.columns() | {"session": row.session}) + b"\n" for row in rows)
         name = run.backup.copy("claude-mem-rows.jsonl", b"".join(lines))
         flush([os.path.join(run.backup.folder, name)])
+
+
+def _unmasked(copy: Row, originals: list[Row]) -> Row:
+    """A row that another device has refiled, with the texts that its original has here."""
+    for original in originals:
+        says = original.says | {"session": copy.session}
+        if copy.session.startswith(original.session + "@") and fits(copy.says, says):
+            return replace(copy, says=says)
+    return copy
 
 
 class Importer:
@@ -62,33 +71,44 @@ class Importer:
         for group in self.misfiled():
             self._withdraw(courier, *group)
         due = self.due()
-        self._remove(courier, [each for each in due if not each.live])
-        wanted = {each.key.name: each for each in due if each.live}
+        deleted = [each for each in due if not each.live]
+        doomed = self._doomed(deleted)
+        # Rows come before others go, so that a refiled row is never missing.
+        self._add(courier, {each.key.name: each for each in due if each.live}, [row for _, row in doomed])
+        self._remove(courier, doomed)
+        for name in {each.key.name for each in deleted} - {each.key.name for each, _ in doomed}:
+            self._index.settle(name)
+
+    def _add(self, courier: Courier, wanted: dict[str, Due], doomed: list[Row]) -> None:
+        originals: dict[str, list[Row]] = {}
+        for row in doomed:
+            originals.setdefault(row.moment, []).append(row)
         done = 0
-        for batch in batches(self._parcels(list(wanted.values()))):
+        for batch in batches(self._parcels(wanted.values(), originals)):
             try:
                 courier.deliver(batch)
             finally:
                 for parcel in batch:
-                    self._take_note(parcel, wanted[parcel.name])
+                    self._take_note(parcel, wanted[parcel.name], parcel.row.moment in originals)
             done += len(batch)
             self._run.options.progress("Filling claude-mem", done, len(wanted))
 
-    def _parcels(self, wanted: list[Due]) -> Iterator[Parcel]:
+    def _parcels(self, wanted: Iterable[Due], originals: dict[str, list[Row]]) -> Iterator[Parcel]:
         for due in wanted:
             try:
                 row = self._index.row_of(due.key)
             except UnreadableError as error:
                 self._index.postpone(due.key.name, str(error))
                 continue
+            row = _unmasked(row, originals.get(row.moment, []))
             origin = {"origin_device_id": due.device} if row.kind == WORK else {}
             project = self._folders.name_here(due.key.scope, row.project)
             yield Parcel(replace(row, project=project, details=origin | row.details), due.key.name)
 
-    def _take_note(self, parcel: Parcel, due: Due) -> None:
+    def _take_note(self, parcel: Parcel, due: Due, takes_over: bool) -> None:
         index, row = self._index, parcel.arrived
         if row:
-            index.see(row, row.project, IMPORTED if parcel.sent else FOUND, parcel.name)
+            index.see(row, row.project, IMPORTED if parcel.sent and not takes_over else FOUND, parcel.name)
         elif parcel.problem:
             index.postpone(parcel.name, parcel.problem)
         if row and parcel.sent:
@@ -109,14 +129,17 @@ class Importer:
         rows = self._database.rows(name.partition("/")[0], self._index.holders(name, *standings))
         return [row for row in rows if name.startswith(row.moment)]
 
-    def _remove(self, courier: Courier, deleted: list[Due]) -> None:
+    def _doomed(self, deleted: list[Due]) -> list[tuple[Due, Row]]:
         index = self._index
-        doomed = [
+        return [
             (due, row)
             for due in deleted
             for row in self._rows(due.key.name)
             if not any(map(index.live_keys, index.names(row.kind, row.id)))
         ]
+
+    def _remove(self, courier: Courier, doomed: list[tuple[Due, Row]]) -> None:
+        index = self._index
         back_up(self._run, [row for _, row in doomed])
         for due, row in doomed:
             if problem := courier.remove(row):
@@ -125,8 +148,6 @@ class Importer:
                 index.forget(row.kind, row.id)
                 self._report(due)
                 self._touched(row)
-        for name in {due.key.name for due in deleted} - {due.key.name for due, _ in doomed}:
-            index.settle(name)
 
     def _withdraw(self, courier: Courier, scope: str, project: str, was: str) -> None:
         """Remove copies that we imported, so that they come again under the right name."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from memsync.claude_mem.rows import Row
 from memsync.redact.find import Finder
+from memsync.redact.kept import kept_spans
 from memsync.redact.mask import is_kept, mask_text, unmask_text
 from memsync.redact.placeholders import placeholder
 
@@ -46,7 +47,21 @@ class Masking:
             self._originals[masked] = self._originals.get(text, text)
         return masked
 
+    def _is_clean(self, value: Any) -> bool:
+        """Most rows hold nothing to hide, and one search of all their texts is much the quicker."""
+        texts = [""]
+
+        def note(text: str, label: str) -> str:
+            texts.extend((text, f"{label}: {text}") if label else (text,))
+            return text
+
+        _mapped(value, note)
+        page = "\n\n".join(texts)
+        return not (kept_spans(page) or self._finder.find(page))
+
     def mask(self, value: Any) -> Any:
+        if self._is_clean(value):
+            return value
         masked = _mapped(value, self._text)
         if not self.secrets:
             return masked

@@ -5,7 +5,7 @@ from dataclasses import replace
 from memsync.claude_mem.courier import Courier, Parcel, batches
 from memsync.claude_mem.importing import back_up
 from memsync.claude_mem.installation import Installation
-from memsync.claude_mem.rows import OWN_SESSION, PROMPT, Row
+from memsync.claude_mem.rows import OWN_SESSION, Row
 from memsync.claude_mem.step import Step
 from memsync.claude_mem.worker import Worker
 from memsync.errors import USAGE, MemsyncError
@@ -23,33 +23,38 @@ def refile(run: Run, session: str, project: str) -> int:
     """Returns how many rows have moved."""
     if not project.strip() or not project.isprintable() or OWN_SESSION in project:
         raise MemsyncError("give the project as claude-mem names it: its folder's name", USAGE)
-    step = Step(run, Installation(run.paths, run.config))
-    with step.database() as database:
-        rows = database.rows_of_session(session)
+    with Step(run, Installation(run.paths, run.config)) as step:
+        step.scan()
+        rows = step.database.rows_of_session(session)
         if not rows:
             raise MemsyncError(f"claude-mem has no rows of a session `{session}`", USAGE)
-        rows = [row for row in rows if row.project != project]
         if any(row.foreign for row in rows):
             raise MemsyncError("that session holds rows from cloud sync or from files, which cannot be moved")
-        courier = Courier(database, Worker(step.installation))
-        copies = [Parcel(_copy(row, project)) for row in rows]
-        for batch in batches(copies):
-            courier.deliver(batch)
-        if missing := [copy for copy in copies if not copy.arrived or copy.arrived.name != copy.row.name]:
-            problem = missing[0].problem or "the worker changed it"
-            raise MemsyncError(
-                f"{count(len(missing), 'row')} could not be copied ({problem}), so none was removed"
-            )
-        for copy in copies:
-            # A copy from an earlier move may have been deleted since, and would go again.
-            if not copy.row.is_sensitive and copy.row.kind != PROMPT:
-                step.exporter.record(copy.row, project, anew=True)
-        back_up(run, rows)
-        problems = [problem for row in rows if (problem := courier.remove(row))]
-        step.exporter.scan(database)
-        moved = {(row.kind, row.id) for row in rows}
-        gone = [each for each in step.index.gone() if (each.kind, each.id) in moved]
-        step.exporter.spread(gone)
-        if problems:
-            run.report.note(f"{count(len(problems), 'original')} could not be removed: {problems[0]}")
+        moved = _move(step, [row for row in rows if row.project != project], project)
+        step.index.save()
+    return moved
+
+
+def _move(step: Step, rows: list[Row], project: str) -> int:
+    run, index = step.run, step.index
+    courier = Courier(step.database, Worker(step.installation))
+    copies = [Parcel(_copy(row, project)) for row in rows]
+    for batch in batches(copies):
+        courier.deliver(batch)
+    if missing := [copy for copy in copies if not copy.arrived or copy.arrived.name != copy.row.name]:
+        problem = missing[0].problem or "the worker changed it"
+        raise MemsyncError(
+            f"{count(len(missing), 'row')} could not be copied ({problem}), so none was removed"
+        )
+    for row, copy in zip(rows, copies, strict=True):
+        # What goes from the other devices must come back there, even a prompt that this one would not send.
+        if any(map(index.live_keys, index.names(row.kind, row.id))):
+            step.exporter.record(copy.row, project, anew=True)
+    back_up(run, rows)
+    problems = [problem for row in rows if (problem := courier.remove(row))]
+    step.scan()
+    originals = {(row.kind, row.id) for row in rows}
+    step.exporter.spread([each for each in index.gone() if (each.kind, each.id) in originals])
+    if problems:
+        run.report.note(f"{count(len(problems), 'original')} could not be removed: {problems[0]}")
     return len(rows) - len(problems)

@@ -16,7 +16,7 @@ class ClaudeMemSource(Source):
     _step: "Step | None" = None
 
     def record(self, run: "Run") -> None:
-        self._step = None
+        self._drop_step()
         if not _is_wanted(run):
             return
         installation = Installation(run.paths, run.config)
@@ -26,21 +26,29 @@ class ClaudeMemSource(Source):
             return
         from memsync.claude_mem.step import Step
 
-        step = Step(run, installation)
+        self._step = Step(run, installation)
         try:
-            step.record()
-            self._step = step
+            self._step.record()
         except (MemsyncError, OSError) as error:
             _skip(run, error)
+            self._drop_step()
 
     def apply(self, run: "Run") -> None:
-        if step := self._step:
-            try:
-                step.apply(self.seconds)
-            except (MemsyncError, OSError) as error:
-                _skip(run, error)
+        if self._step is None:
+            return
+        try:
+            self._step.apply(self.seconds)
             if run.options.survey:
-                step.describe()
+                self._step.describe()
+        except (MemsyncError, OSError) as error:
+            _skip(run, error)
+        finally:
+            self._drop_step()
+
+    def _drop_step(self) -> None:
+        if self._step is not None:
+            self._step.close()
+        self._step = None
 
 
 def _is_wanted(run: "Run") -> bool:

@@ -3,9 +3,9 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator
+from functools import cached_property
 from math import inf
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memsync.claude_mem import ledger_files, rules
 from memsync.claude_mem.courier import Courier
@@ -22,11 +22,15 @@ from memsync.local.stamps import stamp_of, wait_a_tick
 from memsync.sync.run import Run
 from memsync.wording import count
 
+if TYPE_CHECKING:
+    from memsync.claude_mem.ledger import Ledger
+
 FULL = "memsync claude-mem import --full"
 
 
-class Step:
+class Step(contextlib.ExitStack):
     def __init__(self, run: Run, installation: Installation) -> None:
+        super().__init__()
         self.run = run
         self.installation = installation
         self.index = Index(run)
@@ -34,32 +38,29 @@ class Step:
         self.exporter = Exporter(run, self.index, self.folders)
         self.waiting = 0
 
-    @contextlib.contextmanager
-    def database(self) -> Iterator[Database]:
-        """The database, with every change to it and to the items taken in."""
+    @cached_property
+    def database(self) -> Database:
+        """Opened once, since that can touch its -wal file, which must not read as a change next time."""
         run, files = self.run, self.installation.database_files
-        try:
-            with Database(self.installation.database, traceless=run.options.dry_run) as database:
-                # Opening it can touch its -wal file, which must not read as a change next time.
-                if not run.options.dry_run and not all(map(stamp_of, files)):
-                    wait_a_tick()
-                run.watch.add(*files)
-                self.index.catch_up()
-                self.exporter.scan(database)
-                yield database
-        finally:
-            self.index.save()
+        database = self.enter_context(Database(self.installation.database, traceless=run.options.dry_run))
+        if not run.options.dry_run and not all(map(stamp_of, files)):
+            wait_a_tick()
+        run.watch.add(*files)
+        return database
+
+    def scan(self) -> None:
+        self.index.catch_up()
+        self.exporter.scan(self.database)
 
     def record(self) -> None:
         try:
-            with self.database() as database:
-                self.exporter.record_deletes()
-                self.exporter.release()
-                if self._ledger_stamps(database) is not None:
-                    from memsync.claude_mem.ledger import Ledger
-
-                    Ledger(self.run, self.index, self.installation.ledger).record()
+            self.scan()
+            self.exporter.record_deletes()
+            self.exporter.release()
+            if self._ledger_stamps() is not None:
+                self._ledger()
         finally:
+            self.index.save()
             # Publishing holds back what this lists as kept, so it is listed even after a failure.
             groups = self.index.row_groups
             self.folders.report(project for _, project, standing in groups if standing != IMPORTED)
@@ -67,11 +68,10 @@ class Step:
     def apply(self, seconds: float) -> None:
         run, index = self.run, self.index
         try:
-            with Database(self.installation.database, traceless=run.options.dry_run) as database:
-                index.catch_up()
-                self._fill(database, seconds)
-                if run.options.write:
-                    self._write_ledger(database)
+            index.catch_up()
+            self._fill(seconds)
+            if run.options.write:
+                self._write_ledger()
         finally:
             index.save()
         if problems := index.problems():
@@ -79,22 +79,22 @@ class Step:
             text = f"claude-mem did not take {count(len(problems), 'change')} ({name}: {problem})"
             run.report.note(text, FULL, standing=True)
 
-    def _fill(self, database: Database, seconds: float) -> None:
+    def _fill(self, seconds: float) -> None:
         run = self.run
-        importer = Importer(run, self.index, self.folders, database)
-        has_work = self.index.due(database.kinds, 1) or importer.misfiled() or self._are_rules_stale(database)
+        importer = Importer(run, self.index, self.folders, self.database)
+        has_work = self.index.due(self.database.kinds, 1) or importer.misfiled() or self._are_rules_stale()
         if has_work and run.options.write and run.options.dry_run:
             importer.pretend()
         elif has_work and run.options.write:
-            self._use_worker(database, importer, seconds)
+            self._use_worker(importer, seconds)
         self.waiting = len(importer.due()) if run.options.survey else 0
 
-    def _use_worker(self, database: Database, importer: Importer, seconds: float) -> None:
+    def _use_worker(self, importer: Importer, seconds: float) -> None:
         run = self.run
         try:
             worker = Worker(self.installation)
-            importer.carry_out(Courier(database, worker, time.monotonic() + seconds))
-            if self._are_rules_stale(database):
+            importer.carry_out(Courier(self.database, worker, time.monotonic() + seconds))
+            if self._are_rules_stale():
                 status = rules.rebuild(worker)
                 if status not in (200, 404):
                     raise WorkerError(f"claude-mem's worker answered {status} when asked to rebuild My Rules")
@@ -103,18 +103,18 @@ class Step:
             run.watch.restless = True
             run.report.note(f"{error}; its rows wait for a later sync", standing=seconds != inf)
 
-    def _are_rules_stale(self, database: Database) -> bool:
+    def _are_rules_stale(self) -> bool:
         notes = self.index.notes
-        if WORK not in database.kinds or (notes.get("rules built") and not notes.get("rules changed")):
+        if WORK not in self.database.kinds or (notes.get("rules built") and not notes.get("rules changed")):
             return False
         instructions = rules.instructions_file(self.run.paths, self.run.config)
         return rules.is_loaded(instructions, self.installation)
 
-    def _ledger_stamps(self, database: Database) -> list[Any] | None:
+    def _ledger_stamps(self) -> list[Any] | None:
         """What the ledger depends on, if that has changed since it was last in line with its items."""
         run, folder = self.run, self.installation.ledger
         run.watch.add(folder)
-        if run.options.filters.project or not (WORK in database.kinds or os.path.isdir(folder)):
+        if run.options.filters.project or not (WORK in self.database.kinds or os.path.isdir(folder)):
             return None
         paths = [os.path.join(folder, name) for name in ("progress", *ledger_files.names_in(folder))]
         run.watch.add(*paths)
@@ -122,13 +122,18 @@ class Step:
         now = [stamps, self.index.notes["marks"].get(WORK), run.config.get("projects.keep_local")]
         return None if all(stamps) and now == self.index.notes.get("ledger stamps") else now
 
-    def _write_ledger(self, database: Database) -> None:
-        if (stamps := self._ledger_stamps(database)) is not None:
-            from memsync.claude_mem.ledger import Ledger
+    def _ledger(self) -> "Ledger":
+        """The ledger as it is now, with its edits recorded."""
+        from memsync.claude_mem.ledger import Ledger
 
-            ledger = Ledger(self.run, self.index, self.installation.ledger)
-            ledger.record()  # the worker may have written since the run's own look
-            ledger.write(rules.resolved(database))
+        ledger = Ledger(self.run, self.index, self.installation.ledger)
+        ledger.record()
+        return ledger
+
+    def _write_ledger(self) -> None:
+        if (stamps := self._ledger_stamps()) is not None:
+            ledger = self._ledger()
+            ledger.write(rules.resolved(self.database))
             self.index.catch_up()
             if ledger.is_whole:
                 self.index.notes["ledger stamps"] = stamps

@@ -1,0 +1,127 @@
+"""Deletes stick, wipes do not spread, and a refile loses nothing."""
+
+import shutil
+
+import pytest
+
+from tests.world import fake_token
+
+
+def test_a_delete_reaches_every_device_and_an_old_copy_does_not_undo_it(world, pair):
+    a, b = pair
+    token = fake_token()
+    a.observe("one", "two")
+    a.observe("three", narrative=token)
+    a.summarise("only")
+    world.sync()
+    old = a.path.read_bytes()
+    b.delete("three")
+    b.sql("DELETE FROM session_summaries")
+    world.sync()
+    assert (a.titles(), a.requests()) == (["one", "two"], [])
+    (backup,) = a.device.path(".local/state/memsync/backups").rglob("*claude-mem-rows.jsonl")
+    assert token in backup.read_text()
+    a.remove_database()
+    a.path.write_bytes(old)
+    world.sync()
+    assert a.titles() == b.titles() == ["one", "two"]
+
+
+def test_a_delete_and_a_new_row_between_two_syncs_are_both_seen(world, pair):
+    a, b = pair
+    a.observe("one", "two", "three")
+    world.sync()
+    a.delete("one")
+    a.observe("four")
+    world.sync()
+    assert b.titles() == ["four", "three", "two"]
+
+
+@pytest.mark.parametrize(("answer", "left"), [("approve", "5"), ("reject", "12345")])
+def test_a_mass_delete_is_held(world, pair, answer, left):
+    a, b = pair
+    a.observe(*"12345")
+    a.observe(*"abcdefgh", project="web", session="s2")
+    world.sync()
+    a.sql("DELETE FROM observations WHERE title < '5'")
+    world.sync()
+    assert (len(a.titles()), len(b.titles())) == (9, 13)
+    (pending,) = a.device.pending()
+    assert pending["summary"] == "4 of 5 rows of api vanished from claude-mem"
+    a.device.run(answer, pending["id"])
+    world.sync()
+    assert a.titles() == b.titles() == [*left, *"abcdefgh"]
+    assert a.device.pending() == []
+
+
+@pytest.mark.parametrize("new", ["", "x", "uvwxyz"])
+@pytest.mark.parametrize("how", ["reset", "older copy"])
+def test_a_reset_or_replaced_database_is_refilled(world, pair, how, new):
+    a, b = pair
+    a.observe("1", "2", "3")
+    shutil.copy(a.path, world.root / "copy")
+    a.observe("4")
+    b.observe("5")
+    world.sync()
+    a.reset()
+    if how == "older copy":
+        shutil.copy(world.root / "copy", a.path)
+    a.observe(*new)
+    assert "reset or replaced" in a.device.sync()
+    world.sync()
+    assert a.titles() == b.titles() == [*"12345", *new]
+    assert a.device.pending() == []
+
+
+def test_refile_moves_every_row_on_every_device(world, pair):
+    a, b = pair
+    a.observe("one", None, "three")
+    a.observe("hush", type="sensitive")
+    a.summarise("first", "second")
+    a.observe("stays", session="s10", project="docs")
+    world.sync()
+    assert b.device.json("claude-mem", "refile", "s1", "web")["refiled"] == 5
+    world.sync()
+    assert a.device.json("claude-mem", "refile", "memory-s1", "web")["refiled"] == 1
+    assert a.device.json("claude-mem", "refile", "s1", "api")["refiled"] == 6
+    world.sync()
+    for each, observations in ((a, 4), (b, 3)):
+        assert each.column("project") == ["api"] * observations + ["docs"]
+        assert each.requests() == ["first", "second"]
+        assert each.device.pending() == []
+    assert b"hush" not in world.everything()
+
+
+def test_refile_removes_nothing_until_it_has_seen_every_copy(world, plugin):
+    a = plugin("a")
+    a.observe("one")
+    a.summarise("first", "second")
+
+    def refuse(row):
+        if row.get("request") == "second":
+            raise ValueError("no room")
+        return row
+
+    a.tidy = refuse
+    assert "none was removed" in a.device.run("claude-mem", "refile", "s1", "web", code=1)
+    assert not [call for call in a.calls if call.startswith("DELETE")]
+    a.tidy = dict
+    a.device.run("claude-mem", "refile", "s1", "web")
+    assert (a.titles(), a.requests()) == (["one"], ["first", "second"])
+    assert a.column("project", "session_summaries") == ["web", "web"]
+    assert "no rows of a session" in a.device.run("claude-mem", "refile", "s%", "web", code=64)
+
+
+def test_a_refile_on_another_device_keeps_the_originals_secrets_and_its_prompts(world, pair):
+    a, b = pair
+    a.device.configure("[claude_mem]\nprompts = true")
+    narrative = f"use {fake_token()} here"
+    a.observe("one", narrative=narrative)
+    a.prompt("hello")
+    world.sync()
+    for project in ("web", "docs"):
+        b.device.run("claude-mem", "refile", "s1", project)
+    a.device.sync()
+    assert a.sql("SELECT project, narrative FROM observations") == [("docs", narrative)]
+    assert a.column("prompt_text", "user_prompts") == ["hello"]
+    assert narrative.encode() not in world.everything()
