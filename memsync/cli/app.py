@@ -1,48 +1,31 @@
 """Every command, in the order of the help."""
 
 from functools import cache
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
 from memsync import __version__
-from memsync.cli import (
-    automating,
-    capturing,
-    caring,
-    claude_mem,
-    history,
-    importing,
-    joining,
-    protecting,
-    remembering,
-    settling,
-    syncing,
-    workspace,
-)
 from memsync.cli.terminal import complain
 from memsync.errors import USAGE
 
-app = typer.Typer(
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for module in (
-    joining,
-    syncing,
-    settling,
-    history,
-    importing,
-    automating,
-    caring,
-    protecting,
-    remembering,
-    capturing,
-    workspace,
-    claude_mem,
-):
-    app.add_typer(module.app)
+# Each module's commands, so that a run imports only the module that it needs.
+COMMANDS = {
+    "joining": "setup init",
+    "syncing": "sync pull push status diff",
+    "settling": "resolve approve reject",
+    "history": "log restore",
+    "importing": "import",
+    "automating": "hook watch hooks schedule skill",
+    "caring": "doctor uninstall update",
+    "protecting": "purge devices secrets key",
+    "gc": "gc",
+    "remembering": "save read list forget edit move pin search context profile serve journal",
+    "capturing": "capture",
+    "workspace": "workspace",
+    "claude_mem": "claude-mem",
+}
 
 
 def _version(wanted: bool) -> None:
@@ -51,7 +34,6 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _main(
     # `terminal.flags` has taken these four already. They are declared for the help.
     json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
@@ -69,7 +51,16 @@ def _main(
 
 
 @cache
-def _command() -> Any:
+def command_of(*modules: str) -> Any:
+    app = typer.Typer(
+        add_completion=len(modules) > 1,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_main)
+    for module in modules:
+        app.add_typer(import_module(f"memsync.cli.{module}").app)
     return typer.main.get_command(app)
 
 
@@ -77,8 +68,11 @@ def run_command(arguments: list[str]) -> int:
     own = ("--help", "-h", "--version", "--install-completion", "--show-completion")
     if arguments and arguments[0].startswith("-") and arguments[0] not in own:
         arguments = ["sync", *arguments]
+    needed = [module for module, names in COMMANDS.items() if "".join(arguments[:1]) in names.split()]
     try:
-        return int(_command()(arguments, prog_name="memsync", standalone_mode=False) or 0)
+        return int(
+            command_of(*needed or COMMANDS)(arguments, prog_name="memsync", standalone_mode=False) or 0
+        )
     except typer.Abort:
         raise KeyboardInterrupt from None
     except typer.TyperException as error:

@@ -1,9 +1,11 @@
-"""Running a sync for a command, and asking a person what it cannot decide."""
+"""Running a sync for a command, and asking a person what it cannot decide.
+
+The engine is imported only when it runs, since `search` and `save` come through here too.
+"""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from memsync.cli import summary
 from memsync.cli.plain import working_folder as working_folder
 from memsync.cli.progress import Bar
 from memsync.cli.terminal import ask, can_ask, complain, emit, flags, say, show_diff
@@ -11,10 +13,10 @@ from memsync.errors import CONFLICT
 from memsync.local.config import Config
 from memsync.local.paths import Paths
 from memsync.local.snapshot import known_paths
-from memsync.sources import sources
-from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.sync.report import Pending, Report
+
+if TYPE_CHECKING:
+    from memsync.sync.report import Pending, Report
 
 _EDIT, _SKIP = "edit", "skip"
 
@@ -25,10 +27,14 @@ def here() -> tuple[Paths, Config]:
 
 
 def options(**settings: Any) -> Options:
+    from memsync.sources import sources
+
     return Options(folder=working_folder(), interactive=can_ask(), sources=sources(), **settings)
 
 
-def run_sync(asked: Options, config: Config | None = None) -> Report:
+def run_sync(asked: Options, config: Config | None = None) -> "Report":
+    from memsync.sync import pipeline
+
     paths = asked.last.paths if asked.last else known_paths()
     config = config or Config.load(paths.config)
     bar = Bar()
@@ -50,8 +56,10 @@ def sync_and_show(asked: Options) -> int:
     return show(run_sync(asked))
 
 
-def show(report: Report) -> int:
+def show(report: "Report") -> int:
     """Print what a sync did, and give its exit code."""
+    from memsync.cli import summary
+
     if flags.json:
         emit(summary.as_json(report))
     if not report.shown:
@@ -78,7 +86,7 @@ class Prompter:
         self._bar = bar
         self.to_edit: list[str] = []
 
-    def choose(self, pending: Pending) -> str | None:
+    def choose(self, pending: "Pending") -> str | None:
         self._bar.close()
         say(pending.summary, "bold")
         show_diff(pending.detail())

@@ -58,6 +58,17 @@ CREATE TABLE intents (path TEXT NOT NULL, staged TEXT NOT NULL, slots BLOB);
 CREATE TABLE secrets (
     key TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (key, name)
 ) WITHOUT ROWID;
+-- The fold of an item's old records, and the ids of those that must still be read beside it.
+CREATE TABLE checkpoints (key TEXT NOT NULL UNIQUE, format INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE recent (key TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (key, id)) WITHOUT ROWID;
+CREATE TRIGGER record_added AFTER INSERT ON records
+    BEGIN INSERT INTO recent SELECT key, new.id FROM checkpoints WHERE key = new.key; END;
+CREATE TRIGGER record_rewritten AFTER UPDATE OF line ON records
+    BEGIN DELETE FROM checkpoints WHERE key = old.key; END;
+CREATE TRIGGER record_dropped AFTER DELETE ON records
+    BEGIN DELETE FROM checkpoints WHERE key = old.key; END;
+CREATE TRIGGER checkpoint_dropped AFTER DELETE ON checkpoints
+    BEGIN DELETE FROM recent WHERE key = old.key; END;
 PRAGMA user_version = {VERSION};
 COMMIT;
 """

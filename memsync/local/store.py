@@ -7,7 +7,9 @@ from typing import Any
 import orjson
 
 from memsync.errors import UnwritableError
+from memsync.local import histories
 from memsync.local.held import Held
+from memsync.local.histories import from_line as from_line
 from memsync.local.items import Item, Items
 from memsync.local.notices import Notices
 from memsync.local.state import State
@@ -20,10 +22,6 @@ _CACHED_HISTORIES = 256
 
 def to_line(record: Record) -> bytes:
     return orjson.dumps(record.to_json(), option=orjson.OPT_SORT_KEYS)
-
-
-def from_line(line: bytes) -> Record:
-    return Record.from_json(orjson.loads(line))
 
 
 class Store:
@@ -49,8 +47,7 @@ class Store:
         if key not in self._histories:
             if len(self._histories) >= _CACHED_HISTORIES:
                 del self._histories[next(iter(self._histories))]
-            rows = self._db.execute("SELECT line FROM records WHERE key = ?", (str(key),))
-            self._histories[key] = History(from_line(line) for (line,) in rows)
+            self._histories[key] = histories.load(self._db, str(key))
         return self._histories[key]
 
     def add(self, record: Record) -> None:
@@ -66,6 +63,7 @@ class Store:
 
     def receive(self, record: Record, line: bytes, holder: str | None, segment: str) -> bool:
         """Keep a record from a device folder, and say whether it is new. `refresh` must follow."""
+        self._histories.clear()  # one that lacks this record must not make a checkpoint
         added = self._db.execute(
             "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?)",
             (record.id, record.key, record.at, holder, segment, line),
@@ -99,6 +97,7 @@ class Store:
         deleted = view.deleted or not history.heads
         self.items.put(key, Item(history.heads, deleted, bool(view.conflicts) and not deleted))
         self.touched.add(key)
+        histories.keep_short(self._db, str(key), history)
 
     def replace(self, record: Record) -> None:
         """Swap a stored record for a rewritten one with the same id."""

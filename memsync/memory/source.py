@@ -51,6 +51,9 @@ class MemorySource(Source):
         if os.path.exists(index.path_of(run.paths)):
             _catch_up(run)
 
+    def forget(self, run: Run) -> None:
+        index.discard(run.paths)
+
 
 def _journal_sessions(run: Run) -> bool:
     from memsync.memory import boundaries

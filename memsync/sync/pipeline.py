@@ -191,8 +191,6 @@ def _sync(run: Run, last: Snapshot, snapshot: Snapshot) -> None:
         text = "no agent was found on this device; name yours with `memsync setup --providers claude-code`"
         raise MemsyncError(text, NO_PROVIDER)
     run.agents.check(list(options.filters.providers))
-    for source in () if options.dry_run else options.sources:
-        source.prepare(run)
     resting = Resting(run, last)
     with _Exchange(run, last) as exchange:
         write.finish_interrupted(run)

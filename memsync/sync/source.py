@@ -10,9 +10,6 @@ if TYPE_CHECKING:
 class Source:
     """A step may run several times in a run, and in a dry run. What it reads goes into `run.watch`."""
 
-    def prepare(self, run: "Run") -> None:
-        """Write files of our own that this run should then find. Once, and never in a dry run."""
-
     def places(self, run: "Run") -> "list[Place]":
         """More places, to be scanned, recorded and written like the agents' own."""
         return []

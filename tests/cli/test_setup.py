@@ -39,7 +39,7 @@ def test_setup_twice_is_harmless(world):
     a.setup(providers="codex")
     before = a.files(), a.read(".config/memsync/config.toml"), world.commits()
     a.setup(providers="codex")
-    a.run("setup", "--yes")
+    a.run("setup", "--yes", "--no-hooks", "--no-skill")
     assert (a.files(), a.read(".config/memsync/config.toml"), world.commits()) == before
 
 
@@ -52,7 +52,9 @@ def test_a_local_start_moves_to_a_remote_and_brings_nothing_stale(world):
     a.remove(".claude/skills/old")
     a.sync()
     b.write(RULES, "- one\n")
-    assert "stays on this machine" in b.run("setup", "--yes", "--name", "b", "--providers", "codex")
+    assert "stays on this machine" in b.run(
+        "setup", "--yes", "--name", "b", "--providers", "codex", "--no-skill"
+    )
     b.append(".codex/AGENTS.md", "- two\n")
     b.sync()
     b.setup()

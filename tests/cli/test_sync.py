@@ -218,7 +218,7 @@ def test_a_damaged_remote_is_published_again(world, pair, accident):
         segment.write_text(segment.read_text().replace("one", "forged"))
         a.commit("clone")
         a.git("clone", "push", "-q")
-    assert ("set aside" in b.sync()) == (accident != "emptied")
+    assert {"emptied": "Published", "reset": "older state", "tampered": "set aside"}[accident] in b.sync()
     world.sync()
     (c,) = world.devices("c")
     assert "set aside" not in c.setup()

@@ -27,7 +27,7 @@ def play(seed, verbose=False):
 def main(first, count=1):
     seeds = range(first, first + count)
     failures = 0
-    with ProcessPoolExecutor(os.cpu_count()) as pool:
+    with ProcessPoolExecutor(int(os.environ.get("JOBS", os.cpu_count()))) as pool:
         for seed, problem in zip(seeds, pool.map(play, seeds, [count == 1] * count), strict=True):
             failures += bool(problem)
             if problem or (seed - first) % 500 == 499:
