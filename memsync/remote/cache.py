@@ -55,9 +55,9 @@ class Cache:
                     os.remove(os.path.join(self.path, name))
         self.tip = tip
 
-    def tidy(self) -> None:
+    def tidy(self, everything: bool = False) -> None:
         """Fold small packs together, dropping what the tip no longer needs. After a rewrite, fold all."""
-        packs = self.store.packs() if self._rewritten else self.store.crowd()
+        packs = self.store.packs() if self._rewritten or everything else self.store.crowd()
         self._rewritten = False
         if not packs:
             return

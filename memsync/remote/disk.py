@@ -12,12 +12,13 @@ from dulwich.refs import DiskRefsContainer, Ref
 from memsync.local.lock import BusyError, Lock
 from memsync.remote import bare, trees
 from memsync.remote.failures import DamagedError, MovedError, RemoteError, failure
-from memsync.remote.limits import Allowance
+from memsync.remote.limits import MB, Allowance
 from memsync.remote.store import STORED, Object, Store
 
 # git holds a ref's lock for a moment. One that stays this many seconds belongs to a killed process.
 STALE_LOCK = 2.0
 PAUSE = 0.005
+LARGE_PACK = 2 * MB  # A push leaves larger ones alone, so that tidying never holds it up for long.
 
 
 def _tips(folder: str) -> list[str]:
@@ -90,8 +91,16 @@ class DiskRemote:
                     self._drop_history(folder, store, packs, loose)
                 else:
                     with suppress(OSError, DamagedError):  # The push stands, and the next one tries again.
-                        if crowd := store.crowd():
-                            store.replace(crowd, store.names_in(crowd))
+                        store.join(store.crowd(LARGE_PACK))
+        except OSError as error:
+            raise bare.disk_failure(self._path, error) from error
+
+    def repack(self) -> None:
+        folder = bare.locate(self._path)
+        try:
+            with self._turn(folder), closing(Store(folder, durable=True)) as store:
+                store.sweep()
+                store.join([base for _, base in store.foldable(float("inf"))])
         except OSError as error:
             raise bare.disk_failure(self._path, error) from error
 

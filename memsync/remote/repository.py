@@ -125,6 +125,8 @@ class Repository:
             if self._cache.tip != self.tip:
                 raise MovedError
             change = trees.Change(store, self.tip, folders, message, parent=None if rewrite else self.tip)
+            if not isinstance(self._remote, DiskRemote):
+                change.pad()
             with store.draft(change.objects, change.load) as draft:
                 self._remote.push(self.tip, change.commit, draft, rewrite)
                 store.keep(draft)
@@ -139,6 +141,13 @@ class Repository:
             if rewrite:
                 self._cache.tidy()
         return commit
+
+    def repack(self) -> None:
+        """Drop from the cache all that the tip does not need, and join the packs of a remote on disk."""
+        with self._explained():
+            self._cache.tidy(everything=True)
+            if isinstance(self._remote, DiskRemote):
+                self._remote.repack()
 
     def forget(self) -> None:
         """Empty the cache."""

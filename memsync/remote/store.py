@@ -8,9 +8,10 @@ from hashlib import sha1
 from dulwich.object_format import SHA1
 from dulwich.object_store import DiskObjectStore
 from dulwich.objects import ObjectID, object_header
-from dulwich.pack import UnpackedObject, load_pack_index, write_pack_data, write_pack_index_v2
+from dulwich.pack import UnpackedObject, write_pack_data, write_pack_index_v2
 
 from memsync.remote.failures import DamagedError
+from memsync.remote.packs import entries_of, join
 
 COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4
 MAX_PACKS = 16
@@ -44,13 +45,12 @@ class Store:
         self.objects.close()
 
     def load(self, name: str) -> Object:
-        try:
+        # dulwich has no one exception for a damaged file. Kept as a cause, it would hold the pack open.
+        with suppress(Exception):
             kind, data = self.objects.get_raw(ObjectID(name.encode()))
             if object_id(kind, data) == name:
                 return kind, data
-        except Exception as error:  # dulwich has no one exception for a damaged file
-            raise DamagedError(f"object {name} is missing or unreadable") from error
-        raise DamagedError(f"object {name} has the wrong content")
+        raise DamagedError(f"object {name} is missing or damaged")
 
     def has(self, name: str) -> bool:
         try:
@@ -137,14 +137,17 @@ class Store:
         bases = (name.removesuffix(".idx") for name in names if name.endswith(".idx"))
         return [os.path.join(self._packs, base) for base in bases if base + ".pack" in names]
 
-    def crowd(self) -> list[str]:
+    def foldable(self, largest: float) -> list[tuple[int, str]]:
+        """The size and path of the packs up to a size, smallest first. git's own, tuned ones are left out."""
+        names = set(self._listing())
+        tuned = {name.partition(".")[0] for name in names if name.endswith((".keep", ".bitmap", ".mtimes"))}
+        packs = (base for base in self.packs() if os.path.basename(base) not in tuned)
+        return sorted((size, base) for base in packs if (size := os.path.getsize(base + ".pack")) <= largest)
+
+    def crowd(self, largest: float = float("inf")) -> list[str]:
         """The packs to fold into one, if there are too many: all but those that dwarf the smaller ones."""
-        packs = self.packs()
-        if len(packs) <= MAX_PACKS:
+        if len(self.packs()) <= MAX_PACKS or len(sized := self.foldable(largest)) <= MAX_PACKS:
             return []
-        marks = (".keep", ".bitmap", ".mtimes")  # git's own, tuned packs
-        packs = [base for base in packs if not any(os.path.exists(base + mark) for mark in marks)]
-        sized = sorted((os.path.getsize(base + ".pack"), base) for base in packs)
         smaller = count = 0
         for position, (size, _) in enumerate(sized, 1):
             if size < 2 * smaller:
@@ -153,23 +156,23 @@ class Store:
         return [base for _, base in sized[:count]]
 
     def names_in(self, packs: Iterable[str]) -> set[str]:
-        names: set[str] = set()
-        for base in packs:
-            try:
-                index = load_pack_index(base + ".idx", SHA1)
-                try:
-                    names.update(name.decode() for name in index)
-                finally:
-                    index.close()
-            except Exception as error:
-                raise DamagedError(f"{os.path.basename(base)} is unreadable") from error
-        return names
+        return {name.hex() for base in packs for name, _, _ in entries_of(base)}
+
+    def join(self, packs: Collection[str]) -> None:
+        """Swap `packs` for one that holds all their objects."""
+        if len(packs) > 1:
+            with self._scratch() as draft:
+                join(packs, draft, self.load)
+                self._drop(set(packs) - {self.keep(draft)})
 
     def replace(self, packs: Collection[str], names: Collection[str]) -> None:
         """Swap `packs` for one that holds `names`. The new one comes first, so a reader misses nothing."""
         if names:
             with self.draft(sorted(names), self.load) as draft:
                 packs = set(packs) - {self.keep(draft)}
+        self._drop(packs)
+
+    def _drop(self, packs: Collection[str]) -> None:
         self.close()
         gone = {os.path.basename(base) for base in packs}
         for name in sorted(self._listing()):  # The index goes before its pack.

@@ -14,6 +14,8 @@ from memsync.remote.store import BLOB, COMMIT, TAG, TREE, Object, Store, object_
 
 DEVICES = b"devices"
 FILE, FOLDER = 0o100644, stat.S_IFDIR
+UNPACK_LIMIT = 100  # A git server keeps a push as a pack from this many objects on.
+LARGE_CHANGE = limits.MB
 AUTHOR = "memsync <memsync@localhost>"
 
 Entries = dict[bytes, tuple[int, str]]
@@ -164,6 +166,15 @@ class Change:
 
     def load(self, name: str) -> Object:
         return self.objects[name] or (BLOB, self._store.read(name, BLOB))
+
+    def pad(self) -> None:
+        """Make a server keep a large change as a pack, by adding tiny blobs that nothing refers to.
+
+        Left as loose objects, it would be compressed anew and searched for deltas at every fetch.
+        """
+        if sum(len(each[1]) for each in self.objects.values() if each) >= LARGE_CHANGE:
+            for number in range(UNPACK_LIMIT - len(self.objects)):
+                self._add(BLOB, b"padding %d\n" % number)
 
     def _add(self, kind: int, data: bytes) -> str:
         name = object_id(kind, data)

@@ -45,6 +45,18 @@ def test_deltas_are_applied_and_measured(network_remote, monkeypatch):
         receive(network_remote.url, "c")
 
 
+def test_a_server_keeps_a_large_push_as_a_pack(network_remote):
+    git(network_remote.path, "config", "receive.fsckObjects", "true")
+    files = {"note": b"line\n" * 300_000}
+    append(network_remote.url, "a", files)
+    counts = git(network_remote.path, "count-objects", "-v").splitlines()
+    assert {"count: 0", "packs: 1"} <= set(counts)
+    append(network_remote.url, "a", {"small": b"1"})
+    assert "in-pack: 100" in git(network_remote.path, "count-objects", "-v")
+    assert receive(network_remote.url) == {"a/note": files["note"], "a/small": b"1"}
+    git(network_remote.path, "fsck", "--strict")
+
+
 def test_a_missing_repository(network_remote):
     error = refusal(network_remote.url.replace("memory.git", "absent.git"))
     assert "no git repository" in str(error) and not error.offline
