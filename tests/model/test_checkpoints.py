@@ -27,7 +27,8 @@ def edited(rng, content):
 def forged(rng, history, base, at):
     """Well-formed, but not what any edit would give."""
     records = list(history.records.values())
-    ids = [add.id for record in records for run in record.added for add in run][-30:] + ["f" * 12]
+    ids = [add.id for record in records for run in record.added for add in run][-30:]
+    ids.append("f" * 12)
     add = Add(rng.choice([*ids, f"{at:012}"]), "- forged\n", rng.choice([*ids, START, END]))
     run = (add._replace(rank=rng.choice([REPLACES, 0, 1, 2, 99])),)
     write = Write(rng.randint(1, 3), (rng.choice(records[-12:]).id,), (rng.choice(records).id,))
