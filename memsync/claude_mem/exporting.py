@@ -9,6 +9,7 @@ from memsync.claude_mem.rows import KIND, MAX_ROW_BYTES, PROMPT, WORK, Row, docu
 from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.sync.deletes import is_mass
+from memsync.sync.purge import Sieve
 from memsync.sync.report import ADDED, APPROVE, DELETED, OUT, REJECT, Change, Pending
 from memsync.sync.run import Run
 from memsync.wording import count
@@ -28,6 +29,7 @@ class Exporter:
         self._run = run
         self._index = index
         self._folders = folders
+        self._sieve = Sieve(run)
 
     def scan(self, database: Database) -> None:
         """Read the rows that are new, and mark those that are gone. Only ids and times tell which."""
@@ -100,6 +102,8 @@ class Exporter:
             masked = masking.row(row)
             masked.project = project
             key = Key(self._folders.scope(project), KIND, masked.name)
+            if self._is_purged(key):
+                return None
             if not (self._index.live_keys if anew else self._index.knows)(key.name):
                 self._put(key, masked.content)
         except (ValueError, TypeError, RecursionError) as error:
@@ -108,6 +112,11 @@ class Exporter:
         if masking.secrets and key.travels:
             run.report.masked[key.label] = list(masking.secrets)
         return key.name
+
+    def _is_purged(self, key: Key) -> bool:
+        """Its row is still here, and its project may have had another id then."""
+        scopes = {key.scope, *(scope for scope, _ in self._index.item_groups)} if self._sieve else ()
+        return any(self._sieve.bans(key._replace(scope=scope)) for scope in scopes)
 
     def _put(self, key: Key, content: Content) -> None:
         self._run.put(key, content, KIND)

@@ -51,6 +51,12 @@ class Due(NamedTuple):
     live: bool
 
 
+def forget_problems(run: Run) -> None:
+    """The worker's complaints are the only text here that could quote a row."""
+    if run.state.get(KIND):
+        run.state.db.execute("UPDATE claude_mem_items SET due = 0, problem = NULL WHERE problem IS NOT NULL")
+
+
 class Index:
     def __init__(self, run: Run) -> None:
         self._run = run

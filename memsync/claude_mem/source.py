@@ -45,6 +45,11 @@ class ClaudeMemSource(Source):
         finally:
             self._drop_step()
 
+    def forget(self, run: "Run") -> None:
+        from memsync.claude_mem.index import forget_problems
+
+        forget_problems(run)
+
     def _drop_step(self) -> None:
         if self._step is not None:
             self._step.close()

@@ -135,7 +135,7 @@ class StandIn(Tables):
         self.tidy = dict  # what the worker does to a row before it stores it; it may raise ValueError
         self.token = None
         self.health = {"status": "ok", "version": "15.0.0" if later else "13.25.3", "pid": os.getpid()}
-        self._server = self._reserved = None
+        self._server = self.reserved = None
         self.folder.mkdir(exist_ok=True)
         device.write(".claude-mem/settings.json", '{\n  "CLAUDE_MEM_MODEL": "none"\n}\n')
         self.reset()
@@ -161,17 +161,17 @@ class StandIn(Tables):
     def stop(self):
         """The port stays ours, so that nothing else can answer on it."""
         self.close()
-        self._reserved = socket.socket()
-        self._reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self._reserved.bind(("127.0.0.1", self.port))
+        self.reserved = socket.socket()
+        self.reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.reserved.bind(("127.0.0.1", self.port))
 
     def close(self):
         if self._server:
             self._server.shutdown()
             self._server.server_close()
-        if self._reserved:
-            self._reserved.close()
-        self._server = self._reserved = None
+        if self.reserved:
+            self.reserved.close()
+        self._server = self.reserved = None
 
     def answer(self, method, route, body):
         self.calls.append(f"{method} {route}")

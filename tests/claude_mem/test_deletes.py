@@ -125,3 +125,22 @@ def test_a_refile_on_another_device_keeps_the_originals_secrets_and_its_prompts(
     assert a.sql("SELECT project, narrative FROM observations") == [("docs", narrative)]
     assert a.column("prompt_text", "user_prompts") == ["hello"]
     assert narrative.encode() not in world.everything()
+
+
+def test_what_is_purged_is_neither_deleted_here_nor_sent_again(world, pair):
+    a, b = pair
+    a.observe("unwanted-row")
+    key = a.device.json("sync")["changes"][0]["key"]
+    a.observe("the word is hazelnutty")
+    world.sync()
+    a.device.run("purge", key, "--yes")
+    a.device.run("purge", "--secret", "--yes", stdin="hazelnutty\n")
+    a.observe("hazelnutty again")
+    for each in pair:
+        each.device.run("claude-mem", "import", "--full")
+    world.sync()
+    assert a.titles() == ["hazelnutty again", "the word is hazelnutty", "unwanted-row"]
+    assert len(b.titles()) == 3
+    reachable = world.git("log", "--all", "--patch")
+    assert b" again" in reachable
+    assert b"unwanted-row" not in reachable and b"hazelnutty" not in reachable

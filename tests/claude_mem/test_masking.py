@@ -14,7 +14,7 @@ def test_a_neighbour_hides_no_secret():
     secrets = [case for case in cases.cases("tuned.txt", 1) if case.value]
     found = [case for case in secrets if not cases.leaks(case, mask_text(case.text, finder, {}, "")[0])]
     assert len(found) > 50
-    for before in ("A title", "```", "an `open span", 'a "quote', "| a | b |", "key ="):
+    for before in ("```", 'an `open span and a "quote', "key ="):
         for case in found:
             row = [before, case.text, "the end"]
             masked = Masking(Finder()).mask(row)

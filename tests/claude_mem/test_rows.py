@@ -241,3 +241,12 @@ def test_search_finds_rows_on_a_device_without_claude_mem(world, plugin):
     a.device.sync()
     plain.setup()
     assert "Kingfisher cache" in plain.run("search", "evicts", cwd="code/api")
+
+
+def test_a_worker_that_never_answers_holds_no_sync_up(world, pair):
+    a, b = pair
+    a.observe("row")
+    a.device.sync()
+    b.stop()
+    b.reserved.listen()
+    assert "did not answer" in b.device.sync()
