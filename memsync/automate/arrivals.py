@@ -3,8 +3,8 @@
 import time
 from difflib import SequenceMatcher
 
-from memsync.automate.background import Request
 from memsync.automate.news import LONGEST, Arrival, News
+from memsync.hooking.background import Request
 from memsync.local.paths import is_within
 from memsync.local.snapshot import Snapshot
 from memsync.sync.report import DELETED, OUT, Change

@@ -7,10 +7,11 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from memsync.automate import launcher, schedule, skill
-from memsync.automate.hooks import APPROVAL, Hooks
-from memsync.automate.log import log_path
+from memsync.automate import schedule, skill
 from memsync.errors import explained
+from memsync.hooking import launcher
+from memsync.hooking.hooks import APPROVAL, Hooks
+from memsync.hooking.log import log_path
 from memsync.local.config import Config
 from memsync.local.device import Device
 from memsync.local.paths import Paths

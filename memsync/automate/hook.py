@@ -4,10 +4,10 @@ import os
 import sys
 import time
 
-from memsync.automate.background import END, IN_WORKER, START, TURN, WORK, Request
-from memsync.automate.log import Logged, log
-from memsync.automate.payload import answer, read_request
 from memsync.errors import explained
+from memsync.hooking.background import END, IN_WORKER, START, TURN, WORK, Request
+from memsync.hooking.log import Logged, log
+from memsync.hooking.payload import answer, read_request
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
 

@@ -3,7 +3,7 @@
 import os
 import time
 
-from memsync.automate.background import load, save
+from memsync.hooking.background import load, save
 from memsync.local.paths import Paths, is_within
 from memsync.local.snapshot import Snapshot
 from memsync.wording import count

@@ -3,9 +3,10 @@
 import re
 import sys
 
-from memsync.automate import launcher, timer
+from memsync.automate import timer
 from memsync.automate.schedulers import DAY, Cron, Launchd, Scheduler, Systemd, TaskScheduler
 from memsync.errors import USAGE, MemsyncError
+from memsync.hooking import launcher
 from memsync.local.paths import Paths
 
 _ALL = (Systemd, Launchd, TaskScheduler, Cron)

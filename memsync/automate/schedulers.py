@@ -6,8 +6,8 @@ import shutil
 import subprocess
 from abc import ABC, abstractmethod
 
-from memsync.automate import launcher
 from memsync.errors import USAGE, MemsyncError
+from memsync.hooking import launcher
 from memsync.local.paths import Paths
 from memsync.local.writes import read_if_there, replace_file
 from memsync.providers.lookup import config_home

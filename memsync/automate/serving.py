@@ -1,8 +1,8 @@
 """One round of the worker: journal the sessions, then sync once for all who asked."""
 
-from memsync.automate.background import END, START, Request
 from memsync.automate.hook import is_current
-from memsync.automate.log import Logged, log
+from memsync.hooking.background import END, START, Request
+from memsync.hooking.log import Logged, log
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
 

@@ -5,8 +5,8 @@ import os
 from importlib.resources import files
 from itertools import combinations
 
-from memsync.automate.steps import Editor, Step
 from memsync.errors import UnwritableError
+from memsync.hooking.steps import Editor, Step
 from memsync.local.config import Config
 from memsync.local.paths import Paths
 from memsync.sync.agents import Agents

@@ -4,9 +4,9 @@ import json
 import os
 import sys
 
-from memsync.automate.launcher import LINK
-from memsync.automate.log import log
 from memsync.errors import ERROR, MemsyncError, explained
+from memsync.hooking.launcher import LINK
+from memsync.hooking.log import log
 from memsync.local.paths import Paths
 from memsync.local.writes import read_if_there, replace_file
 from memsync.remote.failures import MovedError, RemoteError

@@ -2,7 +2,7 @@
 
 import os
 
-from memsync.automate.background import IN_WORKER, waiting
+from memsync.hooking.background import IN_WORKER, waiting
 from memsync.local.lock import BusyError, Lock
 from memsync.local.paths import Paths
 from memsync.local.snapshot import known_paths

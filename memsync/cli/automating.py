@@ -28,7 +28,7 @@ from memsync.sync.pipeline import require_setup
 from memsync.sync.report import Report
 
 if TYPE_CHECKING:
-    from memsync.automate.steps import Step
+    from memsync.hooking.steps import Step
     from memsync.sync.setup import Setup
 
 app = typer.Typer()
@@ -88,7 +88,7 @@ def _print_texts(paths: Paths, texts: dict[str, str]) -> None:
 @hooks_app.command("print")
 def print_hooks(agent: Agents = None) -> None:
     """Show the hooks, and the file that each goes into."""
-    from memsync.automate.hooks import Hooks
+    from memsync.hooking.hooks import Hooks
 
     paths, config = here()
     _print_texts(paths, Hooks(paths, config, words(agent)).texts())
@@ -108,7 +108,7 @@ def install_hooks(
     dry_run: DryRun = False,
 ) -> int:
     """Add memsync's hooks to the agents' settings."""
-    from memsync.automate.hooks import APPROVAL, Hooks
+    from memsync.hooking.hooks import APPROVAL, Hooks
 
     paths, config = _set_up()
     if each_turn is not None:
@@ -127,7 +127,7 @@ def install_hooks(
 @hooks_app.command("uninstall")
 def uninstall_hooks(agent: Agents = None) -> int:
     """Remove memsync's hooks, and no others."""
-    from memsync.automate.hooks import Hooks
+    from memsync.hooking.hooks import Hooks
 
     paths, config = here()
     return _finish(paths, "Hooks", Hooks(paths, config, words(agent)).uninstall(), "removed")
@@ -204,7 +204,7 @@ def uninstall_skill() -> int:
 def offer(plan: "Setup", report: Report, *, hooks: bool, skill: bool, schedule: bool) -> None:
     """The last part of `setup`. The sync is done by now, so what fails here is a warning."""
     from memsync.automate import skill as bundled
-    from memsync.automate.hooks import APPROVAL, Hooks
+    from memsync.hooking.hooks import APPROVAL, Hooks
 
     paths, config, dry_run = plan.paths, plan.config, report.dry_run
 

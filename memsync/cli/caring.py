@@ -39,8 +39,9 @@ def doctor() -> int:
 @app.command()
 def uninstall(dry_run: DryRun = False) -> int:
     """Remove the hooks, the schedule and the skill. Your files and the remote stay."""
-    from memsync.automate import launcher, schedule, skill
-    from memsync.automate.hooks import Hooks
+    from memsync.automate import schedule, skill
+    from memsync.hooking import launcher
+    from memsync.hooking.hooks import Hooks
 
     paths, config = here()
     verb = "to remove" if dry_run else "removed"

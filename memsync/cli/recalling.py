@@ -137,7 +137,7 @@ def serve(
     if not find_spec("mcp"):
         raise MemsyncError("this needs the MCP SDK; install memsync with its extra, as `memsync[serve]`")
     if register:
-        from memsync.automate.launcher import program
+        from memsync.hooking.launcher import program
 
         return sync_and_show(options(act=lambda run: registering.register(run, program())))
     from memsync.memory.serve import server

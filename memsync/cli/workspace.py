@@ -12,7 +12,7 @@ from memsync.local.snapshot import known_paths
 from memsync.wording import count
 
 if TYPE_CHECKING:
-    from memsync.automate.steps import Step
+    from memsync.hooking.steps import Step
     from memsync.memory.workspace.folder import Workspace
 
 app = typer.Typer()

@@ -118,6 +118,6 @@ def opened(paths: Paths, folder: str, agent: str = "", config: Config | None = N
 
 def request_sync(here: Here) -> None:
     if os.environ.get("MEMSYNC_BACKGROUND") != "0":
-        from memsync.automate import background
+        from memsync.hooking import background
 
         background.request_sync(here.folder)

@@ -9,7 +9,8 @@ import time
 
 import pytest
 
-from memsync.automate import log, news
+from memsync.automate import news
+from memsync.hooking import log
 from memsync.local.lock import Lock
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
@@ -260,7 +261,7 @@ def test_the_log_stays_small():
     ("agent", "key"), [("copilot", "additionalContext"), ("cursor", "additional_context")]
 )
 def test_each_agent_is_answered_in_its_own_format(agent, key):
-    from memsync.automate.payload import answer
+    from memsync.hooking.payload import answer
 
     assert json.loads(answer(agent, 'a "b"\n', "c", new_skills=True)) == {key: 'a "b"\n\n\nc'}
 

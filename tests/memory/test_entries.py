@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsync.automate.background import waiting
+from memsync.hooking.background import waiting
 from memsync.local.config import Config
 from memsync.local.lock import Lock
 from memsync.memory import files, memctl, teaching

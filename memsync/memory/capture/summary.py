@@ -5,8 +5,8 @@ import subprocess
 import tempfile
 import threading
 
-from memsync.automate.background import IN_WORKER
 from memsync.errors import MemsyncError, cause
+from memsync.hooking.background import IN_WORKER
 from memsync.local.paths import Paths, is_within
 from memsync.memory.capture.excerpts import cut, masked, window
 from memsync.memory.capture.session import DIGEST_MARK, Session

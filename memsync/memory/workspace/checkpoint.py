@@ -5,8 +5,8 @@ import os
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
-from memsync.automate.steps import Step
 from memsync.errors import MemsyncError
+from memsync.hooking.steps import Step
 from memsync.local.stamps import stamp_of
 from memsync.local.writes import STAGED_PREFIX, read_if_there, replace_file
 from memsync.memory.workspace import history, pages

@@ -6,9 +6,9 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 
-from memsync.automate.steps import Edit, Editor, Step
 from memsync.errors import USAGE, MemsyncError, UnreadableError, cause
 from memsync.formats.text import decode, encode
+from memsync.hooking.steps import Edit, Editor, Step
 from memsync.local import backups, git
 from memsync.local.lock import Lock
 from memsync.local.paths import Paths, is_within

@@ -3,9 +3,9 @@
 import contextlib
 import os
 
-from memsync.automate.log import Logged
-from memsync.automate.payload import read_request
 from memsync.errors import UnwritableError
+from memsync.hooking.log import Logged
+from memsync.hooking.payload import read_request
 from memsync.local.snapshot import known_paths
 from memsync.memory.workspace.folder import Workspace
 

@@ -4,11 +4,11 @@ import json
 from functools import partial
 from typing import Any, NamedTuple
 
-from memsync.automate import hooks, launcher
-from memsync.automate.hook_files import HOOK_FILES, HookFile
-from memsync.automate.steps import Step
 from memsync.errors import USAGE, MemsyncError, UnwritableError
 from memsync.formats import documents
+from memsync.hooking import hooks, launcher
+from memsync.hooking.hook_files import HOOK_FILES, HookFile
+from memsync.hooking.steps import Step
 from memsync.memory.workspace import pre_commit
 from memsync.memory.workspace.folder import Workspace
 from memsync.memory.workspace.hook import EVENT

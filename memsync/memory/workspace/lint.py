@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from memsync.automate.steps import Step
 from memsync.errors import UnreadableError
+from memsync.hooking.steps import Step
 from memsync.local import git
 from memsync.memory.workspace import branch_files, history, markdown, pages, skeleton
 from memsync.memory.workspace.branch_files import ACTIVE_FOLDER

@@ -3,9 +3,9 @@
 import os
 import re
 
-from memsync.automate import launcher
-from memsync.automate.steps import Edit, Step
 from memsync.errors import MemsyncError, UnwritableError
+from memsync.hooking import launcher
+from memsync.hooking.steps import Edit, Step
 from memsync.local import git
 from memsync.local.paths import is_within
 from memsync.memory.workspace.folder import Workspace

@@ -1,7 +1,7 @@
 """The files that a workspace starts with. Only the managed block among them is ever rewritten."""
 
-from memsync.automate.steps import Step
 from memsync.formats.managed import markers_of, with_block
+from memsync.hooking.steps import Step
 from memsync.memory.workspace.folder import FOLDER, TEMPLATE, Workspace
 from memsync.memory.workspace.markdown import prose
 

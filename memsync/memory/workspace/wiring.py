@@ -3,10 +3,10 @@
 import posixpath
 from functools import partial
 
-from memsync.automate.steps import Step
 from memsync.errors import USAGE, MemsyncError, UnreadableError
 from memsync.formats.imports import imports, is_pointer
 from memsync.formats.managed import with_block
+from memsync.hooking.steps import Step
 from memsync.local.config import Config
 from memsync.memory.workspace import hooks, skeleton
 from memsync.memory.workspace.folder import FOLDER, Workspace

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from memsync.automate import launcher
+from memsync.hooking import launcher
 from memsync.memory.workspace import hooks
 from tests.memory.workspace.conftest import listed
 

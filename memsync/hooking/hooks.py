@@ -5,11 +5,11 @@ import re
 from functools import partial
 from typing import Any
 
-from memsync.automate import launcher
-from memsync.automate.hook_files import HOOK_FILES, PLUGIN_MARK, HookFile, plugin
-from memsync.automate.steps import Editor, Step
 from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats import documents
+from memsync.hooking import launcher
+from memsync.hooking.hook_files import HOOK_FILES, PLUGIN_MARK, HookFile, plugin
+from memsync.hooking.steps import Editor, Step
 from memsync.local.config import Config
 from memsync.local.paths import Paths
 from memsync.providers.lookup import read_key

@@ -7,7 +7,7 @@ import _json
 import _thread
 import os
 
-from memsync.automate.background import Request
+from memsync.hooking.background import Request
 
 _PATIENCE = 0.3  # seconds, for a caller that never closes the stream
 _LONGEST = 4 * 1024 * 1024

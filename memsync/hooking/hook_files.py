@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from memsync.automate import launcher
-from memsync.automate.background import END, START, TURN
+from memsync.hooking import launcher
+from memsync.hooking.background import END, START, TURN
 
 PLUGIN_MARK = "// Written by `memsync hooks install`."
 

@@ -1,0 +1,1 @@
+"""A hook's parts: its entry in an agent's settings, its input, its log, and asking for a sync."""
