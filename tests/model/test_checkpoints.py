@@ -85,6 +85,23 @@ def test_a_checkpoint_holds_little_of_what_is_gone():
     assert "Version 100." not in str(past.to_json())
 
 
+@pytest.mark.parametrize("naming", ["a line", "a write"])
+def test_a_record_that_names_what_was_dropped_is_read_with_the_whole_history(naming):
+    history = Twins()
+    records = [
+        history.edit(KEY, history.heads, Content({"n": n}, f"- version {n}\n- last\n"), ORIGIN, n)
+        for n in range(10)
+    ]
+    history.shorten()
+    late = Record("f" * 20, KEY, history.heads, ORIGIN, 10)
+    if naming == "a line":
+        history.add(replace(late, runs=((Add("f" * 12, "- late\n", records[3].runs[0][0].id, 1),),)))
+        assert history.view().content.text == "- version 9\n- late\n- last\n"
+    else:
+        history.add(replace(late, writes=records[3].writes))  # the same change, long since replaced
+        assert (history.view().content.fields, history.view().conflicts) == ({"n": 9}, ())
+
+
 def test_ids():
     ids = Ids().union(["b" * 12, "start"]).union(["a" * 12, "b" * 12])
     assert ids.packed == "a" * 12 + "b" * 12 + "start".ljust(12)
