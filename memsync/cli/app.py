@@ -21,7 +21,9 @@ COMMANDS = {
     "caring": "doctor uninstall update",
     "protecting": "purge devices secrets key",
     "gc": "gc",
-    "remembering": "save read list forget edit move pin search context profile serve journal",
+    "remembering": "save read list forget edit move pin",
+    "recalling": "search context profile serve",
+    "journalling": "journal",
     "capturing": "capture",
     "workspace": "workspace",
     "claude_mem": "claude-mem",
@@ -76,5 +78,5 @@ def run_command(arguments: list[str]) -> int:
     except typer.Abort:
         raise KeyboardInterrupt from None
     except typer.TyperException as error:
-        complain(f"{error.format_message()} See `memsync --help`", USAGE)
+        complain(f"{error.format_message().rstrip('.')}. See `memsync --help`", USAGE)
         return USAGE

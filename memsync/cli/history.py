@@ -5,14 +5,15 @@ from typing import Annotated
 import typer
 
 from memsync.cli.arguments import DryRun
-from memsync.cli.running import here, options, sync_and_show
+from memsync.cli.running import here, options, show, sync_and_show, working_folder
 from memsync.cli.terminal import confirm, emit, flags, say
 from memsync.local import backups
+from memsync.local.config import initialised_root
 from memsync.model.keys import Key
 from memsync.sync import restore as restoring
 from memsync.sync.log import entries
 from memsync.sync.naming import is_named
-from memsync.sync.pipeline import reading
+from memsync.sync.pipeline import opened, reading
 from memsync.wording import count, local_time
 
 app = typer.Typer()
@@ -50,7 +51,7 @@ def restore(
     dry_run: DryRun = False,
 ) -> int:
     """Undo an item's last change, or put back a backup. It syncs like any edit."""
-    paths, _ = here()
+    paths, config = here()
     if list_:
         _list(paths.backups, item)
     elif prune is not None:
@@ -63,6 +64,10 @@ def restore(
             emit({"removed": removed, "dry_run": dry_run})
         say(f"{'Would remove' if dry_run else 'Removed'} {count(removed, 'backup')}.")
     elif item or at or version or dry_run or confirm("Put back every file of the latest backup?"):
+        if not config.remote and not initialised_root(working_folder()) and backups.backup_ids(paths.backups):
+            with opened(paths, config, options(dry_run=dry_run)) as run:  # `import` needs no setup either
+                restoring.restore(run, item, at, version)
+            return show(run.report)
         return sync_and_show(
             options(dry_run=dry_run, act=lambda run: restoring.restore(run, item, at, version))
         )

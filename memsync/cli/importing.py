@@ -59,7 +59,7 @@ def import_(
         tiers=words(tier, "--tier", ("project", "project-local")),
         resources=words(resources, "--resources", RESOURCES),
     )
-    prompt = Prompter(Bar()).choose if can_ask() and not flags.yes and not dry_run else None
+    prompt = Prompter(Bar(), options()).choose if can_ask() and not flags.yes and not dry_run else None
     folder = working_folder()
     request = importing.Request(source, folder, words(from_agents), words(to_agents), strategy, prompt)
     with opened(paths, config, options(dry_run=dry_run, filters=filters)) as run:

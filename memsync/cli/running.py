@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from memsync.cli.plain import working_folder as working_folder
 from memsync.cli.progress import Bar
 from memsync.cli.terminal import ask, can_ask, complain, emit, flags, say, show_diff
-from memsync.errors import CONFLICT
+from memsync.errors import CONFLICT, MemsyncError
 from memsync.local.config import Config
 from memsync.local.paths import Paths
 from memsync.local.snapshot import known_paths
@@ -38,14 +38,17 @@ def run_sync(asked: Options, config: Config | None = None) -> "Report":
     paths = asked.last.paths if asked.last else known_paths()
     config = config or Config.load(paths.config)
     bar = Bar()
-    prompter = Prompter(bar)
+    prompter = Prompter(bar, asked)
     asked.progress = bar.update
     if can_ask() and not asked.dry_run:
         asked.prompt = prompter.choose
     try:
         report = pipeline.sync(paths, config, asked)
         if prompter.to_edit and not report.dry_run:
-            prompter.edit()
+            if not all(map(open_in_editor, dict.fromkeys(prompter.to_edit))):
+                raise MemsyncError(
+                    "the editor failed; both sides are in the file, and the next sync publishes it"
+                )
             report.take_in(pipeline.sync(paths, config, options()))
         return report
     finally:
@@ -66,7 +69,7 @@ def show(report: "Report") -> int:
         summary.show_changes(report)
     summary.show_attention(report, everything=False)
     if report.stopped:
-        _fail(f"{len(report.conflicts)} unresolved; nothing was written. See them with `memsync diff`")
+        _fail(f"{report.stopped} unresolved; nothing was written. See them with `memsync diff`")
         return CONFLICT
     if report.failure:
         waiting = f" {report.unpublished} to publish next time." if report.unpublished else ""
@@ -82,7 +85,8 @@ def _fail(text: str) -> None:
 
 
 class Prompter:
-    def __init__(self, bar: Bar) -> None:
+    def __init__(self, bar: Bar, asked: Options) -> None:
+        self._asked = asked
         self._bar = bar
         self.to_edit: list[str] = []
 
@@ -91,7 +95,7 @@ class Prompter:
         say(pending.summary, "bold")
         show_diff(pending.detail())
         choices = dict(pending.options)
-        if pending.path:
+        if pending.path and _editor():
             choices[_EDIT] = "keep what can be kept of both, then open it in your editor"
         choices[_SKIP] = "decide later"
         for number, (choice, effect) in enumerate(choices.items(), 1):
@@ -102,17 +106,24 @@ class Prompter:
         answer = numbered.get(answer, answer)
         if answer == _EDIT:
             self.to_edit.append(pending.path)
+            self._asked.publish = False  # only what comes out of the editor is
             return "both" if "both" in pending.options else next(iter(pending.options))
         return None if answer == _SKIP else answer
 
-    def edit(self) -> None:
-        for path in dict.fromkeys(self.to_edit):
-            open_in_editor(path)
 
-
-def open_in_editor(path: str) -> None:
+def _editor() -> list[str]:
+    """The command, if there is such a program."""
     import shlex
-    import subprocess
+    import shutil
 
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
-    subprocess.run([*shlex.split(editor, posix=os.name != "nt"), path], check=False)
+    command = shlex.split(editor, posix=os.name != "nt")
+    return command if command and shutil.which(command[0]) else []
+
+
+def open_in_editor(path: str) -> bool:
+    import subprocess
+
+    if not _editor():
+        raise MemsyncError("no editor was found; set EDITOR")
+    return subprocess.run([*_editor(), path], check=False).returncode == 0

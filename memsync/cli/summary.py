@@ -6,7 +6,7 @@ from typing import Any
 from memsync.cli.terminal import LISTED, flags, say, show_pending, warn
 from memsync.model.keys import Key, Scope
 from memsync.sync.choices import TABLES
-from memsync.sync.report import ADDED, CHANGED, DELETED, IN, MIRROR, OUT, Change, Report
+from memsync.sync.report import ADDED, CHANGED, DELETED, DIRECTIONS, HERE, IN, MIRROR, OUT, Change, Report
 from memsync.wording import count
 
 _SIGNS = {ADDED: ("+", "green"), CHANGED: ("~", "cyan"), DELETED: ("-", "red")}
@@ -22,10 +22,11 @@ _NOUNS |= dict.fromkeys(TABLES, "choice")
 
 def show_changes(report: Report) -> None:
     sections: dict[str, list[Change]] = {}
-    for change in sorted(report.changes, key=lambda change: (IN, OUT, MIRROR).index(change.direction)):
+    for change in sorted(report.changes, key=lambda change: DIRECTIONS.index(change.direction)):
         titles = {
             IN: f"In from {change.device}",
             OUT: f"Out from {report.device}",
+            HERE: "Edited here, and stays on this device",
             MIRROR: "Between agents here",
         }
         sections.setdefault(titles[change.direction], []).append(change)
@@ -85,7 +86,7 @@ def last_line(report: Report) -> str:
     if report.unpublished:
         parts.append(f"{count(report.unpublished, 'record')} to publish: memsync push")
     if report.backup:
-        parts.append(f"Backup {report.backup}.")
+        parts.append(f"Replaced files are in backup {report.backup}.")
     return " ".join(parts) or ("Synced." if report.changes or report.pending else "Up to date.")
 
 

@@ -21,7 +21,7 @@ from memsync.cli.arguments import (
 from memsync.cli.running import options, run_sync, sync_and_show
 from memsync.cli.terminal import emit, flags, say, show_diff, warn
 from memsync.sync.naming import is_named
-from memsync.sync.report import OUT
+from memsync.sync.report import HERE, OUT
 from memsync.sync.texts import difference
 from memsync.wording import count
 
@@ -139,20 +139,20 @@ def diff(
     for change, text in zip(changes, diffs, strict=True):
         way = (
             f"edited in {change.path}"
-            if change.direction == OUT
+            if change.direction in (OUT, HERE)
             else f"from {change.device}, to {change.path}"
         )
-        say(f"{change.key.label}: {change.action}, {way}", "bold")
+        say(f"\n{change.key.label}: {change.action}, {way}", "bold")
         show_diff(
             text
             if unified
             else "\n".join(line for line in text.splitlines()[2:] if not line.startswith("@@"))
         )
     for each in pending:
-        say(each.summary, "bold")
+        say(f"\n{each.summary}", "bold")
         show_diff(report.details[each.id])
         say(each.command)
     if report.failure:
         warn(f"! {report.failure}")
     if not changes and not pending:
-        say(f"No differences for {item}." if item else "No differences.")
+        say(f"Nothing that differs is called {item}." if item else "No differences.")

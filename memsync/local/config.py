@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from memsync.errors import MemsyncError, UnreadableError, cause
+from memsync.errors import NOT_SET_UP, MemsyncError, UnreadableError, cause
 from memsync.formats import documents
 from memsync.local.stamps import stamp_of, wait_a_tick
 from memsync.local.writes import read_if_there, replace_file
@@ -158,3 +158,9 @@ def initialised_root(folder: str) -> str:
             return ""
         folder = os.path.dirname(folder)
     return folder
+
+
+def require_setup(config: Config, folder: str = "") -> None:
+    """`init` in the given folder will do in place of `setup`."""
+    if not config.remote and not initialised_root(folder):
+        raise MemsyncError("memsync is not set up on this device; run `memsync setup`", NOT_SET_UP)

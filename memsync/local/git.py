@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from memsync.errors import UnreadableError
@@ -65,7 +66,7 @@ def normalise_url(url: str) -> str:
     return f"{host}/{path.lstrip('/').lower()}"
 
 
-def remotes(tree: Tree) -> list[str]:
+def remotes(tree: Tree, hops: int = 3) -> list[str]:
     """The normalised URLs of a repository's remotes, `origin` first."""
     from dulwich.config import ConfigFile, StackedConfig, apply_instead_of
 
@@ -83,10 +84,33 @@ def remotes(tree: Tree) -> list[str]:
     ]
     found = []
     for url in urls:
-        # A shorthand such as `gh:team/api` means nothing on another device.
-        plain = normalise_url(url)
-        found.append(plain if "." in plain.partition("/")[0] else normalise_url(apply_instead_of(stack, url)))
-    return found
+        if hops and os.path.isabs(url) and os.path.lexists(os.path.join(url, ".git")):
+            found += remotes(find_tree(url), hops - 1)  # a clone of a clone is the same project
+        # Neither a shorthand such as `gh:team/api` nor an ssh alias means anything on another device.
+        if "." not in normalise_url(url).partition("/")[0]:
+            url = apply_instead_of(stack, url)
+        host, _, path = normalise_url(url).partition("/")
+        real = _ssh_host(host) if host and not url.startswith("http") else host
+        is_alias = "." not in host or host.startswith(real) or host.endswith(real)
+        found += [f"{name}/{path}" if path else name for name in ((real, host) if is_alias else (host, real))]
+    return list(dict.fromkeys(found))
+
+
+@cache
+def _ssh_host(alias: str) -> str:
+    """The host that the user's ssh config gives for a name."""
+    config = os.path.expanduser(os.path.join("~", ".ssh", "config"))
+    text = (read_if_there(config) or b"").lower()
+    if not re.fullmatch(r"\w[\w.-]*", alias) or (alias.encode() not in text and b"include" not in text):
+        return alias
+    import subprocess
+
+    try:
+        done = subprocess.run(["ssh", "-F", config, "-G", alias], capture_output=True, timeout=_GIT_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return alias
+    named = re.search(rb"(?m)^hostname (\S+)", done.stdout)
+    return normalise_url(f"ssh://{named[1].decode()}/").rstrip("/") if named else alias
 
 
 def early_commit(tree: Tree) -> str:
@@ -118,6 +142,15 @@ def file_states(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
         if found.get(path) != MODIFIED:
             found[path] = states.get(line[0], TRACKED)
     return found
+
+
+def ignore_files(tree: Tree) -> list[str]:
+    """The files outside the work tree that say what git ignores, or where to look for that."""
+    home = os.path.expanduser("~")
+    settings = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git")
+    named = run(tree, "config", "--path", "--default", os.path.join(settings, "ignore"), "core.excludesFile")
+    own = [os.path.join(tree.common_dir, *name) for name in (["config"], ["info", "exclude"])]
+    return [*own, os.path.join(home, ".gitconfig"), os.path.join(settings, "config"), named.strip()]
 
 
 def could_be_committed(path: str) -> bool:

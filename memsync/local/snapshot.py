@@ -31,6 +31,11 @@ def _setting() -> "list[str]":
     return [__version__, *(os.environ.get(name, "") for name in _VARIABLES)]
 
 
+def moved(variables: "dict[str, str]") -> "list[str]":
+    """The variables that this shell has set to something else."""
+    return [name for name, value in variables.items() if os.environ.get(name, "") not in ("", value)]
+
+
 class Snapshot:
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
@@ -50,6 +55,7 @@ class Snapshot:
         self.offline = False  # that failure may pass by itself
         self.attention: list[str] = []  # one line for each thing that needs a person
         self.pending: list[tuple[str, str]] = []  # the summary and command of each
+        self.variables: dict[str, str] = {}  # that move the agents' folders
         self.settings: dict[str, Any] = {}  # the config's `hooks` table
 
     @classmethod
@@ -113,7 +119,7 @@ class Snapshot:
 
     def unchanged(self, folder: str = "") -> bool:
         """Whether a run started in `folder` would find nothing to do on this device."""
-        if not self.complete or not self.is_current(stamp_of(self.paths.config)):
+        if not self.complete or moved(self.variables) or not self.is_current(stamp_of(self.paths.config)):
             return False
         if folder and folder not in self.folders:
             while not os.path.lexists(os.path.join(folder, ".git")):

@@ -1,5 +1,6 @@
 """An item's key, `scope/kind/name`, and the scopes that it can have."""
 
+import re
 from typing import NamedTuple
 
 GLOBAL = "global"
@@ -8,6 +9,7 @@ MAIN = "main"
 DEVICE_TIERS = ("checkout", "checkout-local", "kept", "kept-local")
 PROJECT_TIERS = ("project", "project-local", "kept", "kept-local")
 
+_WINDOWS_FORBIDS = r'(?i)[<>:"|?*\x00-\x1f]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)(\.|/|$)'
 _ESCAPES = (("%", "%25"), (":", "%3A"), ("@", "%40"), ("/", ":"))
 
 
@@ -61,6 +63,8 @@ class Key(NamedTuple):
         what = self.kind if self.name == MAIN else f"{self.kind} {self.name}"
         if self.kind == "instructions" and scope.place:
             what = scope.place
+        elif self.kind == "instructions" and scope.tier.endswith("-local"):
+            what = f"local {what}"
         return f"{what} ({scope.owner})" if scope.owner else what
 
 
@@ -75,6 +79,10 @@ def stays_inside(name: str) -> bool:
         return False
     # Windows drops trailing dots and spaces, so ".. " and ".git." are as bad as ".." and ".git".
     return all(part.rstrip(". ").lower() not in ("", ".git") for part in name.split("/"))
+
+
+def windows_forbids(name: str) -> bool:
+    return bool(re.search(_WINDOWS_FORBIDS, name))
 
 
 def _escape(text: str) -> str:

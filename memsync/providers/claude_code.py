@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from itertools import islice
 
 from memsync.errors import UnreadableError
+from memsync.local.git import could_be_committed
 from memsync.providers import places
 from memsync.providers.lookup import expand_home, names_in, read_key, relocated
 from memsync.providers.places import main_file, servers, skills
@@ -55,11 +56,15 @@ def installed(roots: Roots) -> bool:
 
 
 def project_lists(roots: Roots) -> list[str]:
-    return [os.path.join(roots["config"], ".claude.json"), os.path.join(roots["root"], "projects")]
+    folders = os.path.join(roots["root"], "projects")
+    memories = (os.path.join(folders, key, "memory") for key in names_in(folders))
+    awaited = [path for path in memories if not os.path.isdir(path)]
+    settings = os.path.join(roots["root"], "settings.json")
+    return [os.path.join(roots["config"], ".claude.json"), folders, settings, *awaited]
 
 
 def projects(roots: Roots) -> list[str]:
-    config, folders = project_lists(roots)
+    config, folders, *_ = project_lists(roots)
     found = list(read_key(config, "json", "projects", dict))
     listed = {folder_key(path) for path in found}
     for key in names_in(folders):
@@ -111,13 +116,13 @@ def _chosen_folder(folder: str, settings: str, home: str) -> str:
 
 
 def _project_choice(checkout: str, roots: Roots) -> str:
-    """A cloned repository can hold this setting, so it may name only a folder of its own in the home."""
-    for settings in ("settings.local.json", "settings.json"):
-        if chosen := _chosen_folder(os.path.join(checkout, ".claude"), settings, roots["home"]):
-            inside = _within(chosen, roots["home"])
-            too_wide = any(_within(path, chosen) for path in (roots["home"], roots["root"], checkout))
-            return chosen if inside and not too_wide else ""
-    return ""
+    """Only the user's own, ignored settings count: a cloned repository could name any folder of theirs."""
+    folder, settings = os.path.join(checkout, ".claude"), "settings.local.json"
+    chosen = _chosen_folder(folder, settings, roots["home"])
+    if not chosen or could_be_committed(os.path.join(folder, settings)):
+        return ""
+    too_wide = any(_within(path, chosen) for path in (roots["home"], roots["root"], checkout))
+    return chosen if _within(chosen, roots["home"]) and not too_wide else ""
 
 
 def _within(path: str, folder: str) -> bool:

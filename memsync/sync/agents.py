@@ -58,14 +58,11 @@ class Agents:
         names = {name for provider in self.known.values() for name in provider.variables}
         return {name: os.environ[name] for name in sorted(names) if os.environ.get(name)}
 
-    def moved(self) -> list[str]:
-        """Variables that point somewhere else in this shell than they did at `setup`."""
-        used = {name for provider in self.enabled for name in provider.variables}
-        return [
-            name
-            for name, value in self.variables().items()
-            if name in used and value != self._environment.get(name)
-        ]
+    def as_set_up(self) -> dict[str, str]:
+        """The enabled agents' relocation variables, with the values that memsync goes by."""
+        return {
+            name: self._environment.get(name, "") for provider in self.enabled for name in provider.variables
+        }
 
     def check(self, names: "list[str]") -> None:
         for name in names:

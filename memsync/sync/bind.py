@@ -63,7 +63,8 @@ def _tree_scopes(place: Place, tree: WorkTree, tier: str, of_checkout: bool) -> 
     spot = tree.relative(place.path)
     if of_checkout:
         tier = tier.replace("project", "checkout")
-        return str(Scope(tier, tree.root)), str(Scope(tier, tree.root, spot))
+        root = place.run.paths.show(tree.root)
+        return str(Scope(tier, root)), str(Scope(tier, root, spot))
     assert place.checkout
     return project_scope(place.checkout, tier), project_scope(place.checkout, tier, spot)
 

@@ -8,7 +8,9 @@ from memsync.model.keys import MAIN, Key, Scope, unit_of
 from memsync.sync.bind import bind, scopes_of, settings_of
 from memsync.sync.instructions import target
 from memsync.sync.places.base import Place
+from memsync.sync.places.files import NameTakenError
 from memsync.sync.places.imported import ImportsPlace
+from memsync.sync.places.work_tree import is_of_checkout
 from memsync.sync.plan import Action, can_create, creation
 from memsync.sync.run import Run
 
@@ -114,17 +116,39 @@ class _Group:
             return
         for name in names:
             key = Key(self._scope, self._kind, name)
+            if self._kind == "rule" and "/" in name and not place.row.name and not place.row.deep:
+                run.report.note(
+                    f"{key.label} is not written to {place.show()}: no subfolder is read there", standing=True
+                )
             if (place.id, name) in self._planned or not can_create(run, place, key):
                 continue
             if isinstance(place, ImportsPlace) and name not in imported_by(run, place):
+                continue
+            if _deleted_meanwhile(run, place, key):
+                run.delete(key)
+                run.again = True
                 continue
             try:
                 if action := creation(run, place, key):
                     yield action
             except (UnreadableError, UnwritableError, OSError) as error:
+                place.unfinished |= isinstance(error, OSError | NameTakenError)
                 run.report.note(
                     f"{key.label} is not written to {place.show()}: {cause(error)}", standing=True
                 )
+
+
+def _deleted_meanwhile(run: Run, place: Place, key: Key) -> bool:
+    """Whether this very text was deleted later, while mirroring was off or its project was kept local."""
+    store = run.store
+    scopes = {*scopes_of(place), key.scope.replace("project", "kept", 1)} - {key.scope}
+    for other in (key._replace(scope=scope) for scope in scopes if key.kind != "instructions"):
+        if other in store.items and not store.is_live(other) and not is_of_checkout(other):
+            then, now = store.history(other), store.history(key)
+            deleted, changed = (max(each.records[head].at for head in each.heads) for each in (then, now))
+            if deleted > changed and then.view().content.digest == now.view().content.digest:
+                return True
+    return False
 
 
 def _best_first(places: list[Place], agent: str, reached: set[str], unwanted: set[str]) -> list[Place]:

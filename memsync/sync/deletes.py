@@ -20,18 +20,31 @@ def record_deletes(run: Run, place: Place, gone: list[Slot]) -> None:
     for slot in gone:
         if not run.store.is_live(slot.key):
             run.slots.drop(place.id, slot.name)
-    gone = [slot for slot in gone if run.store.is_live(slot.key)]
+    # In a checkout these are collections of their own: `git clean` takes all of one, and spares the rest.
+    for part in dict.fromkeys(map(_part, gone)):
+        _record_part(
+            run, place, [slot for slot in gone if _part(slot) == part and run.store.is_live(slot.key)], part
+        )
+
+
+def _part(slot: Slot) -> tuple[bool, bool]:
+    return slot.key.travels, slot.tracked
+
+
+def _record_part(run: Run, place: Place, gone: list[Slot], part: tuple[bool, bool]) -> None:
     by_unit: dict[str, list[Slot]] = {}
     for slot in gone:
         by_unit.setdefault(place.unit(slot.name), []).append(slot)
     remaining = {place.unit(name) for name in (*place.entries, *place.blocked)}
-    known = {place.unit(name) for name, slot in place.slots.items() if slot.digest}
+    known = {place.unit(name) for name, slot in place.slots.items() if slot.digest and _part(slot) == part}
     renamed = _renamed(place, gone)
 
     whole = {unit: slots for unit, slots in by_unit.items() if unit not in remaining}
     lost = [unit for unit, slots in whole.items() if not any(slot.digest in renamed for slot in slots)]
     slots = [slot for each in whole.values() for slot in each]
-    harmless = place.is_generated or (place.kind in TABLES and len(lost) < _MASS)
+    harmless = (
+        place.is_generated or place.row.name == "override" or (place.kind in TABLES and len(lost) < _MASS)
+    )
     if (is_mass(len(lost), len(known)) and not harmless) or any(slot.held for slot in slots):
         what = f"{len(lost)} of {count(len(known), place.kind)} vanished from {place.show()}"
         _hold(run, place, slots, f"{place.show(slots[0].name)} was deleted" if len(slots) == 1 else what)
@@ -145,6 +158,3 @@ def _made_again(run: Run, key: Key, tombstone: str) -> bool:
     history = run.store.history(key)
     live_heads = [head for head in history.heads if not history.records[head].deleted]
     return bool(tombstone) and history.descends(live_heads, tombstone)
-
-
-_is_mass = is_mass  # TEMP

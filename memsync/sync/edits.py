@@ -20,6 +20,7 @@ from memsync.sync.places.work_tree import is_of_checkout
 from memsync.sync.report import ADDED, APPROVE, CHANGED, REJECT, Pending
 from memsync.sync.run import Run
 from memsync.sync.texts import difference, report_edit, text_of
+from memsync.wording import count
 
 _LONG_FILE_LINES = 20
 _SHRUNK_TO = 0.2
@@ -52,8 +53,10 @@ def _compare(run: Run, place: Place, edits: list[Edit]) -> list[Slot]:
         stamp = place.entries.get(name)
         if binding.key is None or not place.accepts(name):
             place.blocked.add(name)
-        elif slot.key not in binding:
+        elif slot.key not in binding and binding.shared and binding.shared.travels:
             start_over(run, slot)
+        elif slot.key not in binding:
+            run.slots.drop(place.id, name)  # whatever that scope saw deleted long ago, this file is current
         elif stamp is None:
             gone.append(slot)
         elif (not stamp or stamp != slot.stamp or slot.held) and (raw := scan.read(place, name)):
@@ -147,6 +150,7 @@ def _record(run: Run, place: Place, slot: Slot, raw: Raw) -> None:
                 run.store.add(record)
                 new_base = (record.id,)
             report_edit(run, place, slot, CHANGED if slot.digest else ADDED, base, content)
+        _report_overruled(run, place, slot, base, content)
     seen = seen_if_other(now.fields, history.view(new_base).content)
     settled = {lacks(name) for name in reading.values}
     edited = replace(
@@ -158,6 +162,20 @@ def _record(run: Run, place: Place, slot: Slot, raw: Raw) -> None:
     run.slots.save(edited)
     run.slots.pass_on(edited, slot.values)
     report_masks(run, place, edited, slot.values)
+
+
+def _report_overruled(run: Run, place: Place, slot: Slot, base: Content, content: Content) -> None:
+    """Two devices that add the same line add one line, so a delete of it elsewhere takes it here too."""
+    merged = run.store.history(slot.key).view().content.text
+    if merged != content.text:
+        added = set(content.text.split("\n")) - set(base.text.split("\n"))
+        if gone := added - set(merged.split("\n")):
+            report_skipped(run, place.show(slot.name), len(gone))
+
+
+def report_skipped(run: Run, file: str, lines: int) -> None:
+    text = f"{file} had {count(lines, 'line')} that had been deleted elsewhere; the backup keeps them"
+    run.report.note(text, "memsync restore --list")
 
 
 def applied(place: Place, base: Content, seen: dict[str, Any], now: Content) -> Content | None:
@@ -192,7 +210,7 @@ def _may_shrink(run: Run, place: Place, slot: Slot, raw: Raw, base: Content, con
     pending = Pending(
         "shrink",
         slot.key,
-        f"{place.show(slot.name)} went from {before} lines to {after}",
+        f"{place.show(slot.name)} " + ("was emptied" if emptied else f"went from {before} lines to {after}"),
         {APPROVE: "shortened everywhere", REJECT: "brought back"},
         (place.id, slot.base, content.digest),
         lambda: difference(text_of(run, slot.key, base), text_of(run, slot.key, content)),

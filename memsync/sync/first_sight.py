@@ -10,7 +10,7 @@ from memsync.model.content import Content, is_hint, same
 from memsync.model.keys import Key
 from memsync.sync import instructions, scan
 from memsync.sync.bind import bind
-from memsync.sync.edits import decode, is_edited_copy, report_masks, seen_if_other
+from memsync.sync.edits import decode, is_edited_copy, report_masks, report_skipped, seen_if_other
 from memsync.sync.places.base import Place, Raw
 from memsync.sync.places.files import WholeFiles
 from memsync.sync.places.skills import SKILL_FILE
@@ -18,7 +18,6 @@ from memsync.sync.places.work_tree import is_of_checkout
 from memsync.sync.report import ADDED, CHANGED, Pending
 from memsync.sync.run import Run
 from memsync.sync.texts import difference, report_edit, text_of
-from memsync.wording import count
 
 MINE, THEIRS, BOTH = "mine", "theirs", "both"
 _VERSIONS_TRANSLATED = 20
@@ -195,7 +194,7 @@ def _clashes(run: Run, place: Place, newcomer: Newcomer) -> bool:
         )
     if place.kind == "rule":
         same_agent = any(record.origin.provider == place.provider for record in history.records.values())
-        return is_of_checkout(key) or not same_agent
+        return is_of_checkout(key) or not same_agent or key.name != newcomer.slot.name
     return place.kind not in ("note", "instructions", "import") or is_of_checkout(key)
 
 
@@ -242,10 +241,8 @@ def _ask(run: Run, place: Place, unit: str, rivals: list[Newcomer]) -> str | Non
 
 def _changed_at(run: Run, key: Key, recorded: int) -> float:
     """When the other side was last changed: by its file, if it was only recorded just now."""
-    edits = (
-        change.path for change in run.report.changes if change.key == key and os.path.exists(change.path)
-    )
-    return max((os.stat(path).st_mtime * 1000 for path in edits), default=recorded)
+    path = run.edited.get(key, "")
+    return os.stat(path).st_mtime * 1000 if os.path.exists(path) else recorded
 
 
 def _join(run: Run, place: Place, newcomer: Newcomer) -> None:
@@ -261,7 +258,5 @@ def _join(run: Run, place: Place, newcomer: Newcomer) -> None:
         run.store.add(record)
         report_edit(run, place, slot, CHANGED, before, history.view().content)
     if skipped := [line for line in skipped if line.strip()]:
-        lines = count(len(skipped), "line")
-        text = f"{place.show(slot.name)} had {lines} that had been deleted elsewhere; the backup keeps them"
-        run.report.note(text, "memsync restore --list")
+        report_skipped(run, place.show(slot.name), len(skipped))
     place.stale[slot.name] = slot

@@ -1,5 +1,7 @@
 """The work on this device: scan the slots, record edits, plan, write."""
 
+from memsync.local.git import could_be_committed
+from memsync.model.keys import GLOBAL, Key
 from memsync.sync import cover, instructions, plan, projects, purge, trust, write
 from memsync.sync.conflicts import settle_conflicts
 from memsync.sync.deletes import revive_skills
@@ -35,6 +37,8 @@ def sync_slots(run: Run, resting: Resting) -> None:
         write.back_up_clashes(run)
         write.write(run, actions)
         keep_fallbacks_loaded(run, actions)
+        # What could not be made may have had a file or folder in its way that has now gone.
+        run.again |= any(action.new is None and action.place.unfinished for action in actions)
         for checkout in run.checkouts:
             if checkout.leaving:
                 projects.forget(run, checkout)
@@ -58,6 +62,7 @@ def _record(run: Run, resting: Resting) -> None:
     # The choices in our own config come first, since they say what the other slots stand for.
     _look_at(run, choice_places(run))
     run.choices.load_tables()
+    _follow_rename(run)
     run.checkouts = projects.Projects(run).find()
     places = PlaceFinder(run).find(run.checkouts)
     places += [place for source in run.options.sources for place in source.places(run)]
@@ -76,6 +81,17 @@ def _record(run: Run, resting: Resting) -> None:
     while woken := resting.wake():
         _look_at(run, woken)
     purge.recall_values(run)
+
+
+def _follow_rename(run: Run) -> None:
+    """Items that were kept to this device under its old name stay its own."""
+    old, new = run.state.get("name", run.device.name), run.device.name
+    run.state.set("name", new)
+    for pattern, rule in run.choices.table("keep", None).items():
+        if old != new and old in rule.get("devices", ()):
+            names = [new if each == old else each for each in rule["devices"]]
+            run.choose(Key(GLOBAL, "keep", pattern), rule | {"devices": names})
+            run.choices.load_tables()
 
 
 def _look_at(run: Run, places: list[Place]) -> None:
@@ -103,9 +119,19 @@ def _pretend(run: Run, actions: list[plan.Action]) -> None:
             run.slots.save(action.slot)
 
 
+def _drift(run: Run, actions: list[plan.Action]) -> int:
+    """How many of a checkout's files cannot be read, or are out of step with mirrors that git carries."""
+    paths = {action.change.path for action in actions if action.key.scope.startswith("checkout:")}
+    unread = [
+        place for place in run.places if place.tree and place.tree.config and place.active and place.failed
+    ]
+    return sum(map(could_be_committed, paths)) + len(unread)
+
+
 def _approve_plan(run: Run, actions: list[plan.Action]) -> None:
     report, confirm = run.report, run.options.confirm
-    report.stopped = run.strategy == "fail" and bool(report.conflicts) and not run.options.decisions
+    if run.strategy == "fail" and not run.options.decisions:
+        report.stopped = len(report.conflicts) + (_drift(run, actions) if run.options.dry_run else 0)
     if not confirm and not report.stopped:
         return
     run.options.confirm = None

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from memsync.errors import NO_PROVIDER, NOT_SET_UP, MemsyncError, cause, explained
+from memsync.errors import NO_PROVIDER, MemsyncError, cause, explained
 from memsync.local import backups, state
-from memsync.local.config import Config, initialised_root
+from memsync.local.config import Config
+from memsync.local.config import require_setup as require_setup
 from memsync.local.lock import Lock
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
@@ -29,12 +30,6 @@ if TYPE_CHECKING:
     from memsync.remote.repository import Repository
 
 _NOTES_REMEMBERED = 1000
-
-
-def require_setup(config: Config, folder: str = "") -> None:
-    """`init` in the given folder will do in place of `setup`."""
-    if not config.remote and not initialised_root(folder):
-        raise MemsyncError("memsync is not set up on this device; run `memsync setup`", NOT_SET_UP)
 
 
 def sync(paths: Paths, config: Config, options: Options) -> Report:
@@ -214,6 +209,8 @@ def _finish(run: Run) -> None:
     report = run.report
     report_folders(run)
     report.device_id = run.device.id
+    if run.config.get("receive_only"):
+        report.lines["Publishes"] = "nothing; `memsync setup --publish` changes that"
     report.items = run.store.items.count() if run.options.survey else None
     report.unpublished = len(publish.outgoing(run)) if run.config.remote else 0
     run.watch.restless |= bool(run.config.remote) and publish.is_due(run)
@@ -232,6 +229,7 @@ def _describe(run: Run, snapshot: Snapshot, tip: str | None) -> None:
     """What hooks and the next run may want to know without opening the state."""
     report, failure = run.report, run.report.failure
     snapshot.remote, snapshot.tip = run.config.remote, tip
+    snapshot.variables = run.agents.as_set_up()
     snapshot.settings = run.config.get("hooks", {})
     snapshot.pending = [(each.summary, each.command) for each in report.pending.values()]
     warnings = [(note.text, note.command) for note in report.notes if not note.standing]

@@ -1,7 +1,7 @@
 """Finding this device's projects, and giving each the id that it has on every device."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
@@ -41,10 +41,14 @@ def is_kept(config: Config, *names: str) -> bool:
 
 
 def matches_project(pattern: str, *names: str) -> bool:
-    forms = {
-        form.rstrip("/").lower()
-        for form in (pattern, git.normalise_url(pattern), os.path.expanduser(pattern))
-    }
+    path = os.path.expanduser(pattern)
+    spellings = (
+        pattern,
+        git.normalise_url(pattern),
+        path,
+        os.path.realpath(path) if os.path.isabs(path) else path,
+    )
+    forms = {form.rstrip("/").lower() for form in spellings}
     forms |= {f"{form}/*" for form in forms} | {f"*/{form}" for form in forms if "/" not in form}
     return any(fnmatchcase(name.lower(), form) for name in names for form in forms)
 
@@ -77,11 +81,33 @@ class Projects:
         if run.config.remote and self._waiting():
             self._search()
         checkouts = [checkout for root, checkout in sorted(self._found.items()) if root not in self._held]
+        for checkout in checkouts:
+            checkout.kept = self._is_kept(checkout.root, self._known[checkout.root])
         run.state.set("checkouts", self._known)
         run.state.set("remotes", self._remotes)
         run.report.waiting_projects = sorted(self._waiting())
         run.report.projects = [Project(each.id, each.root, each.kept) for each in checkouts if each.trees]
         return checkouts
+
+    def look_up(self, folder: str) -> Checkout | None:
+        """The project that a folder is in, as the next sync will name it. Nothing is recorded."""
+        run = self._run
+        tree = git.find_tree(folder)
+        if not tree.git_dir:
+            # The checkout may be gone by now, as when an old session is captured.
+            roots = [root for root in self._known if is_within(folder, root) and root != run.paths.home]
+            root = initialised_root(folder) or max(roots, key=len, default="")
+            if not root and not is_kept(run.config, folder):
+                return None
+            tree = git.Tree(root or folder)
+        root = tree.main_root
+        known = self._known.get(root, {})
+        remotes = self._remotes_of(tree) if tree.git_dir else known.get("remotes", [])
+        own = self._own_id(root, remotes)
+        if known.get("id") and known["id"] != own and known["identity"] == identity(tree.common_dir or root):
+            own = known["id"]  # its remote was renamed, and the next sync makes that an alias
+        kept = self._is_kept(root, {"id": own, "remotes": remotes})
+        return Checkout(root, [tree], id=run.choices.project(own), kept=kept)
 
     def _listed(self) -> Iterator[str]:
         """The agents' own lists, read again only when they have changed."""
@@ -171,8 +197,22 @@ class Projects:
                 return
         assert known is not None
         checkout.id = run.choices.project(known["id"])
-        names = (checkout.id, known["id"], *known["remotes"], root)
-        checkout.kept = not run.config.remote or is_kept(run.config, *names)
+
+    def _is_kept(self, root: str, known: dict[str, Any]) -> bool:
+        """A submodule, or any repository inside a project that is kept, is kept too."""
+        run = self._run
+        if not run.config.remote or not run.config.get("projects.keep_local"):
+            return not run.config.remote
+        if is_kept(run.config, run.choices.project(known["id"]), known["id"], *known["remotes"], root):
+            return True
+        above = git.find_tree(os.path.dirname(root))
+        if not above.git_dir or above.root in (root, run.paths.home):
+            return False
+        try:
+            remotes = self._remotes_of(above)
+        except (UnreadableError, OSError):
+            return True
+        return self._is_kept(above.root, {"id": self._own_id(above.main_root, remotes), "remotes": remotes})
 
     def _observe(self, checkout: Checkout, known: dict[str, Any] | None) -> dict[str, Any]:
         tree = checkout.trees[0]
@@ -242,7 +282,7 @@ class Projects:
         if run.options.search:
             roots += _clones([run.paths.home, run.options.folder or run.paths.home], _SEARCH_DEPTH)
         else:
-            roots += _clones(parents, 1)
+            roots += _clones(parents, 1, run.watch.add)
         for root in roots:
             if (root in self._found and self._found[root].trees) or not _is_text(root):
                 continue
@@ -265,7 +305,9 @@ def _is_text(path: str) -> bool:
     return path.isascii() or path == path.encode(errors="replace").decode()
 
 
-def _clones(starts: "set[str] | list[str]", depth: int) -> Iterator[str]:
+def _clones(
+    starts: Iterable[str], depth: int, await_: Callable[[str], None] = lambda path: None
+) -> Iterator[str]:
     level, budget = list(dict.fromkeys(starts)), _SEARCH_FOLDERS
     for _ in range(depth):
         below = []
@@ -284,5 +326,6 @@ def _clones(starts: "set[str] | list[str]", depth: int) -> Iterator[str]:
                 if os.path.exists(os.path.join(child.path, ".git")):
                     yield child.path
                 else:
+                    await_(os.path.join(child.path, ".git"))
                     below.append(child.path)
         level = below

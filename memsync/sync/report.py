@@ -9,14 +9,14 @@ from memsync.errors import MemsyncError
 from memsync.model.keys import Key
 from memsync.sync.naming import is_named
 
-IN, OUT, MIRROR = "in", "out", "mirror"
+IN, OUT, HERE, MIRROR = DIRECTIONS = "in", "out", "here", "mirror"
 ADDED, CHANGED, DELETED = "added", "changed", "deleted"
 APPROVE, REJECT = "approve", "reject"
 CONFLICTS = ("conflict", "clash", "apart")
 
 
 class Change(NamedTuple):
-    direction: str  # OUT: an edit found here. IN: written from another device. MIRROR: from another agent
+    direction: str  # an edit that goes OUT or stays HERE; a write that came IN, or that MIRRORs another agent
     action: str
     key: Key
     device: str  # the name of the device where the edit was made
@@ -47,6 +47,10 @@ class Pending:
     @property
     def id(self) -> str:
         return hashlib.sha256(ascii((self.kind, self.key, self.basis)).encode()).hexdigest()[:6]
+
+    @property
+    def subject(self) -> str:
+        return self.key.label if self.key else self.summary
 
     def is_named(self, word: str) -> bool:
         return word == self.id or bool(
@@ -81,7 +85,7 @@ class Report:
     settled: list[str] = field(default_factory=list)
     notes: dict[Note, bool] = field(default_factory=dict)  # and whether each is news
     masked: dict[str, list[str]] = field(default_factory=dict)  # where, and the names of new secrets
-    stopped: bool = False  # by a conflict, under `--strategy fail`
+    stopped: int = 0  # by how many differences, under `--strategy fail`
     failure: MemsyncError | None = None  # of the remote; the local work was done all the same
     published: int = 0
     unpublished: int = 0

@@ -6,6 +6,7 @@ from memsync.errors import USAGE, MemsyncError
 from memsync.local import backups
 from memsync.local.backups import Saved
 from memsync.local.slots import Values
+from memsync.local.writes import read_if_there, replace_file
 from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.sync.bind import bind, scopes_of
@@ -14,7 +15,7 @@ from memsync.sync.log import keys_named
 from memsync.sync.naming import is_named
 from memsync.sync.places.base import Place, Raw
 from memsync.sync.places.entries import EntriesPlace
-from memsync.sync.report import ADDED, CHANGED, OUT, Change
+from memsync.sync.report import ADDED, CHANGED, HERE, OUT, Change
 from memsync.sync.run import OURSELVES, Run
 
 
@@ -117,7 +118,7 @@ def _put_saved(run: Run, saved: Saved) -> None:
     place = next((each for each in run.places if each.id == saved.place), None)
     copy = backups.copy_path(run.paths.backups, saved)
     if place is None or not bind(place, saved.name).key:
-        run.report.note(f"{saved.path} is not synced, so it is not restored; its backup is {copy}")
+        _put_file(run, saved, copy)
         return
     if isinstance(place, EntriesPlace) and not saved.entry:
         return  # the file was saved because this entry was added to it
@@ -130,6 +131,24 @@ def _put_saved(run: Run, saved: Saved) -> None:
     seen = now.fields if not slot or slot.seen is None else slot.seen
     place.refill.add(place.unit(saved.name))
     _put(run, key, applied(place, now, seen, reading.content) or now, reading.values)
+
+
+def _put_file(run: Run, saved: Saved, copy: str) -> None:
+    """A file that no slot holds, such as one that `import` replaced, is simply put back."""
+    old, new = read_if_there(saved.path), read_if_there(copy)
+    if saved.entry or Key.parse(saved.key).kind == "server":  # the rest of that file has moved on
+        run.report.note(f"{saved.path} is not synced, so it is not restored; its backup is {copy}")
+    elif new is not None and new != old:
+        if not run.options.dry_run:
+            if old is not None:
+                run.backup.index(
+                    [saved._replace(backup=run.backup.id, copy=run.backup.copy(saved.path, old))]
+                )
+                run.report.backup = run.backup.id
+            replace_file(saved.path, old, new)
+        run.report.changes.append(
+            Change(HERE, CHANGED, Key.parse(saved.key), run.device.name, OURSELVES, saved.path, ("restore",))
+        )
 
 
 def _put(run: Run, key: Key, content: Content, values: Values) -> None:

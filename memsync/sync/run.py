@@ -53,6 +53,7 @@ class Run:
         # Set up, but with no state: the files here were in step with the others not long ago.
         self.recovering = os.path.exists(config.path) and state.get("joined") is None
         self.again = False  # something changed under this pass, so another must follow
+        self.edited: dict[Key, str] = {}  # the file in which this run found each item changed
         self.last_pass = False
         self.branched: set[Key] = set()  # items that git replaced: the next file seen is taken as it is
         self.to_back_up: list[tuple[Place, Slot, Raw]] = []
@@ -120,7 +121,7 @@ class Run:
             self.report.pending[pending.id] = pending
             if self.options.texts:
                 self.report.details[pending.id] = pending.detail()
-        elif (settled := f"{pending.summary}: {pending.options[choice]}") not in self.report.settled:
+        elif (settled := f"{pending.subject}: {pending.options[choice]}") not in self.report.settled:
             self.report.settled.append(settled)
         return choice
 

@@ -24,7 +24,7 @@ def listed(run: Run, place: Place) -> bool:
 
 
 def _give_up(run: Run, place: Place, error: Exception) -> None:
-    place.unknown = True
+    place.unknown = place.failed = True
     if place.active:
         run.report.note(f"{place.show()} is skipped: {cause(error)}")
 
@@ -41,7 +41,8 @@ def _notice_if_anew(run: Run, place: Place) -> None:
         for name, slot in list(place.slots.items()):
             if slot.tracked and name not in place.entries:
                 continue  # git took the folder away, and git brings it back
-            place.refill.add(place.unit(name))
+            if not place.checkout or place.checkout.trees:  # not the memory of a checkout that has gone
+                place.refill.add(place.unit(name))
             run.slots.drop(place.id, name)
     run.slots.set_identity(place.id, now)
 
@@ -56,4 +57,5 @@ def read(place: Place, name: str) -> Raw | None:
 
 def skip(place: Place, name: str, error: Exception) -> None:
     place.blocked.add(name)
+    place.failed = True
     place.run.report.note(f"{place.show(name)} is skipped: {cause(error)}")

@@ -1,11 +1,14 @@
 """What an agent lacks, cannot express or will not load."""
 
+import contextlib
 import os
 
 from memsync.errors import UnreadableError
 from memsync.formats.imports import imports
 from memsync.local import git
-from memsync.model.keys import MAIN
+from memsync.local.slots import Slot
+from memsync.local.snapshot import moved
+from memsync.model.keys import MAIN, Key
 from memsync.providers.table import Limit, Provider, Row
 from memsync.sync.places.base import Place
 from memsync.sync.places.bodies import LACKS
@@ -17,42 +20,85 @@ from memsync.sync.run import Run
 def survey(run: Run, places: list[Place]) -> None:
     """A sync looks only where something changed; `status` looks everywhere."""
     changed = {change.path for change in run.report.changes}
+    _left_out(run, places)
+    _unknown_names(run)
     for place in places:
-        for name, slot in place.slots.items():
-            for note in slot.notes:
-                _left_out(run, place, name, note)
-        names = (
-            [
-                name
-                for name in {*place.entries, *place.slots}
-                if run.options.survey or place.file(name) in changed
-            ]
-            if run.options.survey or changed
-            else []
-        )
-        if not names:
-            continue
-        for agent, row in place.rows.items():
+        if place.tree:
+            _parted_by_git(run, place)
+        names = {*place.entries, *place.slots}
+        if not run.options.survey:
+            names = {name for name in names if changed and place.file(name) in changed}
+        for agent, row in place.rows.items() if names else ():
             _not_loaded(run, run.agents.known[agent], row, place, sorted(names))
         if run.options.survey and place.tree and place.tree.git.git_dir and not place.tree.config:
             _not_carried(run, place)
-    for name in run.agents.moved():
+    for name in moved(run.agents.as_set_up()):
         run.report.note(
             f"{name} differs from what it was at setup, and memsync keeps to that", "memsync setup"
         )
 
 
-def _left_out(run: Run, place: Place, name: str, note: str) -> None:
-    if not note.startswith(LACKS):
-        run.report.note(f"{place.show(name)}: {note}", standing=True)
-    elif place.kind == "server":
-        variable = note.removeprefix(LACKS)
-        text = f"{place.show(name)} {note}; set the variable {variable}, or give the value"
-        run.report.note(text, f"memsync secrets set {variable}", standing=True)
-    else:
-        run.report.note(
-            f"{place.show(name)} {note}", f"memsync secrets set {note.removeprefix(LACKS)}", standing=True
-        )
+def _left_out(run: Run, places: list[Place]) -> None:
+    """One line for each cause, with the agents that it concerns."""
+    causes: dict[tuple[Key, str], list[str]] = {}
+    for place in places:
+        for slot in place.slots.values():
+            for note in slot.notes:
+                causes.setdefault((slot.key, note), []).extend(place.agents)
+    for (key, note), agents in causes.items():
+        where = f"{key.label} in {', '.join(dict.fromkeys(agents))}"
+        name = note.removeprefix(LACKS)
+        if name == note:
+            run.report.note(f"{where}: {note}", standing=True)
+        else:
+            advice = f"; set the variable {name}, or give the value" if key.kind == "server" else ""
+            run.report.note(f"{where} {note}{advice}", f"memsync secrets set {name}", standing=True)
+
+
+def _unknown_names(run: Run) -> None:
+    """A mistyped name in `[keep]` would keep an item from everyone, in silence."""
+    devices = {run.device.name, *(folder.get("name") for folder in run.folders.values())}
+    for item, rule in run.choices.table("keep", None).items():
+        unknown = [name for name in rule.get("devices", ()) if name not in devices]
+        unknown += [name for name in rule.get("agents", ()) if name not in run.agents.known]
+        if unknown:
+            text = (
+                f"{item} is kept to {', '.join(unknown)}, which is not known here; see [keep] in the config"
+            )
+            run.report.note(text, standing=True)
+
+
+def _parted_by_git(run: Run, place: Place) -> None:
+    """What git does to a file is never spread, so it can leave copies that differ."""
+    assert place.tree
+    if place.tree.config and place.tree.escapes(place.path):
+        run.report.note(f"{place.show()} is left alone: it is a link out of the project", standing=True)
+    for name, slot in place.slots.items():
+        if (
+            not slot.digest
+            and not slot.key.travels
+            and any(each.digest for each in run.slots.holding(slot.key))
+        ):
+            text = f"git has removed {place.show(place.unit(name))}; its mirrors stay until you delete them"
+            run.report.note(text, standing=True)
+        elif slot.tracked and slot.key.travels and name in place.entries and run.store.is_live(slot.key):
+            with contextlib.suppress(UnreadableError, OSError):
+                _stranded(run, place, slot)
+
+
+def _stranded(run: Run, place: Place, slot: Slot) -> None:
+    """Lines that memsync carried, but that missed the commit with which git took the file over."""
+    history = run.store.history(slot.key)
+    carried = history.view().content
+    raw = place.read(slot.name)
+    own = set(history.view(slot.base).content.text.split("\n"))
+    here = set(place.decode(slot.name, raw, slot.values, carried).content.text.split("\n"))
+    # A line that this slot knew and then lost in its own checkout may have been deleted on purpose.
+    lacking = [line for line in carried.text.split("\n") if line not in here and line not in own]
+    if lacking:
+        lines = " | ".join(lacking)[:400]
+        text = f"{place.show(slot.name)} is git's now, and lacks what was added elsewhere: {lines}"
+        run.report.note(text, standing=True)
 
 
 def _not_loaded(run: Run, provider: Provider, row: Row, place: Place, names: list[str]) -> None:

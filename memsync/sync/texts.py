@@ -10,7 +10,7 @@ from memsync.model.content import Content, is_hint
 from memsync.model.keys import Key
 from memsync.sync.places.base import Place
 from memsync.sync.places.bodies import DATA, blob_of
-from memsync.sync.report import OUT, Change
+from memsync.sync.report import ADDED, HERE, OUT, Change
 from memsync.sync.run import Run
 
 
@@ -47,8 +47,11 @@ def texts_if_asked(
 def report_edit(
     run: Run, place: Place, slot: Slot, action: str, before: Content | None, after: Content | None
 ) -> None:
-    texts = texts_if_asked(run, slot.key, before, after)
-    path = place.file(slot.name)
-    run.report.changes.append(
-        Change(OUT, action, slot.key, run.device.name, place.provider, path, (*place.agents,), texts)
-    )
+    path = run.edited[slot.key] = place.file(slot.name)
+    leaves = slot.key.travels and not run.config.get("receive_only")
+    if leaves or action != ADDED:  # a file that is merely seen for the first time, and stays, is no news
+        texts = texts_if_asked(run, slot.key, before, after)
+        way = OUT if leaves else HERE
+        run.report.changes.append(
+            Change(way, action, slot.key, run.device.name, place.provider, path, (*place.agents,), texts)
+        )

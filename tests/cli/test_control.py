@@ -177,3 +177,63 @@ def test_legacy_places_get_items_only_where_they_exist(world):
     assert ['"s"' in a.read(name) for name in legacy] == [True, True, False]
     assert not any(map(b.has, legacy))
     assert b.has(".copilot/mcp-config.json") and b.has(".devin/rules/style.md")
+
+
+@pytest.mark.parametrize("setting", ['[projects]\nkeep_local = ["api"]\n', "[mirror]\nnotes = false\n"])
+def test_a_setting_that_comes_and_goes_neither_deletes_nor_revives(a, setting):
+    for name in "abc":
+        a.write(f"{a.memory()}/{name}.md", f"- {name}\n")
+    config = ".config/memsync/config.toml"
+    plain = a.read(config)
+    a.sync()
+    a.write(config, plain + setting)
+    a.sync()
+    for folder in (a.memory(), ".gemini/tmp/api/memory"):
+        a.remove(f"{folder}/b.md")
+    a.sync()
+    a.write(config, plain)
+    a.sync()
+    assert not a.has(f"{a.memory()}/b.md")
+    a.write(f"{a.memory()}/b.md", "- b\n")
+    for text in (plain, plain + setting):
+        a.write(config, text)
+        a.sync()
+        assert a.has(f"{a.memory()}/b.md")
+
+
+def test_a_renamed_device_keeps_its_items(a):
+    a.configure('[keep]\n"server/s" = { devices = ["a"] }\n"server/t" = { agents = ["codx"] }')
+    assert "kept to codx" in a.sync()
+    a.setup("--name", "renamed")
+    a.set_servers(s={"command": "s"})
+    a.sync()
+    assert list(a.servers("codex")) == ["s"]
+
+
+def test_the_users_own_ignore_file_counts(world, a):
+    a.write(".gitconfig", "[core]\nexcludesFile = ~/ignore\n")
+    a.write("code/api/CLAUDE.md", "- loose\n")
+    a.sync()
+    a.write("ignore", "CLAUDE.md\n")
+    a.sync()
+    assert b"- loose" in world.everything()
+
+
+def test_a_folder_becomes_a_file_and_back(a):
+    skill = a.skill("s")
+    for old, new in ((None, "ref/x.txt"), ("ref", "ref"), ("ref", "ref/y.txt")):
+        if old:
+            a.remove(f"{skill}/{old}")
+        a.write(f"{skill}/{new}", new)
+        a.sync()
+        assert a.read(f".agents/skills/s/{new}") == new
+
+
+def test_what_a_resting_device_must_still_notice(world, a):
+    a.sync()
+    assert "CODEX_HOME differs" in a.sync(env={"CODEX_HOME": str(a.path("elsewhere"))})
+    a.write("notes/n.md", "- moved notes\n")
+    a.sync()
+    a.write(".claude/settings.json", '{"autoMemoryDirectory": "~/notes"}')
+    a.sync()
+    assert b"- moved notes" in world.everything()

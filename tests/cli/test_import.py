@@ -60,3 +60,10 @@ def test_from_to_and_resources(a):
     assert "*.ts" in a.read("new/.claude/rules/ts.md")
     assert not any(a.has(f"new/{name}") for name in (".cursor", ".mcp.json", ".claude/skills"))
     assert not a.has(a.memory("new"))
+
+
+def test_a_replaced_file_can_be_restored_with_no_setup(a):
+    a.write("new/CLAUDE.md", "- mine\n")
+    imported(a, "--strategy", "replace")
+    a.run("restore", "CLAUDE.md", cwd="new")
+    assert a.read("new/CLAUDE.md") == "- mine\n"

@@ -62,15 +62,23 @@ def test_differing_files_wait_for_a_choice(a):
     assert {a.read(name) for name in MAINS} == {"- other\n"}
 
 
-@pytest.mark.parametrize(
-    "drifted", ["AGENTS.md", ".agents/skills/deploy/SKILL.md", ".cursor/rules/style.mdc", None]
-)
+DRIFTS = {
+    "AGENTS.md": "# Rules\n\n- other\n",
+    "GEMINI.md": "",
+    ".agents/skills/deploy/extra.md": "x\n",
+    ".cursor/rules/style.mdc": "- other\n",
+    ".claude/rules/new.md": "- new\n",
+    ".mcp.json": "{",
+}
+
+
+@pytest.mark.parametrize("drifted", [*DRIFTS, None])
 def test_drift_check_on_a_fresh_clone(world, a, drifted):
     a.skill("deploy", root="p/.claude/skills")
     a.write("p/.claude/rules/style.md", "---\npaths:\n  - src/**\n---\n- tabs\n")
     init(a, THREE_AGENTS + ",cursor")
     if drifted:
-        a.append(f"p/{drifted}", "- drift\n")
+        a.write(f"p/{drifted}", DRIFTS[drifted])
     a.commit("p")
     (ci,) = world.devices(["ci"])
     ci.git("", "clone", "-q", a.path("p"), "p")
@@ -95,7 +103,7 @@ def test_what_git_changes_refreshes_mirrors_and_deletes_nothing(a):
     a.git("p", "checkout", "-q", "-b", "without")
     a.git("p", "rm", "-q", "CLAUDE.md")
     a.commit("p")
-    assert a.sync(cwd="p") == "Up to date.\n"
+    assert "git has removed ~/p/CLAUDE.md" in a.sync(cwd="p")
     assert a.has("p/AGENTS.md") and not a.has("p/CLAUDE.md")
     a.git("p", "checkout", "-q", "main")
     a.sync(cwd="p")

@@ -69,7 +69,7 @@ def test_claude_finds_an_unlisted_project_by_its_transcript(tmp_path):
 )
 def test_a_project_can_move_claudes_notes_only_within_the_home(chosen, honoured, tmp_path):
     checkout = str(tmp_path / "api")
-    put(tmp_path / "api/.claude/settings.json", {"autoMemoryDirectory": chosen})
+    put(tmp_path / "api/.claude/settings.local.json", {"autoMemoryDirectory": chosen})
     folder = "notes" if honoured else f".claude/projects/{folder_key(checkout)}/memory"
     found = ask("claude-code", tmp_path, "memory_folders", {checkout: [checkout + "/web"]})
     assert found == {checkout: [Memory(str(tmp_path / folder))]}

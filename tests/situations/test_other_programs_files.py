@@ -8,9 +8,9 @@ import pytest
 from memsync.local import writes
 from memsync.local.config import Config
 from memsync.local.paths import Paths
+from memsync.model.keys import windows_forbids
 from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.sync.places.files import windows_forbids
 from tests.world import PROGRAM, THREE_AGENTS
 
 pytestmark = pytest.mark.installed

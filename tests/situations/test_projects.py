@@ -248,3 +248,47 @@ def test_what_is_kept_to_a_device_is_not_deleted(world):
     assert mac.read(".gemini/tmp/api/memory/MEMORY.md") == "- confidential\n"
     everything = world.everything()
     assert not any(word in everything for word in (b"confidential", b"employer", b'"deleted"'))
+
+
+def test_git_clean_among_tracked_files_is_held(world):
+    team = {".claude/rules/one.md": "1\n", ".claude/rules/two.md": "2\n", ".gitignore": "*.local.md\n"}
+    a, b = clones(world, team | {".memsync/config.toml": 'providers = ["claude-code"]\n'})
+    a.write("code/api/.claude/rules/me.local.md", "- mine\n")
+    world.sync()
+    a.git("code/api", "clean", "-fdx")
+    world.sync()
+    assert b.read("code/api/.claude/rules/me.local.md") == "- mine\n"
+
+
+@pytest.mark.parametrize("settings", ["settings.json", "settings.local.json"])
+def test_a_cloned_repository_cannot_name_a_memory_folder(world, settings):
+    a, _ = clones(world, {f".claude/{settings}": '{"autoMemoryDirectory": "~/Documents"}'})
+    a.write("Documents/diary.md", "dear diary\n")
+    a.sync()
+    assert b"dear diary" not in world.everything()
+
+
+def test_keep_local_sees_through_links_aliases_nesting_and_clones(world):
+    (a,) = world.devices("a")
+    a.write(".ssh/config", "Host work\n  HostName git.example.invalid\n")
+    a.path("disk").mkdir()
+    a.path("private").symlink_to(a.path("disk"))
+    urls = {"disk/p": API, "w": "git@work:employer/w.git", "w/vendor/sub": "https://example.invalid/sub"}
+    for folder, url in (urls | {"copy": a.path("w")}).items():
+        a.write(f"{a.project(folder, url)}/n.md", "- confidential\n")
+    a.write(
+        ".config/memsync/config.toml",
+        '[projects]\nkeep_local = ["~/private", "git.example.invalid/employer/*"]',
+    )
+    assert "Out from" not in a.setup()
+    assert b"confidential" not in world.everything()
+
+
+def test_an_edit_that_misses_the_commit_is_reported(world):
+    a, b = clones(world, {".gitignore": "CLAUDE.md\n"})
+    a.write("code/api/CLAUDE.md", "- one\n")
+    world.sync()
+    b.append("code/api/CLAUDE.md", "- from b\n")
+    a.git("code/api", "add", "-f", "CLAUDE.md")
+    b.sync()
+    assert "lacks what was added elsewhere: - from b" in a.sync()

@@ -77,6 +77,7 @@ class Place(ABC):
         self.fresh = False  # a first scan
         self.stale: dict[str, Slot] = {}  # slots to write whatever their base
         self.refill: set[str] = set()  # units to put back here
+        self.failed = False  # it, or something in it, could not be read
         self.stirred = False  # this very run has changed its files, so it cannot rest
         self.unfinished = False  # the next run must try again, even if nothing has changed
 

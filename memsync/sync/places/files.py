@@ -1,7 +1,6 @@
 """Places whose slots are whole files: one file, or a folder of them."""
 
 import os
-import re
 import stat
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +10,7 @@ from memsync.local.slots import Values
 from memsync.local.stamps import identity, stamp
 from memsync.model.content import Content
 from memsync.model.keys import stays_inside
+from memsync.model.keys import windows_forbids as windows_forbids
 from memsync.sync.places import bodies
 from memsync.sync.places.base import Place, Raw, Reading, Rendering
 
@@ -18,11 +18,10 @@ MAX_FILE_BYTES = 16 << 20
 MAX_MARKDOWN_BYTES = 2 << 20
 MAX_DEPTH = 16
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-_WINDOWS_FORBIDS = r'(?i)[<>:"|?*\x00-\x1f]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)(\.|/|$)'
 
 
-def windows_forbids(name: str) -> bool:
-    return bool(re.search(_WINDOWS_FORBIDS, name))
+class NameTakenError(UnwritableError):
+    pass
 
 
 def read_file(path: str, limit: int) -> tuple[bytes, os.stat_result, str]:
@@ -71,7 +70,7 @@ class WholeFiles(Place):
         if os.name == "nt" and windows_forbids(name):
             raise UnwritableError("Windows forbids that name")
         if os.path.lexists(self.file(name)):
-            raise UnwritableError("something else has that name here, perhaps in another letter case")
+            raise NameTakenError("something else has that name here, perhaps in another letter case")
 
 
 class FilePlace(WholeFiles):

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 
+from memsync.errors import NO_PROVIDER, USAGE, MemsyncError
 from memsync.local.config import RESOURCES
 from memsync.local.git import find_tree
 from memsync.model.keys import GLOBAL, MAIN, Scope
@@ -162,10 +163,8 @@ class PlaceFinder:
             present = set(os.listdir(tree.root))
         except OSError:
             return
-        if ".claude" in present:  # its settings can move the project's memory folder
-            run.watch.add(
-                *(os.path.join(tree.root, ".claude", n) for n in ("settings.json", "settings.local.json"))
-            )
+        if ".claude" in present:  # this can move the project's memory folder
+            run.watch.add(os.path.join(tree.root, ".claude", "settings.local.json"))
         everything = bool(tree.config) or checkout.id in self._carried
         for name, provider in run.agents.known.items():
             if name not in agents:
@@ -231,6 +230,15 @@ class PlaceFinder:
     def _filter(self, places: list[Place]) -> None:
         filters = self._run.options.filters
         project = find_tree(os.path.realpath(filters.project)).main_root if filters.project else ""
+        if project and not any(_is_in(checkout, project) for checkout in self._run.checkouts):
+            raise MemsyncError(
+                "this folder is in no project; run it in a checkout, or without --project", USAGE
+            )
+        for name in filters.providers:
+            if not any(name in place.agents for place in places):
+                raise MemsyncError(
+                    f"{name} is not enabled here; add it with `memsync setup --providers {name}`", NO_PROVIDER
+                )
         for place in places:
             tiers = {"global" if place.row.tier == "agent" else place.row.tier}
             place.active = (

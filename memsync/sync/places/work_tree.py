@@ -45,35 +45,33 @@ class WorkTree:
         return is_within(real, self.root) and ".git" not in self.relative(real).lower().split("/")
 
     def ask_git(self) -> None:
-        """Learn the state of the files, once they are listed."""
+        """Learn the state of the files, once they are listed. Git is asked only if it could have changed."""
         if not self.git.git_dir:
             return
-        paths = {each for place in self.places for each in self._paths_to(place)}
+        run = self._run
+        paths = sorted({each for place in self.places for each in self._paths_to(place)})
+        asked, self._states, settings = run.state.get(f"git {self.root}", ["", {}, []])
+        if asked and asked == self._question(paths, settings):
+            return
+        try:
+            settings = git.ignore_files(self.git)
+            asked = self._question(paths, settings)
+            self._states = git.file_states(self.git, paths)
+        except UnreadableError as error:
+            run.report.note(f"The files in {run.paths.show(self.root)} are skipped: {cause(error)}")
+            for place in self.places:
+                place.unknown = True
+        else:
+            run.state.set(f"git {self.root}", [asked, self._states, settings])
+
+    def _question(self, paths: list[str], settings: list[str]) -> str:
+        """A hash of all that git's answer depends on; "" if some of it is too new to tell."""
         files = {place.file(name) for place in self.places for name in place.entries}
-        rules = [
-            os.path.join(self.git.git_dir, "index"),
-            os.path.join(self.git.common_dir, "info", "exclude"),
-        ]
-        rules += [os.path.join(self._run.paths.home, name) for name in (".gitconfig", ".config/git/ignore")]
-        rules += [os.path.join(folder, ".gitignore") for folder in self._folders_above(files)]
+        rules = [os.path.join(folder, ".gitignore") for folder in self._folders_above(files)]
+        rules += [os.path.join(self.git.git_dir, "index"), *settings]
         self._run.watch.add(*rules, group=self.root)
         stamps = stamp_of_all(sorted({*rules, *files}))
-        asked = hashlib.sha256(ascii((stamps, sorted(paths), sorted(files))).encode()).hexdigest()
-        cached = self._run.state.get(f"git {self.root}", [""])
-        if stamps and cached[0] == asked:
-            self._states = cached[1]
-        elif paths:
-            try:
-                found = git.file_states(self.git, sorted(paths))
-            except UnreadableError as error:
-                self._run.report.note(
-                    f"The files in {self._run.paths.show(self.root)} are skipped: {cause(error)}"
-                )
-                for place in self.places:
-                    place.unknown = True
-                return
-            self._states = found
-            self._run.state.set(f"git {self.root}", [asked if stamps else "", found])
+        return stamps and hashlib.sha256(ascii((stamps, paths, sorted(files))).encode()).hexdigest()
 
     def _paths_to(self, place: Place) -> set[str]:
         """A place, where it leads, and any link or nested repository on the way."""
