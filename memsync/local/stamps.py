@@ -6,9 +6,9 @@ import time
 
 _COARSE_CLOCK = 5  # Linux's CLOCK_REALTIME_COARSE, by which it stamps files
 # A second write within one tick of the file system's clock leaves the same times.
-_TICK_NS = (
-    int(time.clock_getres(_COARSE_CLOCK) * 1.5e9) + 1_000_000 if sys.platform == "linux" else 20_000_000
-)
+_TICK_NS = 20_000_000
+if sys.platform == "linux":
+    _TICK_NS = int(time.clock_getres(_COARSE_CLOCK) * 1.5e9) + 1_000_000
 _WHOLE_SECONDS_TICK_NS = 2_000_000_000
 
 

@@ -2,16 +2,18 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import orjson
 
 from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.formats import documents
-from memsync.local import git
+from memsync.local import git, writes
 from memsync.local.backups import Saved
+from memsync.local.interrupted import outcome
 from memsync.local.slots import Slot
-from memsync.local.writes import ChangedError, Write, agent_lock, flush, read_if_there, replace_file
+from memsync.local.writes import ChangedError, Write, flush, read_if_there, replace_file
 from memsync.sync.places.base import Place, Raw
 from memsync.sync.places.entries import Document, EntriesPlace, value_at
 from memsync.sync.places.files import FolderPlace
@@ -20,6 +22,7 @@ from memsync.sync.plan import Action, will_be_ignored
 from memsync.sync.run import Run
 
 _FAILURES = (UnreadableError, UnwritableError, OSError)
+_LOCKED = "agent lock"
 
 
 @dataclass
@@ -32,26 +35,52 @@ class _Step:
 
 def finish_interrupted(run: Run) -> None:
     """Move the slots whose files a crashed run had already written."""
-    db = run.state.db
-    intents = db.execute("SELECT path, staged, slots FROM intents").fetchall()
-    if not intents:
-        return
+    repair = not run.options.dry_run
+    if repair and (locked := run.state.get(_LOCKED)):
+        with contextlib.suppress(OSError):  # then it goes stale, and the agent breaks it
+            writes.drop_left_lock(locked)
+        run.state.unset(_LOCKED)
+    intents = run.state.db.execute("SELECT path, staged, slots FROM intents").fetchall()
     for path, staged, slots in intents:
-        if slots and not os.path.lexists(staged or path):
-            for place, name, row in orjson.loads(slots):
-                _move(run, place, name, row and Slot.from_row(row))
-    if not run.options.dry_run:
-        _clear_intents(run, [staged for _, staged, _ in intents])
+        if not slots:
+            continue
+        happened, stray = outcome(path, staged, repair=repair)
+        for place, name, row in orjson.loads(slots) if happened else ():
+            _move(run, place, name, row and Slot.from_row(row))
+        if repair:
+            _keep_stray(run, path, stray)
+    if intents and repair:
+        _clear_intents(run)
 
 
-def _clear_intents(run: Run, staged: list[str]) -> None:
-    # A staged file is the proof that its write did not happen, so it goes only after the intent.
-    run.state.db.execute("UPDATE intents SET slots = NULL")
+def _clear_intents(run: Run) -> None:
+    # A staged file is the proof of whether its write happened, so it goes only after the intent.
+    db = run.state.db
+    db.execute("DELETE FROM intents WHERE slots IS NOT NULL")
     run.state.commit()
-    for path in filter(None, staged):
-        with contextlib.suppress(OSError):
-            os.remove(path)
-    run.state.db.execute("DELETE FROM intents")
+    intents = db.execute("SELECT rowid, staged FROM intents").fetchall()
+    cleared = [(row,) for row, staged in intents if writes.discard(staged)]
+    db.executemany("DELETE FROM intents WHERE rowid = ?", cleared)
+    run.watch.restless |= len(cleared) < len(intents)
+
+
+def _keep_stray(run: Run, path: str, data: bytes | None) -> None:
+    if data is not None:
+        copy = run.paths.show(os.path.join(run.backup.folder, run.backup.copy(path, data)))
+        run.report.note(f"{run.paths.show(path)} was rewritten twice at once; one version is in {copy}")
+
+
+@contextlib.contextmanager
+def _locked(run: Run, path: str) -> Iterator[None]:
+    run.state.set(_LOCKED, path)
+    run.state.commit()
+    try:
+        with writes.agent_lock(path):
+            yield
+    except BaseException:
+        run.watch.restless = True  # the next run looks whether the lock is left
+        raise
+    run.state.unset(_LOCKED)
 
 
 def _move(run: Run, place: str, name: str, slot: Slot | None) -> None:
@@ -77,7 +106,7 @@ def write(run: Run, actions: list[Action]) -> None:
                 step.actions.append(action)
     _carry_out(run, list(files.values()))
     for document, its_actions in entries.items():
-        lock = agent_lock(document.path) if its_actions[0].place.row.lock else contextlib.nullcontext()
+        lock = _locked(run, document.path) if its_actions[0].place.row.lock else contextlib.nullcontext()
         try:
             with lock:
                 step = _Step(_document_write(document), its_actions)
@@ -174,7 +203,9 @@ def _carry_out(run: Run, steps: list[_Step]) -> None:
         except _FAILURES as error:
             _failed(run, step.write.path, error)
     try:
-        flush([*run.backup.index(saved), *(step.write.staged for step in ready if step.write.staged)])
+        flush(
+            [*run.backup.index(saved), *(step.write.staged for step in ready if step.write.new is not None)]
+        )
     except OSError as error:
         _failed(run, run.paths.backups, error)
         ready = []
@@ -187,13 +218,16 @@ def _carry_out(run: Run, steps: list[_Step]) -> None:
                 step.write.apply()
         except _FAILURES as error:
             _failed(run, step.write.path, error)
+            _keep_stray(run, step.write.path, step.write.stray)
         else:
             applied.add(id(step))
             run.again |= step.write.overtaken
+    # After a power cut, an old file under a slot that has moved would pass for an edit.
+    writes.flush_names(step.write.path for step in ready)
     for step in ready:
         for action in step.actions if id(step) in applied else ():
             _finish(run, action, step.write)
-    _clear_intents(run, [step.write.staged for step in steps if id(step) not in applied])
+    _clear_intents(run)
 
 
 def _intent(step: _Step) -> tuple[str, str, bytes]:
