@@ -28,6 +28,7 @@ class Store:
     def __init__(self, state: State) -> None:
         self._db = state.db
         self._histories: dict[Key, History] = {}
+        self._firsts: dict[str, tuple[str, bool]] = {}  # first versions received, and whether tombstones
         self.items = Items(state)
         self.held = Held(state)
         self.notices = Notices(state)
@@ -59,7 +60,10 @@ class Store:
             (record.id, record.key, record.at, None if key.travels else "", to_line(record)),
         )
         history.add(record)
-        self._summarise(key, history)
+        if record.parents or history.heads != (record.id,):
+            self._summarise(key, history)
+        else:
+            self._summarise_first(key, record.id, record.deleted)
 
     def receive(self, record: Record, line: bytes, holder: str | None, segment: str) -> bool:
         """Keep a record from a device folder, and say whether it is new. `refresh` must follow."""
@@ -68,6 +72,8 @@ class Store:
             "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?)",
             (record.id, record.key, record.at, holder, segment, line),
         )
+        if not record.parents:
+            self._firsts[record.key] = record.id, record.deleted
         return bool(added.rowcount)
 
     def has(self, record_id: str) -> bool:
@@ -90,7 +96,17 @@ class Store:
 
     def refresh(self, key: Key) -> None:
         self._histories.pop(key, None)
-        self._summarise(key, self.history(key))
+        first = self._firsts.pop(str(key), None)
+        query = "SELECT id FROM records WHERE key = ? LIMIT 2"
+        if first and self._db.execute(query, (str(key),)).fetchall() == [first[:1]]:
+            self._summarise_first(key, *first)
+        else:
+            self._summarise(key, self.history(key))
+
+    def _summarise_first(self, key: Key, record_id: str, deleted: bool) -> None:
+        """Most items have just one record, which needs no view to tell that it has no conflict."""
+        self.items.put(key, Item((record_id,), deleted, False))
+        self.touched.add(key)
 
     def _summarise(self, key: Key, history: History) -> None:
         view = history.view()

@@ -1,0 +1,167 @@
+"""Every other command and interface, on a typical home and on a large one."""
+
+import contextlib
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from statistics import median
+
+from tests.benchmarks import homes
+from tests.benchmarks.tools import Memsync, measure
+
+ROUNDS = 5
+SIZES = ("typical", "large")
+
+
+def middle(action):
+    return median(action() for _ in range(ROUNDS))
+
+
+def environment(tool, device):
+    return {"HOME": str(tool.root / device), "PATH": os.environ["PATH"], "MEMSYNC_BACKGROUND": "0"}
+
+
+@contextlib.contextmanager
+def running(tool, device, *arguments):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    folder = tool.roots[device][0]
+    with subprocess.Popen(
+        [tool.program, *arguments], env=environment(tool, device), cwd=folder, **pipes
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def command(tool, *arguments):
+    return measure([tool.program, *arguments], environment(tool, "a"), tool.roots["a"][0]).ms
+
+
+def plain_commands(tool):
+    times = {}
+    for arguments in (
+        ["save", "--type", "fact", "--topic", "bench", "a fact"],
+        ["search", "invoice parser"],
+        ["context"],
+        ["log"],
+        ["status"],
+        ["diff"],
+    ):
+        command(tool, *arguments)  # the first search builds the index
+        times[f"`{arguments[0]}`"] = middle(lambda arguments=arguments: command(tool, *arguments))
+    tool.sync("a")
+    return times
+
+
+def capture(tool, megabytes):
+    """A new transcript each time."""
+    rng, root = random.Random(1), tool.roots["a"][0]
+    message = {"type": "user", "cwd": str(root), "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ")}
+    line = json.dumps(message | {"message": {"content": homes.markdown(rng, 1000)}}) + "\n"
+    path = homes.memory(tool.root / "a", root).parent / f"{os.urandom(8).hex()}.jsonl"
+    path.write_text(line * (megabytes * 2**20 // len(line)))
+    return command(tool, "capture", "--idle", "0")
+
+
+def mcp_tools(tool):
+    started = time.perf_counter()
+    with running(tool, "a", "serve") as server:
+
+        def call(method, **params):
+            began = time.perf_counter()
+            server.stdin.write(
+                json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
+            )
+            server.stdin.flush()
+            assert not json.loads(server.stdout.readline())["result"].get("isError")
+            return (time.perf_counter() - began) * 1000
+
+        call(
+            "initialize",
+            protocolVersion="2025-06-18",
+            capabilities={},
+            clientInfo={"name": "bench", "version": "1"},
+        )
+        times = {"`serve`, until it answers": (time.perf_counter() - started) * 1000}
+        server.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
+        calls = {
+            "search": {"query": "invoice parser"},
+            "context": {},
+            "save": {"type": "fact", "topic": "bench", "text": "a fact"},
+        }
+        for name, arguments in calls.items():
+            times[f"MCP tool `{name}`"] = middle(
+                lambda n=name, a=arguments: call("tools/call", name=n, arguments=a)
+            )
+    return times
+
+
+def watch(tool):
+    """From saving a file on one device to seeing it on another that polls every second."""
+    with (tool.root / "b/.config/memsync/config.toml").open("a") as config:
+        config.write("\n[watch]\npoll = 1\n")
+
+    def arrival():
+        began = time.perf_counter()
+        tool.edit()
+        while tool.received_note().read_bytes() != tool.note.read_bytes():
+            assert time.perf_counter() < began + 60, "the edit did not arrive"
+            time.sleep(0.01)
+        return (time.perf_counter() - began) * 1000
+
+    with running(tool, "a", "watch"), running(tool, "b", "watch"):
+        arrival()
+        return middle(arrival)
+
+
+def hooks(tool):
+    times = {}
+    for name in ("session-start", "session-end"):
+
+        def fire(name=name):
+            time.sleep(1.5)  # for the sync that the last hook left running
+            tool.sync("a")
+            return command(tool, "hook", name, "--agent", "claude-code")
+
+        times[f"`hook {name}`"] = middle(fire)
+    time.sleep(1.5)
+    return times
+
+
+def encrypted(tool):
+    tool.options += ("--encrypt",)
+    times = {"encrypted: first sync": tool.first().ms}
+    show = [tool.program, "key", "show"]
+    tool.extra["MEMSYNC_KEY"] = subprocess.check_output(show, env=environment(tool, "a"), text=True).strip()
+    times["encrypted: new machine"] = tool.join().ms
+    rounds = [(tool.edit(), tool.publish().ms, tool.receive().ms, tool.check()) for _ in range(ROUNDS)]
+    return times | {
+        "encrypted: publish": median(r[1] for r in rounds),
+        "encrypted: receive": median(r[2] for r in rounds),
+    }
+
+
+def measure_all(root, program, seed):
+    """A table's header and rows."""
+    python = program.with_name("python") if program.with_name("python").exists() else sys.executable
+    columns = []
+    for size in SIZES:
+        tool = Memsync(root / size, program, homes.SCALES[size], seed)
+        tool.first()
+        tool.join()
+        times = {"`python -c pass`": middle(lambda: measure([python, "-c", "pass"], {}, root).ms)}
+        times |= plain_commands(tool) | hooks(tool) | mcp_tools(tool)
+        megabytes = homes.SCALES[size] ** 2
+        times["`capture`, 1 MB and 100 MB"] = middle(lambda tool=tool, size=megabytes: capture(tool, size))
+        times["`watch`, edit to arrival"] = watch(tool)
+        columns.append(times | encrypted(Memsync(root / f"{size}-sealed", program, homes.SCALES[size], seed)))
+    bare = columns[0]["`python -c pass`"]
+    rows = [
+        [name, *(f"{column[name]:.0f} ({column[name] / bare:.1f})" for column in columns)]
+        for name in columns[0]
+    ]
+    return ["Command", *(f"{size}, ms (to bare Python)" for size in SIZES)], rows
