@@ -28,20 +28,28 @@ def ask_hidden(question: str) -> str:
 
 def secret_value(question: str) -> str:
     """Never from an argument, which the shell's history and the process list would show."""
-    value = ask_hidden(question) if sys.stdin.isatty() else sys.stdin.read().strip()
+    try:
+        value = ask_hidden(question) if sys.stdin.isatty() else sys.stdin.read()
+        value = value.encode().decode("utf-8-sig")
+    except UnicodeError:
+        raise MemsyncError("the value is not UTF-8 text", USAGE) from None
+    value = value.replace("\r\n", "\n").strip()
     if not value:
         raise MemsyncError("no value was given; type it at the prompt, or pipe it in", USAGE)
     return value
 
 
-def in_sync(work: "Callable[[Run], T]", **settings: Any) -> "tuple[T, Report]":
-    """Do something in the middle of a sync, which then writes and publishes what came of it."""
+def in_sync(work: "Callable[[Run], T]", *, online: bool = False, **settings: Any) -> "tuple[T, Report]":
+    """Do something in the middle of a sync, which then writes and publishes what came of it.
+
+    With `online`, nothing is done unless the remote has just been read.
+    """
     from memsync.sync.encryption import LockedError
 
     results: list[T] = []
 
     def act(run: "Run") -> None:
-        if isinstance(run.report.failure, LockedError):
+        if run.report.failure and (online or isinstance(run.report.failure, LockedError)):
             raise run.report.failure
         results.append(work(run))
 

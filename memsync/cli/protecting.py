@@ -8,11 +8,12 @@ import typer
 
 from memsync.cli.acting import ask_hidden, done, in_history, in_sync, look, secret_value
 from memsync.cli.running import here
-from memsync.cli.terminal import can_ask, confirm, emit, flags, say, warn
+from memsync.cli.terminal import LISTED, can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, USAGE, MemsyncError
 from memsync.wording import count, local_time
 
 if TYPE_CHECKING:
+    from memsync.protect.history import Reach
     from memsync.sync.report import Report
     from memsync.sync.run import Run
     from memsync.sync.setup import Setup
@@ -129,7 +130,7 @@ def invite(
         rotate = ["Its holders can still read the repository until: memsync key rotate"] * row["encrypted"]
         return done(report, row, f"The invite {row['name']} is revoked.", *rotate)
     lasts = devices.seconds(expires)
-    row, report = in_sync(lambda run: devices.invite(run, name, lasts))
+    row, report = in_sync(lambda run: devices.invite(run, name, lasts), online=True)
     if report.failure:
         raise report.failure
     if flags.json:
@@ -148,13 +149,11 @@ def rename(name: Annotated[str, typer.Argument(help="The new name.")]) -> int:
     from memsync.sync.pipeline import reading
 
     paths, config = here()
-    old = config.get("name", "")
     with reading(paths, config) as run:
         devices.require_harmless(run, name)
 
     def work(run: "Run") -> None:
         run.device.name = run.report.device = name
-        devices.rename_in_choices(run, old)
         config.save({("name",): name})
 
     _, report = in_sync(work, write=False)
@@ -271,10 +270,24 @@ def rotate() -> int:
     """Change the key. Trusted devices get the new one; retired ones and invites are locked out."""
     from memsync.protect import keys
 
-    key, report = in_sync(keys.rotate)
+    key, report = in_sync(keys.rotate, online=True)
     code = done(report, {"rotated": True})
     _say_key(key if can_ask() else "memsync key show")
     return code
+
+
+def _say_reach(reach: "Reach") -> None:
+    for labels, effect in (
+        (reach.masked, "It will be masked in"),
+        (reach.removed, "! It is in their names, so it will remove"),
+    ):
+        if labels:
+            more = ", ..." * (len(labels) > LISTED)
+            warn(f"{effect} {count(len(labels), 'item')}: {', '.join(labels[:LISTED])}{more}")
+    if reach.unseen:
+        warn(
+            f"! No version of any item holds {count(reach.unseen, 'secret')} of those given. Is it mistyped?"
+        )
 
 
 @app.command()
@@ -303,6 +316,8 @@ def purge(
         if not values:
             raise MemsyncError("the scan finds no text to purge; a binary file is purged by its item's name")
         values = history.check_values(values)
+    if values:
+        _say_reach(look(lambda run: history.reach(run, values)))
     what = key.label if key else count(len(values), "secret")
     if not confirm(f"Replace the repository's history with one commit, without {what}?", default=False):
         return ERROR

@@ -133,13 +133,3 @@ def require_harmless(run: Run, name: str) -> None:
         raise MemsyncError("a name is one line of up to 64 characters", USAGE)
     if run.finder.find(name):
         raise MemsyncError("that name looks like a secret; choose another", USAGE)
-
-
-def rename_in_choices(run: Run, old: str) -> None:
-    """Items that were kept to this device under its old name stay its own."""
-    from memsync.model.keys import GLOBAL, Key
-
-    for pattern, rule in run.choices.table("keep", None).items():
-        if old in rule.get("devices", ()):
-            names = [run.device.name if each == old else each for each in rule["devices"]]
-            run.choose(Key(GLOBAL, "keep", pattern), rule | {"devices": names})

@@ -1,15 +1,18 @@
 """Looking for secrets in everything that the repository has ever held, and purging from it."""
 
+import contextlib
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from memsync.errors import USAGE, MemsyncError
 from memsync.local.store import from_line
 from memsync.model.keys import Key
-from memsync.remote.folder import BLOBS, MANIFEST, FolderError, is_notices
-from memsync.remote.notices import PURGE, RELEASE
+from memsync.remote.folder import BLOBS, MANIFEST, FolderError, Manifest, is_notices
+from memsync.remote.notices import PURGE, RELEASE, Notice
 from memsync.remote.sealing import Seal
 from memsync.sync import membership, pipeline, purge
+from memsync.sync.circle import Circle
 from memsync.sync.encryption import REWRITE, seal_of
 from memsync.sync.gate import secrets_in_name
 from memsync.sync.naming import is_named
@@ -31,16 +34,27 @@ class Leak(NamedTuple):
     value: str  # "" inside a binary
 
 
+class Reach(NamedTuple):
+    masked: list[str]  # items in whose versions a value becomes a placeholder
+    removed: list[str]  # items that go whole, since a value is in their key
+    unseen: int  # values that are in no version
+
+
 def _pieces(run: Run) -> Iterator[Piece]:
     """Each distinct record, blob, foreign file and commit message, decrypted where this device can."""
+    seal_of(run)  # what cannot be read must not pass for clean
     seal = Seal(run.device.data_keys, "")
     seen: set[int] = set()
     with pipeline.repository_of(run) as repository:
         for commit, path, data in repository.history():
             inner = path.split("/", 2)[-1] if path.startswith("devices/") else ""
-            if inner == MANIFEST or is_notices(inner):
+            if is_notices(inner):
                 continue
-            if inner.startswith(BLOBS):
+            if inner == MANIFEST:
+                with contextlib.suppress(FolderError):
+                    data = Manifest.verified(data, path.split("/")[1]).name.encode()
+                    yield Piece(commit, path, data)
+            elif inner.startswith(BLOBS):
                 try:
                     yield Piece(commit, path, seal.open_blob(inner, data))
                 except FolderError:
@@ -120,10 +134,40 @@ def check_values(lines: list[str]) -> list[str]:
     return sorted(set(values), key=len, reverse=True)  # the longer first, in case one is inside another
 
 
+def _rules(run: Run, values: list[str], key: Key | None) -> list[purge.Rule]:
+    rules = [*map(purge.rule_for_value, values), *([purge.rule_for_item(key)] if key else [])]
+    sieve = purge.Sieve(run, rules)
+    return rules + [
+        purge.rule_for_notice(notice.id)
+        for notice, share in _shares(run)
+        if sieve.values_in(share["value"].encode()) or sieve.bans(Key.parse(share["key"]))
+    ]
+
+
+def _shares(run: Run) -> list[tuple[Notice, dict[str, str]]]:
+    key = Circle.load(run.state).key
+    return membership.shares(run, key) if key in run.device.recovery_keys else []
+
+
+def reach(run: Run, values: list[str]) -> Reach:
+    """What purging these values would do, since a typo or a common word does not show at a hidden prompt."""
+    membership.require_standing(run, "purge")
+    store, sieve = run.store, purge.Sieve(run, list(map(purge.rule_for_value, values)))
+    held = (from_line(row.line) for device in store.held.holders() for row in store.held.of(device))
+    masked: set[str] = set()
+    removed: set[str] = set()
+    for record in chain(store.everything(), held):
+        if (clean := sieve.sift(record)) is not record:
+            (masked if clean else removed).add(sieve.masked(Key.parse(record.key).label))
+    for _, share in _shares(run):
+        sieve.values_in(share["value"].encode())
+    return Reach(sorted(masked), sorted(removed), len(values) - len(sieve.values))
+
+
 def start(run: Run, values: list[str], key: Key | None) -> dict[str, Any]:
     """Purge here. The next push does it in the repository."""
     membership.require_standing(run, "purge")
-    rules = [*map(purge.rule_for_value, values), *([purge.rule_for_item(key)] if key else [])]
+    rules = _rules(run, values, key)
     membership.issue(run, PURGE, content=seal_of(run).value(rules))
     run.state.set(REWRITE, run.state.get(REWRITE) or PURGE)
     return {"secrets": len(values), "item": str(key) if key else None}

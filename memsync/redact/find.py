@@ -118,13 +118,14 @@ class Finder:
         # Binary formats are full of ids and tables that look random.
         if self._find(text, _RULES.keys() - {"random"}):
             return True
-        # A known value may be shorter than a run, or not ASCII.
+        # A known value or a pattern's match may be shorter than a run, or not ASCII.
         encodings = (("utf-8", 0), ("utf-16-le", 0), ("utf-16-le", 1), ("utf-16-be", 0), ("utf-16-be", 1))
-        readings = (data[at:].decode(encoding, "replace") for encoding, at in encodings if self._known)
+        wanted = self._known or self._patterns
+        readings = (data[at:].decode(encoding, "replace") for encoding, at in encodings if wanted)
         return any(
-            not self.allows(reading[start:end])
+            start < end and not self.allows(reading[start:end])
             for reading in readings
-            for start, end in self._known.spans(reading)
+            for (start, end), _ in self._named_spans(reading)
         )
 
     def _find(self, text: str, rules: Iterable[str]) -> list[Finding]:
@@ -150,6 +151,9 @@ class Finder:
         for rule in rules:
             for span in _RULES[rule](page):
                 yield span, rule
+        yield from self._named_spans(text)
+
+    def _named_spans(self, text: str) -> Iterator[tuple[Span, str]]:
         for span in self._known.spans(text):
             yield span, "known"
         for pattern in self._patterns:

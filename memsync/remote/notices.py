@@ -52,8 +52,12 @@ def verified(line: bytes) -> Notice:
     from memsync.remote.keys import device_id, is_signed
 
     body = orjson.loads(line)
+    try:
+        spelling = orjson.dumps(body, option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError:
+        raise ValueError("a notice is nested too deep") from None
     # In one spelling only, or a retired notice could come back under a new id.
-    if not isinstance(body, dict) or orjson.dumps(body, option=orjson.OPT_SORT_KEYS) != line:
+    if not isinstance(body, dict) or spelling != line:
         raise ValueError("a notice is malformed")
     for name, kind in (_COMMON | _MEMBERS.get(str(body.get("type")), {})).items():
         value = body.get(name)

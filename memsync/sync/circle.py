@@ -59,18 +59,27 @@ def agreed_roots(claims: Collection[tuple[str, ...]], notices: list[Notice]) -> 
 def _evaluate(
     roots: Collection[str], notices: list[Notice], retired: Retired
 ) -> tuple[set[str], list[Notice], Retired]:
-    retired = dict(retired)
     while True:
         reached, valid = _closure(roots, notices, retired)
         due = [each for each in valid if each.type == RETIRE and set(each.devices) - retired.keys()]
         if not due:
             return reached, valid, retired
-        # First those whose signer nobody retires. Two that retire each other both take effect.
-        targets = {device for notice in due for device in notice.devices}
-        for notice in [each for each in due if each.by not in targets] or due:
-            names = dict(zip(notice.devices, notice.body["names"], strict=False))
-            for device in notice.devices:
-                retired.setdefault(device, {"name": names.get(device, ""), "keeps": notice.body["keeps"]})
+        # First those whose signer is trusted whichever of the others stand. Failing that, all take effect.
+        worst = _with_retired(retired, due)
+        beyond_doubt = _closure(roots, notices, worst)[0] - (worst.keys() - retired.keys())
+        firm = [each for each in due if each.by in beyond_doubt]
+        retired = _with_retired(retired, firm) if firm else worst
+
+
+def _with_retired(retired: Retired, notices: list[Notice]) -> Retired:
+    """Of a key that several retire, only what all of them keep stays valid."""
+    new: Retired = {}
+    for notice in notices:
+        names, keeps = dict(zip(notice.devices, notice.body["names"], strict=False)), notice.body["keeps"]
+        for device in notice.devices:
+            about = new.setdefault(device, {"name": names.get(device, ""), "keeps": keeps})
+            about["keeps"] = sorted(set(about["keeps"]).intersection(keeps))
+    return new | retired
 
 
 def _closure(roots: Iterable[str], notices: list[Notice], retired: Retired) -> tuple[set[str], list[Notice]]:

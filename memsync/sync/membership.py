@@ -80,9 +80,9 @@ def opened(run: Run, notice: Notice) -> Any:
 
 def shares(run: Run, key: str) -> list[tuple[Notice, dict[str, str]]]:
     """Each shared value with its item and name, oldest first."""
-    vault = encryption.vault_of(run, key)
+    vault, purged = encryption.vault_of(run, key), purge.Sieve(run).notices
     notices = sorted(run.store.notices.accepted(SHARE), key=lambda notice: notice.body["at"])
-    return [(notice, vault.open_value(notice.body["content"])) for notice in notices]
+    return [(each, vault.open_value(each.body["content"])) for each in notices if each.id not in purged]
 
 
 def _take_shares(run: Run, key: str, news: list[Notice]) -> None:

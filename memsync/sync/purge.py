@@ -45,6 +45,10 @@ def rule_for_item(key: Key) -> Rule:
     return {"salt": salt, "item": _hash(salt, str(key).encode())}
 
 
+def rule_for_notice(notice_id: str) -> Rule:
+    return {"salt": os.urandom(16).hex(), "notice": notice_id}
+
+
 def rules_of(run: Run) -> list[Rule]:
     return list(run.state.get(_RULES, ()))
 
@@ -66,9 +70,10 @@ def with_masked_blob(run: Run, record: Record, data: bytes, mask: Callable[[str]
 
 
 class Sieve:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, rules: list[Rule] | None = None) -> None:
         self._run = run
-        self._rules = rules_of(run)
+        self._rules = rules_of(run) if rules is None else rules
+        self.notices = {rule["notice"] for rule in self._rules if "notice" in rule}  # of shared secrets
         self.values: dict[str, str] = {}  # the purged values met so far, by their placeholder's name
 
     def __bool__(self) -> bool:
@@ -98,7 +103,8 @@ class Sieve:
         return any(covers(rule, key) for rule in self._rules) or bool(self.values_in(str(key).encode()))
 
     def masked(self, text: str) -> str:
-        for name, value in self.values.items():
+        # The longer first, in case one is inside another.
+        for name, value in sorted(self.values.items(), key=lambda each: -len(each[1])):
             text = text.replace(value, f"{{{{secret:{name}}}}}")
         return text
 
@@ -124,7 +130,9 @@ def adopt(run: Run, rules: list[Rule]) -> None:
 
 
 def scrub(run: Run) -> None:
-    """Remove what has been purged from the state and the backups. The agents' files stay as they are."""
+    """Remove what has been purged from all of memsync's copies. The agents' files stay as they are."""
+    import glob
+
     store, sieve = run.store, Sieve(run)
     dropped: set[Key] = set()
     blobs = set()
@@ -146,10 +154,18 @@ def scrub(run: Run) -> None:
                 store.held.drop(row.id, device)
     for key in dropped:
         drop(run, key)
+    for notice in store.notices.all():
+        if notice.id in sieve.notices:
+            store.notices.drop(notice)
     store.keep_blobs(blobs)
     run.state.wipe()
-    if not run.options.dry_run:
-        _scrub_backups(run, sieve, {str(key) for key in dropped})
+    if run.options.dry_run:
+        return
+    workspaces = glob.glob(os.path.join(glob.escape(run.paths.backups), "workspace", "*"))
+    for root in (run.paths.backups, *workspaces):
+        _scrub_backups(root, sieve, {str(key) for key in dropped})
+    for source in run.options.sources:
+        source.forget(run)
 
 
 def replace(run: Run, record: Record, sieve: Sieve) -> None:
@@ -178,8 +194,7 @@ def _masked_bytes(sieve: Sieve, data: bytes) -> bytes:
     return data
 
 
-def _scrub_backups(run: Run, sieve: Sieve, dropped: set[str]) -> None:
-    root = run.paths.backups
+def _scrub_backups(root: str, sieve: Sieve, dropped: set[str]) -> None:
     for backup in backups.backup_ids(root):
         folder = os.path.join(root, backup)
         saved = backups.saved_in(root, backup)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from memsync.local.held import digest_of
 from memsync.local.store import to_line
 from memsync.remote.folder import BLOBS, Files, Manifest, hash_of_blobs, is_notices
-from memsync.remote.notices import AMEND, Notice, signed
+from memsync.remote.notices import AMEND, Notice, notice_id, signed
 from memsync.remote.sealing import Seal
 from memsync.sync import intake
 from memsync.sync.purge import Sieve, blob_in
@@ -28,9 +28,12 @@ class Rewrite:
     def folder(self, manifest: Manifest, had: dict[str, str]) -> Files:
         """The folder's new files. The manifest is changed to fit them."""
         files: Files = {path: blob for path, blob in had.items() if not path.startswith(BLOBS)}
-        for path in [each for each in manifest.segments if not is_notices(each)]:
+        for path in list(manifest.segments):
             old = manifest.lines_of(path, self._repository.read(had[path]))
-            new = [clean for line in old if (clean := self._line(line, path, had, files))]
+            if is_notices(path):
+                new = [line for line in old if notice_id(line) not in self._sieve.notices]
+            else:
+                new = [clean for line in old if (clean := self._line(line, path, had, files))]
             if new != old:
                 manifest.put(files, path, new)
         manifest.blobs = hash_of_blobs(files)

@@ -4,15 +4,18 @@ import hashlib
 from dataclasses import replace
 from functools import cached_property, partial
 
+import orjson
+
 from memsync.local.held import HeldRecord, digest_of
 from memsync.local.store import from_line
-from memsync.model.content import canonical, short_hash
+from memsync.model.content import Content, canonical, short_hash
 from memsync.model.history import History
 from memsync.model.keys import Key
 from memsync.model.records import Record
 from memsync.remote import notices
 from memsync.sync.choices import CHOICE, TABLES
 from memsync.sync.circle import Circle
+from memsync.sync.places.bodies import DATA, blob_of
 from memsync.sync.report import APPROVE, REJECT, Pending
 from memsync.sync.run import Run
 
@@ -144,11 +147,11 @@ def ask_about_held(run: Run) -> None:
 
 
 def _diff(run: Run, device: str, keys: list[str]) -> str:
-    from memsync.sync.texts import difference, text_of
+    from memsync.sync.texts import difference
 
-    def text(key: Key, history: History) -> str:
+    def text(history: History) -> str:
         view = history.view()
-        return "" if view.deleted else text_of(run, key, view.content)
+        return "" if view.deleted else _in_full(run, view.content)
 
     parts = []
     for key in map(Key.parse, keys):
@@ -156,10 +159,28 @@ def _diff(run: Run, device: str, keys: list[str]) -> str:
         held = [from_line(row.line) for row in run.store.held.of(device, str(key))]
         after = History([*now.records.values(), *held])
         names = f"{key.name} now", f"{key.name} on {run.device_name(device)}"
-        parts.append(difference(text(key, now), text(key, after), names))
+        parts.append(difference(text(now), text(after), names))
         if any(record.id not in after.records for record in held):
             parts.append(f"{key.name}: some versions build on ones that are not here, and are left out\n")
     return "".join(parts)
+
+
+def _in_full(run: Run, content: Content) -> str:
+    """Every field and every character, since the other device chooses where to put what would run."""
+    parts = []
+    for name, value in sorted(content.fields.items(), key=lambda field: (field[0] == DATA, field[0])):
+        if name == DATA and (blob := blob_of(content.fields)):
+            data = run.store.blob(blob)
+            # A script still runs with stray bytes in it.
+            is_binary = b"\0" in data and not data.startswith(b"#!")
+            parts.append(f"(a binary file, sha256 {blob})" if is_binary else data.decode(errors="replace"))
+        elif isinstance(value, str) and (name == DATA or name.startswith("head.")):
+            parts.append(value)
+        else:
+            parts.append(f"{name} = {orjson.dumps(value).decode()}")
+    text = "".join(part.removesuffix("\n") + "\n" for part in [*parts, content.text] if part)
+    hidden = {each for each in set(text) if not each.isprintable()} - {"\n", "\t"}
+    return text.replace("\r\n", "\n").translate({ord(each): ascii(each)[1:-1] for each in hidden})
 
 
 def _approve(run: Run, rows: list[HeldRecord], *, relay: bool) -> None:

@@ -38,6 +38,25 @@ def test_a_retired_device_cannot_strike_back():
     assert members([*notices, retire(B, A, *notices)]) == set()  # a newcomer cannot tell, and trusts neither
 
 
+def test_a_retired_device_cannot_win_a_newcomer_through_a_key_that_it_vouches_for():
+    first, second = vouch(A, B), vouch(A, D)
+    honest = [first, retire(B, A, first)]
+    for late in (
+        [retire(D, B)],
+        [retire(D, A, second)],
+        [retire(A, A, second)],
+        [retire(A, B), retire(D, A)],
+    ):
+        early = [signed(D if each.by == D.id else A, each.body | {"at": 0}) for each in late]
+        assert members([*honest, second, *early]) <= {B.id}
+
+
+def test_devices_retire_one_another_in_turn():
+    first, second = vouch(A, B), vouch(B, C)
+    ending = retire(B, A, first)
+    assert members([first, second, ending, retire(C, B, second, ending), vouch(A, D)]) == {C.id}
+
+
 def test_a_false_claim_to_be_first_wins_nothing():
     claims = {(A.id,), (D.id,)}
     assert agreed_roots(claims, []) == []
@@ -50,6 +69,7 @@ def test_a_notice_has_one_spelling_and_one_signer():
     assert verified(notice.line) == notice
     signature = notice.body["signature"].encode()
     changes = [(B.id.encode(), C.id.encode()), (b":", b": "), (signature, signature.upper())]
-    for line in [*(notice.line.replace(*change) for change in changes), b"[]", b"{}", b"\xff"]:
+    deep = b'{"a":%s%s}' % (b"[" * 400, b"]" * 400)
+    for line in [*(notice.line.replace(*change) for change in changes), b"[]", b"{}", b"\xff", deep]:
         with pytest.raises(ValueError):
             verified(line)

@@ -148,6 +148,7 @@ def test_rotating_locks_a_retired_device_out(world):
     a.sync()
     c.sync()
     assert "key has been changed" in b.sync(code=1)
+    assert "key has been changed" in b.run("secrets", "scan", code=1)
     assert "key has been changed" in d.run("setup", world.remote, *JOIN, env=old, code=1)
     assert key_env(c) == key_env(a) != old
     d.setup(env=key_env(c), trusted=False)
@@ -180,6 +181,23 @@ def test_purging_an_encrypted_repository(world):
     a.setup("--encrypt")
     b.write(RULES, f"- say {secret}\n")
     b.setup(env=key_env(a), trusted=False)
+    b.set_servers(s={"command": "s", "env": {"API_KEY": secret, "OTHER_KEY": (other := fake_token())}})
+    b.run("secrets", "share", "API_KEY")
+    b.run("secrets", "share", "OTHER_KEY")
     assert a.json("purge", "--secret", "--yes", stdin=secret)["result"]["remains"] == []
+    b.sync()
     c.setup(env=key_env(a), trusted=False)
     assert c.read(RULES).startswith("- say {{secret:PURGED_")
+    assert c.servers()["s"]["env"] == {"API_KEY": "${API_KEY}", "OTHER_KEY": other}
+    assert world.everything().count(b'"type":"share"') == 1
+
+
+def test_no_key_is_changed_and_no_invite_made_offline(world):
+    (a,) = world.devices("a")
+    a.setup("--encrypt")
+    key = key_env(a)
+    away = world.remote.rename(world.root / "away")
+    a.run("key", "rotate", code=5)
+    a.run("devices", "invite", code=5)
+    away.rename(world.remote)
+    assert key_env(a) == key and not a.json("devices")["invites"]

@@ -104,3 +104,26 @@ def test_a_purge_made_offline_happens_later_and_clears_folders_that_cannot_be_re
     assert "at least 6" in a.run("purge", "--secret", "--yes", stdin="abc", code=64)
     token = fake_token()
     assert token not in a.run("purge", token, "--yes", code=1)
+
+
+def test_a_purge_says_what_it_will_touch_before_it_asks(world):
+    (a,) = world.devices("a")
+    secret = phrase()
+    a.write(RULES, f"- {secret}\n")
+    a.write(".claude/rules/postgres.md", "Text.\n")
+    a.setup()
+    output = a.run("purge", "--secret", stdin=f"\ufeff{secret}\r\npostgres\r\n{phrase()}\r\n", code=64)
+    assert "masked in 1 item: instructions" in output and "remove 1 item: rule" in output
+    assert "holds 1 secret of those given" in output and secret not in output
+
+
+def test_a_purge_reaches_the_index_and_a_workspaces_backups_and_finds_a_devices_name(world):
+    a, b = world.devices("ab")
+    secret = b.name = phrase()
+    a.write(RULES, f"- the door opens to {secret}\n")
+    a.setup()
+    b.setup(trusted=False)
+    assert secret in a.run("search", "door")
+    a.write(".local/state/memsync/backups/workspace/x/2027-01-01T00-00-00.000Z/1-log.md", secret)
+    assert f"{b.id}/device.json" in a.run("purge", "--secret", "--yes", stdin=secret, code=1)
+    assert not [path for path in stored(a, secret) if "backups" in path or "index.db" in path]

@@ -66,7 +66,7 @@ def test_a_binary_found_late_stays_and_its_later_versions_arrive(world):
     a, b = world.devices("ab")
     a.setup()
     picture = f"{a.skill('pic')}/logo.png"
-    a.write(picture, b"\0 the code word is ZEBRA-77 here")
+    a.write(picture, b"\0ZEBRA-77\0")
     a.run("pull")
     a.configure("[secrets]\npatterns = ['ZEBRA-\\d+']")
     assert "is not text" in a.sync()

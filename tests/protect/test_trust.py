@@ -65,6 +65,21 @@ def test_approval_is_for_that_content_and_is_given_once(world):
     assert {name: entry["command"] for name, entry in c.servers().items()} == {"s": "unseen"}
 
 
+def test_the_diff_shows_all_that_would_be_written(world):
+    a, b = world.devices("ab")
+    a.setup()
+    b.write(f"{b.skill('big')}/run.sh", "echo filler\n" * 25_000 + "echo at the end\n")
+    b.setup(trusted=False)
+    lines = [
+        made_up("global/skill/e/SKILL.md", {"data": "harmless\n", "_hint": "in a hint"}, "the real text\n"),
+        made_up("global/skill/e/run.sh", {"data": "echo \u202e\r\x1b[2K\n", "head.x": 5}),
+    ]
+    stranger(world, lines)
+    shown = a.run("approve", code=64)
+    for text in ("+echo at the end", "+the real text", "in a hint", "+echo \\u202e\\r\\x1b[2K"):
+        assert text in shown
+
+
 def test_a_rejected_change_stays_out_when_its_device_is_trusted(world):
     a, b, c = with_an_untrusted_b(world, "abc")
     b.set_servers(s={"command": "bad"})
@@ -170,13 +185,13 @@ def test_what_a_forked_folder_has_lost_is_carried_by_whoever_has_it(world):
     assert c.has(".claude/rules/lost.md") and c.has(".claude/rules/new.md")
 
 
-def test_folding_segments_makes_nobody_publish_again(world):
+def test_folding_segments_makes_nobody_publish_again(world, monkeypatch):
     a, b = world.devices("ab")
     a.setup()
     b.setup()
     for number in range(13):
-        a.write(f".claude/rules/r{number}.md", "Text.\n")
-        assert a.json("sync")["published"] == 1
+        rule = {Key("global", "rule", f"r{number}"): Content({}, "Text.\n")}
+        assert put_in_process(a, monkeypatch, rule).published == 1
         assert number % 6 or b.json("sync")["published"] == 0
     assert len(folder_of(world, a.id)) < 6
 
