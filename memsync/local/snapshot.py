@@ -78,7 +78,7 @@ class Snapshot:
         path = _file()
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         members = {name: value for name, value in vars(self).items() if name not in ("paths", "_changed")}
-        staged = f"{path}.{os.getpid()}"
+        staged = path + ".new"
         with open(staged, "wb") as file:
             file.write(marshal.dumps((_setting(), self.paths.as_tuple(), members)))
         os.replace(staged, path)

@@ -113,9 +113,8 @@ def over_ssh(root, program, seed, rounds):
         stack.callback(close_masters, sockets)
         (root / "config").write_text(server.client_config(relay.port))
         ssh = {"GIT_SSH_COMMAND": f"ssh -F {root}/config", "XDG_RUNTIME_DIR": str(sockets)}
-        reuse = {
-            "GIT_SSH_COMMAND": f"ssh -F {root}/config -o ControlMaster=auto -o ControlPersist=60 -S {sockets}/git"
-        }
+        sharing = f"-o ControlMaster=auto -o ControlPersist=60 -S {sockets}/git"
+        reuse = {"GIT_SSH_COMMAND": f"ssh -F {root}/config {sharing}"}
         kinds = {
             "memsync": (Memsync, ssh),
             "git": (GitScript, ssh),

@@ -97,7 +97,8 @@ class Memsync(Tool):
 
 class GitScript(Tool):
     def first(self):
-        script = 'git init -q; git add -A; git commit -qm first; git remote add origin "$0"; git push -qu origin main'
+        script = 'git init -q; git add -A; git commit -qm first; git remote add origin "$0"'
+        script += "; git push -qu origin main"
         return self.run("a", "sh", "-c", script, self.url, folder=".claude")
 
     def join(self):

@@ -45,7 +45,7 @@ def fields_as_read(place: Place, content: Content) -> dict[str, Any]:
     return _split(place, _join(place, content)[0])[0]
 
 
-def read_value(place: Place, data: bytes, values: Values, before: Content) -> Reading:
+def read_value(place: Place, data: bytes, values: Values, before: Content, *, prose: bool) -> Reading:
     from memsync.redact.mask import mask_text
 
     run = place.run
@@ -57,7 +57,7 @@ def read_value(place: Place, data: bytes, values: Values, before: Content) -> Re
     last = _value_text(place, before)
     if last.startswith("#!") and "\r" not in last:
         text = text.replace("\r\n", "\n")  # saved on Windows, it would no longer start
-    masked, values = mask_text(text, run.finder, values, last, markdown=False)
+    masked, values = mask_text(text, run.finder, values, last, markdown=prose)
     value = masked if len(masked) <= _INLINE_BYTES else {"blob": run.store.put_blob(masked.encode())}
     return Reading(Content({DATA: value}), values)
 
@@ -127,11 +127,14 @@ def _split(place: Place, text: str) -> tuple[dict[str, Any], str]:
 
 
 def _join(place: Place, content: Content) -> tuple[str, list[str]]:
-    if not place.row.dialect:
-        return front_matter.join(content.fields, content.text), []
-    from memsync.formats.rules import write_rule
+    try:
+        if not place.row.dialect:
+            return front_matter.join(content.fields, content.text), []
+        from memsync.formats.rules import write_rule
 
-    return write_rule(place.row.dialect, content.fields, content.text)
+        return write_rule(place.row.dialect, content.fields, content.text)
+    except (TypeError, AttributeError, ValueError):  # any device that can push chooses these fields
+        raise UnwritableError("its record has a malformed field") from None
 
 
 def _last_text(place: Place, content: Content) -> str:

@@ -169,6 +169,10 @@ class ChoicesPlace(EntriesPlace):
         return []
 
     def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
+        from memsync.redact.kept import kept_spans
+
+        if kept_spans(raw.data.decode()):
+            raise UnreadableError("it is shared whole, so it cannot hold a private span")
         return Reading(Content(orjson.loads(raw.data)), {})
 
     def render(self, name: str, content: Content, values: Values, old: Raw | None, was: Content) -> Rendering:

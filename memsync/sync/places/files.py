@@ -46,8 +46,12 @@ class WholeFiles(Place):
         return Raw(data, bool(status.st_mode & stat.S_IXUSR) if has_modes else None, taken)
 
     def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
-        read = bodies.read_markdown if self.is_markdown(name) else bodies.read_value
-        reading = read(self, raw.data, values, before)
+        if self.is_markdown(name):
+            reading = bodies.read_markdown(self, raw.data, values, before)
+        else:
+            # In a script, a tag is more likely code that handles it.
+            prose = self.kind != "skill" or name.lower().endswith((".txt", ".mdx", ".rst"))
+            reading = bodies.read_value(self, raw.data, values, before, prose=prose)
         if raw.executable:
             reading.content.fields["executable"] = True
         return reading

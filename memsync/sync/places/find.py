@@ -101,6 +101,7 @@ class PlaceFinder:
         rows = [row for row in provider.rows if row.tier in ("global", "agent")]
         if provider.follows_imports:
             others = {row.path.split("/")[1] for row in rows if row.path.startswith("{root}/")}
+            others |= self._others_in(roots["root"])
             rows.append(Row("import", "global", "{root}", skip=tuple(sorted(others))))
         for rank, row in enumerate(rows):
             place = self._add(provider, row, rank, roots)
@@ -113,6 +114,17 @@ class PlaceFinder:
                 place.group = "" if row.tier == "global" else provider.id
             if isinstance(place, ImportsPlace):
                 place.main = next(expand(each.path, roots) for each in rows if each.name == MAIN)
+
+    def _others_in(self, root: str) -> set[str]:
+        """The folders in which any agent, enabled or not, keeps what it runs. Some share a root."""
+        agents = self._run.agents
+        paths = (
+            expand(row.path, agents.roots[name])
+            for name, provider in agents.known.items()
+            for row in provider.rows
+            if row.tier in ("global", "agent") and row.kind in ("skill", "subagent", "command")
+        )
+        return {path[len(root) + 1 :].split(os.sep)[0] for path in paths if path.startswith(root + os.sep)}
 
     def _owner(self, place: Place) -> str:
         """The same on every device, whichever agents are enabled there."""

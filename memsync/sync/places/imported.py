@@ -10,6 +10,7 @@ from memsync.sync.places.files import MAX_MARKDOWN_BYTES, FolderPlace, read_file
 MAX_IMPORTS = 200
 # An agent runs or obeys what is in these, so it must never arrive there as a mere import.
 _RESERVED = {"agents", "commands", "extensions", "hooks", "output-styles", "plugins", "projects", "tmp"}
+_RESERVED |= {"installed-plugins"}
 
 
 class ImportsPlace(FolderPlace):
@@ -42,6 +43,6 @@ class ImportsPlace(FolderPlace):
         return [name.replace(os.sep, "/") for name in names if self.accepts(name.replace(os.sep, "/"))]
 
     def accepts(self, name: str) -> bool:
-        first = name.partition("/")[0].lower()
-        reserved = first in _RESERVED or any(first == other.lower() for other in self.row.skip)
-        return not reserved and super().accepts(name)
+        parts = name.casefold().split("/")
+        reserved = parts[0] in _RESERVED or any(parts[0] == other.casefold() for other in self.row.skip)
+        return not reserved and parts[-1] != "skill.md" and super().accepts(name)

@@ -1,0 +1,47 @@
+import pytest
+
+from memsync.cli import progress
+from tests.terminal import converse
+
+RULES = ".claude/CLAUDE.md"
+PROMPT = ("sync", "--strategy", "prompt")
+
+
+@pytest.fixture
+def b(world):
+    """A device that is about to find that another changed the same line."""
+    a, b = world.devices("ab")
+    a.write(RULES, "- one\n")
+    a.setup()
+    b.setup()
+    a.write(RULES, "- uno\n")
+    a.sync()
+    b.write(RULES, "- eins\n")
+    return b
+
+
+@pytest.mark.parametrize(("answer", "lines"), [("a", ["- uno"]), ("both", ["- eins", "- uno"])])
+def test_prompt_offers_either_side_or_both(b, answer, lines):
+    code, shown = converse(b, PROMPT, [("Which?", "nonsense"), ("Which?", answer)])
+    assert code == 0 and "a: - uno" in shown and "b: - eins" in shown
+    assert sorted(b.read(RULES).splitlines()) == lines
+    assert b.pending() == []
+
+
+@pytest.mark.parametrize(("script", "code"), [('echo "- edited" > "$1"', 0), ("exit 1", 1)])
+def test_prompt_publishes_only_what_comes_out_of_the_editor(world, b, script, code):
+    editor = b.write("editor", f"#!/bin/sh\n{script}\n", 0o755)
+    commits = world.commits()
+    assert converse(b, PROMPT, [("Which?", "edit")], {"EDITOR": str(editor)})[0] == code
+    assert sorted(b.read(RULES).splitlines()) == (["- eins", "- uno"] if code else ["- edited"])
+    assert world.commits() == commits + (not code)
+
+
+def test_a_long_stage_shows_a_bar(monkeypatch, capsys):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr(progress, "_PATIENCE_SECONDS", -1)
+    bar = progress.Bar()
+    for done in range(1, 5):
+        bar.update("Writing", done, 4)
+    assert "Writing" in capsys.readouterr().err

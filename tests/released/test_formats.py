@@ -1,0 +1,53 @@
+"""What a released format stored opens whole. The archives never change."""
+
+import json
+import os
+import shutil
+import tarfile
+
+import pytest
+
+from memsync.remote.folder import FORMAT
+from tests.released.make import HERE, RULES, join, point_at_remote
+
+ARCHIVES = [
+    f"format-{number}-{name}.tar.gz" for number in range(1, FORMAT + 1) for name in ("plain", "encrypted")
+]
+
+
+@pytest.fixture(params=ARCHIVES)
+def a(request, world):
+    (device,) = world.devices("a")
+    shutil.rmtree(world.remote)
+    with tarfile.open(HERE / request.param) as archive:
+        archive.extractall(world.root, filter="tar")
+    device.facts = json.loads((world.root / "facts.json").read_text())
+    point_at_remote(device)
+    return device
+
+
+def test_a_new_device_gets_everything_from_the_repository(world, a):
+    (new,) = world.devices(["new"])
+    assert "set aside" not in join(new, env={"MEMSYNC_KEY": a.facts["key"]})
+    assert {"- one", "- deux", "- zwei"} < set(new.read(RULES).splitlines())
+    assert [each["kind"] for each in new.pending()] == ["conflict"]
+    assert new.read(f"{new.memory()}/MEMORY.md") == "- a fact\n"
+    assert os.listdir(new.path(".claude/skills")) == ["deploy"]
+    assert new.path(".claude/skills/deploy/logo.png").read_bytes() == bytes(range(256))
+    assert os.access(new.path(".claude/skills/deploy/run.sh"), os.X_OK)
+    assert new.servers() == {"s": {"command": "s", "args": ["x"], "env": {"API_KEY": "${API_KEY}"}}}
+    assert "server/xcode" in new.read(".config/memsync/config.toml")
+    assert "SQLite" in new.run("search", "sqlite")
+    assert "index is missing" in new.run("journal", "status")
+
+
+def test_the_state_and_backups_carry_on(world, a):
+    identity, rules, servers = a.id, a.read(RULES), a.servers()
+    assert "b/claude-code" in a.run("log", "instructions/main")
+    assert "a's own" in a.read(a.json("restore", "--list", "CLAUDE.md")[0]["copy"])
+    a.remove(".codex")
+    output = a.sync(cwd="code/api")
+    assert "Published 1 record" in output and "damaged" not in output
+    assert (a.id, a.read(RULES), a.servers()) == (identity, rules, servers)
+    assert a.servers("codex")["s"]["env"] == servers["s"]["env"]
+    assert a.read(f"{a.memory()}/MEMORY.md") == "- a fact\n- not yet published\n"

@@ -1,0 +1,35 @@
+"""The installed program on a terminal of its own."""
+
+import contextlib
+import os
+import select
+import subprocess
+
+import pytest
+
+from tests.world import PROGRAM
+
+
+def converse(device, arguments, answers, env=None):
+    """Give each answer once its prompt shows. Returns the exit code and all that the terminal showed."""
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    environment = device.environment | {"TERM": "xterm", "NO_COLOR": "1"} | (env or {})
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    shown, answered, answers = b"", 0, list(answers)
+    with subprocess.Popen(
+        [PROGRAM, *map(str, arguments)], env=environment, cwd=device.home, **streams
+    ) as process:
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # how Linux says that the program has closed its end
+            while select.select([ours], [], [], 60)[0] and (more := os.read(ours, 4096)):
+                shown += more
+                if answers and answers[0][0].encode() in shown[answered:]:
+                    answered = len(shown)
+                    os.write(ours, answers.pop(0)[1].encode() + b"\n")
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(10)
+        process.kill()
+    os.close(ours)
+    assert not answers, shown.decode()
+    return process.returncode, shown.decode()
