@@ -1,5 +1,6 @@
 """setup and init."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -8,11 +9,12 @@ from memsync.cli import automating, claude_mem, protecting, summary
 from memsync.cli.arguments import DryRun, words
 from memsync.cli.running import here, options, run_sync, show, working_folder
 from memsync.cli.terminal import ask, can_ask, confirm, flags, say
+from memsync.local.git import find_tree
 from memsync.model.keys import Scope
 from memsync.sync.init import write_project_config
 from memsync.sync.options import Filters
 from memsync.sync.report import OUT, Report
-from memsync.sync.setup import Request, Setup
+from memsync.sync.setup import Request, Setup, planning
 from memsync.wording import count
 
 app = typer.Typer()
@@ -54,7 +56,7 @@ def setup(
     """Join or start a repository, and sync for the first time."""
     request = Request(remote, name, words(providers), exclude_project or [], receive_only, allow_public)
     while True:
-        with Setup(*here(), request, dry_run=dry_run) as plan:
+        with planning(*here(), request, dry_run=dry_run) as plan:
             protecting.prepare_encryption(plan, encrypt, dry_run)
             excluded = len(request.excluded)
             asked = options(dry_run=dry_run, search=True, strategy="" if flags.yes else "prompt")
@@ -119,9 +121,17 @@ def init(
         list[str] | None, typer.Option(metavar="LIST", help="The team's agents. Default: those found.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a config that is there.")] = False,
+    teach: Annotated[
+        bool, typer.Option("--teach", help="Add a block about the memory commands to the instructions.")
+    ] = False,
 ) -> int:
     """Make this project's instructions, rules, skills and servers one memory for all its agents."""
     folder = working_folder()
     path, names = write_project_config(*here(), folder, words(providers), force=force)
     say(f"{path} is set for {', '.join(names)}. Commit it to share it with your team.")
+    if teach:
+        from memsync.memory.teaching import add_block
+
+        for changed in add_block(find_tree(os.path.realpath(folder)).root):
+            say(f"{os.path.basename(changed)} now teaches the memory commands.")
     return show(run_sync(options(filters=Filters(project=folder), strategy="" if flags.yes else "prompt")))

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import shlex
 import socket
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +12,7 @@ from memsync.errors import USAGE, MemsyncError
 from memsync.local.config import Config
 from memsync.local.git import find_tree, normalise_url
 from memsync.local.paths import Paths
-from memsync.remote.repository import Repository, create_bare
+from memsync.remote.failures import RemoteError
 from memsync.remote.urls import absolute_url, has_credentials, is_http, local_path, public_url
 from memsync.sync.agents import Agents
 from memsync.sync.pipeline import REMOTE_VARIABLE
@@ -78,6 +80,8 @@ class Setup(contextlib.ExitStack):
     def _start_repository(self, url: str, dry_run: bool) -> None:
         path = local_path(url)
         if path and (not os.listdir(path) if os.path.isdir(path) else self.is_local):
+            from memsync.remote.repository import create_bare
+
             if dry_run:
                 from tempfile import TemporaryDirectory
 
@@ -104,10 +108,29 @@ class Setup(contextlib.ExitStack):
         self.config.save(self._changes)
 
 
+@contextlib.contextmanager
+def planning(paths: Paths, config: Config, request: Request, *, dry_run: bool) -> Iterator[Setup]:
+    """A remote that is out of reach is not joined, so no later sync will try it."""
+    try:
+        with Setup(paths, config, request, dry_run=dry_run) as plan:
+            yield plan
+    except RemoteError as error:
+        if not error.offline:
+            raise
+        problem = str(error).removesuffix(" The next sync will try again.")
+        path = local_path(config.remote) if request.remote else None
+        making = (
+            f" A new repository is made with `git init --bare -b main {shlex.quote(path)}`." if path else ""
+        )
+        raise RemoteError(f"{problem} Nothing was saved; run `memsync setup` again.{making}") from None
+
+
 def _refuse_public(url: str) -> None:
     if not is_http(url):
         return
     from tempfile import TemporaryDirectory
+
+    from memsync.remote.repository import Repository
 
     with TemporaryDirectory() as cache, Repository(url, cache) as repository:
         if repository.is_public():
