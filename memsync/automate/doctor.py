@@ -85,6 +85,8 @@ class _Doctor:
                 yield False, f"out of date in {where}", "memsync hooks install"
             else:
                 yield scheduled, f"none in {where}", "memsync hooks install"
+        for line in hooks.advice():
+            yield True, line, ""
         if hooks.awaits_approval():
             yield False, "Codex is not running memsync's hooks", APPROVAL
         if (present or scheduled) and not launcher.is_linked(self._paths):

@@ -7,6 +7,7 @@ import time
 from memsync.errors import explained
 from memsync.hooking.background import END, IN_WORKER, START, TURN, WORK, Request
 from memsync.hooking.log import Logged, log
+from memsync.hooking.patience import wait_for
 from memsync.hooking.payload import answer, read_request
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
@@ -14,6 +15,7 @@ from memsync.local.snapshot import Snapshot
 TIMER = "timer"
 BUDGET = 2.0  # seconds that a session's start may wait for the pull
 RECENT = 10.0  # seconds for which a sync counts as just done
+_GRACE = 0.6  # seconds past the budget, for the briefing
 _POLL_SECONDS = 0.005
 
 
@@ -38,6 +40,8 @@ def run(arguments: list[str]) -> int:
             print(f"memsync: a hook is {START}, {END} or {TURN}", file=sys.stderr)
         elif not os.environ.get(IN_WORKER):
             _fire(event, agent)
+    except KeyboardInterrupt:
+        pass  # the request is on disk, and an agent shows any other exit as a hook's error
     except Exception as error:
         print(f"memsync: {explained(error)}", file=sys.stderr)
     return 0
@@ -75,17 +79,13 @@ def _start(paths: Paths, snapshot: Snapshot | None, request: Request, began: flo
     from memsync.automate.news import LONGEST, News, hand_over, warning
 
     current = is_current(snapshot, request.folder)
+    deadline = began + (snapshot.settings.get("budget", BUDGET) if snapshot else BUDGET)
     if not current:
         request.submit(paths)
-        budget = snapshot.settings.get("budget", BUDGET) if snapshot else BUDGET
-        if not _served(request, budget - (time.time() - began)):
+        if not _served(request, deadline - time.time()):
             log(paths, f"{START} {request.agent}: the pull goes on in the background")
         snapshot = Snapshot.load()
-    briefing = ""
-    with Logged(paths, "the briefing"):
-        from memsync.memory.briefing import for_hook
-
-        briefing = for_hook(paths, request.folder, request.agent)
+    briefing = _briefing(paths, request, max(deadline - time.time(), 0) + _GRACE)
     if current:
         request.pull = False
         request.submit(paths)  # only so that the session's start is journalled
@@ -96,6 +96,21 @@ def _start(paths: Paths, snapshot: Snapshot | None, request: Request, began: flo
     line = warning(news.attention if news.at >= began or not snapshot else snapshot.attention, snapshot)
     new_skills = any(kind == "skill" for *_, kind, _ in arrivals)
     return answer(request.agent, "\n\n".join(filter(None, context)), line, new_skills=new_skills)
+
+
+def _briefing(paths: Paths, request: Request, seconds: float) -> str:
+    texts: list[str] = []
+
+    def write() -> None:
+        with Logged(paths, "the briefing"):
+            from memsync.memory.briefing import for_hook
+
+            texts.append(for_hook(paths, request.folder, request.agent))
+
+    wait_for(write, seconds)
+    if not texts:
+        log(paths, f"{START} {request.agent}: the briefing was not ready in time")
+    return "".join(texts)
 
 
 def _served(request: Request, seconds: float) -> bool:

@@ -1,10 +1,12 @@
 """One round of the worker: journal the sessions, then sync once for all who asked."""
 
 from memsync.automate.hook import is_current
-from memsync.hooking.background import END, START, Request
+from memsync.hooking.background import CAPTURE, END, START, Request
 from memsync.hooking.log import Logged, log
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
+
+_CAPTURING = "capturing the session"
 
 
 def serve(paths: Paths, requests: list[Request]) -> None:
@@ -28,6 +30,7 @@ def serve(paths: Paths, requests: list[Request]) -> None:
         _sync(paths, request.folder, served)
         for each in served:
             each.close()
+    _prepare_briefings(paths, requests)
 
 
 def _note_session(paths: Paths, request: Request) -> None:
@@ -41,16 +44,27 @@ def _note_session(paths: Paths, request: Request) -> None:
         else:
             sessions.ended(paths, request.agent, request.session, request.folder)
     if request.event == END:
-        with Logged(paths, "capturing the session"):
+        with Logged(paths, _CAPTURING):
             from memsync.local.config import Config
 
-            config = Config.load(paths.config)
-            if config.get("hooks.capture"):
-                from memsync.memory.capture import after_session
+            if Config.load(paths.config).get("hooks.capture"):
+                request.leave(paths, CAPTURE)
 
-                captured = after_session(paths, config, request.agent, request.transcript, request.session)
-                for warning in captured.warnings:
-                    log(paths, f"capturing the session: {warning}")
+
+def capture(paths: Paths, requests: list[Request]) -> None:
+    """A job of its own, since a summary's command may take minutes, and no sync should wait for that."""
+    for request in requests:
+        with Logged(paths, _CAPTURING):
+            from memsync.local.config import Config
+            from memsync.memory.capture import after_session
+
+            config = Config.load(paths.config)
+            done = after_session(paths, config, request.agent, request.transcript, request.session)
+            for warning in done.warnings:
+                log(paths, f"{_CAPTURING}: {warning}")
+            if done.captured:
+                Request(request.folder, CAPTURE, request.agent).submit(paths)
+        request.close()
 
 
 def _sync(paths: Paths, folder: str, requests: list[Request]) -> None:
@@ -71,8 +85,12 @@ def _sync(paths: Paths, folder: str, requests: list[Request]) -> None:
             report.changes += later.changes
             report.published, report.failure = report.published + later.published, later.failure
         log(paths, f"sync for {askers}: {outcome(report)}")
-    if folder:
-        with Logged(paths, "the briefing"):
-            from memsync.memory.briefing import for_hook
 
-            for_hook(paths, folder, requests[0].agent)  # catches up now, so that the next start need not
+
+def _prepare_briefings(paths: Paths, requests: list[Request]) -> None:
+    """Catch up now, since a start hook has little time to."""
+    with Logged(paths, "the briefing"):
+        from memsync.memory.briefing import for_hook
+
+        for folder, agent in {each.folder: each.agent for each in requests if each.folder}.items():
+            for_hook(paths, folder, agent)

@@ -7,6 +7,7 @@ import sys
 from memsync.errors import ERROR, MemsyncError, explained
 from memsync.hooking.launcher import LINK
 from memsync.hooking.log import log
+from memsync.local.lock import BusyError, Lock
 from memsync.local.paths import Paths
 from memsync.local.writes import read_if_there, replace_file
 from memsync.remote.failures import MovedError, RemoteError
@@ -20,10 +21,17 @@ _VARIABLES = (
     "XDG_CACHE_HOME",
     "GIT_CONFIG_GLOBAL",
     "GIT_CONFIG_NOSYSTEM",
+    "GIT_CONFIG_SYSTEM",
     "GIT_SSH",
     "GIT_SSH_COMMAND",
     "GIT_SSL_CAINFO",
+    "GIT_SSL_CAPATH",
+    "GIT_SSL_NO_VERIFY",
+    "GIT_SSL_CERT",
+    "GIT_SSL_KEY",
     "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "MEMSYNC_SSH_REUSE",
 )
 _PROXIES = ("https_proxy", "http_proxy", "all_proxy", "no_proxy")
 # These belong to a login, so a scheduler that has its own knows better.
@@ -35,10 +43,29 @@ def _environment_file() -> str:
     return os.path.expanduser(LINK.removesuffix("bin/memsync") + "schedule.json")
 
 
+def _proxies(*, with_login: bool) -> list[str]:
+    return [
+        name for name in os.environ if name.lower() in _PROXIES and ("@" in os.environ[name]) == with_login
+    ]
+
+
+def unsaved_logins(remote: str) -> list[str]:
+    """The variables by which this shell may reach the remote, and a scheduled sync cannot."""
+    from urllib.parse import urlsplit
+
+    from memsync.remote.logins import HOST_TOKENS
+    from memsync.remote.urls import is_http
+
+    if not is_http(remote):
+        return []
+    tokens = ["MEMSYNC_TOKEN", *HOST_TOKENS.get(urlsplit(remote).hostname or "", ())]
+    return [name for name in tokens if os.environ.get(name)] + _proxies(with_login=True)
+
+
 def save_environment() -> None:
     """Keep what this shell knows and a scheduler's bare environment does not."""
     names = [*_VARIABLES, *_OF_THE_LOGIN]
-    names += [name for name in os.environ if name.lower() in _PROXIES and "@" not in os.environ[name]]
+    names += _proxies(with_login=False)
     values = {name: os.environ[name] for name in names if name in os.environ}
     path = _environment_file()
     old, new = read_if_there(path), json.dumps(values, indent=2).encode() + b"\n"
@@ -69,10 +96,13 @@ def tick() -> int:
         from memsync.automate.unattended import outcome, sync_unattended
 
         paths = Paths.find()
-        report = sync_unattended(paths)
+        with Lock(os.path.join(paths.state, "timer.lock"), 0):
+            report = sync_unattended(paths)
         failure = report.failure
         if report.changes or failure:
             log(paths, f"sync for the schedule: {outcome(report)}")
+    except BusyError:
+        return 0  # the last tick has not had its turn yet
     except Exception as error:
         failure = error
     if (

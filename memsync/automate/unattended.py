@@ -12,7 +12,8 @@ from memsync.sync.options import Options
 from memsync.sync.report import IN, Report
 from memsync.sync.source import Source
 
-_PATIENCE = 3600  # seconds; the run before this one may be waiting at a prompt
+# The run before this one may sit at a prompt overnight. Of each kind of caller, only one waits.
+_PATIENCE = float("inf")
 
 
 def sync_unattended(paths: Paths, *last: Source, **settings: Any) -> Report:

@@ -40,6 +40,7 @@ class Watcher:
         self._polled_at = 0.0
         self._watched = {paths.config}
         self._started = False
+        self._failure: MemsyncError | None = None  # of the remote
 
     def run(self) -> None:
         self._sync(fetch=True)
@@ -113,6 +114,9 @@ class Watcher:
                 raise
             self._tell(explained(error))
         else:
+            if not (fetch or report.published or report.failure):
+                report.failure = self._failure  # the remote was not asked, so nothing says that it has passed
+            self._failure = report.failure
             self._tell(report)
         self._started = True
         if fetch:

@@ -91,7 +91,10 @@ def print_hooks(agent: Agents = None) -> None:
     from memsync.hooking.hooks import Hooks
 
     paths, config = here()
-    _print_texts(paths, Hooks(paths, config, words(agent)).texts())
+    hooks = Hooks(paths, config, words(agent))
+    _print_texts(paths, hooks.texts())
+    for line in hooks.advice():
+        say(f"# {line}")
 
 
 @hooks_app.command("install")
@@ -116,11 +119,12 @@ def install_hooks(
     hooks = Hooks(paths, config, words(agent))
     steps = hooks.install(dry_run=dry_run)
     waits = hooks.awaits_approval()
-    code = _finish(paths, "Hooks", steps, "to add" if dry_run else "added", needs_approval=waits)
+    verb = "to add" if dry_run else "added"
+    code = _finish(paths, "Hooks", steps, verb, needs_approval=waits, advice=hooks.advice())
     if waits:
         warn(f"! {APPROVAL}")
-    if hooks.without:
-        say(f"No hooks exist for {', '.join(hooks.without)}: memsync schedule install")
+    for line in hooks.advice():
+        say(line)
     return code
 
 
@@ -156,20 +160,24 @@ def print_schedule(every: Every = EVERY, which: Which = "") -> None:
 @schedule_app.command("install")
 def install_schedule(every: Every = EVERY, which: Which = "") -> None:
     """Have this system's scheduler run a sync at intervals."""
-    done = _schedule(_set_up()[0], every, which)
+    done = _schedule(*_set_up(), every, which)
     if flags.json:
         emit(done)
 
 
-def _schedule(paths: Paths, every: str, which: str, dry_run: bool = False) -> dict[str, object]:
-    from memsync.automate import schedule
+def _schedule(
+    paths: Paths, config: Config, every: str, which: str, dry_run: bool = False
+) -> dict[str, object]:
+    from memsync.automate import schedule, timer
 
     minutes = schedule.minutes_of(every)
     scheduler = schedule.choose(paths, which)
     if not dry_run:
         schedule.install(paths, scheduler, minutes)
     say(f"Schedule  every {every}, through {scheduler.name}: {'to add' if dry_run else 'added'}")
-    return {"scheduler": scheduler.name, "minutes": minutes}
+    if unsaved := timer.unsaved_logins(config.remote):
+        warn(f"! A scheduled sync will not have {', '.join(unsaved)}; set the login up in git")
+    return {"scheduler": scheduler.name, "minutes": minutes, "unsaved": unsaved}
 
 
 @schedule_app.command("uninstall")
@@ -221,6 +229,8 @@ def offer(plan: "Setup", report: Report, *, hooks: bool, skill: bool, schedule: 
             add("Hooks", "Sync whenever an agent's session starts or ends?", ours.install)
         except (MemsyncError, OSError) as error:
             report.note(f"No hooks were added ({error})", "memsync hooks install")
+        for line in [] if schedule else ours.advice():
+            say(line)
         if ours.awaits_approval():
             report.note(APPROVAL)
     if skill:
@@ -228,7 +238,7 @@ def offer(plan: "Setup", report: Report, *, hooks: bool, skill: bool, schedule: 
         add("Skill", question, lambda dry_run: bundled.install(paths, config, dry_run=dry_run))
     if schedule:
         try:
-            report.more["schedule"] = _schedule(paths, EVERY, "", dry_run)
+            report.more["schedule"] = _schedule(paths, config, EVERY, "", dry_run)
         except (MemsyncError, OSError) as error:
             report.note(f"Nothing was scheduled ({error})", "memsync schedule install")
 
@@ -274,8 +284,9 @@ class _Teller:
         troubles = {*report.pending, *(note.text for note in report.notes)}
         failure = str(report.failure or "")
         new_trouble, new_failure = troubles - self._troubles, failure not in ("", self._failure)
+        mended = self._failure and not failure
         self._troubles |= troubles
-        if report.changes or report.published or new_trouble or new_failure:
+        if report.changes or report.published or new_trouble or new_failure or mended:
             if flags.json:
                 print(json.dumps(summary.as_json(report)), flush=True)
             say(time.strftime("%H:%M:%S"), "dim")

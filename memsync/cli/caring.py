@@ -1,5 +1,7 @@
 """doctor, uninstall and update."""
 
+import os
+
 import typer
 
 from memsync.cli.arguments import DryRun
@@ -42,6 +44,7 @@ def uninstall(dry_run: DryRun = False) -> int:
     from memsync.automate import schedule, skill
     from memsync.hooking import launcher
     from memsync.hooking.hooks import Hooks
+    from memsync.memory import layout
 
     paths, config = here()
     verb = "to remove" if dry_run else "removed"
@@ -53,12 +56,21 @@ def uninstall(dry_run: DryRun = False) -> int:
     schedulers = schedule.uninstall(paths, dry_run=dry_run)
     for name in schedulers:
         say(f"Schedule  {name}: {verb}")
-    kept = list(dict.fromkeys([paths.config, paths.data, paths.state]))
+    places = {
+        "Your entries and journal": layout.root(paths),
+        "This device's key": os.path.join(paths.data, "device.key"),
+        "The local repository": paths.local_remote,
+        "The config": paths.config,
+        "Backups": paths.backups,
+        "The state": paths.state,
+    }
+    kept = {what: path for what, path in places.items() if os.path.exists(path)}
     if flags.json:
-        emit({"hooks": as_json(hooks), "skill": as_json(skills), "schedule": schedulers, "kept": kept})
-    say(
-        f"Your agents' files stay, and so do the config, keys and backups: {', '.join(map(paths.show, kept))}"
-    )
+        removed = {"hooks": as_json(hooks), "skill": as_json(skills), "schedule": schedulers}
+        emit(removed | {"kept": list(kept.values())})
+    say("Your agents' files and the remote stay" + (", and so do these:" if kept else "."))
+    for what, path in kept.items():
+        say(f"  {what:<26}{paths.show(path)}")
     return code
 
 

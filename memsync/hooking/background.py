@@ -15,7 +15,7 @@ START, END, TURN = "session-start", "session-end", "turn-end"
 WORK = "work"
 # Set in the worker. An agent that it starts to write a summary must not set off the hooks again.
 IN_WORKER = "MEMSYNC_WORKER"
-_SUFFIX = ".request"
+SYNC, CAPTURE = "sync", "capture"  # what a request is for
 _children: "list[int]" = []
 
 
@@ -30,11 +30,16 @@ class Request:
         self.pull = True  # False: the last sync is recent enough
         self.path = ""  # the request's file, which is there until it has been served
 
-    def submit(self, paths: Paths) -> None:
+    def leave(self, paths: Paths, job: str) -> str:
+        """Put the request in a job's queue. Returns its file."""
         os.makedirs(paths.state, mode=0o700, exist_ok=True)
         os.makedirs(_queue(paths), exist_ok=True)
-        self.path = os.path.join(_queue(paths), f"{time.time_ns()}-{os.getpid()}{_SUFFIX}")
-        save(self.path, vars(self))
+        path = os.path.join(_queue(paths), f"{time.time_ns()}-{os.getpid()}.{job}")
+        save(path, vars(self))
+        return path
+
+    def submit(self, paths: Paths) -> None:
+        self.path = self.leave(paths, SYNC)
         _detach([sys.executable, "-P", "-m", "memsync", "hook", WORK])
 
     def close(self) -> None:
@@ -50,11 +55,11 @@ def request_sync(folder: str = "") -> None:
         Request(folder).submit(paths)
 
 
-def waiting(paths: Paths) -> "list[Request]":
+def waiting(paths: Paths, job: str = SYNC) -> "list[Request]":
     """The requests that have not been served, oldest first."""
     requests = []
     for name in sorted(os.listdir(_queue(paths))) if os.path.isdir(_queue(paths)) else ():
-        if name.endswith(_SUFFIX):
+        if name.endswith(f".{job}"):
             request = Request()  # one that a power cut emptied still asks for a sync
             path = os.path.join(_queue(paths), name)
             members = load(path)

@@ -1,5 +1,6 @@
 """Adding our hooks to the agents' settings, and removing them. Other hooks stay as and where they are."""
 
+import glob
 import os
 import re
 from functools import partial
@@ -17,6 +18,10 @@ from memsync.sync.agents import Agents
 from memsync.sync.places.find import expand
 
 APPROVAL = "Codex runs a hook only once you have approved it: start `codex`, and review them under /hooks"
+OPENCODE = (
+    "OpenCode gets no hook unasked, since any plugin can stall its start offline: "
+    "memsync hooks install --agent opencode"
+)
 _COMMAND_KEYS = ("command", "bash", "powershell")
 
 
@@ -29,6 +34,27 @@ class Hooks:
         self._each_turn = bool(config.get("hooks.publish_each_turn"))
         self.chosen = only or [provider.id for provider in self._agents.enabled]
         self.without = [name for name in self.chosen if all(file.agent != name for file in HOOK_FILES)]
+        self.spares_opencode = not only and "opencode" in self.chosen and not self._has_opencode_plugins()
+        if self.spares_opencode:
+            self.chosen.remove("opencode")
+
+    def _has_opencode_plugins(self) -> bool:
+        """With any plugin, OpenCode's start waits for an npm install in each of its config folders."""
+        root = self._agents.roots["opencode"]["root"]
+        if any(glob.glob(f"plugin{s}/*.[jt]s", root_dir=root) for s in ("", "s")):
+            return True
+        settings = (os.path.join(root, name) for name in ("opencode.json", "opencode.jsonc"))
+        try:
+            return any(read_key(path, "jsonc", "plugin", list) for path in settings)
+        except UnreadableError:
+            return False
+
+    def advice(self) -> list[str]:
+        """For the agents that get no hooks."""
+        lines = [OPENCODE] if self.spares_opencode else []
+        if self.without:
+            lines.append(f"No hooks exist for {', '.join(self.without)}: memsync schedule install")
+        return lines
 
     def _files(self, agents: list[str]) -> list[tuple[str, HookFile]]:
         found = []

@@ -4,10 +4,10 @@ Importing `json` would double a hook's time, so this uses the C module that `jso
 """
 
 import _json
-import _thread
 import os
 
 from memsync.hooking.background import Request
+from memsync.hooking.patience import wait_for
 
 _PATIENCE = 0.3  # seconds, for a caller that never closes the stream
 _LONGEST = 4 * 1024 * 1024
@@ -44,7 +44,6 @@ def _read_input() -> bytes:
     if os.isatty(0):
         return b""
     data = bytearray()
-    done = _thread.allocate_lock()
 
     def read() -> None:
         try:
@@ -53,11 +52,8 @@ def _read_input() -> bytes:
                     data.extend(chunk)
         except OSError:
             pass
-        done.release()
 
-    done.acquire()
-    _thread.start_new_thread(read, ())
-    done.acquire(timeout=_PATIENCE)
+    wait_for(read, _PATIENCE)
     return bytes(data)
 
 

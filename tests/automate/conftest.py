@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.automate import forked
 from tests.automate.helpers import settle
 from tests.remote.fixtures import *  # noqa: F403
 from tests.world import THREE_AGENTS
@@ -55,7 +56,9 @@ def programs(scratch_home, tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def no_worker_left(world):
+def workers(world, monkeypatch):
+    """Forks, unless the test is marked `installed` or goes through a shell. None outlasts its test."""
+    monkeypatch.setattr("tests.world._entry_point", forked.entry_point)
     yield
     for device in world.members:
         settle(device)

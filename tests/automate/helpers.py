@@ -4,6 +4,7 @@ import subprocess
 import time
 
 from memsync.local.lock import Lock
+from tests.world import CAN_FORK
 
 STATE = ".local/state/memsync"
 DEADLINE = 90  # seconds; only a failing test reaches it
@@ -17,15 +18,16 @@ def until(condition):
 
 
 def requests(device):
-    return list(device.path(f"{STATE}/requests").glob("*.request"))
+    return list(device.path(f"{STATE}/requests").glob("*[a-z]"))
 
 
 def settle(device):
     """Wait until the background worker has served every request, and let go."""
     if device.has(f"{STATE}/requests"):
         until(lambda: not requests(device))
-        with Lock(str(device.path(f"{STATE}/worker.lock")), DEADLINE):
-            pass
+        for job in ("capture", "sync"):
+            with Lock(str(device.path(f"{STATE}/{job}-worker.lock")), DEADLINE):
+                pass
 
 
 def hook(device, event, agent="claude-code", cwd="", **fields):
@@ -43,7 +45,7 @@ def context(answer):
 def make_stale(device):
     """Change a setting, so that the last sync no longer counts as recent. A start then waits for its pull."""
     name = ".config/memsync/config.toml"
-    if "[hooks]" not in device.read(name):
+    if (device.world.installed or not CAN_FORK) and "[hooks]" not in device.read(name):
         device.configure(f"[hooks]\nbudget = {DEADLINE}")
         device.sync()
     device.append(name, "\n")

@@ -2,19 +2,35 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
 
 from memsync.automate import news
+from memsync.automate.hook import _briefing
 from memsync.hooking import log
+from memsync.hooking.background import Request
 from memsync.local.lock import Lock
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
-from tests.automate.helpers import STATE, context, hook, make_stale, requests, settle, syncs, until
+from tests.automate.forked import PATIENT
+from tests.automate.helpers import (
+    DEADLINE,
+    STATE,
+    context,
+    hook,
+    make_stale,
+    requests,
+    settle,
+    shell,
+    syncs,
+    until,
+)
 from tests.world import PROGRAM, fake_token
 
 MAIN = ".claude/CLAUDE.md"
@@ -77,16 +93,15 @@ def test_nothing_is_said_when_there_is_nothing_to_say(a):
     assert hook(a, "session-start", "codex") == ""
 
 
-def test_starts_after_a_recent_sync_leave_the_remote_alone(a, world, monkeypatch):
+def test_starts_after_a_recent_sync_leave_the_remote_alone(a, world):
     a.sync()
     a.sync()
     before = world.commits()
     for number in range(2):
-        os.utime(a.path(".cache/memsync/snapshot"))
         hook(a, "session-start", session_id=f"s{number}")
         settle(a)
     assert (syncs(a), world.commits()) == ([], before)
-    os.utime(a.path(".cache/memsync/snapshot"), (time.time() - 11,) * 2)
+    os.utime(a.path(".cache/memsync/snapshot"), (time.time() - PATIENT - 1,) * 2)
     hook(a, "session-start")
     settle(a)
     assert len(syncs(a)) == 1
@@ -166,7 +181,7 @@ def test_an_agent_that_the_worker_starts_fires_no_hook(a):
 
 def test_the_worker_imports_nothing_from_the_sessions_folder(a):
     a.write("code/memsync/__init__.py", "raise SystemExit\n")
-    a.run("hook", "session-end", cwd="code")
+    assert shell(a, f"cd code && {shlex.quote(PROGRAM)} hook session-end").returncode == 0
     settle(a)
     assert len(syncs(a)) == 1
 
@@ -207,10 +222,10 @@ def test_an_edit_made_during_a_sync_is_not_missed(world, ssh_remote, asked_again
 
 def test_a_killed_worker_leaves_no_lock_and_drops_no_request(a, world):
     a.append(MAIN, "- second\n")
-    a.write(f"{STATE}/requests/1-1.request", b"")
+    a.write(f"{STATE}/requests/1-1.sync", b"")
     with Lock(str(a.path(f"{STATE}/lock"))):
         worker = subprocess.Popen([PROGRAM, "hook", "work"], env=a.environment)
-        until(lambda: a.has(f"{STATE}/worker.lock"))
+        until(lambda: a.has(f"{STATE}/sync-worker.lock"))
         worker.send_signal(signal.SIGKILL)
         worker.wait()
     assert len(requests(a)) == 1
@@ -283,10 +298,7 @@ def test_the_start_hook_hands_over_the_briefing(a, b):
     assert "medlar" in context(hook(b, "session-start"))
 
 
-@pytest.mark.parametrize("capture", [True, False])
-def test_a_session_is_captured_only_when_asked(a, world, capture):
-    if capture:
-        a.configure("[hooks]\ncapture = true")
+def end_a_session(a):
     folder = a.project().removesuffix("/memory")
     common = {"cwd": str(a.path("code/api")), "sessionId": "s1", "timestamp": "2027-01-02T12:00:00Z"}
     said = {"user": "Speed up the quince importer", "assistant": "It is twice as fast now."}
@@ -295,5 +307,38 @@ def test_a_session_is_captured_only_when_asked(a, world, capture):
     ]
     transcript = a.write(f"{folder}/s1.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
     hook(a, "session-end", cwd="code/api", transcript_path=str(transcript))
+
+
+@pytest.mark.parametrize("capture", [True, False])
+def test_a_session_is_captured_only_when_asked(a, world, capture):
+    if capture:
+        a.configure("[hooks]\ncapture = true")
+    end_a_session(a)
     settle(a)
     assert (b"quince importer" in world.everything()) == capture
+
+
+def test_a_slow_summary_holds_up_no_sync(a, world):
+    began, go = world.root / "began", world.root / "go"
+    script = f": > {began}; while [ ! -e {go} ]; do sleep 0.05; done; echo About the medlar"
+    a.environment["PATH"] += os.pathsep + os.defpath
+    a.configure(f"[hooks]\ncapture = true\n[capture]\ncommand = {json.dumps(['sh', '-c', script])}")
+    try:
+        end_a_session(a)
+        until(began.exists)
+        a.append(MAIN, "- meanwhile\n")
+        hook(a, "session-end", "codex")
+        until(lambda: b"- meanwhile" in world.everything())
+    finally:
+        go.touch()
+    settle(a)
+    assert b"About the medlar" in world.everything()
+
+
+def test_a_start_does_not_wait_for_a_slow_briefing(monkeypatch):
+    paths, go = Paths.find(), threading.Event()
+    os.makedirs(paths.state)
+    monkeypatch.setattr("memsync.memory.briefing.for_hook", lambda *_: str(go.wait(DEADLINE)))
+    assert _briefing(paths, Request(), 0.01) == ""
+    go.set()
+    assert _briefing(paths, Request(), DEADLINE) == "True"

@@ -102,6 +102,23 @@ def test_every_agent_with_hooks_gets_them_and_loses_them(a):
     assert not a.has(".copilot/hooks/memsync.json")
 
 
+@pytest.mark.parametrize(
+    ("theirs", "text"), [("", ""), ("plugins/mine.ts", ""), ("opencode.jsonc", '{"plugin": ["mine"]} // x')]
+)
+def test_opencode_gets_no_first_plugin_unasked(world, theirs, text):
+    (a,) = world.devices("a")
+    ours = ".config/opencode/plugins/memsync.js"
+    if theirs:
+        a.write(f".config/opencode/{theirs}", text)
+    said = plain_setup(a, providers="opencode")
+    assert a.has(ours) == bool(theirs) == ("hooks install --agent opencode" not in said)
+    a.run("doctor")
+    if not theirs:
+        a.run("hooks", "install", "--agent", "opencode")
+        a.run("hooks", "install", "--each-turn")
+        assert "eachTurn = true" in a.read(ours)
+
+
 def test_publishing_after_each_turn(a, world):
     a.run("hooks", "install", "--each-turn")
     a.append(".claude/CLAUDE.md", "- in one turn\n")
@@ -182,6 +199,8 @@ def test_uninstall_leaves_the_users_files(a, programs):
     plain_setup(a, "--schedule")
     installed = a.files()
     assert a.json("uninstall", "--dry-run")["schedule"] == ["cron"] and a.files() == installed
-    a.run("uninstall")
+    a.run("save", "--type", "fact", "--topic", "fruit", "Medlars ripen late.")
+    said = a.run("uninstall")
+    assert "~/.local/share/memsync/memory\n" in said and "~/.local/share/memsync/device.key\n" in said
     assert {path: data for path, (data, _) in a.files().items()} == before
     assert (programs.folder / "crontab.state").read_text() == "" and not a.has(launcher.LINK[2:])

@@ -2,7 +2,8 @@ import plistlib
 
 import pytest
 
-from tests.automate.helpers import shell
+from memsync.local.lock import Lock
+from tests.automate.helpers import STATE, shell
 
 THEIRS = b"MAILTO=me\n# caf\xe9\n\n0 3 * * * backup --all"
 
@@ -48,7 +49,8 @@ def test_the_line_syncs_silently_in_crons_bare_environment(world, crontab, https
         "ALL_PROXY": f"http://me:pw@127.0.0.1:{https_remote.relay.port}",
     }
     a.environment["NO_PROXY"] = "127.0.0.1"
-    a.run("setup", https_remote.url, "--providers", "claude-code", "--yes", "--schedule")
+    said = a.run("setup", https_remote.url, "--providers", "claude-code", "--yes", "--schedule")
+    assert "will not have MEMSYNC_TOKEN, ALL_PROXY" in said
     saved = a.read(".local/share/memsync/schedule.json")
     assert https_remote.server.password not in saved and "me:pw" not in saved
     a.write("claude/CLAUDE.md", "- by cron\n")
@@ -67,6 +69,13 @@ def test_the_line_syncs_silently_in_crons_bare_environment(world, crontab, https
     assert done.returncode == 5 and "refused the login" in done.stderr and done.stderr.count("\n") == 1
 
 
+def test_ticks_do_not_pile_up_behind_a_run_that_waits(a, world):
+    a.append(".claude/CLAUDE.md", "- second\n")
+    with Lock(str(a.path(f"{STATE}/timer.lock"))), Lock(str(a.path(f"{STATE}/lock"))):
+        assert a.run("hook", "timer") == ""
+    assert a.run("hook", "timer") == "" and b"- second" in world.everything()
+
+
 def test_systemd_is_preferred_and_replaces_cron(a, crontab, programs):
     a.run("schedule", "install")
     programs.add("systemctl")
@@ -82,7 +91,7 @@ def test_systemd_is_preferred_and_replaces_cron(a, crontab, programs):
 def test_cron_is_used_where_systemd_has_no_user_manager(a, crontab, programs):
     programs.add("systemctl")
     (programs.folder / "systemctl.broken").touch()
-    assert a.json("schedule", "install") == {"scheduler": "cron", "minutes": 15}
+    assert a.json("schedule", "install") == {"scheduler": "cron", "minutes": 15, "unsaved": []}
 
 
 def test_launchd(a, programs):

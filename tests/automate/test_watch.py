@@ -57,7 +57,12 @@ def test_the_remote_is_polled_and_its_loss_survived(a, b, world):
         b.append(MAIN, "- while away\n")
         until(lambda: any(report["remote_error"] for report in reports()))
         away.rename(world.remote)
+        until(lambda: not reports()[-1]["remote_error"])
         published(world, "while away")
+        # With nothing to publish, too, it says when the remote is back.
+        for old, new, failing in ((world.remote, away, True), (away, world.remote, False)):
+            old.rename(new)
+            until(lambda failing=failing: bool(reports()[-1]["remote_error"]) == failing)
 
 
 def test_a_broken_config_is_survived(a, world):

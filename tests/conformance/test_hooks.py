@@ -28,6 +28,7 @@ def pair(world, sandbox):
             device.write(MAIN[agent], "- Be brief.\n")
             device.run("setup", world.remote, "--name", device.name, "--providers", agent, "--yes")
             world.joined(device)
+            device.run("hooks", "install", "--agent", agent)  # OpenCode's come only when named
             make_stale(device)  # on a busy machine, two seconds are not always enough
             if agent == "codex":
                 approve(sandbox, device)
@@ -90,10 +91,16 @@ def test_every_hook_fires_and_what_arrives_reaches_the_model(world, sandbox, pai
     a.run("save", "--type", "decision", "--topic", "storage", "Backups go to the medlar bucket.")
     settle(a)
     a.sync()
-    # With any plugin, OpenCode first tries to install a package, and retries for over a minute.
-    prompt = sandbox.turn(b, agent, cwd=PROJECT, env={"npm_config_fetch_retries": "0"}).prompt
+    prompt = sandbox.turn(b, agent, cwd=PROJECT).prompt
     assert prompt.count(NOTE) == 1
     assert "medlar" in prompt  # the briefing, which only the hook's answer can bring
     settle(b)
     for event in ("session-start", "turn-end", "session-end"):
         assert f"{event} {agent}" in "\n".join(syncs(b))
+
+
+def test_after_setup_opencode_waits_for_no_install(world, sandbox):
+    (a,) = world.devices("a")
+    a.setup(providers="opencode", extras=True)
+    # With a plugin, it would retry for longer than the harness waits.
+    sandbox.turn(a, "opencode", env={"npm_config_offline": "false", "npm_config_fetch_retries": "99"})
