@@ -20,13 +20,15 @@ from memsync.cli.memory_common import (
 )
 from memsync.cli.terminal import emit, say
 
-app = typer.Typer(help="Record and follow work across agents and devices.")
+app = typer.Typer()
+commands = typer.Typer(help="Record and follow work across agents and devices.")
+app.add_typer(commands, name="journal")
 
 Task = Annotated[str, typer.Option("--task", metavar="NAME", help="The task's name.")]
 _COLUMNS = ("id", "time", "kind", "task", "phase", "status", "agent", "device", "project", "text")
 
 
-@app.command(context_settings=FREE_TEXT)
+@commands.command(context_settings=FREE_TEXT)
 def append(
     task: Task,
     phase: Annotated[str, typer.Option("--phase", metavar="PHASE", help="start, step, fail or done.")],
@@ -44,7 +46,7 @@ def append(
         done({"id": entry.id, "task": task, "phase": phase}, f"Journalled {task}: {phase}.")
 
 
-@app.command()
+@commands.command()
 def status(form: Format = "text") -> None:
     """Show open failures, and what is in progress where."""
     from memsync.memory import recall
@@ -66,13 +68,13 @@ def status(form: Format = "text") -> None:
                 _show(row, "  ")
 
 
-@app.command()
+@commands.command()
 def read(task: Task, project: Project = "", form: Format = "text") -> None:
     """Print every event of a task, oldest first."""
     _events(form, 0, topic=task, project=project)
 
 
-@app.command()
+@commands.command()
 def tail(
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many events.")] = 20,
     project: Project = "",
@@ -82,7 +84,7 @@ def tail(
     _events(form, limit, project=project)
 
 
-@app.command()
+@commands.command()
 def log(
     since: Since = "7d",
     project: Project = "",

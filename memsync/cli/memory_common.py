@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memsync.cli.arguments import words
 from memsync.cli.running import here, working_folder
 from memsync.cli.terminal import emit, flags, say
 from memsync.errors import USAGE, MemsyncError
+from memsync.local.config import require_setup
 
 if TYPE_CHECKING:
     from memsync.memory.here import Here
 
 Row = dict[str, Any]
+_FORMATS = ("text", "tsv", "json")
 
 Agent = Annotated[str, typer.Option("--agent", metavar="ID", help="The agent that is calling.")]
 Before = Annotated[str, typer.Option(metavar="TIME", help="Only what is older than this.")]
@@ -45,7 +46,6 @@ FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 @contextlib.contextmanager
 def opened(agent: str = "", *, changes: bool = False) -> Iterator["Here"]:
     from memsync.memory import here as memory
-    from memsync.sync.pipeline import require_setup
 
     (paths, config), folder = here(), working_folder()
     require_setup(config, folder)
@@ -64,6 +64,10 @@ def given_text(arguments: list[str] | None, *, from_input: bool = True) -> str:
         mistyped = (each for each in arguments if each.startswith("--") and len(each.split()) == 1)
         if "--" not in sys.argv and (option := next(mistyped, None)):
             raise MemsyncError(f"No such option: {option}. To keep it as text, put -- before the text", USAGE)
+        # In `use git push -q here`, memsync's own option has taken a word of the text.
+        runs = (sys.argv[start : start + len(arguments)] for start in range(len(sys.argv)))
+        if arguments not in runs and "--" not in sys.argv:
+            raise MemsyncError("an option stands inside the text; put the text in quotes, or after --", USAGE)
         return " ".join(arguments)
     if not arguments and (not from_input or not sys.stdin or sys.stdin.isatty()):
         return ""
@@ -73,7 +77,9 @@ def given_text(arguments: list[str] | None, *, from_input: bool = True) -> str:
 
 
 def chosen_format(form: str) -> str:
-    flags.json |= "".join(words([form], "--format", ("text", "tsv", "json"))) == "json"
+    if form not in _FORMATS:
+        raise MemsyncError(f"--format takes {', '.join(_FORMATS)}, not `{form}`", USAGE)
+    flags.json |= form == "json"
     return "json" if flags.json else form
 
 

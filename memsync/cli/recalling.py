@@ -23,6 +23,7 @@ from memsync.cli.memory_common import (
 from memsync.cli.running import here, options, sync_and_show
 from memsync.cli.terminal import say
 from memsync.errors import USAGE, MemsyncError
+from memsync.local.config import require_setup
 
 app = typer.Typer()
 
@@ -102,7 +103,6 @@ def profile(
     ] = None,
 ) -> int:
     """Show or set what every agent is told about itself and you. An empty value removes one."""
-    from memsync.sync.pipeline import require_setup
 
     _, config = here()
     require_setup(config)
@@ -127,7 +127,6 @@ def serve(
     from importlib.util import find_spec
 
     from memsync.memory import registering
-    from memsync.sync.pipeline import require_setup
 
     require_setup(here()[1])
     if register and unregister:

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsync.cli import journalling, recalling
 from memsync.cli.memory_common import (
     FREE_TEXT,
     Agent,
@@ -83,7 +82,12 @@ def read(
 
 @app.command("list")
 def list_(
-    type_: Type = "", scope: Scope = "", project: Project = "", since: Since = "", form: Format = "text"
+    type_: Type = "",
+    scope: Scope = "",
+    project: Project = "",
+    since: Since = "",
+    before: Before = "",
+    form: Format = "text",
 ) -> None:
     """List the topics, the last changed first."""
     from memsync.memory import recall
@@ -96,7 +100,7 @@ def list_(
     form = chosen_format(form)
     with opened() as here:
         rows = recall.listing(
-            here, recall.filter_of(here, type=type_, scope=scope, project=project, since=since)
+            here, recall.filter_of(here, type=type_, scope=scope, project=project, since=since, before=before)
         )
     columns = ("topic", "entries", "last_updated", "types", "scope", "pinned")
     show_rows(rows, form, columns, show, "There are no topics. Start one with `memsync save`.")
@@ -191,7 +195,3 @@ def pin(
     with opened(changes=True) as here:
         topics.pin(here, _chosen(here, [], topic=topic, scope=scope), not off)
         done({"topic": topic, "pinned": not off}, f"{'Unpinned' if off else 'Pinned'} {topic}.")
-
-
-app.add_typer(recalling.app)
-app.add_typer(journalling.app, name="journal")

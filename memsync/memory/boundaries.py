@@ -60,7 +60,7 @@ def _journal(run: Run, last: dict[str, Boundary], boundary: Boundary) -> None:
         shelf = here.own_shelf(layout.JOURNAL)
         status, text = (UNFINISHED, "The session stopped without ending.") if phase == "fail" else ("", "")
         journal.write(
-            shelf, replace(here.entry(shelf, text, phase=phase, session=session, status=status), at=at)
+            here, shelf, replace(here.entry(shelf, text, phase=phase, session=session, status=status), at=at)
         )
 
 

@@ -19,7 +19,8 @@ _HOOK_SECONDS = 0.4  # for catching up, after which the hook uses what has been 
 _LINE = 300
 _PINNED_LINES = 20
 _RECENT_DAYS = {index.BOUNDARY: 7, layout.JOURNAL: 30}
-_TITLE = "# Shared memory (memsync)"
+_LABEL = 100
+_TITLE = "# Shared memory (memsync)\nNotes saved earlier, with their origins. The user's word comes first."
 _FOOTER = "More: `memsync search WORDS`. Keep something: `memsync save --type TYPE --topic NAME TEXT`."
 _MINE = f"{index.IN_REACH} AND (scope NOT LIKE 'agent:%' OR scope = 'agent:' || :agent)"
 
@@ -124,7 +125,9 @@ class _Briefing:
         return self._tell(self._newest(condition, limit))
 
     def _tell(self, ids: "list[int]") -> "list[str]":
-        query = "SELECT substr(text, 1, 2000), id, kind, topic, agent, device, status FROM docs WHERE id = ?"
+        # Whoever can commit to a checkout writes its entries, origins and all.
+        origin = "iif(tree = '', agent, 'from the repository'), iif(tree = '', device, '')"
+        query = f"SELECT substr(text, 1, 2000), id, kind, topic, {origin}, status FROM docs WHERE id = ?"
         new = [doc_id for doc_id in ids if doc_id not in self._told]
         self._told.update(new)
         rows = (row for doc_id in new for row in self._db.execute(query, (doc_id,)))
@@ -178,13 +181,16 @@ class _Briefing:
 
 
 def _line(text: str, doc_id: int, kind: str, topic: str, agent: str, device: str, status: str) -> str:
-    flat = " ".join(text.split())
-    flat = flat if len(flat) <= _LINE else flat[: _LINE - 1] + "…"
+    flat = _cut(" ".join(text.split()), _LINE)
     label = "" if kind in (index.BOUNDARY, layout.SESSION) else topic
     label += f" [{status}]" if status and kind == layout.JOURNAL else ""
     when = local_time(doc_id >> index.TIME_SHIFT)
-    origin = ", ".join(filter(None, (" on ".join(filter(None, (agent, device))), when)))
-    return f"- {': '.join(filter(None, (label, flat)))} ({origin})"
+    origin = ", ".join(filter(None, (_cut(" on ".join(filter(None, (agent, device))), _LABEL), when)))
+    return f"- {': '.join(filter(None, (_cut(label, _LABEL), flat)))} ({origin})"
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def _fitted(sections: "dict[str, list[str]]", budget: int) -> str:
@@ -209,4 +215,4 @@ def _fitted(sections: "dict[str, list[str]]", budget: int) -> str:
     while sum(map(take, sections)):
         pass
     blocks = ["\n".join([f"## {name}", *lines] if name else lines) for name, lines in chosen.items() if lines]
-    return "\n\n".join([_TITLE, *blocks, _FOOTER]) if blocks else ""
+    return "\n\n".join([_TITLE, *blocks, _FOOTER]) if room >= 0 and any(sections.values()) else ""

@@ -4,6 +4,7 @@ import re
 import sqlite3
 import unicodedata
 import zlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ _UNSPACED = (
 )
 _LAST_TIME = (1 << 63 - TIME_SHIFT) - 2
 _BATCH = 5000
+_BREAKS = r"[\x00-\x1f\x7f-\x9f\u2028\u2029]"
+WORD = r"[^\W_]+"
 
 
 class Doc(NamedTuple):
@@ -58,6 +61,7 @@ class Found(NamedTuple):
 
 
 _COLUMNS = ", ".join(Doc._fields)
+_INDEXED = "rowid, title, body, facets, stress, strong"
 
 
 def select(db: sqlite3.Connection, rest: str, values: Mapping[str, Any]) -> list[Found]:
@@ -71,7 +75,14 @@ def first_id(at: int) -> int:
     return min(max(at, 0), _LAST_TIME) << TIME_SHIFT
 
 
+def row_limit(limit: int) -> int:
+    """For a query. 0 is all, and so is a number that SQLite cannot hold."""
+    return limit if 0 < limit < 1 << 63 else -1
+
+
 def tokenised(text: str) -> str:
+    if "++" in text or "#" in text:  # or C, C++ and C# would be one word
+        text = re.sub(r"(?i)\b([cf])#", r"\1sharp ", re.sub(r"(?i)\b([cg])\+\+", r"\1plusplus ", text))
     if text.isascii():
         return text
     return re.sub(_UNSPACED, r" \g<0> ", unicodedata.normalize("NFKC", text))
@@ -84,9 +95,31 @@ def facet(name: str, value: str) -> str:
     return f"0f{zlib.crc32(data):x}{zlib.adler32(data):x}0"
 
 
-def _words(doc: Doc) -> tuple[str, str, str]:
+def _stressed(title: str, body: str) -> tuple[str, str]:
+    """The words that are frequent for the text's length, and those that are very much so."""
+    words = re.findall(WORD, body.lower())
+    counts = Counter(words).items()
+    often, very_often = min(1 + len(words) // 10, 10), min(2 + len(words) // 6, 20)
+    stress = [word for word, times in counts if times >= often]
+    strong = [word for word, times in counts if times >= very_often]
+    return " ".join([title, *stress]), " ".join([title, *strong])
+
+
+def _words(doc: Doc) -> tuple[str, ...]:
     facets = (facet(name, getattr(doc, name)) for name in ("kind", "scope", "project", "topic", "type"))
-    return tokenised(doc.topic), tokenised(doc.text), " ".join(facets)
+    title, body = tokenised(doc.topic), tokenised(doc.text)
+    return title, body, " ".join(facets), *_stressed(title, body)
+
+
+def _tidied(doc: Doc) -> Doc:
+    """Labels come from other devices and from cloned files, and must not start a line of their own."""
+    if "".join(doc[:-1]).isprintable():
+        return doc
+    labels = {
+        name: getattr(doc, name)
+        for name in ("scope", "topic", "type", "agent", "device", "status", "project")
+    }
+    return doc._replace(**{name: re.sub(_BREAKS, " ", value) for name, value in labels.items()})
 
 
 class Writer:
@@ -112,7 +145,7 @@ class Writer:
         for doc_id in sorted(doc_id for mark, doc_id in held.items() if mark not in marks):
             self._remove(doc_id)
         for mark, at, doc in make([mark for mark in marks if mark not in held]):
-            self._add(source, mark, at, doc)
+            self._add(source, mark, at, _tidied(doc))
         if len(self._unindexed) > _BATCH:
             self.flush()
 
@@ -135,7 +168,7 @@ class Writer:
         self._db.execute("DELETE FROM docs WHERE id = ?", (doc_id,))
         self._touch(found.doc)
         if found.doc.kind not in (PIN, BOUNDARY):
-            command = "INSERT INTO words (words, rowid, title, body, facets) VALUES ('delete', ?, ?, ?, ?)"
+            command = f"INSERT INTO words (words, {_INDEXED}) VALUES ('delete', ?, ?, ?, ?, ?, ?)"
             self._db.execute(command, (doc_id, *_words(found.doc)))
 
     def _touch(self, doc: Doc) -> None:
@@ -146,7 +179,7 @@ class Writer:
         db = self._db
         # FTS5 starts a new segment whenever an id is lower than the one before.
         rows = ((doc_id, *_words(doc)) for doc_id, doc in sorted(self._unindexed))
-        db.executemany("INSERT INTO words (rowid, title, body, facets) VALUES (?, ?, ?, ?)", rows)
+        db.executemany(f"INSERT INTO words ({_INDEXED}) VALUES (?, ?, ?, ?, ?, ?)", rows)
         task = "project = ?1 AND kind = ?2 AND topic = ?3"
         last = f"SELECT id, type FROM docs INDEXED BY by_topic WHERE {task} ORDER BY id DESC LIMIT 1"
         db.executemany(f"DELETE FROM open WHERE {task}", self._tasks)

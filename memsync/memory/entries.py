@@ -29,6 +29,8 @@ ID_LENGTH = 12
 _HEADER = r"## (\d{4}-\d\d-\d\d[^\[\n]{0,30}?) \[(\w+=.*)\][ \t]*$"
 # What would end an entry, or hide the entries after it. In a fence only a whole header does.
 _STRUCTURE = r"\\*(?:##?(?:\s|$)|\s*<!--\s*/?memsync:(?:only|hidden))"
+_PIN = r"[ \t]*<!-- *pinned *-->[ \t]*"
+_EDITED = r" edited=[^\s\]]+"
 _MARKS = r"(?m)^(?:## |[ \t]*(?:```|~~~)).*"
 
 
@@ -75,15 +77,34 @@ def sections(text: str, name: str) -> list[Section]:
             seen[entry_id] += 1
             repeats = seen[entry_id]
             starts.append((id_from(entry_id, str(repeats)) if repeats > 1 else entry_id, mark.start()))
-    title = re.match(rf"(?:(?:# .*|{PINNED}|[ \t]*)\n)*", text)
+    title = re.match(rf"(?:(?:# .*|{_PIN}|[ \t]*)\n)*", text)
     if title and title.end() < (starts[0][1] if starts else len(text)):
         starts.insert(0, (id_from(name), title.end()))  # what a person wrote above the first heading
     ends = [start for _, start in starts[1:]] + [len(text)]
     return [Section(*start, end) for start, end in zip(starts, ends, strict=False)]
 
 
+def versions(text: str) -> dict[tuple[str, str], Section]:
+    """The entries whose headings have an id, by that and the mark of their last `edit`."""
+    found = {}
+    for section in sections(text, ""):
+        heading = text[section.start : section.end].partition("\n")[0]
+        if "id=" in heading:
+            found[section.id, "".join(re.findall(_EDITED, heading))] = section
+    return found
+
+
+def marked_as_edited(section: str, at: int) -> str:
+    """With a new heading it is a new entry to a merge, and stays whole whatever another device did to it."""
+    heading, _, body = section.partition("\n")
+    heading = re.sub(
+        r"\bid=[\w-]+", rf"\g<0> edited={format_time(at)}", re.sub(_EDITED, "", heading), count=1
+    )
+    return f"{heading}\n{body}"
+
+
 def is_pinned(text: str) -> bool:
-    return PINNED in text.partition("\n## ")[0].split("\n")
+    return bool(re.search(rf"(?m)^{_PIN}$", text.partition("\n## ")[0]))
 
 
 def with_pin(text: str, pinned: bool) -> str:
@@ -91,7 +112,7 @@ def with_pin(text: str, pinned: bool) -> str:
         return text
     if not pinned:
         top, mark, rest = text.partition("\n## ")
-        return re.sub(rf"(?m)^{PINNED}\n", "", top + mark[:1]) + mark[1:] + rest
+        return re.sub(rf"(?m)^{_PIN}\n", "", top + mark[:1]) + mark[1:] + rest
     title = text.find("\n") + 1 if text.startswith("# ") else 0
     return f"{text[:title]}{PINNED}\n{text[title:]}"
 
@@ -164,7 +185,7 @@ def _closed(text: str) -> str:
 
 def private_spans(text: str) -> list[tuple[int, int]]:
     lowered = text.lower()
-    if "<private>" not in lowered and "memsync:local" not in lowered:
+    if "<private" not in lowered and "memsync:" not in lowered:
         return []  # spares loading the secret finder's libraries
     from memsync.redact.kept import kept_spans
 

@@ -14,7 +14,7 @@ from memsync.local.paths import Paths
 from memsync.local.writes import flush, read_if_there, replace_file
 from memsync.memory import entries, layout
 from memsync.memory.shelves import TEAM, Shelf
-from memsync.model.keys import Key, Scope
+from memsync.model.keys import Key
 
 # Saving, merging and indexing each cost what one part holds, however long the topic is.
 PART_BYTES = 128 << 10
@@ -52,7 +52,7 @@ def read(path: str) -> str:
         return decode(read_if_there(path) or b"")[0]
 
 
-def append(shelf: Shelf, topic: str, sections: Iterable[str]) -> str:
+def append(shelf: Shelf, topic: str, sections: Iterable[str], is_purged: Callable[[Key], bool]) -> str:
     """Add rendered entries to a topic's end, under `locked`. Returns the last file written."""
     if shelf.tier == TEAM and os.path.realpath(shelf.folder) != shelf.folder:
         raise MemsyncError(f"{shelf.folder} is behind a link, which memsync does not follow in a checkout")
@@ -72,7 +72,8 @@ def append(shelf: Shelf, topic: str, sections: Iterable[str]) -> str:
 
     while waiting:
         path = os.path.join(shelf.folder, f"{topic}.md" if number == 1 else f"{topic}.{number}.md")
-        if not (shelf.tier == TEAM and os.path.islink(path)):
+        # A file that has been purged no longer syncs, so the topic goes on in the next.
+        if not (os.path.islink(path) if shelf.tier == TEAM else is_purged(shelf.key(path))):
             change(path, fill)
         number += 1
     return path
@@ -124,10 +125,9 @@ def check_no_span_is_cut(path: str, text: str, sections: list[entries.Section]) 
 
 def _back_up(paths: Paths, shelf: Shelf, path: str) -> None:
     name, backup = os.path.basename(path), Backup(paths.backups, time.time_ns() // 1_000_000)
-    key = Key(str(Scope(shelf.tier, shelf.owner)), shelf.kind, name)
     place = f"{shelf.kind}:{os.path.realpath(shelf.folder)}"
     copy = backup.copy(path, read_if_there(path) or b"")
-    flush(backup.index([Saved(backup.id, path, copy, str(key), place, name, False, "", [])]))
+    flush(backup.index([Saved(backup.id, path, copy, str(shelf.key(path)), place, name, False, "", [])]))
 
 
 def shortened_note(path: str) -> str:

@@ -3,21 +3,19 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.local import git
-from memsync.local.config import Config, initialised_root
-from memsync.local.paths import Paths, is_within
-from memsync.local.stamps import identity
+from memsync.local.config import Config
+from memsync.local.paths import Paths
 from memsync.local.state import State
 from memsync.memory import layout, shelves
 from memsync.memory.entries import Entry, clean, new_id
 from memsync.memory.shelves import AGENT, KEPT, LOCAL, TEAM, Shelf
 from memsync.model.keys import GLOBAL
 from memsync.sync.options import Options
-from memsync.sync.projects import Checkout, Projects, is_kept
+from memsync.sync.projects import Checkout, Projects
 from memsync.sync.run import Run
 
 SCOPES = "global, project, project-local or agent:ID"
@@ -31,31 +29,6 @@ _AGENT_VARIABLES = {
 }
 
 
-class _Lookup(Projects):
-    def checkout(self, folder: str) -> Checkout | None:
-        run = self._run
-        tree = git.find_tree(folder)
-        if not tree.git_dir:
-            # The checkout may be gone by now, as when an old session is captured.
-            roots = [root for root in self._known if is_within(folder, root) and root != run.paths.home]
-            root = initialised_root(folder) or max(roots, key=len, default="")
-            if not root and not is_kept(run.config, folder):
-                return None
-            tree = git.Tree(root or folder)
-        root = tree.main_root
-        known = self._known.get(root, {})
-        remotes = self._remotes_of(tree) if tree.git_dir else known.get("remotes", [])
-        own = self._own_id(root, remotes)
-        if known.get("id") and known["id"] != own and self._is_same_clone(tree, known):
-            own = known["id"]  # its remote was renamed, and the next sync makes that an alias
-        project = run.choices.project(own)
-        kept = not run.config.remote or is_kept(run.config, project, own, *remotes, root)
-        return Checkout(root, [tree], id=project, kept=kept)
-
-    def _is_same_clone(self, tree: git.Tree, known: dict[str, object]) -> bool:
-        return known["identity"] == identity(tree.common_dir or tree.root)
-
-
 class Here:
     def __init__(self, run: Run, folder: str, agent: str = "") -> None:
         self.run = run
@@ -65,11 +38,16 @@ class Here:
 
     @cached_property
     def checkout(self) -> Checkout | None:
-        return _Lookup(self.run).checkout(self.folder) if self.folder else None
+        return Projects(self.run).look_up(self.folder) if self.folder else None
 
     @property
     def project(self) -> str:
         return self.checkout.id if self.checkout else ""
+
+    @property
+    def public_project(self) -> str:
+        """The project, if its name may leave this device."""
+        return "" if not self.checkout or self.checkout.kept else self.project
 
     @property
     def team(self) -> Shelf | None:
@@ -99,10 +77,18 @@ class Here:
 
     def entry(self, shelf: Shelf, text: str, **labels: str) -> Entry:
         """A new entry. It names its project where the shelf does not, unless that is kept local."""
-        named = self.checkout and not self.checkout.kept and not shelf.project
         labels["device"] = self.run.device.name
         now = time.time_ns() // 1_000_000
-        return Entry(new_id(), now, clean(text), labels, self.agent, self.project if named else "")
+        return Entry(
+            new_id(), now, clean(text), labels, self.agent, "" if shelf.project else self.public_project
+        )
+
+    def append(self, shelf: Shelf, topic: str, sections: Iterable[str]) -> str:
+        from memsync.memory import files
+        from memsync.sync.purge import covers, rules_of
+
+        rules = rules_of(self.run)
+        return files.append(shelf, topic, sections, lambda key: any(covers(rule, key) for rule in rules))
 
 
 def _calling_agent() -> str:

@@ -6,7 +6,9 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
+from functools import cached_property
 from hashlib import blake2b
+from typing import TYPE_CHECKING
 
 from memsync.errors import MemsyncError, UnreadableError, cause
 from memsync.local.stamps import identity, stamp_of
@@ -15,7 +17,11 @@ from memsync.memory import entries, files, index, layout, profile, shelves
 from memsync.memory.documents import Doc, Writer
 from memsync.memory.shelves import TEAM, Shelf
 from memsync.model.keys import Key, Scope
+from memsync.sync.purge import Sieve
 from memsync.sync.run import Run
+
+if TYPE_CHECKING:
+    from memsync.sync.purge import Sieve
 
 CLAUDE_MEM = "claude-mem"
 ITEM_KINDS = ("instructions", "import", "rule", "note", "skill", "subagent", "command", CLAUDE_MEM)
@@ -70,6 +76,13 @@ class _Refresh:
         self._db = db
         self._deadline = deadline
         self._writer = Writer(db)
+        self._sieve = Sieve(run)
+
+    @cached_property
+    def _sieve(self) -> "Sieve":
+        from memsync.sync.purge import Sieve
+
+        return Sieve(self._run)
 
     def masks_hold(self) -> bool:
         """Whether what is indexed would still be masked and filed as it was."""
@@ -138,8 +151,15 @@ class _Refresh:
         from memsync.formats.text import decode
         from memsync.sync.places.files import MAX_MARKDOWN_BYTES, read_file
 
+        if shelf.tier != TEAM and self._sieve.bans(shelf.key(path)):
+            self._writer.update(path, stamp, (), lambda marks: ())
+            return
         data, status, _ = read_file(path, MAX_MARKDOWN_BYTES)
         text = decode(data)[0]
+        if self._sieve.values_in(text.encode()):  # a purge leaves the file as it is
+            text = self._sieve.masked(text)
+        if self._sieve.values_in(data):  # a purge leaves files as they are
+            text = self._sieve.masked(text)
         project = shelf.project and self._run.choices.project(shelf.project)
         tree = shelf.folder if shelf.tier == TEAM else ""
         base = Doc(shelf.kind, shelf.scope, project, tree, files.split_name(path)[0])
@@ -176,8 +196,10 @@ class _Refresh:
 
     def _items(self) -> bool:
         run, db = self._run, self._db
-        born = identity(database_path(run.paths.state))
-        state, seq = index.get(db, "feed", (born, 0))
+        path = database_path(run.paths.state)
+        stamp = stamp_of(path)
+        last, state, seq = index.get(db, "feed", ("", "", 0))
+        born = state if stamp and stamp == last else identity(path)  # which takes longer to tell
         if (
             state != born
             or seq > run.state.db.execute("SELECT coalesce(max(seq), 0) FROM items").fetchone()[0]
@@ -194,7 +216,7 @@ class _Refresh:
             if kind in ITEM_KINDS:
                 self._item(Key(scope, kind, name), deleted)
             seq = its_seq
-        index.put(db, "feed", (born, seq))
+        index.put(db, "feed", (stamp, born, seq))
         return done
 
     def _item(self, key: Key, deleted: bool) -> None:

@@ -6,7 +6,7 @@ import time
 
 from memsync.errors import USAGE, MemsyncError
 from memsync.memory import entries, files, layout
-from memsync.memory.documents import Found, select
+from memsync.memory.documents import Found, row_limit, select
 from memsync.memory.entries import Entry
 from memsync.memory.here import Here
 from memsync.memory.index import BOUNDARY
@@ -26,16 +26,18 @@ def append(here: Here, task: str, phase: str, text: str, status: str = "") -> En
         raise MemsyncError(
             f"a task's name and its status are each one line of 1 to {_NAME_LENGTH} characters", USAGE
         )
+    if entries.private_spans(f"{task} {status}"):
+        raise MemsyncError("a task's name and its status cannot be private; put that span in the text", USAGE)
     shelf = here.own_shelf(layout.JOURNAL)
     entry = here.entry(shelf, text, phase=phase, task=task, status=status)
     with files.locked(here.paths):
         entry.at = max(entry.at, _last_time(shelf, entry) + 1)
-        write(shelf, entry)
+        write(here, shelf, entry)
     return entry
 
 
-def write(shelf: Shelf, entry: Entry) -> None:
-    files.append(shelf, _month(entry.at), [entries.render(entry)])
+def write(here: Here, shelf: Shelf, entry: Entry) -> None:
+    here.append(shelf, _month(entry.at), [entries.render(entry)])
 
 
 def _month(at: int) -> str:
@@ -68,4 +70,4 @@ def events(db: sqlite3.Connection, wanted: Filter, limit: int, kinds: tuple[str,
     """The last `limit` documents of these kinds, oldest first. 0 is all."""
     listed = ", ".join(f"'{kind}'" for kind in kinds)
     rest = f"WHERE kind IN ({listed}) AND {wanted.condition()} ORDER BY id DESC LIMIT :limit"
-    return select(db, rest, {**wanted.values(), "limit": limit or -1})[::-1]
+    return select(db, rest, {**wanted.values(), "limit": row_limit(limit)})[::-1]

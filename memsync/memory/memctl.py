@@ -12,7 +12,7 @@ from memsync.memory import entries, files, here, layout, shelves, topics
 from memsync.memory.entries import Entry
 from memsync.memory.here import Here
 from memsync.memory.shelves import AGENT, LOCAL, TEAM, Shelf
-from memsync.model.keys import GLOBAL
+from memsync.model.keys import GLOBAL, windows_forbids
 
 _NAMES = (".memctl", ".memoryctl")
 _HEADING = r"(?m)^(?=## \d{4}-\d\d-\d\dT\S+ \[type=)"
@@ -54,7 +54,7 @@ def import_store(paths: Paths, config: Config, path: str, dry_run: bool) -> int:
                 new.setdefault((shelf, topic), []).append(entries.render(entry))
         for (shelf, topic), sections in () if dry_run else new.items():
             with files.locked(paths):
-                files.append(shelf, topic, sections)
+                spot.append(shelf, topic, sections)
     return sum(map(len, new.values()))
 
 
@@ -72,7 +72,8 @@ def _entries(store: str) -> Iterator[tuple[str, str, Entry]]:
         for name in layout.names_in(folder):
             if not name.endswith(".md"):
                 continue
-            topic = topics.topic_name(name.removesuffix(".md"))
+            # memctl allows the names that Windows reserves, such as `aux`.
+            topic = topics.topic_name(name.removesuffix(".md") + "-notes" * windows_forbids(name))
             seen: Counter[str] = Counter()
             for section in map(str.rstrip, re.split(_HEADING, files.read(os.path.join(folder, name)))[1:]):
                 seen[section] += 1

@@ -39,13 +39,12 @@ class ShelfPlace(FolderPlace):
         return left.isdigit() and raw.data.count(b"\n") + 1 >= int(left)
 
     def steps(self, base: Content, content: Content) -> list[Content]:
-        """What was forgotten goes first, or a new entry would count as a rewording of it."""
+        """What was forgotten or replaced goes first, or a new entry would count as a rewording of it."""
         from memsync.memory import entries
 
-        now = {each.id for each in entries.sections(content.text, "")}
-        before = entries.sections(base.text, "")
-        gone = [each for each in before if each.id not in now and each.id in base.text[each.start : each.end]]
-        if not gone or not now - {each.id for each in before}:
+        before, now = entries.versions(base.text), entries.versions(content.text)
+        gone = [each for version, each in before.items() if version not in now]
+        if not gone or now.keys() <= before.keys():
             return [content]
         return [Content(base.fields, entries.without(base.text, gone)), content]
 
@@ -76,10 +75,13 @@ def places(run: Run) -> list[Place]:
             tier, owner, place = Scope.parse(scope)
             if not place and (scope == GLOBAL or (owner and tier in (AGENT, LOCAL))):
                 found.add(shelves.shelf(paths, kind, tier, owner))
-    kept = {checkout.id for checkout in run.checkouts if checkout.kept}
+    return [
+        ShelfPlace(run, shelf)
+        for shelf in sorted(found)
+        if shelf.tier != shelves.KEPT and not (shelf.project and stays_here(run, shelf.project))
+    ]
 
-    def travels(shelf: Shelf) -> bool:
-        names = {shelf.project, run.choices.project(shelf.project)} if shelf.project else set()
-        return shelf.tier != shelves.KEPT and kept.isdisjoint(names) and not is_kept(run.config, *names)
 
-    return [ShelfPlace(run, shelf) for shelf in sorted(found) if travels(shelf)]
+def stays_here(run: Run, project: str) -> bool:
+    names = {project, run.choices.project(project)}
+    return any(each.kept and each.id in names for each in run.checkouts) or is_kept(run.config, *names)

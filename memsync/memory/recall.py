@@ -33,7 +33,7 @@ def filter_of(here: Here, **given: str) -> Filter:
 
 def find(here: Here, query: str, wanted: Filter, limit: int) -> list[Row]:
     with indexing.current(here.run, here.team) as db:
-        found = search.search(db, query, wanted, limit)
+        found = search.search(db, query, topics.in_stored_case(db, wanted), limit)
     rows = [each.as_json() | {"id": each.doc.entry or each.source} for each in found]
     for row in rows:
         row["snippet"] = search.snippet(row.pop("text"), query)

@@ -3,15 +3,20 @@
 import re
 import sqlite3
 from dataclasses import dataclass
+from operator import itemgetter
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.memory.documents import Found, facet, first_id, select, tokenised
+from memsync.memory.documents import WORD, Found, facet, first_id, row_limit, select, tokenised
 
-# Ranking costs more than matching, so where more than this many match, the newest are ranked.
+# Ranking costs more than matching. So many matches are ranked in one round.
 RANKED = 2000
 MAX_TERMS = 24
 _BEFORE, _SNIPPET = 50, 200
 _FOREVER = 1 << 62
+_NEWEST = (
+    "SELECT rowid, bm25(words, 3, 1, 0, 0, 0) FROM words WHERE words MATCH :match"
+    f" AND rowid >= :low AND rowid < :high ORDER BY rowid DESC LIMIT {RANKED}"
+)
 
 
 @dataclass
@@ -45,12 +50,12 @@ def search(db: sqlite3.Connection, query: str, wanted: Filter, limit: int) -> li
     phrases = ['"{}"'.format(tokenised(term).replace('"', '""')) for term in _terms(query)]
     if not phrases:  # signs alone, which the index does not hold
         rest = f"WHERE {wanted.condition()} AND instr(text, :query) ORDER BY id DESC LIMIT :limit"
-        return select(db, rest, {**wanted.values(), "query": query, "limit": limit})
-    ids = _ranked(db, " AND ".join(phrases), wanted)
+        return select(db, rest, {**wanted.values(), "query": query, "limit": row_limit(limit)})
+    ids = _ranked(db, phrases, " AND ", wanted)
     if not ids and len(phrases) > 1:
         counts = {phrase: _count(db, phrase) for phrase in phrases}
         rare = [phrase for phrase in phrases if 0 < counts[phrase] < RANKED]
-        ids = _ranked(db, " OR ".join(rare or phrases), wanted)
+        ids = _ranked(db, rare or phrases, " OR ", wanted)
     results: dict[object, Found] = {}
     for doc_id in ids:
         for found in select(db, "WHERE id = :id", {"id": doc_id}):
@@ -66,16 +71,22 @@ def _terms(query: str) -> list[str]:
     return list(dict.fromkeys(term[:200] for term in terms if any(map(str.isalnum, term))))[:MAX_TERMS]
 
 
-def _ranked(db: sqlite3.Connection, expression: str, wanted: Filter) -> list[int]:
-    match = " AND ".join([f"({expression})", *(f'"{facet(*pair)}"' for pair in wanted.facets().items())])
-    newest = (
-        "SELECT rowid AS id, bm25(words, 3, 1, 0) AS score FROM words WHERE words MATCH :match"
-        f" AND rowid >= :low AND rowid < :high ORDER BY rowid DESC LIMIT {RANKED}"
-    )
-    rows = db.execute(
-        f"SELECT id FROM ({newest}) ORDER BY score, id DESC", {**wanted.values(), "match": match}
-    )
-    return [doc_id for (doc_id,) in rows]
+def _ranked(db: sqlite3.Connection, phrases: list[str], operator: str, wanted: Filter) -> list[int]:
+    # A column filter is slow, and only a phrase could match where words are listed out of their order.
+    terms = (each if each.strip('"').isalnum() else f"{{title body}}: {each}" for each in phrases)
+    facets = (f'"{facet(*pair)}"' for pair in wanted.facets().items())
+    match = " AND ".join([f"({operator.join(terms)})", *facets])
+    words = list(dict.fromkeys(re.findall(WORD, " ".join(phrases))))[:MAX_TERMS]
+    any_word = " OR ".join(f'"{word}"' for word in words) or '""'
+    values, scores = wanted.values(), []
+    # Where a round is cut off, the next goes on with the older matches in which the words weigh more.
+    for narrower in ("", f" AND stress: ({any_word})", f" AND strong: ({any_word})"):
+        newest = db.execute(_NEWEST, values | {"match": match + narrower}).fetchall()
+        scores += newest
+        if len(newest) < RANKED:
+            break
+        values["high"] = newest[-1][0]
+    return [doc_id for doc_id, _ in sorted(scores, key=itemgetter(1))]
 
 
 def _count(db: sqlite3.Connection, phrase: str) -> int:

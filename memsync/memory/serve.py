@@ -40,6 +40,7 @@ server = MCPServer(
 
 @contextlib.contextmanager
 def _opened(ctx: Context, folder: str) -> Iterator[here.Here]:
+    folder = os.path.expanduser(folder)
     try:
         if folder and not os.path.isdir(folder):
             raise MemsyncError(f"{folder} is not a folder")
@@ -89,11 +90,12 @@ def save(
 
 
 @server.tool(annotations=_READS)
-def context(ctx: Context, budget: Annotated[int, Field(ge=0)] = 0, folder: Folder = "") -> str:
+def context(ctx: Context, budget: Annotated[int | None, Field(ge=200)] = None, folder: Folder = "") -> str:
     """A short briefing for this project, of at most `budget` characters."""
     with _opened(ctx, folder) as spot:
         return (
-            briefing.for_command(spot, budget, spot.agent) or "Nothing has been saved for this project yet."
+            briefing.for_command(spot, budget or 0, spot.agent)
+            or "Nothing has been saved for this project yet."
         )
 
 

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 
 from memsync.local.paths import Paths
 from memsync.memory import layout
-from memsync.model.keys import GLOBAL
+from memsync.model.keys import GLOBAL, Key, Scope
 
 AGENT, TEAM, LOCAL, KEPT = "agent", "project", "project-local", "kept-local"
 _PARENTS = {AGENT: "agents", LOCAL: "projects", KEPT: "kept"}
@@ -27,6 +27,9 @@ class Shelf(NamedTuple):
     def scope(self) -> str:
         """As a person gives it to `--scope`."""
         return {AGENT: f"{AGENT}:{self.owner}", KEPT: LOCAL}.get(self.tier, self.tier)
+
+    def key(self, path: str) -> Key:
+        return Key(str(Scope(self.tier, self.owner)), self.kind, os.path.basename(path))
 
     def files(self) -> list[str]:
         found = [os.path.join(self.folder, n) for n in layout.names_in(self.folder) if n.endswith(".md")]

@@ -48,6 +48,10 @@ class MemorySource(Source):
 
                 if isinstance(place, ShelfPlace) and place.entries:
                     place.clear_notes()
+        if run.config.get("projects.keep_local"):
+            from memsync.memory import origins
+
+            origins.withdraw(run)
         if os.path.exists(index.path_of(run.paths)):
             _catch_up(run)
 

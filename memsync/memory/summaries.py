@@ -20,7 +20,7 @@ def save(here: Here, session_id: str, at: int, text: str) -> None:
         if not any(_says(path, entry.id) == entry.text for path in earlier):
             for path in earlier:
                 files.remove(here.paths, shelf, path, {entry.id}, back_up=False)
-            files.append(shelf, day, [section])
+            here.append(shelf, day, [section])
 
 
 def _holding(shelf: Shelf, entry_id: str) -> list[str]:

@@ -10,22 +10,30 @@ from typing import Any
 
 from memsync.errors import USAGE, MemsyncError
 from memsync.memory import entries, files, layout, shelves
-from memsync.memory.documents import Found, select
+from memsync.memory.documents import Found, row_limit, select
 from memsync.memory.entries import TYPES, Entry
 from memsync.memory.here import Here
 from memsync.memory.index import IN_REACH, TIME_SHIFT
 from memsync.memory.search import Filter
 from memsync.memory.shelves import TEAM, Shelf
-from memsync.sync.places.files import windows_forbids
+from memsync.model.keys import windows_forbids
 
 _TOPIC_LENGTH = 63
+_TOPIC_BYTES = 200  # leaves room in a file's name
 _SHORTEST_ID = 4
 
 
-def topic_name(given: str) -> str:
+def _folded(given: str) -> str:
     """In lower case with hyphens, so that it is the same file on every system."""
-    name = "-".join(unicodedata.normalize("NFC", given).lower().split())
-    if not re.fullmatch(rf"\w[\w-]{{0,{_TOPIC_LENGTH - 1}}}", name) or windows_forbids(name):
+    return "-".join(unicodedata.normalize("NFC", given).lower().split())
+
+
+def topic_name(given: str) -> str:
+    name = _folded(given)
+    # In Hindi, Thai and other scripts, vowels are marks on a letter.
+    letters = "".join(each for each in name if not unicodedata.category(each).startswith("M"))
+    too_long = len(name) > _TOPIC_LENGTH or len(name.encode(errors="replace")) > _TOPIC_BYTES
+    if too_long or not re.fullmatch(r"\w[\w-]*", letters) or windows_forbids(name):
         text = (
             f"a topic is up to {_TOPIC_LENGTH} letters, digits and hyphens, and no name that Windows reserves"
         )
@@ -45,12 +53,13 @@ def save(here: Here, text: str, its_type: str, topic: str, scope: str = "") -> d
     if not entry.text:
         raise MemsyncError("there is no text to save; give it as an argument or on standard input", USAGE)
     with files.locked(here.paths):
-        path = files.append(shelf, topic, [rendered(here, shelf, entry)])
+        path = here.append(shelf, topic, [rendered(here, shelf, entry)])
     return {"id": entry.id, "topic": topic, "scope": shelf.scope, "path": path}
 
 
 def needs_mask(here: Here, entry: Entry) -> bool:
-    return bool(entries.private_spans(entry.text) or here.run.finder.find("\n" + entry.text))
+    text = entries.render(entry)
+    return bool(entries.private_spans(text) or here.run.finder.find("\n" + text))
 
 
 def rendered(here: Here, shelf: Shelf, entry: Entry) -> str:
@@ -72,15 +81,16 @@ def _reach(here: Here, wanted: Filter) -> tuple[str, dict[str, Any]]:
 def in_stored_case(db: sqlite3.Connection, wanted: Filter) -> Filter:
     """A topic is asked for as it was given to `save`, or as a person named its file."""
     query = "SELECT 1 FROM docs WHERE kind = 'entry' AND topic = ?"
-    as_given = not wanted.topic or db.execute(query, (wanted.topic,)).fetchone()
-    return wanted if as_given else replace(wanted, topic=topic_name(wanted.topic))
+    spellings = (wanted.topic, _folded(wanted.topic)) if wanted.topic else ()
+    stored = (name for name in spellings if db.execute(query, (name,)).fetchone())
+    return replace(wanted, topic=next(stored, wanted.topic))
 
 
 def read(db: sqlite3.Connection, here: Here, wanted: Filter, limit: int = 0) -> list[Found]:
     """The last `limit` entries, oldest first. 0 is all."""
     condition, values = _reach(here, wanted)
     rest = f"WHERE kind = 'entry' AND {condition} ORDER BY id DESC LIMIT :limit"
-    return select(db, rest, {**values, "limit": limit or -1})[::-1]
+    return select(db, rest, {**values, "limit": row_limit(limit)})[::-1]
 
 
 def listing(db: sqlite3.Connection, here: Here, wanted: Filter) -> list[dict[str, Any]]:
@@ -166,6 +176,7 @@ def edit(here: Here, found: Found, text: str, its_type: str = "") -> None:
         heading = whole[section.start : section.end].partition("\n")[0]
         if not its_type and f"id={entry.id}" in heading:  # as written, in its own time zone
             new = heading + new[new.index("\n") :]
+        new = entries.marked_as_edited(new, here.run.now)
         return whole[: section.start] + new + "\n" * (section.end < len(whole)) + whole[section.end :]
 
     with files.locked(here.paths):
@@ -189,15 +200,29 @@ def move(here: Here, found: list[Found], topic: str, scope: str) -> None:
             chosen = [each for each in sections if each.id in ids]
             files.check_no_span_is_cut(path, text, chosen)
             parsed = (entries.parse(each.id, text[each.start : each.end]) for each in chosen)
-            moved = [rendered(here, target, replace(each, at=each.at or times[each.id])) for each in parsed]
+            dated = (replace(each, at=each.at or times[each.id]) for each in parsed)
+            moved = [rendered(here, target, _arriving(here, each, shelf, target)) for each in dated]
             pinned = entries.is_pinned(text) and len(chosen) == len(sections)
             moves.append((shelf, path, ids, target, name, moved, pinned))
         for shelf, path, ids, target, name, moved, pinned in moves:
-            written = files.append(target, name, moved)
+            written = here.append(target, name, moved)
             files.remove(here.paths, shelf, path, ids)
             if pinned and written:
                 files.change(written, lambda text: entries.with_pin(text, True))
                 files.change(path, lambda text: entries.with_pin(text, False))
+
+
+def _arriving(here: Here, entry: Entry, source: Shelf, target: Shelf) -> Entry:
+    from memsync.redact.placeholders import placeholders_in
+
+    if placeholders_in(entry.text):  # the value stays with the old file, and would be lost there
+        raise MemsyncError(
+            f"`{entry.id}` holds a secret or a private span that only another device has; move it there"
+        )
+    if target.project:  # the team would read another project's name
+        return replace(entry, project="")
+    is_from_here = source.project and source.project == here.project
+    return replace(entry, project=here.public_project) if is_from_here else entry
 
 
 def pin(here: Here, found: list[Found], pinned: bool) -> None:

@@ -55,5 +55,5 @@ def _commits(run: Run, repository: str, since: int) -> Iterator[Line]:
     options = ["--branches", "--no-merges", "--no-show-signature", f"--max-age={since // 1000}", "-z"]
     for commit in filter(None, git.run(tree, "log", *options, *author, "--format=%ct %h %s").split("\0")):
         seconds, short, subject = commit.split(" ", 2)
-        masked = mask_text(subject, run.finder, {}, "")[0]
+        masked = mask_text(subject, run.finder, {}, "", markdown=True)[0]
         yield Line(int(seconds) * 1000, run.paths.show(tree.root), f"commit `{short}`: {masked}")

@@ -4,10 +4,11 @@ TOPICS = ".local/share/memsync/memory/global/topics"
 INDEX = ".cache/memsync/index.db"
 
 
-def joined(world, names="ab", **options):
+def joined(world, names="ab", trusted=False, **options):
+    """Entries and events flow from every device, so by default nobody vouches for the second."""
     devices = world.devices(names)
     for device in devices:
-        device.setup("--no-hooks", "--no-skill", **options)
+        device.setup(trusted=trusted, **options)
     return devices
 
 

@@ -64,6 +64,24 @@ def test_both_devices_replace_the_same_entry(world):
     assert texts(a) == texts(b) == ["Use port a\nsame line", "Use port b\nsame line"]
 
 
+def test_an_edited_entry_stays_whole_whatever_another_device_did_to_it(world):
+    a, b = joined(world)
+    names = ("forgotten", "moved", "edited", "retyped")
+    save(a, "first")
+    ids = {name: save(a, f"{name}\nold") for name in names}
+    a.sync()
+    b.sync()
+    a.run("forget", ids["forgotten"])
+    a.run("move", ids["moved"], "--to-topic", "other")
+    a.run("edit", ids["edited"], "edited\nby a")
+    a.run("edit", ids["retyped"], "--type", "fact")
+    for name in names:
+        b.run("edit", ids[name], f"{name}\nby b")
+    world.sync()
+    expected = ["first", "moved\nold", "edited\nby a", "retyped\nold", *(f"{name}\nby b" for name in names)]
+    assert sorted(texts(a)) == sorted(texts(b)) == sorted(expected)
+
+
 @pytest.mark.parametrize("command", [("forget", "--yes"), ("move", "--to-topic", "other")])
 def test_emptying_a_topic_is_not_held_and_spares_a_concurrent_save(world, command):
     a, b = joined(world)
@@ -147,7 +165,7 @@ def test_secrets_and_private_text_stay_in_their_file(world):
     a, b = joined(world)
     token = fake_token()
     first = save(a, f"The deploy token is {token}")
-    save(a, "Ask <private>my therapist")
+    second = save(a, "Ask <private>my therapist")
     save(a, "public afterwards")
     a.run("move", first, "--to-topic", "deploy")
     shown = a.run("read") + a.run("context") + a.run("search", "deploy")
@@ -157,6 +175,21 @@ def test_secrets_and_private_text_stay_in_their_file(world):
         assert hidden.encode() not in world.everything() + index_bytes(a)
     assert token in a.read(f"{TOPICS}/deploy.md")
     assert found(b, "afterwards") == ["public afterwards"]
+    for entry in (first, second):
+        assert "move it there" in b.run("move", entry, "--to-topic", "other", code=1)
+
+
+@pytest.mark.parametrize(
+    "span",
+    ['<private why="x">therapist</private>', "<!-- memsync: local -->therapist<!-- /memsync: local -->"],
+)
+def test_every_spelling_of_a_private_span_is_hidden_or_refused(world, span):
+    (a,) = joined(world, "a")
+    a.project()
+    save(a, f"Ask {span} today")
+    assert texts(a) == ["Ask [private] today"]
+    a.run("save", "--type", "fact", "--topic", "t", "--scope", "project", span, cwd="code/api", code=1)
+    journal(a, span, "start", code=64)
 
 
 def test_a_private_span_left_open_by_hand_hides_no_later_save(world):
@@ -182,6 +215,39 @@ def test_nothing_of_a_project_that_is_kept_local_leaves(world):
     assert b"a general lesson" in world.everything()
     assert b"hush" not in world.everything()
     assert texts(a, cwd="code/hush") == ["hush internals", "a general lesson"]
+
+
+def test_an_entry_that_has_not_left_loses_the_name_of_a_project_that_is_now_kept_local(world):
+    a, b = joined(world)
+    a.project()
+    a.project("code/hush", "git@git.example.invalid:corp/hush.git")
+    save(a, "recorded", cwd="code/hush")
+    save(a, "elsewhere", cwd="code/api")
+    a.run("pull")
+    save(a, "not recorded", cwd="code/hush")
+    a.configure('[projects]\nkeep_local = ["~/code/hush"]')
+    a.sync()
+    save(a, "later")
+    a.sync()
+    b.sync()
+    assert b"hush" not in world.everything()
+    assert [(row["text"], row["project"]) for row in b.json("read")] == [
+        ("recorded", ""),
+        ("elsewhere", "git.example.invalid/team/api"),
+        ("not recorded", ""),
+        ("later", ""),
+    ]
+    assert a.read(f"{TOPICS}/notes.md") == b.read(f"{TOPICS}/notes.md")
+
+
+def test_a_move_keeps_an_origin_but_shows_the_team_no_other_project(world):
+    (a,) = joined(world, "a")
+    a.project()
+    a.project("code/side", "git@git.example.invalid:me/side.git")
+    a.run("move", save(a, "one", cwd="code/side"), "--to-scope", "project", cwd="code/api")
+    assert "me/side" not in a.read("code/api/.memsync/topics/notes.md")
+    a.run("move", "--topic", "notes", "--to-scope", "global", cwd="code/api")
+    assert [row["project"] for row in a.json("read")] == ["git.example.invalid/team/api"]
 
 
 def test_the_project_scope_is_a_file_that_git_carries(world):
@@ -216,6 +282,8 @@ def test_bad_input_is_named_and_saves_nothing(world):
         (("save", "--type", "fact", "--topic", "../t", "x"), "", "a topic is"),
         ((*good, "--scope", "agent:../x", "x"), "", "a scope is"),
         ((*good, "--scop", "project", "x"), "", "No such option"),
+        ((*good, "use", "git", "push", "-q", "here"), "", "inside the text"),
+        (("list", "--format", "tsv,json"), "", "--format takes"),
         (good, " \n", "no text"),
         (good, "x" * 70_000, "over the limit"),
         (("read", "--since", "soon"), "", "a time is"),
@@ -223,7 +291,13 @@ def test_bad_input_is_named_and_saves_nothing(world):
     ]:
         assert message in a.run(*arguments, stdin=stdin, code=64)
     a.run(*good, "- a bullet with the letter h")
-    assert texts(a) == ["- a bullet with the letter h"]
+    assert texts(a, "--limit", 10**30) == ["- a bullet with the letter h"]
+
+
+def test_a_topic_is_named_in_any_script_and_found_as_it_was_typed(world):
+    (a,) = joined(world, "a")
+    save(a, "a walrus", topic="हिन्दी Notes")
+    assert found(a, "walrus", "--topic", "हिन्दी Notes") == ["a walrus"]
 
 
 def test_saving_waits_for_no_sync_and_loses_nothing_to_other_saves(world, monkeypatch):
@@ -256,7 +330,7 @@ def test_a_memctl_store_is_imported_once(world, monkeypatch):
     for device in (a, b):
         device.write(".memctl/global/topics/tips.md", f"# tips\n\n\n{header}\nSame\n\n{header}\nSame\n")
     a.write(
-        ".memctl/agents/claude/topics/me.md", "## 2026-05-04T10:00 [type=user source=unknown @ -]\r\nHi\r\n"
+        ".memctl/agents/claude/topics/aux.md", "## 2026-05-04T10:00 [type=user source=unknown @ -]\r\nHi\r\n"
     )
     a.write("code/api/.memctl/topics/team.md", f"{header}\nOurs\n")
     paths = paths_of(a, monkeypatch)

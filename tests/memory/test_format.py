@@ -51,6 +51,13 @@ def test_any_text_stays_one_entry_and_reads_back(texts):
         assert back in (text, f"{text}\n```", f"{text}\n~~~")  # an open fence is closed
 
 
+@pytest.mark.parametrize("pin", ["<!-- pinned -->  ", " <!--pinned-->"])
+def test_a_pin_may_be_typed_loosely(pin):
+    text = f"# t\n{pin}\n\n{HEADER}\ntext\n"
+    assert entries.is_pinned(text) and list(parsed(text).values()) == ["text"]
+    assert entries.with_pin(text, False) == text.replace(f"{pin}\n", "")
+
+
 def test_labels_hold_any_text():
     labels = {"phase": "fail", "task": "a] b=c source=x @ 100% <private>", "device": "my mac"}
     entry = Entry("abc123", 1_700_000_000_123, "text", labels, "an agent", "~/my code/a@b")
@@ -94,6 +101,35 @@ def test_concurrent_saves_and_forgets_merge_into_whole_entries(first, devices):
         name: body for name, body in expected.items() if name not in forgotten
     }
     assert not view.conflicts
+
+
+@settings(deadline=None)
+@given(
+    st.lists(bodies, min_size=3, max_size=3),
+    st.lists(st.lists(st.none() | st.just("") | bodies, min_size=3, max_size=3), min_size=2, max_size=2),
+)
+def test_concurrent_edits_and_forgets_mix_no_entries(first, devices):
+    """For each entry, a device does nothing (None), forgets it ("") or edits it."""
+
+    def whole(parts):
+        return "\n".join(["# t\n", *filter(None, parts)])
+
+    old = [section(*each) for each in enumerate(first)]
+    start = History([]).edit("global/entry/t.md", (), Content({}, whole(old)), Origin("z", "memsync"), 0)
+    records = [start]
+    expected = [each for n, each in enumerate(old) if all(changes[n] is None for changes in devices)]
+    for device, changes in enumerate(devices, 1):
+        new = [
+            body and entries.marked_as_edited(section(n, body), 10**12 + device)
+            for n, body in enumerate(changes)
+        ]
+        mine = whole(was if now is None else now for was, now in zip(old, new, strict=True))
+        history = History([start])
+        for step in ShelfPlace.steps(None, Content({}, whole(old)), Content({}, mine)):
+            records.append(history.edit(start.key, history.heads, step, Origin(str(device), "m"), 1))
+        expected += new
+    merged = parsed(History(records).view().content.text)
+    assert sorted(merged.values()) == sorted(parsed(whole(expected)).values())
 
 
 def test_a_managed_block_is_added_once_and_refreshed_in_place():

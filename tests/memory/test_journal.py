@@ -99,11 +99,11 @@ def test_the_work_log_lists_events_and_commits(world):
     (a,) = joined(world, "a")
     a.project()
     token = fake_token()
-    a.git("code/api", "commit", "--allow-empty", "-m", f"Add login with {token}")
+    a.git("code/api", "commit", "--allow-empty", "-m", f"Add login with {token} <private>for Mum</private>")
     journal(a, "login", "done", "Shipped", cwd="code/api")
     a.configure('[journal]\nrepositories = ["~/code/api", "~/gone"]')
     log = a.run("journal", "log")
     assert log.startswith("# Work log\n\n## 20")
     assert "**login** done (cli on a): Shipped" in log
-    assert "Add login with {{secret:" in log and token not in log
+    assert "Add login with {{secret:" in log and token not in log and "Mum" not in log
     assert "~/gone are left out" in log

@@ -1,4 +1,4 @@
-"""Times the memory commands at 100,000 entries: `python -m tests.memory.benchmark`."""
+"""Times the memory commands at 100,000 entries: `python -m tests.benchmarks.memory`."""
 
 import random
 import resource
@@ -42,7 +42,9 @@ def fill(device):
         return entries.Entry(entries.new_id(), start + number * 60_000, text, labels, "codex", project)
 
     shelf = Shelf(str(device.path(TOPICS)), "entry", "global")
-    files.append(shelf, "notes", (entries.render(entry(number)) for number in range(ENTRIES)))
+    files.append(
+        shelf, "notes", (entries.render(entry(number)) for number in range(ENTRIES)), lambda key: False
+    )
     return words[5000]
 
 
