@@ -17,6 +17,7 @@ STAGED_PREFIX = ".memsync-"
 BEFORE = ".old"  # after a staged file's name: what a file held before we began to write over it
 NO_FILE = "none"
 _BINARY = getattr(os, "O_BINARY", 0)
+_NONBLOCK = getattr(os, "O_NONBLOCK", 0)
 _BUSY_SECONDS = 0.5  # a file written this lately may be written again at any moment
 _LATE_POLL_SECONDS = 0.005
 _LATE_SECONDS = 1.0
@@ -284,9 +285,15 @@ def _flush(path: str, flags: int) -> None:
         os.close(descriptor)
 
 
-def read_if_there(path: str) -> bytes | None:
+def read_if_there(path: str, limit: int = 0) -> bytes | None:
+    """Raises OSError for a pipe or a device, which might never end, and past a limit."""
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | _NONBLOCK)) as file:
+            status = os.fstat(file.fileno())
+            if not stat.S_ISREG(status.st_mode):
+                raise OSError(errno.EINVAL, "not a regular file", path)
+            if 0 < limit < status.st_size:
+                raise OSError(errno.EFBIG, f"larger than the limit of {limit >> 20} MiB", path)
             return file.read()
     except FileNotFoundError:
         return None

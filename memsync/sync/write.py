@@ -194,9 +194,11 @@ def _carry_out(run: Run, steps: list[_Step]) -> None:
     db.executemany("INSERT INTO intents VALUES (?, ?, NULL)", ((s.write.path, s.write.staged) for s in steps))
     run.state.commit()
     ready, saved = [], []
+    checked: set[str] = set()
     for done, step in enumerate(steps):
         run.options.progress("Writing", done + 1, len(steps))
         try:
+            _check_folders(step.actions[0], checked)
             step.write.stage()
             saved += _back_up(run, step)
             ready.append(step)
@@ -228,6 +230,19 @@ def _carry_out(run: Run, steps: list[_Step]) -> None:
         for action in step.actions if id(step) in applied else ():
             _finish(run, action, step.write)
     _clear_intents(run)
+
+
+def _check_folders(action: Action, checked: set[str]) -> None:
+    """Where letter case is ignored, a file put into `docs` beside `Docs` would be read back as moved."""
+    if action.old or not isinstance(action.place, FolderPlace):
+        return
+    above = action.place.path
+    for name in action.name.split("/")[:-1]:
+        folder = os.path.join(above, name)
+        if folder not in checked and os.path.isdir(folder) and name not in os.listdir(above):
+            raise UnwritableError("a folder here has that name in another letter case")
+        checked.add(folder)
+        above = folder
 
 
 def _intent(step: _Step) -> tuple[str, str, bytes]:
