@@ -24,6 +24,8 @@ def parse(data: bytes, syntax: str) -> dict[str, Any]:
         raise UnreadableError(f"not UTF-8 text (line {line})") from None
     except RecursionError:
         raise UnreadableError("nested too deeply") from None
+    except MemoryError:
+        raise UnreadableError("too large to read") from None
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             raise UnreadableError("the file is empty") from None

@@ -211,7 +211,7 @@ def write_rule(dialect: str, fields: Mapping[str, Any], body: str) -> tuple[str,
         return "---\n---\n" + body if front_matter.split(body)[0] else body, notes
     hint = hint or {}
     head |= {ORDER: [*hint.get(ORDER, ()), *language.keys], FENCES: hint.get(FENCES)}
-    return front_matter.join(head, "\n" * hint.get("gap", 0) + body), notes
+    return front_matter.join(head, "\n" * min(hint.get("gap", 0), 1000) + body), notes
 
 
 def _spelling(language: _Dialect, rule: _Meaning) -> dict[str, str]:

@@ -1,6 +1,8 @@
 """Every record that this device knows, and what each item is now."""
 
+import contextlib
 import hashlib
+import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -22,6 +24,17 @@ _CACHED_HISTORIES = 256
 
 def to_line(record: Record) -> bytes:
     return orjson.dumps(record.to_json(), option=orjson.OPT_SORT_KEYS)
+
+
+@contextlib.contextmanager
+def _stored() -> Iterator[None]:
+    """SQLite has no checksums, so a row that no longer parses is damage that only we can notice."""
+    try:
+        yield
+    except ValueError:
+        error = sqlite3.DatabaseError("a stored record is damaged")
+        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+        raise error from None
 
 
 class Store:
@@ -48,7 +61,8 @@ class Store:
         if key not in self._histories:
             if len(self._histories) >= _CACHED_HISTORIES:
                 del self._histories[next(iter(self._histories))]
-            self._histories[key] = histories.load(self._db, str(key))
+            with _stored():
+                self._histories[key] = histories.load(self._db, str(key))
         return self._histories[key]
 
     def add(self, record: Record) -> None:
@@ -129,9 +143,10 @@ class Store:
         return [(record_id, Key.parse(key)) for record_id, key in rows]
 
     def record(self, record_id: str) -> Record:
-        return from_line(
-            self._db.execute("SELECT line FROM records WHERE id = ?", (record_id,)).fetchone()[0]
-        )
+        with _stored():
+            return from_line(
+                self._db.execute("SELECT line FROM records WHERE id = ?", (record_id,)).fetchone()[0]
+            )
 
     def starting_with(self, start: str) -> list[Record]:
         rows = self._db.execute(

@@ -135,7 +135,7 @@ def _transcript_folder(folder: str) -> list[str]:
     import orjson
 
     for name in names_in(folder):
-        if not name.endswith(".jsonl"):
+        if not name.endswith(".jsonl") or not os.path.isfile(os.path.join(folder, name)):
             continue
         try:
             with open(os.path.join(folder, name), "rb") as file:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from memsync.errors import UnreadableError
+from memsync.local.writes import read_if_there
 from memsync.providers import places
 from memsync.providers.lookup import holds_any, names_in, read_key, relocated
 from memsync.providers.places import legacy, main_file, servers, skills
@@ -94,9 +95,9 @@ def _owners(root: str) -> dict[str, str]:
             if slug in owners:
                 continue
             try:
-                with open(os.path.join(base, slug, _MARKER), "rb") as file:
-                    owners[slug] = os.path.normcase(os.fsdecode(file.read()).strip())
-            except (FileNotFoundError, NotADirectoryError):
+                if (marker := read_if_there(os.path.join(base, slug, _MARKER), 1 << 20)) is not None:
+                    owners[slug] = os.path.normcase(os.fsdecode(marker).strip())
+            except NotADirectoryError:
                 continue
             except OSError:
                 owners[slug] = ""

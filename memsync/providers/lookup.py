@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from memsync.errors import UnreadableError
+from memsync.local.writes import read_if_there
+
+MAX_CONFIG_BYTES = 64 << 20
 
 
 def expand_home(path: str, home: str) -> str:
@@ -42,12 +45,13 @@ def names_in(folder: str) -> list[str]:
 def read_key(path: str, syntax: str, key: str, expected: type) -> Any:
     """One top-level value of an agent's file; an empty one when the file or the key is missing."""
     try:
-        with open(path, "rb") as file:
-            data = file.read()
-    except (FileNotFoundError, NotADirectoryError):
+        data = read_if_there(path, MAX_CONFIG_BYTES)
+    except NotADirectoryError:
         return expected()
     except OSError as error:
         raise UnreadableError(f"{path}: {error.strerror}") from None
+    if data is None:
+        return expected()
 
     from memsync.formats.documents import parse
 

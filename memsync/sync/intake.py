@@ -23,6 +23,7 @@ from memsync.sync import membership
 from memsync.sync.circle import Circle
 from memsync.sync.encryption import REWRITE, seal_of
 from memsync.sync.ingest import attempt_of
+from memsync.sync.places.bodies import MAX_LINES
 from memsync.sync.purge import Sieve, blob_in
 from memsync.sync.run import Run
 from memsync.sync.trust import Guard
@@ -88,6 +89,8 @@ def parse(line: bytes, path: str) -> tuple[Record, Key]:
         key = Key.parse(record.key)
     except ValueError as error:
         raise FolderError(f"{path} holds a bad record ({error})") from None
+    if record.text.count("\n") + sum(map(len, record.runs)) > MAX_LINES:
+        raise FolderError(f"{path} holds a record of more than {MAX_LINES} lines")
     if not key.travels:
         raise FolderError(f"{path} holds a record that is aimed at one device's own checkout")
     return record, key

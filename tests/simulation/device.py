@@ -63,7 +63,7 @@ class Device:
             mock.patch.dict(os.environ, environment, clear=True),
             mock.patch.object(run_module, "time", clock),
             mock.patch.dict(vars(terminal.flags), clear=True),
-            mock.patch("sys.stdin", io.StringIO(stdin)),
+            mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()), "utf-8")),
             contextlib.chdir(self.project),
             contextlib.redirect_stdout(output),
             contextlib.redirect_stderr(output),

@@ -8,6 +8,7 @@ import string
 import subprocess
 from unittest import mock
 
+from memsync.local import histories
 from memsync.remote import folder
 from memsync.remote.repository import Repository, create_bare
 from tests.simulation.device import RULES, SERVER, STATE, Device, read_lines, write_lines
@@ -49,8 +50,11 @@ class Story:
             device.transcript = self.transcript
 
     def play(self, steps=24):
-        # Segments are folded after a few syncs, not after a dozen.
-        with mock.patch.multiple(folder, _FOLD_AT=3, _FOLD_AT_LEAST=2):
+        # Segments are folded, and histories start from a checkpoint, after a few edits and not after dozens.
+        with (
+            mock.patch.multiple(folder, _FOLD_AT=3, _FOLD_AT_LEAST=2),
+            mock.patch.multiple(histories, LAG=2, DUE_AT=4),
+        ):
             self.begin()
             for step in self.rng.choices(list(STEPS), list(STEPS.values()), k=steps):
                 device = self.rng.choice(self.devices)

@@ -11,6 +11,8 @@ from memsync.sync.places.base import STYLE, Place, Raw, Reading, Rendering
 
 DATA = "data"
 LACKS = "lacks the secret "
+MAX_LINES = 100_000
+_MAX_KEYS = 1000
 _INLINE_BYTES = 256 << 10
 
 
@@ -18,6 +20,10 @@ def read_markdown(place: Place, data: bytes, values: Values, before: Content) ->
     from memsync.redact.mask import mask_text
 
     text, style = decode(data)
+    if text.count("\n") > MAX_LINES:
+        raise UnreadableError(f"it has more than {MAX_LINES} lines")
+    if text.count("\n") > _MAX_KEYS and len(front_matter.split(text)[0]) > _MAX_KEYS:
+        raise UnreadableError(f"its front matter has more than {_MAX_KEYS} keys")
     full = _last_text(place, before)
     agents = _audience(place)
     masked, values = mask_text(text, place.run.finder, values, blocks.hide(full, agents), markdown=True)

@@ -14,11 +14,11 @@ from memsync.local.config import check_entry
 from memsync.local.slots import Values
 from memsync.local.stamps import identity
 from memsync.model.content import Content
+from memsync.providers.lookup import MAX_CONFIG_BYTES
 from memsync.sync.places.base import Place, Raw, Reading, Rendering
 from memsync.sync.places.bodies import lacks
 from memsync.sync.places.files import read_file, status_of
 
-MAX_CONFIG_BYTES = 64 << 20
 Changes = dict[tuple[str, ...], Any]
 
 
