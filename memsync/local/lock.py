@@ -43,6 +43,8 @@ def _take(file: int) -> bool:
             import fcntl
 
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
+    except OSError as error:
+        if isinstance(error, BlockingIOError | PermissionError) or not error.errno:  # Wine gives no reason
+            return False
+        raise
     return True

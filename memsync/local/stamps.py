@@ -44,6 +44,9 @@ def identity(folder: str) -> str:
         status = os.stat(folder)
     except (FileNotFoundError, NotADirectoryError):
         return ""
+    if sys.platform == "win32":
+        # Windows hands an old birth time on to a folder that is made again at once, but not its id.
+        return f"inode {status.st_ino}"
     # Inode numbers are reused at once, and are not stable on network and shared-folder mounts.
     born = _linux_birth(folder) if sys.platform == "linux" else getattr(status, "st_birthtime", 0)
     return f"born {born}" if born else f"inode {status.st_ino}"

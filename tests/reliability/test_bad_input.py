@@ -6,14 +6,18 @@ import pytest
 from tests.protect.helpers import key_of, made_up, stranger
 from tests.reliability import limits
 
-ODD_VALUES = [1, True, "text", [1, {}], {"lines": [1]}]
+ODD_VALUES = [1, True, "text", [1, {}], {"lines": [1]}, {"gap": 2**62}]
 ODD_NAMES = ["../../../escaped.md", "a/../../../../escaped.md", "..\\escaped.md", "C:escaped.md", "a\0b.md"]
 ODD_NAMES += [".", "a//b.md", ".git/config", "x" * 300 + ".md", "a\nb.md", "a/" * 40 + "b.md", "a.md/b.md"]
 SERVER = {"transport": "stdio", "command": "run"}
 HEADER = {"head.name": "name: a\n", "_order": ["name"]}
 # A key with a place for a number, what a sound item has, and the fields to spoil.
 SHAPES = {
-    "rule": ("global/rule/r{}", HEADER, "_style _claude _cursor only.cursor.a description globs mode"),
+    "rule": (
+        "global/rule/r{}",
+        {"mode": "paths", "globs": ["*.py"]},
+        "_style _claude _cursor only.cursor.a description globs mode",
+    ),
     "note": ("project:git.example.invalid:team:api/note/n{}.md", HEADER, "_style _order _fences head.name"),
     "skill": ("global/skill/s{}/SKILL.md", HEADER, "_order _fences head.name head.description executable"),
     "file": ("global/skill/s/f{}.sh", {"data": "echo\n"}, "data executable _style"),
