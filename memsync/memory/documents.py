@@ -5,7 +5,7 @@ import sqlite3
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -61,7 +61,6 @@ class Found(NamedTuple):
 
 
 _COLUMNS = ", ".join(Doc._fields)
-_INDEXED = "rowid, title, body, facets, stress, strong"
 
 
 def select(db: sqlite3.Connection, rest: str, values: Mapping[str, Any]) -> list[Found]:
@@ -95,20 +94,24 @@ def facet(name: str, value: str) -> str:
     return f"0f{zlib.crc32(data):x}{zlib.adler32(data):x}0"
 
 
-def _stressed(title: str, body: str) -> tuple[str, str]:
-    """The words that are frequent for the text's length, and those that are very much so."""
-    words = re.findall(WORD, body.lower())
+def stressed(word: str, level: int) -> str:
+    """A token for a word that weighs much in a document. Consonants before a word leave its stem as it is."""
+    return f"0zq{level}{word}"
+
+
+def _stresses(title: str, body: str) -> Iterator[str]:
+    """Level 1 has the words that are frequent for the text's length, and level 2 those very much so."""
+    words, named = re.findall(WORD, body.lower()), re.findall(WORD, title)
     counts = Counter(words).items()
-    often, very_often = min(1 + len(words) // 10, 10), min(2 + len(words) // 6, 20)
-    stress = [word for word, times in counts if times >= often]
-    strong = [word for word, times in counts if times >= very_often]
-    return " ".join([title, *stress]), " ".join([title, *strong])
+    for level, least in enumerate((min(1 + len(words) // 10, 10), min(2 + len(words) // 6, 20)), 1):
+        for word in named + [word for word, times in counts if times >= least]:
+            yield stressed(word, level)
 
 
-def _words(doc: Doc) -> tuple[str, ...]:
+def _words(doc: Doc) -> tuple[str, str, str]:
     facets = (facet(name, getattr(doc, name)) for name in ("kind", "scope", "project", "topic", "type"))
     title, body = tokenised(doc.topic), tokenised(doc.text)
-    return title, body, " ".join(facets), *_stressed(title, body)
+    return title, body, " ".join([*facets, *_stresses(title, body)])
 
 
 def _tidied(doc: Doc) -> Doc:
@@ -168,7 +171,7 @@ class Writer:
         self._db.execute("DELETE FROM docs WHERE id = ?", (doc_id,))
         self._touch(found.doc)
         if found.doc.kind not in (PIN, BOUNDARY):
-            command = f"INSERT INTO words (words, {_INDEXED}) VALUES ('delete', ?, ?, ?, ?, ?, ?)"
+            command = "INSERT INTO words (words, rowid, title, body, facets) VALUES ('delete', ?, ?, ?, ?)"
             self._db.execute(command, (doc_id, *_words(found.doc)))
 
     def _touch(self, doc: Doc) -> None:
@@ -179,7 +182,7 @@ class Writer:
         db = self._db
         # FTS5 starts a new segment whenever an id is lower than the one before.
         rows = ((doc_id, *_words(doc)) for doc_id, doc in sorted(self._unindexed))
-        db.executemany(f"INSERT INTO words ({_INDEXED}) VALUES (?, ?, ?, ?, ?, ?)", rows)
+        db.executemany("INSERT INTO words (rowid, title, body, facets) VALUES (?, ?, ?, ?)", rows)
         task = "project = ?1 AND kind = ?2 AND topic = ?3"
         last = f"SELECT id, type FROM docs INDEXED BY by_topic WHERE {task} ORDER BY id DESC LIMIT 1"
         db.executemany(f"DELETE FROM open WHERE {task}", self._tasks)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # A document's id is its time in milliseconds, shifted. So "the newest" and "since" are ranges of ids.
 TIME_SHIFT = 20
 PIN, BOUNDARY = "pin", "boundary"  # kinds of document that have no text to find
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
@@ -36,10 +36,8 @@ CREATE INDEX IF NOT EXISTS by_entry ON docs (entry);
 CREATE TABLE IF NOT EXISTS open (
     project TEXT, kind TEXT, topic TEXT, doc INTEGER, UNIQUE (project, kind, topic)
 );
--- stress and strong repeat the words that weigh most in a document.
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
-    title, body, facets, stress, strong,
-    content = '', tokenize = 'porter unicode61 remove_diacritics 2'
+    title, body, facets, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
 );
 PRAGMA user_version = {_VERSION};
 COMMIT;

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.memory.documents import WORD, Found, facet, first_id, row_limit, select, tokenised
+from memsync.memory.documents import WORD, Found, facet, first_id, row_limit, select, stressed, tokenised
 
 # Ranking costs more than matching. So many matches are ranked in one round.
 RANKED = 2000
@@ -14,7 +14,7 @@ MAX_TERMS = 24
 _BEFORE, _SNIPPET = 50, 200
 _FOREVER = 1 << 62
 _NEWEST = (
-    "SELECT rowid, bm25(words, 3, 1, 0, 0, 0) FROM words WHERE words MATCH :match"
+    "SELECT rowid, bm25(words, 3, 1, 0) FROM words WHERE words MATCH :match"
     f" AND rowid >= :low AND rowid < :high ORDER BY rowid DESC LIMIT {RANKED}"
 )
 
@@ -72,16 +72,14 @@ def _terms(query: str) -> list[str]:
 
 
 def _ranked(db: sqlite3.Connection, phrases: list[str], operator: str, wanted: Filter) -> list[int]:
-    # A column filter is slow, and only a phrase could match where words are listed out of their order.
-    terms = (each if each.strip('"').isalnum() else f"{{title body}}: {each}" for each in phrases)
     facets = (f'"{facet(*pair)}"' for pair in wanted.facets().items())
-    match = " AND ".join([f"({operator.join(terms)})", *facets])
-    words = list(dict.fromkeys(re.findall(WORD, " ".join(phrases))))[:MAX_TERMS]
-    any_word = " OR ".join(f'"{word}"' for word in words) or '""'
+    match = " AND ".join([f"({operator.join(phrases)})", *facets])
+    words = list(dict.fromkeys(re.findall(WORD, " ".join(phrases))))[:MAX_TERMS] or [""]
+    weighty = (" OR ".join(f'"{stressed(word, level)}"' for word in words) for level in (1, 2))
     values, scores = wanted.values(), []
-    # Where a round is cut off, the next goes on with the older matches in which the words weigh more.
-    for narrower in ("", f" AND stress: ({any_word})", f" AND strong: ({any_word})"):
-        newest = db.execute(_NEWEST, values | {"match": match + narrower}).fetchall()
+    # Where a round is cut off, the next goes on with the older matches in which a word weighs more.
+    for expression in (match, *(f"{match} AND ({any_word})" for any_word in weighty)):
+        newest = db.execute(_NEWEST, values | {"match": expression}).fetchall()
         scores += newest
         if len(newest) < RANKED:
             break

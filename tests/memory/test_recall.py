@@ -172,7 +172,7 @@ def test_any_text_is_a_query(query, numbers):
 )
 def test_an_old_and_far_better_match_comes_first(best, filler):
     newer = [f"deploy {number}" + " word" * filler for number in range(2 * search.RANKED + 1)]
-    assert searched([best, *newer], "deploy")[0] == best
+    assert searched([best, *newer], "deploying")[0] == best
 
 
 def test_a_snippet_shows_the_match():
