@@ -30,7 +30,7 @@ def main(first, count=1):
     with ProcessPoolExecutor(int(os.environ.get("JOBS", os.cpu_count()))) as pool:
         for seed, problem in zip(seeds, pool.map(play, seeds, [count == 1] * count), strict=True):
             failures += bool(problem)
-            if problem or (seed - first) % 500 == 499:
+            if problem or (seed - first) % 250 == 249:
                 print(f"seed {seed}: {problem or 'ok'}", flush=True)
     print(f"{count - failures} passed, {failures} failed")
     return bool(failures)

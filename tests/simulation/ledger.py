@@ -14,7 +14,7 @@ class Ledger:
         self.fate = {}  # (item, token) -> one of the three
         self.removed_files = {}  # item -> whether it must be gone
         self.restored = set()
-        self.uprooted = False  # a device lost its state while the remote lacked history, and began items anew
+        self.uprooted = False  # a device with no state has worked without the history, so a file may be back
 
     def edited(self, item, before, after):
         """Returns the tokens that the edit removed."""

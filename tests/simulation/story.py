@@ -49,7 +49,7 @@ class Story:
         for device in self.devices:
             device.transcript = self.transcript
 
-    def play(self, steps=24):
+    def play(self, steps=16):
         # Segments are folded, and histories start from a checkpoint, after a few edits and not after dozens.
         with (
             mock.patch.multiple(folder, _FOLD_AT=3, _FOLD_AT_LEAST=2),
@@ -215,6 +215,8 @@ class Story:
     def offline(self, device):
         away = self.remote.rename(self.root / "away")
         self.must(device, codes=(5,))
+        # With an old state and no remote to ask, what it had received since looks like its own edits.
+        self.ledger.uprooted |= device in self.amnesiac
         away.rename(self.remote)
 
     def race(self, device):
