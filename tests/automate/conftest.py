@@ -1,4 +1,4 @@
-import json
+import ast
 import shutil
 import sys
 
@@ -11,23 +11,24 @@ from tests.world import THREE_AGENTS
 
 # It records each call, and keeps the one piece of state that its namesake has.
 STAND_IN = """
-import json, pathlib, sys
-here, words = pathlib.Path(__file__), sys.argv[1:]
-with open(here.with_name("calls"), "a") as calls:
-    print(json.dumps([here.name, *words]), file=calls)
-state = here.with_suffix(".state")
-if here.with_suffix(".broken").exists():
+import os, sys
+(folder, name), words = os.path.split(__file__), sys.argv[1:]
+with open(folder + "/calls", "a") as calls:
+    print(ascii([name, *words]), file=calls)
+state = __file__ + ".state"
+exists = os.path.exists(state)
+if os.path.exists(__file__ + ".broken"):
     sys.exit("permission denied")
 if words == ["-"]:
-    state.write_bytes(sys.stdin.buffer.read())
+    open(state, "wb").write(sys.stdin.buffer.read())
 elif words == ["-l"]:
-    sys.stdout.buffer.write(state.read_bytes()) if state.exists() else sys.exit("no crontab for test")
+    sys.stdout.buffer.write(open(state, "rb").read()) if exists else sys.exit("no crontab for test")
 elif {"enable", "bootstrap", "/Create"} & set(words):
-    state.touch()
+    open(state, "a")
 elif {"disable", "bootout", "/Delete"} & set(words):
-    state.unlink(missing_ok=True)
+    exists and os.remove(state)
 elif {"is-active", "print", "/Query"} & set(words):
-    sys.exit(not state.exists())
+    sys.exit(not exists)
 """
 
 
@@ -41,7 +42,7 @@ class Programs:
             (self.folder / name).chmod(0o755)
 
     def calls(self):
-        return [json.loads(line) for line in (self.folder / "calls").read_text().splitlines()]
+        return [ast.literal_eval(line) for line in (self.folder / "calls").read_text().splitlines()]
 
 
 @pytest.fixture(autouse=True)

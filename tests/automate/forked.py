@@ -3,7 +3,7 @@
 import os
 
 from memsync.automate import hook
-from memsync.hooking import background
+from memsync.hooking import background, payload
 from tests.world import _entry_point
 
 PATIENT = 600.0  # seconds, in place of the limits that a busy machine would run into
@@ -11,7 +11,7 @@ PATIENT = 600.0  # seconds, in place of the limits that a busy machine would run
 
 def entry_point(*arguments):
     background._detach = _fork
-    hook.BUDGET = hook.RECENT = hook._GRACE = PATIENT
+    hook.BUDGET = hook.RECENT = hook._GRACE = payload._PATIENCE = PATIENT
     _entry_point(*arguments)
 
 

@@ -11,10 +11,11 @@ DEADLINE = 90  # seconds; only a failing test reaches it
 
 
 def until(condition):
-    deadline = time.monotonic() + DEADLINE
+    began = time.monotonic()
     while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < DEADLINE, "it never happened"
+        time.sleep(0.02 + waited / 4)  # many a condition starts git
 
 
 def requests(device):

@@ -136,25 +136,13 @@ def test_a_broken_config_is_reported_by_the_start_hook(a):
     assert "config.toml: not valid TOML" in hook(a, "session-start")["systemMessage"]
 
 
-@pytest.mark.parametrize(
-    "stdin",
-    [
-        "",
-        "{",
-        "[1]",
-        "null",
-        '{"cwd": 5, "session_id": {}}',
-        '{"cwd": "a\\u0000b"}',
-        "[" * 100_000,
-        "\ufeff{}",
-    ],
-    ids=range(8),
-)
-def test_any_input_still_syncs(a, world, stdin):
-    a.append(MAIN, "- second\n")
-    assert a.run("hook", "session-end", "--agent", "codex", stdin=stdin) == ""
-    settle(a)
-    assert b"- second" in world.everything()
+def test_any_input_still_syncs(a, world):
+    wrong_types = ['{"cwd": 5, "session_id": {}}', '{"cwd": "a\\u0000b"}', "[1]", "null"]
+    for number, stdin in enumerate(["", "{", "[" * 100_000, "\ufeff{}", *wrong_types]):
+        a.append(MAIN, f"- edit {number}\n")
+        assert a.run("hook", "session-end", "--agent", "codex", stdin=stdin) == ""
+        settle(a)
+        assert f"- edit {number}".encode() in world.everything(), stdin[:40]
 
 
 def test_input_that_never_ends_holds_nothing_up(a):
@@ -255,7 +243,8 @@ def test_hooks_import_nothing_heavy(a, event):
     hook(a, "session-start")
     settle(a)
     a.sync()
-    start = "from memsync.__main__ import main; main()"
+    patient = f"from memsync.automate import hook; hook.RECENT = {PATIENT}"
+    start = f"{patient}; from memsync.__main__ import main; main()"
     command = [sys.executable, "-X", "importtime", "-c", start, "hook", event, "--agent", "codex"]
     done = subprocess.run(command, env=a.environment, cwd=a.home, input="{}", capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.partition("| site\n")[2].splitlines()}

@@ -82,11 +82,11 @@ def test_a_hook_written_by_hand_is_updated_in_its_place(a):
     assert launcher.LINK in group["hooks"][0]["command"] and not a.has(SETTINGS)
 
 
-@pytest.mark.parametrize("text", ['{"hooks": ', "", '{"hooks": []}', '{"hooks": {"SessionEnd": 1}}'])
-def test_settings_that_cannot_be_read_are_left_alone(a, text):
-    a.write(SETTINGS, text)
-    assert f"~/{SETTINGS} was left alone" in a.run("hooks", "install", code=1)
-    assert a.read(SETTINGS) == text and a.has(".codex/hooks.json")
+def test_settings_that_cannot_be_read_are_left_alone(a):
+    for text in ('{"hooks": ', "", '{"hooks": []}', '{"hooks": {"SessionEnd": 1}}'):
+        a.write(SETTINGS, text)
+        assert f"~/{SETTINGS} was left alone" in a.run("hooks", "install", code=1)
+        assert a.read(SETTINGS) == text and a.has(".codex/hooks.json")
 
 
 def test_every_agent_with_hooks_gets_them_and_loses_them(a):

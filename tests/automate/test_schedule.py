@@ -34,9 +34,9 @@ def test_a_crontab_that_cannot_be_read_is_not_replaced(a, crontab, programs):
     assert ["crontab", "-"] not in programs.calls()
 
 
-@pytest.mark.parametrize("every", ["0m", "7m", "90m", "25h", "soon", "-5m", "1.5h"])
-def test_an_interval_that_cron_cannot_keep_is_refused(a, crontab, every):
-    a.run("schedule", "install", f"--every={every}", code=64)
+def test_an_interval_that_cron_cannot_keep_is_refused(a, crontab):
+    for every in ("0m", "7m", "90m", "25h", "soon", "-5m", "1.5h"):
+        a.run("schedule", "install", f"--every={every}", code=64)
     assert not crontab.exists()
 
 

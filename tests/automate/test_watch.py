@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 from contextlib import contextmanager
+from functools import partial
 
 from tests.automate.helpers import DEADLINE, until
 from tests.world import PROGRAM
@@ -16,13 +17,20 @@ def watching(device, *arguments):
     out = device.world.root / f"{device.name}.out"
     command = [PROGRAM, "watch", "--json", "--debounce", "50", *arguments]
     with out.open("w") as file:
-        process = subprocess.Popen(command, env=device.environment, cwd=device.home, stdout=file)
+        # A suite that a script runs in the background inherits an ignored SIGINT.
+        heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        process = subprocess.Popen(
+            command, env=device.environment, cwd=device.home, stdout=file, preexec_fn=heeding
+        )
     try:
         until(lambda: out.read_text().endswith("\n"))
         yield lambda: [json.loads(line) for line in out.read_text().split("\n")[:-1]]
     finally:
         process.send_signal(signal.SIGINT)
-        assert process.wait(DEADLINE) == 130
+        try:
+            assert process.wait(DEADLINE) == 130
+        finally:
+            process.kill()
 
 
 def published(world, text):
@@ -32,7 +40,8 @@ def published(world, text):
 def test_edits_new_folders_and_new_projects_are_published_once_each(a, world):
     before = world.commits()
     with watching(a) as reports:
-        a.append(MAIN, "- second\n")
+        with a.path(MAIN).open("a") as file:  # one write, however busy the machine
+            file.write("- second\n")
         published(world, "- second")
         assert a.read(".codex/AGENTS.md").endswith("- second\n")
         until(lambda: len(reports()) == 2)
