@@ -6,11 +6,13 @@ python -m tests.reliability.contention
 import contextlib
 import json
 import os
+import random
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+from memsync.local.writes import ChangedError, Write
 from tests.reliability.faults import scratch
 from tests.world import World
 
@@ -81,7 +83,8 @@ def busy_agent(world, agent, rounds, linked=False):
     stop, written, overlaps = threading.Event(), [], 0
 
     def numbers():
-        while not stop.wait(0.005):
+        # In bursts: a file that never rests for as long as a sync takes is not written at all.
+        while not stop.wait(random.choice([0.001] * 9 + [0.3])):
             written.append(len(written))
             yield written[-1]
 
@@ -110,13 +113,39 @@ def busy_agent(world, agent, rounds, linked=False):
     return f"{len(written)} writes by the agent, all kept; {overlaps} of {rounds} syncs wrote meanwhile"
 
 
+def bare_writes(world, count):
+    """The last step of a sync, over and over, so that appends do fall between its look and its rename."""
+    (device,) = world.devices(["here"])
+    path, stop, written = device.write(NOTE, ""), threading.Event(), []
+    numbers = (written.append(0) or len(written) for _ in iter(lambda: stop.wait(0.002), True))
+    done = overtaken = 0
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            work = pool.submit(appending, device, numbers)
+            while done < count:
+                old = path.read_bytes()
+                write = Write(str(path), old, b"- ours %d\n" % done + old)
+                write.stage()
+                with contextlib.suppress(ChangedError):
+                    write.apply()
+                    done, overtaken = done + 1, overtaken + write.overtaken
+                write.discard()
+        finally:
+            stop.set()
+        work.result()
+    wanted = [*(f"- ours {n}" for n in range(count)), *(f"- agent {n + 1}" for n in range(len(written)))]
+    assert Counter(device.read(NOTE).splitlines()) == Counter(wanted)
+    return f"{count} writes and {len(written)} appends, all kept; {overtaken} writes met a late append"
+
+
 def main():
     trials = {
+        "bare writes": lambda world: bare_writes(world, 1000),
         "20 devices": lambda world: crowd(world, 20),
-        "appending": lambda world: busy_agent(world, appending, 25),
-        "appending to a hard link": lambda world: busy_agent(world, appending, 25, linked=True),
-        "holding a descriptor": lambda world: busy_agent(world, holding, 25),
-        "rewriting .claude.json": lambda world: busy_agent(world, rewriting, 25),
+        "appending": lambda world: busy_agent(world, appending, 8),
+        "appending to a hard link": lambda world: busy_agent(world, appending, 8, linked=True),
+        "holding a descriptor": lambda world: busy_agent(world, holding, 8),
+        "rewriting .claude.json": lambda world: busy_agent(world, rewriting, 8),
     }
     for name, trial in trials.items():
         with scratch() as root:

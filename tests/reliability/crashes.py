@@ -145,6 +145,7 @@ class Setup(Scene):
 
     def prepare(self):
         self.there.replace(INSTRUCTIONS, "- two\n", "- from there\n")
+        self.there.set_servers(dropped=None)  # two new entries may come in either order
         self.there.setup(providers=AGENTS)
         self.here.write(INSTRUCTIONS, "# Rules\n\n- from here\n- one\n- three\n")
         self.command = ("setup", self.world.remote, "--name", "here", "--providers", AGENTS, "--yes")

@@ -31,12 +31,13 @@ def many_files(device):
 
 
 def special_files(device):
+    before = os.getcwd()
     os.chdir(device.path(SKILL))  # a socket's path has to be short
     for name in (RULE, f"{SKILL}/pipe", ".claude/CLAUDE.md", ".claude.json"):
         os.mkfifo(device.path(name))
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind("socket")
-    os.chdir(device.world.root)
+    os.chdir(before)
 
 
 def links(device):
@@ -77,20 +78,20 @@ PAST = {
         ),
         "nested",
     ),
+    "header-keys": (
+        text(RULE, lambda: "---\n" + "".join(f"k{n}: v\n" for n in range(50_000)) + "---\n"),
+        "more than 1000 keys",
+    ),
+    "million-lines": (text(RULE, lambda: "a\n" * 1_000_000), "more than 100000 lines"),
     "special-files": (special_files, "not a regular file"),
     "links": (links, "out of the skill"),
 }
 SLOW = {
     "one-line": (text(RULE, lambda: "word " * 400_000 + "\n"), ""),
     "one-word": (text(RULE, lambda: "a" * 2_000_000 + "\n"), ""),
-    "header-keys": (
-        text(RULE, lambda: "---\n" + "".join(f"k{n}: v\n" for n in range(100_000)) + "---\n"),
-        "",
-    ),
     "wide-config": (text(".claude.json", lambda: '{"a":[' + "{}," * 20_000_000 + "{}]}"), ""),
     "fetch-450-MiB": (fetched(5, 90 * MIB), "set aside"),
-    "incoming-lines": (incoming(b"a\\n", 10_000_000), ""),
-    "million-lines": (text(RULE, lambda: "a\n" * 1_000_000), ""),
+    "incoming-lines": (incoming(b"a\\n", 10_000_000), "set aside"),
 }
 
 
