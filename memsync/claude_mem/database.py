@@ -15,6 +15,7 @@ from memsync.errors import UnreadableError
 
 _BUSY_SECONDS = 2
 _CHUNK = 500
+_MERGED = "merged_into_project"
 _LISTED = "IN (SELECT value FROM json_each(?))"
 
 
@@ -82,6 +83,12 @@ class Database(contextlib.ExitStack):
         query = f"SELECT {columns} FROM {TABLES[kind].name}"
         # With no condition, the index on the time serves alone and the bodies' pages stay unread.
         return dict(self._all(f"{query} WHERE id >= ?", first) if first else self._all(query))
+
+    def merged(self, kind: str) -> dict[int, str]:
+        """The project that claude-mem has merged each row into, where it has. An index holds these."""
+        if _MERGED not in self._columns[kind]:
+            return {}
+        return dict(self._all(f"SELECT id, {_MERGED} FROM {TABLES[kind].name} WHERE {_MERGED} > ''"))
 
     def has(self, kind: str, row_id: int) -> bool:
         return bool(self._all(f"SELECT 1 FROM {TABLES[kind].name} WHERE id = ?", row_id))

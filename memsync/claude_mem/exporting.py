@@ -1,16 +1,18 @@
 """Turning the rows that came and went on this device into records."""
 
+from collections import Counter
+
 import orjson
 
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.index import DEFERRED, FOUND, LEAVING, Index, Seen
-from memsync.claude_mem.projects import Folders
+from memsync.claude_mem.projects import Folders, folder_of
 from memsync.claude_mem.rows import KIND, MAX_ROW_BYTES, PROMPT, WORK, Row, document
 from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.sync.deletes import is_mass
 from memsync.sync.purge import Sieve
-from memsync.sync.report import ADDED, APPROVE, DELETED, OUT, REJECT, Change, Pending
+from memsync.sync.report import ADDED, APPROVE, CHANGED, DELETED, OUT, REJECT, Change, Pending
 from memsync.sync.run import Run
 from memsync.wording import count
 
@@ -47,6 +49,28 @@ class Exporter:
                     for row in database.rows(kind, index.ids(*group)):
                         self._see(row)
                     index.row_groups.remove(group)
+            if not run.options.filters.project:
+                for kind in database.kinds:
+                    self._follow_merges(database, kind)
+
+    def _follow_merges(self, database: Database, kind: str) -> None:
+        """Once a worktree's branch is merged, claude-mem gives its rows to the repository's project."""
+        index, store = self._index, self._run.store
+        merged = database.merged(kind)
+        marks, mark = index.notes.setdefault("merged", {}), [len(merged), sum(merged)]
+        if marks.get(kind) == mark:
+            return
+        seen = index.seen(kind, merged)
+        ids = [each.id for each in seen if each.project != merged[each.id] == folder_of(each.project)]
+        for row in database.rows(kind, ids):
+            keys = [key for name in index.names(kind, row.id) for key in index.live_keys(name)]
+            if keys:
+                index.see(row, row.project, FOUND, None)
+            for key in keys:
+                fields = store.fields(key)
+                if (project := folder_of(str(fields.get("_project")))) != fields.get("_project"):
+                    self._put(key, Content(fields | {"_project": project}), CHANGED)
+        marks[kind] = mark
 
     def _compare(self, database: Database) -> bool:
         """False, with nothing done, if this is not the database of the last run, only later."""
@@ -67,11 +91,16 @@ class Exporter:
             found.append(
                 (kind, new, known.keys() - present.keys(), [top_now, max(present, default=0), total])
             )
-        for kind, new, gone, mark in found:
+        for kind, _, gone, _ in found:
+            index.mark_gone(kind, gone)
+        # Rows that come with a mass delete, or while it waits, must not make it look a small one.
+        sizes = index.notes.setdefault("sizes", {})
+        for project in {row.project for row in index.gone()} - sizes.keys():
+            sizes[project] = index.sizes(project)
+        for kind, new, _, mark in found:
             for done, row in enumerate(database.rows(kind, new), 1):
                 self._run.options.progress("Reading claude-mem", done, len(new))
                 self._see(row)
-            index.mark_gone(kind, gone)
             marks[kind] = mark
         return True
 
@@ -102,25 +131,34 @@ class Exporter:
             masked = masking.row(row)
             masked.project = project
             key = Key(self._folders.scope(project), KIND, masked.name)
-            if self._is_purged(key):
+            if self._is_purged(key, masked):
                 return None
             if not (self._index.live_keys if anew else self._index.knows)(key.name):
                 self._put(key, masked.content)
         except (ValueError, TypeError, RecursionError) as error:
             run.report.note(f"claude-mem's {row.kind} {row.id} stays on this device: {error}")
             return None
-        if masking.secrets and key.travels:
-            run.report.masked[key.label] = list(masking.secrets)
+        if secrets := masking.secrets:
+            # A later row may hold one bare, with nothing to give it away.
+            named = ((name, *each) for name in secrets for each in enumerate(sorted(secrets[name])))
+            run.slots.remember(key, {f"{name}_{at}" if at else name: value for name, at, value in named})
+            if key.travels:
+                run.report.masked[key.label] = list(secrets)
         return key.name
 
-    def _is_purged(self, key: Key) -> bool:
-        """Its row is still here, and its project may have had another id then."""
-        scopes = {key.scope, *(scope for scope, _ in self._index.item_groups)} if self._sieve else ()
-        return any(self._sieve.bans(key._replace(scope=scope)) for scope in scopes)
+    def _is_purged(self, key: Key, row: Row) -> bool:
+        """The row is still here, and may have had other masks, another session or project then."""
+        if not self._sieve:
+            return False
+        names = {key.name, *self._index.names(row.kind, row.id)}
+        names |= {row.in_session(session).name for session in row.earlier_sessions}
+        scopes = {key.scope, *(scope for scope, _ in self._index.item_groups)}
+        scopes |= {self._folders.scope(project) for _, project, _ in self._index.row_groups}
+        return any(self._sieve.bans(Key(scope, KIND, name)) for scope in scopes for name in names)
 
-    def _put(self, key: Key, content: Content) -> None:
+    def _put(self, key: Key, content: Content, action: str = ADDED) -> None:
         self._run.put(key, content, KIND)
-        self._note(key, ADDED)
+        self._note(key, action)
 
     def _delete(self, key: Key) -> None:
         self._run.delete(key, provider=KIND)
@@ -161,6 +199,9 @@ class Exporter:
             elif choice == REJECT:
                 for row in rows:
                     self._index.forget(row.kind, row.id)
+        sizes = self._index.notes["sizes"]
+        for project in sizes.keys() - {row.project for row in self._index.gone()}:
+            del sizes[project]
 
     def spread(self, rows: list[Seen]) -> None:
         """Delete the items of these vanished rows on every device."""
@@ -175,9 +216,9 @@ class Exporter:
         return [key for name in names for key in index.live_keys(name)]
 
     def _choice(self, project: str, rows: list[Seen]) -> str | None:
-        sizes = self._index.sizes(project)
+        lost = Counter(row.kind for row in rows)
+        sizes = Counter(self._index.notes["sizes"][project]) | lost
         total = sum(sizes.values())
-        lost = {kind: sum(row.kind == kind for row in rows) for kind in sizes}
         # A project often has a single summary, so one kind's last row or two are an ordinary delete.
         emptied = any(lost[kind] > 2 and is_mass(lost[kind], size) for kind, size in sizes.items())
         if not emptied and not is_mass(len(rows), total):

@@ -11,7 +11,7 @@ from memsync.claude_mem.database import Database
 from memsync.claude_mem.exporting import report_change
 from memsync.claude_mem.index import FOUND, IMPORTED, LEAVING, Due, Index
 from memsync.claude_mem.projects import Folders
-from memsync.claude_mem.rows import WORK, Row, fits
+from memsync.claude_mem.rows import WORK, Row
 from memsync.claude_mem.rules import RULES_LIST
 from memsync.errors import UnreadableError
 from memsync.local.writes import flush
@@ -30,9 +30,8 @@ def back_up(run: Run, rows: list[Row]) -> None:
 def _unmasked(copy: Row, originals: list[Row]) -> Row:
     """A row that another device has refiled, with the texts that its original has here."""
     for original in originals:
-        says = original.says | {"session": copy.session}
-        if copy.session.startswith(original.session + "@") and fits(copy.says, says):
-            return replace(copy, says=says)
+        if any(copy.in_session(session).is_same(original) for session in copy.earlier_sessions):
+            return replace(copy, says=original.in_session(copy.session).says)
     return copy
 
 
@@ -59,7 +58,14 @@ class Importer:
             run, IN, DELETED if head else ADDED, due.key, head.origin.device if head else due.device
         )
 
-    def misfiled(self) -> list[tuple[str, str, str]]:
+    def has_work(self) -> bool:
+        return bool(self._index.due(self._database.kinds, 1) or self._misfiled() or self._leaving())
+
+    def _leaving(self) -> list[tuple[str, ...]]:
+        groups = self._index.row_groups
+        return sorted(each for each in groups if each[2] == LEAVING and self._folders.is_wanted(each[1]))
+
+    def _misfiled(self) -> list[tuple[str, str, str]]:
         """Projects that were imported under one name and now have a checkout here under another."""
         filed = self._index.notes.get("filed", [])
         groups = [
@@ -68,14 +74,18 @@ class Importer:
         return [group[:3] for group in groups if group[2] != group[3] and self._folders.is_wanted(group[3])]
 
     def carry_out(self, courier: Courier) -> None:
-        for group in self.misfiled():
-            self._withdraw(courier, *group)
+        self._withdraw(courier)
         due = self.due()
         deleted = [each for each in due if not each.live]
         doomed = self._doomed(deleted)
         # Rows come before others go, so that a refiled row is never missing.
-        self._add(courier, {each.key.name: each for each in due if each.live}, [row for _, row in doomed])
-        self._remove(courier, doomed)
+        wanted = {each.key.name: each for each in due if each.live}
+        self._add(courier, wanted, [row for _, row in doomed])
+        refused = {name.partition("-")[0] + "-" for name in self._index.problems() if name in wanted}
+        for each, row in doomed:
+            if row.moment in refused:
+                self._index.postpone(each.key.name, "it stays until its refiled copy has arrived")
+        self._remove(courier, [(each, row) for each, row in doomed if row.moment not in refused])
         for name in {each.key.name for each in deleted} - {each.key.name for each, _ in doomed}:
             self._index.settle(name)
 
@@ -124,9 +134,9 @@ class Importer:
             self._index.notes["rules changed"] = True
             self._index.notes.pop("ledger stamps", None)
 
-    def _rows(self, name: str, *standings: str) -> list[Row]:
+    def _rows(self, name: str) -> list[Row]:
         """An item's rows, each checked to be still the row that had its id."""
-        rows = self._database.rows(name.partition("/")[0], self._index.holders(name, *standings))
+        rows = self._database.rows(name.partition("/")[0], self._index.holders(name))
         return [row for row in rows if name.startswith(row.moment)]
 
     def _doomed(self, deleted: list[Due]) -> list[tuple[Due, Row]]:
@@ -149,19 +159,22 @@ class Importer:
                 self._report(due)
                 self._touched(row)
 
-    def _withdraw(self, courier: Courier, scope: str, project: str, was: str) -> None:
+    def _withdraw(self, courier: Courier) -> None:
         """Remove copies that we imported, so that they come again under the right name."""
         index = self._index
-        rows = [
-            row for key in index.keys_in(scope, project) for row in self._rows(key.name, IMPORTED, LEAVING)
-        ]
-        rows = [row for row in rows if row.project == was]
-        # A run that dies between a removal and its note must not take it for the user's delete.
-        for row in rows:
-            index.see(row, was, LEAVING, None)
-        index.save()
-        self._run.commit()
-        for row in rows:
-            if not courier.remove(row):
-                index.forget(row.kind, row.id)
-        index.notes["filed"].remove([scope, project, was])
+        for scope, project, was in self._misfiled():
+            for key in index.keys_in(scope, project):
+                index.send_away(key.name, was)
+            index.notes["filed"].remove([scope, project, was])
+        for group in self._leaving():
+            # A run that dies between a removal and its note must not take it for the user's delete.
+            index.save()
+            self._run.commit()
+            kind, project, _ = group
+            for row in self._database.rows(kind, index.ids(*group)):
+                is_ours = any(name.startswith(row.moment) for name in index.names(kind, row.id))
+                if is_ours and not courier.remove(row):
+                    index.forget(kind, row.id)
+                else:
+                    index.see(row, project, IMPORTED, None)
+            index.row_groups.remove(group)

@@ -96,7 +96,13 @@ class Index:
             self._all("DELETE FROM claude_mem_items WHERE name = ? AND scope = ?", key.name, key.scope)
         else:
             first = min(history.records.values(), key=lambda record: (len(record.parents), record.at))
-            project = str(history.view().content.fields.get("_project", ""))
+            if len(history.records) == 1 and "_project" in first.writes:  # as nearly all are: no fold needed
+                project = str(first.writes["_project"].value)
+            else:
+                project = str(history.view().content.fields.get("_project", ""))
+            query = "SELECT 1 FROM claude_mem_items WHERE name = ? AND scope = ? AND project != ?"
+            if not item.deleted and self._all(query, key.name, key.scope, project):
+                self.send_away(key.name)
             values = (key.name, key.scope, key.name.partition("/")[0], project, first.origin.device)
             self._all(
                 "REPLACE INTO claude_mem_items VALUES (?, ?, ?, ?, ?, ?, 0, NULL)", *values, not item.deleted
@@ -139,6 +145,22 @@ class Index:
         self._all("INSERT OR IGNORE INTO claude_mem_links VALUES (?, ?, ?)", name, row.kind, row.id)
         self._all("UPDATE claude_mem_items SET due = iif(live, NULL, 0), problem = NULL WHERE name = ?", name)
 
+    def send_away(self, name: str, project: str | None = None) -> None:
+        """Mark the copies that we imported of an item, so that they go and come again in another project."""
+        query = (
+            "UPDATE claude_mem_rows SET standing = ? WHERE standing = ? AND project = coalesce(?, project) "
+        )
+        query += "AND (kind, id) IN (SELECT kind, id FROM claude_mem_links WHERE name = ?)"
+        self._regroup(query, LEAVING, IMPORTED, project, name)
+
+    def _regroup(self, update: str, *values: Any) -> None:
+        self.row_groups.update(self._all(f"{update} RETURNING kind, project, standing", *values))
+
+    def seen(self, kind: str, ids: Iterable[int]) -> list[Seen]:
+        query = "SELECT kind, id, project, standing FROM claude_mem_rows "
+        query += "WHERE kind = ? AND id IN (SELECT value FROM json_each(?))"
+        return [Seen(*row) for row in self._all(query, kind, orjson.dumps(list(ids)).decode())]
+
     def times(self, kind: str, first: int) -> dict[int, int]:
         query = "SELECT id, epoch FROM claude_mem_rows WHERE kind = ? AND id >= ? AND NOT gone"
         return dict(self._all(query, kind, first))
@@ -151,11 +173,10 @@ class Index:
         query = "SELECT name FROM claude_mem_links WHERE kind = ? AND id = ?"
         return [name for (name,) in self._all(query, kind, row_id)]
 
-    def holders(self, name: str, *standings: str) -> list[int]:
+    def holders(self, name: str) -> list[int]:
         """The rows that stand for an item and are still there."""
-        query = "SELECT id, standing FROM claude_mem_links JOIN claude_mem_rows USING (kind, id)"
-        rows = self._all(f"{query} WHERE name = ? AND NOT gone", name)
-        return [row_id for row_id, its in rows if not standings or its in standings]
+        query = "SELECT id FROM claude_mem_links JOIN claude_mem_rows USING (kind, id)"
+        return [row_id for (row_id,) in self._all(f"{query} WHERE name = ? AND NOT gone", name)]
 
     def mark_gone(self, kind: str, ids: Iterable[int]) -> None:
         query = "UPDATE claude_mem_rows SET gone = 1 WHERE kind = ? AND id = ?"
@@ -183,10 +204,18 @@ class Index:
         """As if this database had never been seen: each row is matched again, and what it lacks is due."""
         self._all("DELETE FROM claude_mem_rows")
         self._all("DELETE FROM claude_mem_links")
-        self._all("UPDATE claude_mem_items SET due = 0, problem = NULL")
-        self.notes["marks"] = {}
-        self.notes.pop("ledger stamps", None)
+        self.notes |= {"marks": {}, "merged": {}, "sizes": {}}
         self.row_groups.clear()
+        self.look_again()
+
+    def look_again(self) -> None:
+        """Check every id and item, and each row that stands for none. A row that does may have changed."""
+        for mark in self.notes["marks"].values():
+            mark[-1] = -1  # a number of rows that no table has
+        self._all("UPDATE claude_mem_items SET due = 0, problem = NULL")
+        items = "SELECT l.kind, id FROM claude_mem_links l JOIN claude_mem_items USING (name)"
+        self._regroup(f"UPDATE claude_mem_rows SET standing = ? WHERE (kind, id) NOT IN ({items})", DEFERRED)
+        self.notes.pop("ledger stamps", None)
 
     def due(self, kinds: list[str], limit: int = -1) -> list[Due]:
         """The live items that have no row, and the deleted ones that have one."""

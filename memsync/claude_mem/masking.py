@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from memsync.claude_mem.rows import Row
+from memsync.model.content import short_hash
 from memsync.redact.find import Finder
 from memsync.redact.kept import kept_spans
 from memsync.redact.mask import is_kept, mask_text, unmask_text
@@ -69,13 +70,23 @@ class Masking:
         self._finder.learn(secret for values in self.secrets.values() for secret in values)
         return _mapped(masked, self._text)
 
+    def _session(self, text: str) -> str:
+        """An id that looks random is no secret to report, and its mask must not be every session's."""
+        first, at, projects = text.partition("@")
+        if {found.rule for found in self._finder.find(first)} == {"random"}:
+            first = placeholder(f"SESSION_{short_hash(first)[:12].upper()}")
+        return first + at + projects
+
     def row(self, row: Row) -> Row:
-        says, details = self.mask([list(row.says.values()), list(row.details.values())])
-        return replace(
-            row,
-            says=dict(zip(row.says, says, strict=True)),
-            details=dict(zip(row.details, details, strict=True)),
-        )
+        if self._is_clean([*row.says.values(), *row.details.values()]):
+            return replace(row)
+        parts = [dict(row.says), dict(row.details)]
+        for part, name in zip(parts, ("session", "memory_session_id"), strict=True):
+            if name in part:
+                part[name] = self._session(part[name])
+        masked = self.mask([list(part.values()) for part in parts])
+        says, details = (dict(zip(*each, strict=True)) for each in zip(parts, masked, strict=True))
+        return replace(row, says=says, details=details)
 
     def unmask(self, value: Any) -> Any:
         """Another device's version, with what was masked here put back."""

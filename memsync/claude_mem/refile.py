@@ -15,8 +15,8 @@ from memsync.wording import count
 
 def _copy(row: Row, project: str) -> Row:
     memory_id = f"{row.details.get('memory_session_id', row.session)}@{project}"
-    says = row.says | {"session": f"{row.session}@{project}"}
-    return replace(row, project=project, says=says, details=row.details | {"memory_session_id": memory_id})
+    details = row.details | {"memory_session_id": memory_id}
+    return replace(row.in_session(f"{row.session}@{project}"), project=project, details=details)
 
 
 def refile(run: Run, session: str, project: str) -> int:
@@ -42,6 +42,9 @@ def _move(step: Step, rows: list[Row], project: str) -> int:
     for batch in batches(copies):
         courier.deliver(batch)
     if missing := [copy for copy in copies if not copy.arrived or copy.arrived.name != copy.row.name]:
+        for copy in copies:
+            if copy.sent and copy.arrived:  # or the next sync would double it on every device
+                courier.remove(copy.arrived)
         problem = missing[0].problem or "the worker changed it"
         raise MemsyncError(
             f"{count(len(missing), 'row')} could not be copied ({problem}), so none was removed"

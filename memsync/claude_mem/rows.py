@@ -1,7 +1,7 @@
 """A row of claude-mem's database as an item: its fields, its name, and when two rows are one."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -138,6 +138,14 @@ class Row:
         return str(self.says.get("session", ""))
 
     @property
+    def earlier_sessions(self) -> list[str]:
+        """The ids that its session had before each refile."""
+        return [self.session[:at] for at, mark in enumerate(self.session) if mark == "@"]
+
+    def in_session(self, session: str) -> "Row":
+        return replace(self, says=self.says | {"session": session})
+
+    @property
     def is_sensitive(self) -> bool:
         return self.says.get("type") == "sensitive"
 
@@ -157,9 +165,10 @@ class Row:
 
     def is_same(self, other: "Row") -> bool:
         """Whether they are one row, of which either may be masked."""
-        return self.moment == other.moment and (
-            fits(self._said, other._said) or fits(other._said, self._said)
-        )
+        # A masked session id would also fit that of a refiled copy.
+        if self.moment != other.moment or self.session.count("@") != other.session.count("@"):
+            return False
+        return fits(self._said, other._said) or fits(other._said, self._said)
 
     def columns(self) -> dict[str, Any]:
         """What the row's own table holds, but for its session."""

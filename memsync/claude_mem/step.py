@@ -12,7 +12,7 @@ from memsync.claude_mem.courier import Courier
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.exporting import Exporter
 from memsync.claude_mem.importing import Importer
-from memsync.claude_mem.index import IMPORTED, Index
+from memsync.claude_mem.index import IMPORTED, LEAVING, Index
 from memsync.claude_mem.installation import Installation
 from memsync.claude_mem.projects import Folders
 from memsync.claude_mem.rows import KIND, WORK
@@ -26,6 +26,16 @@ if TYPE_CHECKING:
     from memsync.claude_mem.ledger import Ledger
 
 FULL = "memsync claude-mem import --full"
+
+
+def compare_all(run: Run) -> None:
+    """Make due whatever the database lacks, even a row whose delete has not been recorded yet."""
+    with Step(run, Installation(run.paths, run.config)) as step:
+        step.index.look_again()
+        step.scan()
+        for row in step.index.gone():
+            step.index.forget(row.kind, row.id)
+        step.index.save()
 
 
 class Step(contextlib.ExitStack):
@@ -63,7 +73,9 @@ class Step(contextlib.ExitStack):
             self.index.save()
             # Publishing holds back what this lists as kept, so it is listed even after a failure.
             groups = self.index.row_groups
-            self.folders.report(project for _, project, standing in groups if standing != IMPORTED)
+            self.folders.report(
+                project for _, project, standing in groups if standing not in (IMPORTED, LEAVING)
+            )
 
     def apply(self, seconds: float) -> None:
         run, index = self.run, self.index
@@ -75,14 +87,18 @@ class Step(contextlib.ExitStack):
         finally:
             index.save()
         if problems := index.problems():
-            name, problem = min(problems.items())
-            text = f"claude-mem did not take {count(len(problems), 'change')} ({name}: {problem})"
-            run.report.note(text, FULL, standing=True)
+            run.watch.restless = True  # or a device on which nothing changes would never try again
+            text = f"claude-mem did not take {count(len(problems), 'change')}"
+            # The worker's reason can quote a row, and the text of a standing note is stored.
+            if run.options.survey:
+                run.report.note("{} ({}: {})".format(text, *min(problems.items())), FULL)
+            else:
+                run.report.note(text, "memsync claude-mem status", standing=True)
 
     def _fill(self, seconds: float) -> None:
         run = self.run
         importer = Importer(run, self.index, self.folders, self.database)
-        has_work = self.index.due(self.database.kinds, 1) or importer.misfiled() or self._are_rules_stale()
+        has_work = importer.has_work() or self._are_rules_stale()
         if has_work and run.options.write and run.options.dry_run:
             importer.pretend()
         elif has_work and run.options.write:

@@ -100,15 +100,10 @@ def import_(
     ] = False,
 ) -> int:
     """Give claude-mem the other devices' rows now, however long that takes."""
-    from memsync.claude_mem.index import Index
-
-    def start_over(run: "Run") -> None:
-        index = Index(run)
-        index.start_over()
-        index.save()
+    from memsync.claude_mem.step import compare_all
 
     _require_claude_mem()
-    asked = options(publish=False, survey=True, act=start_over if full else None)
+    asked = options(publish=False, survey=True, act=compare_all if full else None)
     for source in asked.sources:
         if isinstance(source, ClaudeMemSource):
             source.seconds = inf

@@ -31,6 +31,8 @@ CREATE TABLE user_prompts ({_ID}, session_db_id INTEGER, content_session_id TEXT
     prompt_number INTEGER NOT NULL, prompt_text TEXT NOT NULL, {_TIME}, {_SYNC});
 CREATE INDEX observations_created ON observations (created_at_epoch DESC);
 CREATE INDEX summaries_created ON session_summaries (created_at_epoch DESC);
+CREATE INDEX observations_merged ON observations (merged_into_project);
+CREATE INDEX summaries_merged ON session_summaries (merged_into_project);
 CREATE INDEX prompts_created ON user_prompts (created_at_epoch DESC);
 """
 _WORK_STATE = f"""
@@ -72,6 +74,7 @@ class Tables:
     def db(self):
         with contextlib.closing(sqlite3.connect(self.path, timeout=30)) as db, db:
             db.execute("PRAGMA foreign_keys = ON")
+            db.execute("PRAGMA synchronous = OFF")
             yield db
 
     def sql(self, query, *values):
@@ -155,8 +158,15 @@ class StandIn(Tables):
         self.close()
         self._server = HTTPServer(("127.0.0.1", 0), _Handler)
         self._server.worker = self
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._thread = threading.Thread(target=self._serve, args=(self._server,), daemon=True)
+        self._thread.start()
         self._listen_at(self._server.server_port)
+
+    def _serve(self, server):
+        """Not `serve_forever`, which polls."""
+        with server:
+            while self._server:
+                server.handle_request()
 
     def stop(self):
         """The port stays ours, so that nothing else can answer on it."""
@@ -167,11 +177,13 @@ class StandIn(Tables):
 
     def close(self):
         if self._server:
-            self._server.shutdown()
-            self._server.server_close()
+            self._server = None
+            with contextlib.suppress(ConnectionError):  # it may have ended without being woken
+                socket.create_connection(("127.0.0.1", self.port)).close()
+            self._thread.join()
         if self.reserved:
             self.reserved.close()
-        self._server = self.reserved = None
+        self.reserved = None
 
     def answer(self, method, route, body):
         self.calls.append(f"{method} {route}")

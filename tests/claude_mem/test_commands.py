@@ -3,8 +3,6 @@
 import hashlib
 import json
 
-import pytest
-
 from tests.claude_mem.stand_in import when
 from tests.world import fake_token
 
@@ -18,11 +16,10 @@ def test_the_address_is_found_and_can_be_set(plugin):
     assert a.device.json("claude-mem", "url", "auto") == {"url": found}
 
 
-@pytest.mark.parametrize(
-    "url", ["http://example.invalid:1", "http://localhost@example.invalid:1", "nonsense"]
-)
-def test_only_a_loopback_address_is_taken(plugin, url):
-    assert "must be on this machine" in plugin("a").device.run("claude-mem", "url", url, code=64)
+def test_only_a_loopback_address_is_taken(plugin):
+    a = plugin("a")
+    for url in ("http://example.invalid:1", "http://localhost@example.invalid:1", "nonsense"):
+        assert "must be on this machine" in a.device.run("claude-mem", "url", url, code=64)
 
 
 def test_setup_remembers_a_moved_data_folder(world, plugin):

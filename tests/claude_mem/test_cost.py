@@ -1,19 +1,23 @@
-"""What a sync reads, as SQLite itself reports it."""
+"""What a sync reads, as SQLite itself reports it, and how long it goes on."""
 
 import sqlite3
 import subprocess
 import sys
+import time
+from types import SimpleNamespace
 
 import pytest
 
+from memsync.claude_mem import courier, step
 from memsync.claude_mem.source import ClaudeMemSource
 from memsync.local.config import Config
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
-from memsync.sync import pipeline
+from memsync.sync import pipeline, run
 from memsync.sync.options import Options
 
 ROW_TABLES = ("observations", "session_summaries", "user_prompts", "sdk_sessions")
+INDEXED = {"id", "created_at_epoch", "merged_into_project"}
 
 
 class Observed:
@@ -57,10 +61,10 @@ def test_a_sync_with_nothing_new_reads_no_row_bodies(world, pair):
     b.device.sync()
     for each in pair:
         observed = Observed(each.device)
-        assert observed.columns == {"id", "created_at_epoch"}
+        assert observed.columns == INDEXED
     a.delete("one")
     observed = Observed(a.device)
-    assert (observed.report.published, observed.columns) == (1, {"id", "created_at_epoch"})
+    assert (observed.report.published, observed.columns) == (1, INDEXED)
 
 
 def test_ten_new_rows_take_the_same_steps_whatever_is_there(world, pair):
@@ -90,6 +94,42 @@ def test_a_device_rests_while_its_worker_runs_but_not_while_rows_wait(world, pai
         assert not Observed(b.device).rests
         b.start()
         b.device.sync()
+        assert Observed(b.device).rests
+
+
+def test_an_import_stops_after_a_minute_and_the_next_sync_goes_on(pair, monkeypatch):
+    a, b = pair
+    a.device.configure("[claude_mem]\nprompts = true")
+    a.observe("one")
+    a.prompt("hello")
+    a.summarise("first")
+    a.device.sync()
+    # Each kind is a batch, and each batch takes this worker 31 seconds.
+    clock = SimpleNamespace(monotonic=lambda: 31 * b.calls.count("POST /api/import"))
+    for module in (courier, step):
+        monkeypatch.setattr(module, "time", clock)
+    observed = Observed(b.device)
+    assert any("more to do" in note.text for note in observed.report.notes) and not observed.rests
+    assert (b.titles(), b.column("prompt_text", "user_prompts"), b.requests()) == (["one"], ["hello"], [])
+    assert Observed(b.device).report.published == 0
+    assert (b.titles(), b.requests()) == (["one"], ["first"])
+
+
+def test_a_refused_row_is_tried_again_after_an_hour_though_nothing_else_changes(pair, monkeypatch):
+    a, b = pair
+    a.observe("row")
+    a.device.sync()
+    b.tidy = lambda row: row | {"type": None}
+    with b.db() as held_open:
+        held_open.execute("SELECT * FROM observations").fetchall()
+        assert "did not take" in b.device.sync()
+        b.tidy = dict
+        for minutes, titles in ((0, []), (59, []), (61, ["row"])):
+            later = time.time_ns() + minutes * 60 * 10**9
+            monkeypatch.setattr(run, "time", SimpleNamespace(time_ns=later.__int__))
+            observed = Observed(b.device)
+            assert b.titles() == titles
+            assert titles or not observed.rests
         assert Observed(b.device).rests
 
 

@@ -44,32 +44,40 @@ def test_a_mass_delete_is_held(world, pair, answer, left):
     a.observe(*"abcdefgh", project="web", session="s2")
     world.sync()
     a.sql("DELETE FROM observations WHERE title < '5'")
-    world.sync()
-    assert (len(a.titles()), len(b.titles())) == (9, 13)
+    # However many rows come with it or after it, it stays a mass delete.
+    for titles in ("ijkl", "mnop"):
+        a.observe(*titles)
+        a.device.sync()
+    b.device.sync()
+    assert (len(a.titles()), len(b.titles())) == (17, 21)
     (pending,) = a.device.pending()
     assert pending["summary"] == "4 of 5 rows of api vanished from claude-mem"
     a.device.run(answer, pending["id"])
     world.sync()
-    assert a.titles() == b.titles() == [*left, *"abcdefgh"]
-    assert a.device.pending() == []
+    assert a.titles() == b.titles() == [*left, *"abcdefghijklmnop"]
+    a.sql("DELETE FROM observations WHERE title > 'm'")
+    assert a.device.json("sync")["pending"] == []
 
 
-@pytest.mark.parametrize("new", ["", "x", "uvwxyz"])
 @pytest.mark.parametrize("how", ["reset", "older copy"])
-def test_a_reset_or_replaced_database_is_refilled(world, pair, how, new):
+def test_a_reset_or_replaced_database_is_refilled(world, pair, how):
     a, b = pair
     a.observe("1", "2", "3")
     shutil.copy(a.path, world.root / "copy")
     a.observe("4")
     b.observe("5")
     world.sync()
-    a.reset()
-    if how == "older copy":
-        shutil.copy(world.root / "copy", a.path)
-    a.observe(*new)
-    assert "reset or replaced" in a.device.sync()
-    world.sync()
-    assert a.titles() == b.titles() == [*"12345", *new]
+    titles = list("12345")
+    # No new row, too few to reach the highest id that was seen, and enough to pass it.
+    for new in ("", "t", "uvwxyz"):
+        a.reset()
+        if how == "older copy":
+            shutil.copy(world.root / "copy", a.path)
+        a.observe(*new)
+        titles += new
+        assert "reset or replaced" in a.device.sync()
+        b.device.sync()
+        assert a.titles() == b.titles() == titles
     assert a.device.pending() == []
 
 
@@ -104,7 +112,8 @@ def test_refile_removes_nothing_until_it_has_seen_every_copy(world, plugin):
 
     a.tidy = refuse
     assert "none was removed" in a.device.run("claude-mem", "refile", "s1", "web", code=1)
-    assert not [call for call in a.calls if call.startswith("DELETE")]
+    for table, ids in (("observations", [1]), ("session_summaries", [1, 2])):
+        assert a.sql(f"SELECT id, project FROM {table}") == [(each, "api") for each in ids]
     a.tidy = dict
     a.device.run("claude-mem", "refile", "s1", "web")
     assert (a.titles(), a.requests()) == (["one"], ["first", "second"])
@@ -116,12 +125,18 @@ def test_a_refile_on_another_device_keeps_the_originals_secrets_and_its_prompts(
     a, b = pair
     a.device.configure("[claude_mem]\nprompts = true")
     narrative = f"use {fake_token()} here"
-    a.observe("one", narrative=narrative)
-    a.prompt("hello")
+    session = "ses_" + fake_token()[-26:]
+    a.observe("one", narrative=narrative, session=session)
+    a.prompt("hello", session=session)
     world.sync()
+    (masked,) = b.column("content_session_id", "sdk_sessions")
     for project in ("web", "docs"):
-        b.device.run("claude-mem", "refile", "s1", project)
-    a.device.sync()
+        b.device.run("claude-mem", "refile", masked, project)
+    a.tidy = lambda row: row | {"type": None}
+    assert "did not take" in a.device.sync()
+    assert a.sql("SELECT project, narrative FROM observations") == [("api", narrative)]
+    a.tidy = dict
+    a.device.run("claude-mem", "import", "--full")
     assert a.sql("SELECT project, narrative FROM observations") == [("docs", narrative)]
     assert a.column("prompt_text", "user_prompts") == ["hello"]
     assert narrative.encode() not in world.everything()
@@ -136,11 +151,38 @@ def test_what_is_purged_is_neither_deleted_here_nor_sent_again(world, pair):
     a.device.run("purge", key, "--yes")
     a.device.run("purge", "--secret", "--yes", stdin="hazelnutty\n")
     a.observe("hazelnutty again")
-    for each in pair:
-        each.device.run("claude-mem", "import", "--full")
+    a.device.configure("[secrets]\npatterns = ['-row']")  # so that it would get another name now
+    a.device.run("claude-mem", "import", "--full")
+    b.device.remove(".local/state/memsync")
     world.sync()
+    b.device.run("claude-mem", "refile", "s1", "web")
+    a.device.sync()
     assert a.titles() == ["hazelnutty again", "the word is hazelnutty", "unwanted-row"]
     assert len(b.titles()) == 3
     reachable = world.git("log", "--all", "--patch")
     assert b" again" in reachable
-    assert b"unwanted-row" not in reachable and b"hazelnutty" not in reachable
+    assert b"unwanted" not in reachable and b"hazelnutty" not in reachable
+
+
+def test_a_purge_leaves_no_copy_of_a_secret_in_memsyncs_folders(world, pair):
+    a, b = pair
+
+    def quote(row):
+        raise ValueError(f"cannot store {row['title']}")
+
+    b.tidy = quote
+    a.observe("the word is hazelnutty")
+    a.device.sync()
+    b.device.sync()
+    assert "hazelnutty" in b.device.run("claude-mem", "status")
+    b.tidy = dict
+    assert "hazelnutty" in a.device.run("search", "word", "--all")
+    a.device.run("purge", "--secret", "--yes", stdin="hazelnutty\n")
+    b.device.sync()
+    (title,) = b.titles()
+    assert title.startswith("the word is {{secret:")
+    for each in pair:
+        assert title in each.device.run("search", "word", "--all")
+        files = (path for path in each.device.home.rglob("*") if path.is_file())
+        ours = [path for path in files if "memsync" in path.relative_to(each.device.home).parts]
+        assert ours and not [path for path in ours if b"hazelnutty" in path.read_bytes()]

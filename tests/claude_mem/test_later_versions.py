@@ -159,8 +159,8 @@ def test_a_mask_never_overwrites_the_ledger_and_a_broken_file_is_left_alone(worl
     assert token.encode() not in world.everything()
 
 
-def test_the_ledger_stays_where_a_project_is_kept(world, pair):
-    a, _ = pair
+def test_the_ledger_stays_where_a_project_is_kept(world, plugin):
+    a = plugin("a", later=True)
     a.device.configure("[projects]\nkeep_local = ['client']")
     write(a, "story.json", {"writtenAt": "1", "text": "hidden-story"})
     assert "work view stays on this device" in a.device.sync()

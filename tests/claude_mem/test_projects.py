@@ -15,6 +15,10 @@ def test_one_repository_under_two_folder_names_is_one_project(world, pair):
     world.sync()
     assert a.column("project") == ["api", "api", "api/fix"]
     assert b.column("project") == ["backend", "backend", "backend/fix"]
+    a.sql("UPDATE observations SET merged_into_project = 'api' WHERE project = 'api/fix'")
+    world.sync()
+    assert (a.column("project"), b.column("project")) == (["api", "api", "api/fix"], ["backend"] * 3)
+    assert [each.device.json("sync")["changes"] for each in pair] == [[], []]
 
 
 def test_rows_follow_a_clone_that_is_made_later(world, pair):
@@ -23,9 +27,11 @@ def test_rows_follow_a_clone_that_is_made_later(world, pair):
     a.observe("row")
     world.sync()
     assert b.column("project") == ["api"]
+    b.device.run("claude-mem", "import", "--full")
     b.device.project("src/backend")
-    world.sync()
-    world.sync()
+    b.device.sync()
+    b.device.sync()
+    a.device.sync()
     assert (a.column("project"), b.column("project")) == (["api"], ["backend"])
 
 

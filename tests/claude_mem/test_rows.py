@@ -94,6 +94,25 @@ def test_secrets_are_masked_and_the_original_stays_even_when_states_are_lost(wor
         assert text.encode() not in world.everything()
 
 
+def test_a_secret_is_masked_where_a_later_row_has_it_bare(world, plugin):
+    a = plugin("a")
+    password = "x9" + fake_token()[-10:]
+    a.observe("Set up", narrative=f'db_password = "{password}"')
+    a.device.sync()
+    a.summarise(f"Use {password} there")
+    assert a.device.json("sync")["published"] == 1
+    assert password.encode() not in world.everything()
+
+
+def test_sessions_whose_ids_look_random_stay_apart_and_raise_no_alarm(pair):
+    a, b = pair
+    for title in "12":
+        a.observe(title, session="ses_4f2Kx9LmQp7ZrT3vWb8NcY1dH" + title)
+    assert "Masked" not in a.device.sync()
+    b.device.sync()
+    assert len(set(b.column("memory_session_id"))) == 2
+
+
 def test_devices_that_hold_the_same_rows_already_double_nothing(world, pair):
     a, b = pair
     token = fake_token()
@@ -123,7 +142,7 @@ def test_a_bad_row_does_not_block_the_rest(world, plugin, later):
     b.tidy = refuse
     a.observe(*"1234567")
     a.device.sync()
-    assert "a bad apple" in b.device.sync()
+    assert "did not take 1 change" in b.device.sync()
     assert b.titles() == list("124567")
     assert "a bad apple" in b.device.run("claude-mem", "import", "--full", code=1)
     b.tidy = dict
@@ -131,11 +150,14 @@ def test_a_bad_row_does_not_block_the_rest(world, plugin, later):
     assert b.titles() == list("1234567")
 
 
-def test_a_row_that_the_worker_tidies_up_is_still_that_row(world, pair):
+def test_a_row_that_the_worker_tidies_up_or_changes_later_is_still_that_row(world, pair):
     a, b = pair
     b.tidy = lambda row: row | {"title": row["title"].strip()}
-    a.observe(" spaced ")
+    a.observe(" spaced ", concepts='["gotcha: odd"]')
     world.sync()
+    a.sql("UPDATE observations SET concepts = ?", '["gotcha"]')
+    for each in pair:
+        each.device.run("claude-mem", "import", "--full")
     world.sync()
     assert (a.titles(), b.titles()) == ([" spaced "], ["spaced"])
 
@@ -238,9 +260,18 @@ def test_search_finds_rows_on_a_device_without_claude_mem(world, plugin):
     a.device.project()
     plain.project()
     a.observe("Kingfisher cache", facts='["evicts hourly"]')
+    a.observe("Hush", narrative="evicts", type="sensitive")
+    a.summarise("Tune what evicts")
     a.device.sync()
     plain.setup()
-    assert "Kingfisher cache" in plain.run("search", "evicts", cwd="code/api")
+
+    def found():
+        return sorted(each["topic"] for each in plain.json("search", "evicts", cwd="code/api"))
+
+    assert found() == ["Kingfisher cache", "Tune what evicts"]
+    a.delete("Kingfisher cache")
+    world.sync()
+    assert found() == ["Tune what evicts"]
 
 
 def test_a_worker_that_never_answers_holds_no_sync_up(world, pair):

@@ -144,3 +144,23 @@ def test_rows_that_the_real_worker_skips_or_doubles_arrive_once(world, pair):
         assert each.search("plover", "birds") == ["plover one", "plover three", "plover two"]
         assert (len(each.requests()), each.column("narrative")) == (3, ["no title"])
         assert each.column("prompt_text", "user_prompts") == ["count the plovers"]
+
+
+def test_odd_rows_survive_a_lost_state_and_a_merged_worktree_joins_its_project(world, pair):
+    a, b = pair
+    a.observe("", subtitle="", narrative=" wren \r\n\u2028🐦 ", facts=None, files_read="not json")
+    a.observe("Wren", project="api/fix", session="s2")
+    a.summarise("wren done", project="api/fix", session="s2")
+    sync(a, b)
+    assert b.search("wren", "backend/fix") == ["Wren", "wren done"]
+    a.device.commit("code/api")
+    a.device.git("code/api", "worktree", "add", "-b", "fix", a.device.path("code/fix"))
+    a.device.commit("code/fix")
+    a.device.git("code/api", "merge", "fix")
+    a.sandbox.run(a.device, "bun", "--no-install", WORKER, "adopt", env=OFFLINE, cwd="code/api")
+    assert a.column("merged_into_project") == [None, "api"]
+    sync(a, b)
+    assert b.column("project") + b.column("project", "session_summaries") == ["backend"] * 3
+    b.device.remove(".local/state/memsync")
+    sync(b, a)
+    assert a.column("narrative") == b.column("narrative") and len(a.titles()) == 2

@@ -1,4 +1,4 @@
-"""Time syncs between two real workers: `python -m tests.claude_mem.measure [ROWS ...]`."""
+"""Time syncs between two real workers: `python -m tests.benchmarks.claude_mem [ROWS ...]`."""
 
 import os
 import random
