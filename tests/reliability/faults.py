@@ -57,19 +57,24 @@ def _trace(log, injections):
     time.sleep(0.005)
 
 
+def _cap(memory, log):
+    import resource
+
+    def note_cost_and_exit(code, leave=os._exit):
+        used = resource.getrusage(resource.RUSAGE_SELF)
+        Path(log).write_text(f"{used.ru_utime + used.ru_stime:.2f} s of CPU, {used.ru_maxrss >> 10} MiB")
+        leave(code)
+
+    resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    os._exit = note_cost_and_exit  # how every forked process ends
+
+
 def _child(arguments, environment, home, streams, log, injections, memory):
     if memory:
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+        _cap(memory, log)
     if injections is not None:
         _trace(log, injections)
-    try:
-        _entry_point(arguments, environment, home, streams)
-    finally:
-        if memory:
-            used = resource.getrusage(resource.RUSAGE_SELF)
-            Path(log).write_text(f"{used.ru_utime + used.ru_stime:.2f} s of CPU, {used.ru_maxrss >> 10} MiB")
+    _entry_point(arguments, environment, home, streams)
 
 
 def run(device, *arguments, injections=None, memory=0, seconds=300):
