@@ -12,7 +12,15 @@ def main() -> None:
         os._exit(hook.run(arguments[1:]))  # tidying up the interpreter would be a fifth of a hook's time
     from memsync.cli.entry import run
 
-    sys.exit(run(arguments))
+    code = run(arguments)
+    if arguments[:1] not in (["watch"], ["serve"]):  # these two have threads to wind down
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:
+                break
+        os._exit(code)
+    sys.exit(code)
 
 
 if __name__ == "__main__":

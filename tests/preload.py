@@ -3,7 +3,10 @@
 import importlib
 import pkgutil
 
+import pytest  # noqa: F401 - each fork runs the `pytest` script again, as its main module
+
 import memsync
+import tests.world  # noqa: F401
 
 for module in pkgutil.walk_packages(memsync.__path__, "memsync."):
     if not module.name.endswith((".serve", "__main__")):

@@ -35,5 +35,3 @@ def run(arguments: list[str]) -> int:
         code = error.exit_code if isinstance(error, MemsyncError) else ERROR
         complain(explained(error), code)
         return code
-    finally:
-        gc.freeze()  # nor is a last collection at exit of any use

@@ -45,7 +45,8 @@ _TABLES = {
     "cursor": Table(
         ".cursor/hooks.json", ".cursor", {"postToolUse": "Write|Shell", "stop": "", "preCompact": ""}
     ),
-    "opencode": Table(".opencode/plugins/memsync-workspace.js", ".opencode", {}),
+    # Its first plugin can stall its start offline, so it gets ours unasked only beside another.
+    "opencode": Table(".opencode/plugins/memsync-workspace.js", ".opencode/plugins", {}),
     "windsurf": Table(
         ".windsurf/hooks.json", ".windsurf", {"post_write_code": "", "post_cascade_response": ""}
     ),
