@@ -266,19 +266,22 @@ def _item_document(run: Run, key: Key) -> tuple[int, Doc] | None:
     if not history.heads or key == profile.RULE:
         return None
     content, scope = history.view().content, Scope.parse(key.scope)
-    project = scope.project
+    project, at = scope.project, 0
     if key.kind == CLAUDE_MEM:
-        from memsync.claude_mem.rows import document
+        from memsync.claude_mem.rows import Row, document
 
         if not (row := document(key, content)):
             return None
         title, text, project = row
+        at = Row.from_item(key.name, content.fields).epoch  # its record is only as old as its export
     else:
         fields = (content.fields.get(name) for name in ("description", "data"))
         title = scope.place if key.kind == "instructions" and scope.place else key.name
         text = "\n".join([*(field for field in fields if isinstance(field, str)), content.text]).strip()
         if scope.tier.startswith("checkout"):
-            project = run.state.get("checkouts", {}).get(scope.owner, {}).get("id", scope.owner)
+            project = (
+                run.state.get("checkouts", {}).get(os.path.expanduser(scope.owner), {}).get("id", scope.owner)
+            )
     if not text and key.kind != CLAUDE_MEM:
         return None
     head = max((history.records[each] for each in history.heads), key=lambda record: record.at)
@@ -286,7 +289,7 @@ def _item_document(run: Run, key: Key) -> tuple[int, Doc] | None:
     shown = f"{tier}:{scope.owner}" if tier == shelves.AGENT else tier
     origin = head.origin.provider, run.device_name(head.origin.device)
     # A note's status is the one agent that has it, where it is not mirrored.
-    return head.at, Doc(
+    return at or head.at, Doc(
         key.kind,
         shown,
         project and run.choices.project(project),

@@ -39,11 +39,13 @@ class DiskRemote:
     def fetch(self, into: Store, have: str | None, started: object = None) -> str | None:
         folder = bare.locate(self._path)
         while (tip := bare.read_tip(folder)) not in (None, have):
+            packs = set(Store(folder).packs())
             try:
                 self._copy(folder, into, str(tip), have)
                 break
             except DamagedError as error:
-                if bare.read_tip(folder) == tip:  # Otherwise a purge took the objects meanwhile.
+                # Otherwise a purge, or another device that joins packs, took the objects meanwhile.
+                if (bare.read_tip(folder), set(Store(folder).packs())) == (tip, packs):
                     raise failure("damaged", self._path, str(error)) from error
         return tip
 

@@ -19,6 +19,7 @@ FAST, STORED = 1, 0  # zlib levels
 TEMPORARY = "tmp_memsync_"
 
 Object = tuple[int, bytes]
+_SMALL_BYTES, _SMALL_OBJECTS = 8192, 256
 
 
 def object_id(kind: int, data: bytes) -> str:
@@ -39,16 +40,22 @@ class Store:
         self._root = os.path.join(git_folder, "objects")
         self._packs = os.path.join(self._root, "pack")
         self._durable = durable
+        self._small: dict[str, Object] = {}  # a run reads the same commit and trees many times
         self.objects = DiskObjectStore(self._root, pack_compression_level=FAST)
 
     def close(self) -> None:
+        self._small.clear()
         self.objects.close()
 
     def load(self, name: str) -> Object:
+        if name in self._small:
+            return self._small[name]
         # dulwich has no one exception for a damaged file. Kept as a cause, it would hold the pack open.
         with suppress(Exception):
             kind, data = self.objects.get_raw(ObjectID(name.encode()))
             if object_id(kind, data) == name:
+                if len(data) <= _SMALL_BYTES and len(self._small) < _SMALL_OBJECTS:
+                    self._small[name] = kind, data
                 return kind, data
         raise DamagedError(f"object {name} is missing or damaged")
 

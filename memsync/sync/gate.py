@@ -73,7 +73,8 @@ class Gate:
             if not purge.blob_in(record):
                 run.store.replace(record)
                 run.report.note(f"{key.label} stays on this device: it holds a secret, and is not text")
-        texts = [text for text in record.texts() if text != purge.blob_in(record)]
+            blob = purge.blob_in(record)
+        texts = [text for text in record.texts() if text != blob]
         if run.finder.find("\n\n".join(texts)):
             record = record.rewritten(lambda text: mask(text) if text in texts else text)
         if found:

@@ -14,6 +14,7 @@ from memsync.local.config import require_setup as require_setup
 from memsync.local.lock import Lock
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
+from memsync.model.content import short_hash
 from memsync.remote.failures import MovedError, RemoteError
 from memsync.remote.tip import TipCheck
 from memsync.remote.urls import REMOTE_VARIABLE as REMOTE_VARIABLE
@@ -215,8 +216,8 @@ def _finish(run: Run) -> None:
     report.unpublished = len(publish.outgoing(run)) if run.config.remote else 0
     run.watch.restless |= bool(run.config.remote) and publish.is_due(run)
     said = run.state.get("said", [])
-    report.notes = {note: not note.standing or note.text not in said for note in report.notes}
-    news = [note.text for note, is_news in report.notes.items() if is_news and note.standing]
+    report.notes = {note: not note.standing or short_hash(note.text) not in said for note in report.notes}
+    news = [short_hash(note.text) for note, is_news in report.notes.items() if is_news and note.standing]
     run.state.set("said", (said + news)[-_NOTES_REMEMBERED:])
     if report.backup:
         try:
