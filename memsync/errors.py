@@ -34,5 +34,7 @@ def explained(error: Exception) -> str:
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename}: {cause(error)}" if error.filename else cause(error)
+    if type(error).__module__ == "sqlite3":  # by name, since hooks load this module and not that one
+        return f"this device's state cannot be used: {error}"
     # Its message could quote a file, and so a secret.
     return f"unexpected {type(error).__name__}; run the command again with --debug, and report what it prints"

@@ -4,6 +4,7 @@ import os
 import plistlib
 import shutil
 import subprocess
+import sys
 from abc import ABC, abstractmethod
 
 from memsync.errors import USAGE, MemsyncError
@@ -15,6 +16,11 @@ from memsync.providers.lookup import config_home
 ARGUMENTS = "hook timer"
 DAY = 24 * 60  # minutes
 _DEADLINE = 30  # seconds
+
+
+def _domain() -> str:
+    assert sys.platform != "win32"
+    return f"gui/{os.getuid()}"
 
 
 def _call(*command: str, given: bytes = b"", check: bool = True) -> subprocess.CompletedProcess[bytes]:
@@ -168,12 +174,12 @@ class Launchd(_ByFiles):
         return {path: plistlib.dumps(job).decode()}
 
     def _on_job(self, verb: str) -> bool:
-        return _call("launchctl", verb, f"gui/{os.getuid()}/{self._LABEL}", check=False).returncode == 0
+        return _call("launchctl", verb, f"{_domain()}/{self._LABEL}", check=False).returncode == 0
 
     def install(self, minutes: int) -> None:
         self._on_job("bootout")
         self._write(minutes)
-        _call("launchctl", "bootstrap", f"gui/{os.getuid()}", *self.texts(minutes))
+        _call("launchctl", "bootstrap", _domain(), *self.texts(minutes))
 
     def uninstall(self) -> None:
         if self.is_available():

@@ -113,7 +113,9 @@ class Snapshot:
     def changed(self) -> "set[str]":
         if self._changed is None:
             self._changed = {
-                path for path, stamp in self.stamps.items() if not stamp or stamp != stamp_of(path)
+                path
+                for path, stamp in self.stamps.items()
+                if not stamp or stamp != stamp_of(path, settled=False)
             }
         return self._changed
 

@@ -6,7 +6,7 @@ import os
 import stat
 import time
 from binascii import crc32
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from io import FileIO
 
@@ -21,6 +21,7 @@ _NONBLOCK = getattr(os, "O_NONBLOCK", 0)
 _BUSY_SECONDS = 0.5  # a file written this lately may be written again at any moment
 _LATE_POLL_SECONDS = 0.005
 _LATE_SECONDS = 1.0
+_FLUSHERS = 32
 _AGENT_LOCK_WAIT = 3.0
 _AGENT_LOCK_STALE = 10.0  # as Claude Code judges its own
 _OUR_LOCK_MODE = 0o500  # tells our lock from the agent's, from the moment that it is made
@@ -266,15 +267,29 @@ def _seen(status: os.stat_result) -> tuple[int, int, int]:
 
 def flush(paths: list[str]) -> None:
     """Put these files on the disk. Flushing after all are written lets the disk do it in few steps."""
-    for path in paths:
-        _flush(path, os.O_RDWR | _BINARY)
+    _each(lambda path: _flush(path, os.O_RDWR | _BINARY), paths)
 
 
 def flush_names(paths: Iterable[str]) -> None:
     """Put these files' renames on the disk, where the system can."""
-    for folder in set(map(os.path.dirname, paths)):
+
+    def flush_folder(folder: str) -> None:
         with contextlib.suppress(OSError):
             _flush(folder, os.O_RDONLY)
+
+    _each(flush_folder, set(map(os.path.dirname, paths)))
+
+
+def _each(flush_one: Callable[[str], None], paths: Collection[str]) -> None:
+    """Flushes that wait together share one trip to the disk."""
+    if len(paths) <= _FLUSHERS:
+        for path in paths:
+            flush_one(path)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_FLUSHERS) as pool:
+        list(pool.map(flush_one, paths))
 
 
 def _flush(path: str, flags: int) -> None:
