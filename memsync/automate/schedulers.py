@@ -19,7 +19,8 @@ _DEADLINE = 30  # seconds
 
 
 def _domain() -> str:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise MemsyncError("Windows has no launchd")
     return f"gui/{os.getuid()}"
 
 

@@ -112,7 +112,8 @@ def _detach(command: "list[str]") -> None:
 
 def _is_running(child: int) -> bool:
     """Reaps a worker that has ended, for callers that live long."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        return False
     try:
         return os.waitpid(child, os.WNOHANG)[0] == 0
     except ChildProcessError:

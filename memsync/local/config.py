@@ -50,7 +50,7 @@ _USER = _BOTH | {
 }
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Config:
     path: str
     table: dict[str, Any] = field(default_factory=dict)

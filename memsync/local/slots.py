@@ -12,7 +12,7 @@ from memsync.model.keys import Key
 Values = dict[str, str]
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)  # a repr would show its secrets
 class Slot:
     place: str
     name: str

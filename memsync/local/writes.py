@@ -51,7 +51,7 @@ def marks_in(staged: str) -> tuple[str, str]:
     return old, new
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Write:
     """One file going from `old` to `new`, where None is no file. From None to None removes a link."""
 

@@ -33,7 +33,7 @@ class NewerError(FolderError):
     """The folder may well be sound."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Manifest:
     name: str
     counter: int = 0

@@ -10,7 +10,7 @@ from memsync.remote.notices import INVITE, KEY, RETIRE, TRUST, Notice
 Retired = dict[str, dict[str, Any]]  # for each key: its name, and the notices of its that stay valid
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Circle:
     roots: list[str] = field(default_factory=list)
     members: list[str] = field(default_factory=list)

@@ -105,7 +105,8 @@ def _admit(run: Run, place: Place, unit: str, newcomers: list[Newcomer]) -> None
             or place.is_generated
         ):
             action = CHANGED if run.store.is_live(slot.key) else ADDED
-            _keep(run, slot, (run.put(slot.key, content, place.provider).id,))
+            slot.base, slot.seen = (run.put(slot.key, content, place.provider).id,), None
+            run.slots.save(slot)
             run.branched.discard(slot.key)
             report_edit(run, place, slot, action, None, content)
         else:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from memsync.sync.source import Source
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Filters:
     """Which places a run reads and writes. An empty collection means all."""
 
@@ -26,7 +26,7 @@ class Filters:
         return bool(self.providers or self.tiers or self.resources or self.project)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Options:
     dry_run: bool = False
     fetch: bool = True

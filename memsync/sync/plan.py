@@ -21,7 +21,7 @@ from memsync.sync.texts import texts_if_asked
 _NOTHING = Content({})
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Action:
     """One slot going from `old` to `new`, where None is no slot."""
 

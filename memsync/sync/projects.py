@@ -23,7 +23,7 @@ _SEARCH_FOLDERS = 20_000
 _NOT_SEARCHED = {"node_modules", "Library", "AppData", "Applications", "Pictures", "Music", "Movies", "snap"}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Checkout:
     """One clone of a project, with its worktrees. It is remembered when gone, for its memory folder."""
 

@@ -32,7 +32,7 @@ class Note(NamedTuple):
     standing: bool = False  # a lasting state of things: a sync mentions it once, `status` always
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Pending:
     kind: str
     key: Key | None
@@ -71,7 +71,7 @@ class Project(NamedTuple):
     kept: bool
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Report:
     device: str = ""
     device_id: str = ""

@@ -25,7 +25,7 @@ _FAILURES = (UnreadableError, UnwritableError, OSError)
 _LOCKED = "agent lock"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Step:
     """One file's write, and the slots that it moves. Links can lead several slots to one file."""
 
