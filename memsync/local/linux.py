@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from collections.abc import Iterable
 from io import FileIO
 
 _SIGURG = 23
@@ -68,3 +69,20 @@ def _grants_leases(file: FileIO) -> bool:
         mount = next(line.split()[1] for line in info if line.startswith("mnt_id"))
         kinds = [line.partition(" - ")[2].split()[0] for line in mounts if line.split()[0] == mount]
     return not any(kind.startswith(("nfs", "cifs", "smb")) for kind in kinds)
+
+
+def flush_disks(paths: Iterable[str]) -> bool:
+    """Flush each file system that holds one of these paths. False if one is not known to do that fully."""
+    if sys.platform != "linux":
+        return False
+    import ctypes
+
+    for path in {os.stat(path).st_dev: path for path in paths if os.path.exists(path)}.values():
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            # A shared folder or a network disk has no block device, and may take this for a hint.
+            if not os.major(os.fstat(descriptor).st_dev) or ctypes.pythonapi.syncfs(descriptor):
+                return False
+        finally:
+            os.close(descriptor)
+    return True

@@ -22,6 +22,7 @@ _BUSY_SECONDS = 0.5  # a file written this lately may be written again at any mo
 _LATE_POLL_SECONDS = 0.005
 _LATE_SECONDS = 1.0
 _FLUSHERS = 32
+_WHOLE_DISK_FROM = 64  # files; for fewer it is not worth waiting for other programs' writes too
 _AGENT_LOCK_WAIT = 3.0
 _AGENT_LOCK_STALE = 10.0  # as Claude Code judges its own
 _OUR_LOCK_MODE = 0o500  # tells our lock from the agent's, from the moment that it is made
@@ -285,6 +286,8 @@ def _each(flush_one: Callable[[str], None], paths: Collection[str]) -> None:
     if len(paths) <= _FLUSHERS:
         for path in paths:
             flush_one(path)
+        return
+    if len(paths) > _WHOLE_DISK_FROM and linux.flush_disks(paths):
         return
     from concurrent.futures import ThreadPoolExecutor
 

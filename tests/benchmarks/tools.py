@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-import time
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,16 +19,22 @@ class Cost(NamedTuple):
     megabytes: float
 
 
+# A child starts with its parent's peak memory, so a small process of its own starts and times each command.
+RUNNER = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print((time.perf_counter() - started) * 1000, usage.ru_maxrss / 1024)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
 def measure(command, environment, folder):
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        command, env=environment, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    output = subprocess.check_output(
+        [sys.executable, "-S", "-c", RUNNER, *command], env=environment, cwd=folder
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost((time.perf_counter() - started) * 1000, usage.ru_maxrss / 1024)
+    return Cost(*map(float, output.split()))
 
 
 class Tool:
