@@ -113,13 +113,25 @@ def decode(place: Place, name: str, raw: Raw, slot: Slot | None, before: Content
         return None
 
 
-def is_edited_copy(history: History, content: Content) -> bool:
-    """Whether most of a text's lines have been in the item at some time."""
-    known = {
-        line for record in history.records.values() for text in record.texts() for line in text.split("\n")
-    }
+def _known_share(history: History, content: Content) -> float:
+    """How many of a text's lines have been in the item at some time."""
+    texts = (text for record in history.records.values() for text in record.texts())
+    known = {line for text in texts for line in text.split("\n")}
     lines = [line for line in content.text.split("\n") if line.strip()]
-    return 2 * sum(line in known for line in lines) > len(lines)
+    return sum(line in known for line in lines) / len(lines) if lines else 0
+
+
+def is_edited_copy(history: History, content: Content) -> bool:
+    return _known_share(history, content) > 0.5
+
+
+def is_old_copy(history: History, content: Content) -> bool:
+    """Whether it has nothing that the item never had, as with a merge that is no version itself."""
+    written = [
+        (name, write.value) for record in history.records.values() for name, write in record.writes.items()
+    ]
+    fields_known = all(is_hint(field[0]) or field in written for field in content.fields.items())
+    return fields_known and _known_share(history, content) == 1
 
 
 def seen_if_other(fields: dict[str, Any], base: Content) -> dict[str, Any] | None:

@@ -10,7 +10,14 @@ from memsync.model.content import Content, is_hint, same
 from memsync.model.keys import Key
 from memsync.sync import instructions, scan
 from memsync.sync.bind import bind
-from memsync.sync.edits import decode, is_edited_copy, report_masks, report_skipped, seen_if_other
+from memsync.sync.edits import (
+    decode,
+    is_edited_copy,
+    is_old_copy,
+    report_masks,
+    report_skipped,
+    seen_if_other,
+)
 from memsync.sync.places.base import Place, Raw
 from memsync.sync.places.files import WholeFiles
 from memsync.sync.places.skills import SKILL_FILE
@@ -158,6 +165,8 @@ def _known_base(run: Run, place: Place, newcomer: Newcomer) -> tuple[str, ...] |
     base = history.match(content.digest)
     if base and is_of_checkout(key) and base != history.heads and newcomer.slot.tracked:
         return None  # what is committed is no stale copy, even if it is an older one
+    if not base and key.travels and not run.store.is_live(key) and is_old_copy(history, content):
+        return history.records[history.heads[0]].parents or None
     if base or not place.row.dialect:
         return base
     older = [(record.id,) for record in reversed(history.in_order()) if not record.deleted]
@@ -186,6 +195,8 @@ def _clashes(run: Run, place: Place, newcomer: Newcomer) -> bool:
     if place.joins or key in run.branched or not newcomer.raw.data.strip():
         return False
     history = run.store.history(key)
+    if key.travels and len(history.records) > 1 and is_old_copy(history, newcomer.content):
+        return False
     if place.kind == "server":
         theirs = history.view().content.fields
         return any(

@@ -81,6 +81,14 @@ def _record(run: Run, resting: Resting) -> None:
     while woken := resting.wake():
         _look_at(run, woken)
     purge.recall_values(run)
+    # A delete that was held needs no answer once a mirror's delete has done the same.
+    held = (
+        slot
+        for place in run.places
+        for slot in place.slots.values()
+        if slot.held and slot.name not in place.entries
+    )
+    run.again |= not all(run.store.is_live(slot.key) for slot in held)
 
 
 def _follow_rename(run: Run) -> None:

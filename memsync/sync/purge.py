@@ -50,7 +50,17 @@ def rule_for_notice(notice_id: str) -> Rule:
 
 
 def rules_of(run: Run) -> list[Rule]:
-    return list(run.state.get(_RULES, ()))
+    rules = run.state.get(_RULES, [])
+    return [*rules, *(rule for rule in _lasting(run) if rule not in rules)]
+
+
+def _lasting_path(run: Run) -> str:
+    return os.path.join(run.paths.data, "purged.json")
+
+
+def _lasting(run: Run) -> list[Rule]:
+    """The rules for secrets are kept beside the key too, so they outlast both the state and the remote."""
+    return list(orjson.loads(read_if_there(_lasting_path(run)) or b"[]"))
 
 
 def covers(rule: Rule, key: Key) -> bool:
@@ -124,6 +134,10 @@ class Sieve:
 def adopt(run: Run, rules: list[Rule]) -> None:
     """Keep to these rules from now on."""
     run.state.set(_RULES, rules)
+    lasting = [rule for rule in rules_of(run) if "value" in rule]
+    if lasting != _lasting(run) and not run.options.dry_run:
+        path = _lasting_path(run)
+        replace_file(path, read_if_there(path), orjson.dumps(lasting), private=True)
     run.state.set(STALE_CACHE, True)
     run.again = True
     scrub(run)

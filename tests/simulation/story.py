@@ -31,6 +31,7 @@ STEPS = {
 class Story:
     def __init__(self, seed, root):
         self.rng = random.Random(seed)
+        self.steps = 16 if seed < 30_000 else 6 + seed % 9  # the higher seeds are quicker, for long runs
         self.root = root
         self.remote = root / "remote.git"
         self.ledger = Ledger()
@@ -49,14 +50,14 @@ class Story:
         for device in self.devices:
             device.transcript = self.transcript
 
-    def play(self, steps=16):
+    def play(self):
         # Segments are folded, and histories start from a checkpoint, after a few edits and not after dozens.
         with (
             mock.patch.multiple(folder, _FOLD_AT=3, _FOLD_AT_LEAST=2),
             mock.patch.multiple(histories, LAG=2, DUE_AT=4),
         ):
             self.begin()
-            for step in self.rng.choices(list(STEPS), list(STEPS.values()), k=steps):
+            for step in self.rng.choices(list(STEPS), list(STEPS.values()), k=self.steps):
                 device = self.rng.choice(self.devices)
                 self.transcript.append(f"-- {device.name}: {step}")
                 getattr(self, step)(device)

@@ -59,3 +59,9 @@ def test_a_planted_fault_is_caught(monkeypatch, fault):
     problem = next(filter(None, map(play, range(40))))
     assert problem.startswith("AssertionError") and "unexpected" not in problem
     assert any(words in problem for words in ("should be", "is back", "not converged"))
+
+
+@pytest.mark.parametrize("seed", [11443, 20396, 20727])
+def test_histories_that_once_failed(seed):
+    """A hold that outlived its item; an old copy of a merge; a purge that remote and state both forgot."""
+    assert play(seed) == ""
