@@ -74,7 +74,8 @@ def done(report: "Report", result: dict[str, Any], *lines: str) -> int:
 
 
 def in_history(work: "Callable[[Run], T]") -> T:
-    from memsync.sync.pipeline import opened, require_setup
+    from memsync.local.config import require_setup
+    from memsync.sync.pipeline import opened
 
     paths, config = here()
     require_setup(config)

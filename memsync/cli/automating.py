@@ -22,9 +22,8 @@ from memsync.cli.arguments import (
 from memsync.cli.running import here, working_folder
 from memsync.cli.terminal import confirm, emit, flags, say, warn
 from memsync.errors import ERROR, USAGE, MemsyncError
-from memsync.local.config import Config
+from memsync.local.config import Config, require_setup
 from memsync.local.paths import Paths
-from memsync.sync.pipeline import require_setup
 from memsync.sync.report import Report
 
 if TYPE_CHECKING:

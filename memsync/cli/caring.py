@@ -9,7 +9,7 @@ from memsync.cli.automating import as_json, show_steps
 from memsync.cli.running import here, working_folder
 from memsync.cli.terminal import emit, flags, say, warn
 from memsync.errors import ERROR
-from memsync.sync.pipeline import require_setup
+from memsync.local.config import require_setup
 from memsync.wording import count
 
 app = typer.Typer()

@@ -12,7 +12,7 @@ from memsync.cli import summary
 from memsync.cli.running import here, options, run_sync, show
 from memsync.cli.terminal import can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, MemsyncError, cause
-from memsync.sync.pipeline import require_setup
+from memsync.local.config import require_setup
 from memsync.wording import count
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import typer
 
 from memsync.cli.running import here, working_folder
 from memsync.cli.terminal import complain, emit, flags, say
-from memsync.sync.pipeline import require_setup
+from memsync.local.config import require_setup
 
 app = typer.Typer()
 

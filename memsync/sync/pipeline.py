@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING
 
 from memsync.errors import NO_PROVIDER, MemsyncError, cause, explained
 from memsync.local import backups, state
-from memsync.local.config import Config
-from memsync.local.config import require_setup as require_setup
+from memsync.local.config import Config, require_setup
 from memsync.local.lock import Lock
 from memsync.local.paths import Paths
 from memsync.local.snapshot import Snapshot
 from memsync.model.content import short_hash
 from memsync.remote.failures import MovedError, RemoteError
 from memsync.remote.tip import TipCheck
-from memsync.remote.urls import REMOTE_VARIABLE as REMOTE_VARIABLE
 from memsync.remote.urls import with_credentials
 from memsync.sync import publish, write
 from memsync.sync.ingest import ingest, report_folders

@@ -13,9 +13,15 @@ from memsync.local.config import Config
 from memsync.local.git import find_tree, normalise_url
 from memsync.local.paths import Paths
 from memsync.remote.failures import RemoteError
-from memsync.remote.urls import absolute_url, has_credentials, is_http, local_path, public_url
+from memsync.remote.urls import (
+    REMOTE_VARIABLE,
+    absolute_url,
+    has_credentials,
+    is_http,
+    local_path,
+    public_url,
+)
 from memsync.sync.agents import Agents
-from memsync.sync.pipeline import REMOTE_VARIABLE
 from memsync.sync.projects import matches_project
 from memsync.sync.report import Report
 

@@ -9,8 +9,7 @@ from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.local.slots import Values
 from memsync.local.stamps import identity, stamp
 from memsync.model.content import Content
-from memsync.model.keys import stays_inside
-from memsync.model.keys import windows_forbids as windows_forbids
+from memsync.model.keys import stays_inside, windows_forbids
 from memsync.sync.places import bodies
 from memsync.sync.places.base import Place, Raw, Reading, Rendering
 

@@ -75,9 +75,9 @@ def test_a_pre_commit_hook_that_cannot_take_the_line_is_left(project, text, mode
 
 
 def test_a_hooks_path_is_followed_only_inside_the_project(project):
-    project.do("config", "core.hooksPath", "../shared")
+    project.do("config", "core.hooksPath", "../common-hooks")
     assert "other repositories" in project.ws("hooks", "install", "git", code=1)
-    assert not project.has("../shared")
+    assert not project.has("../common-hooks")
     project.do("config", "core.hooksPath", "tools")
     project.ws("hooks", "install", "git")
     project.save()
