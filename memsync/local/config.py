@@ -163,4 +163,4 @@ def initialised_root(folder: str) -> str:
 def require_setup(config: Config, folder: str = "") -> None:
     """`init` in the given folder will do in place of `setup`."""
     if not config.remote and not initialised_root(folder):
-        raise MemsyncError("memsync is not set up on this device; run `memsync setup`", NOT_SET_UP)
+        raise MemsyncError("this device is not set up; run `memsync setup`", NOT_SET_UP)
