@@ -34,7 +34,7 @@ class Watch:
     def expect(self, path: str, data: bytes | None, group: str) -> None:
         """We are about to write this. Our own change must not count as one, nor hide someone else's."""
         self.add(path, group=group)
-        if self.stamps[path] == stamp_of(path):
+        if self._is_unchanged(path):
             self._written[path] = data
         while (path := os.path.dirname(path)) not in self._listed:
             if not os.path.lexists(path):
@@ -43,11 +43,14 @@ class Watch:
                 continue
             if path in self.stamps:
                 names = set(os.listdir(path))
-                if self.stamps[path] == stamp_of(path):
+                if self._is_unchanged(path):
                     self._listed[path] = names
             # Removing a skill's last file removes the folders above it too.
             if data is not None or path not in self.stamps or path == os.path.dirname(path):
                 break
+
+    def _is_unchanged(self, path: str) -> bool:
+        return bool(self.stamps[path]) and self.stamps[path] == stamp_of(path)
 
     def settle(self) -> dict[str, str]:
         """Stamp what we wrote, where it is still as we left it. Returns those files' stamps."""

@@ -27,6 +27,7 @@ def sync_slots(run: Run, resting: Resting) -> None:
     for number in range(1, _PASSES + 1):
         run.again, run.last_pass = False, number == _PASSES
         run.report.pending.clear()
+        settled = len(run.report.settled)
         _record(run, resting)
         actions = _plan(run) if run.options.write else []
         _approve_plan(run, actions)
@@ -37,6 +38,8 @@ def sync_slots(run: Run, resting: Resting) -> None:
         write.back_up_clashes(run)
         write.write(run, actions)
         keep_fallbacks_loaded(run, actions)
+        # One answer can make another question needless.
+        run.again |= len(run.report.settled) > settled and bool(run.report.pending)
         # What could not be made may have had a file or folder in its way that has now gone.
         run.again |= any(action.new is None and action.place.unfinished for action in actions)
         for checkout in run.checkouts:

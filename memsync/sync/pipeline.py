@@ -145,15 +145,18 @@ class _Exchange(contextlib.ExitStack):
             self._check = None  # a login that needs a password, which this run may ask for
             return False
 
+    def _known(self) -> object:
+        return self._run.store.items.seq, list(self._run.store.held.waiting())
+
     def send(self, resting: Resting) -> None:
         run = self._run
         try:
             for _ in range(2):
-                seq = run.store.items.seq
+                known = self._known()
                 if publish.is_due(run):
                     publish.publish(run, self._repository)
                     self.tip = self._repository.tip
-                if seq != run.store.items.seq:  # a lost race brought news
+                if known != self._known():  # a lost race brought news
                     sync_slots(run, resting)
         except (RemoteError, MovedError) as error:
             run.report.failure, self.tip = error, None

@@ -4,6 +4,8 @@ Places that share out items between them form a group, which rests or wakes as o
 its paths or items has changed, and rests again once a run has left nothing to do in it.
 """
 
+import os
+
 from memsync.local.snapshot import Snapshot
 from memsync.local.watch import BASE
 from memsync.sync.bind import scopes_of
@@ -66,8 +68,13 @@ class Resting:
         settled = watch.settle()
         for place in run.places if settled else ():
             for name, slot in place.slots.items():
-                if not slot.stamp and (stamp := settled.get(place.file(name))) and not place.row.pointer:
-                    slot.stamp = stamp
+                file = place.file(name)
+                if slot.stamp or not settled.get(file) or place.row.pointer:
+                    continue
+                if place.kind == "skill" and _is_executable(file) != slot.digest.endswith("x"):
+                    watch.stamps[file] = ""  # the bytes are ours, but someone has changed the mode
+                else:
+                    slot.stamp = settled[file]
                     run.slots.save(slot)
         warned = any(not note.standing for note in report.notes)
         held = warned or any(pending.kind != "conflict" for pending in report.pending.values())
@@ -86,6 +93,10 @@ class Resting:
         snapshot.folders += run.state.get("plain folders", [])
         unsent = report.unpublished or report.failure or run.store.items.seq != self._seq
         snapshot.complete = not (watch.restless or warned or unsent or run.options.filters.narrows)
+
+
+def _is_executable(file: str) -> bool:
+    return os.name != "nt" and os.access(file, os.X_OK)
 
 
 def _make_up(places: list[Place]) -> str:

@@ -157,7 +157,7 @@ def measure_all(root, program, seed):
         times |= plain_commands(tool) | hooks(tool) | mcp_tools(tool)
         megabytes = homes.SCALES[size] ** 2
         times["`capture`, 1 MB and 100 MB"] = middle(lambda tool=tool, size=megabytes: capture(tool, size))
-        times["`watch`, edit to arrival"] = watch(tool)
+        times["`watch`, edit to arrival, polling every second"] = watch(tool)
         columns.append(times | encrypted(Memsync(root / f"{size}-sealed", program, homes.SCALES[size], seed)))
     bare = columns[0]["`python -c pass`"]
     rows = [

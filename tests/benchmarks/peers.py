@@ -1,6 +1,6 @@
 """memsync beside a plain git script and chezmoi, in one run: python -m tests.benchmarks.peers
 
-It needs git, sshd and chezmoi on the PATH, and prints Markdown tables of medians.
+It needs git, sshd and chezmoi on the PATH, and prints Markdown tables: medians, but for the two first steps.
 """
 
 import argparse
@@ -37,6 +37,7 @@ def race(tools, rounds):
         for step, action in (("first sync", tool.first), ("new machine", tool.join)):
             os.sync()
             costs[name][step].append(action())
+        assert tool.files("b") == tool.files("a"), f"{name} did not bring everything"
         for device in "abab":
             tool.sync(device)
     os.sync()

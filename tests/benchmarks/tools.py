@@ -73,6 +73,10 @@ class Tool:
     def received_note(self):
         return self.root / "b" / self.note.relative_to(self.root / "a")
 
+    def files(self, device):
+        folders = (self.root / device / ".claude" / name for name in ("skills", "projects"))
+        return sum(path.is_file() for folder in folders for path in folder.rglob("*"))
+
     def check(self):
         assert self.received_note().read_bytes() == self.note.read_bytes(), "the edit did not arrive"
 

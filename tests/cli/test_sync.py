@@ -259,3 +259,14 @@ def test_a_hold_outlasts_what_is_added_around_it(world, pair):
     world.sync()
     assert sorted(each["kind"] for each in b.pending()) == ["delete", "shrink"]
     assert (list(a.servers()), a.read(RULES)) == (["s", "t"], long)
+
+
+def test_an_edit_of_the_same_size_and_time_is_noticed(world, pair):
+    a, b = pair
+    world.sync()
+    before = a.path(RULES).stat()
+    with a.path(RULES).open("r+b") as file:
+        file.write(b"# Rulez")
+    os.utime(a.path(RULES), ns=(before.st_atime_ns, before.st_mtime_ns))
+    world.sync()
+    assert b.read(RULES).startswith("# Rulez")

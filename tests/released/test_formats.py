@@ -4,9 +4,13 @@ import json
 import os
 import shutil
 import tarfile
+from contextlib import closing
 
 import pytest
 
+from memsync.local.slots import Slots
+from memsync.local.state import State
+from memsync.local.store import Store
 from memsync.remote.folder import FORMAT
 from tests.released.make import HERE, RULES, join, point_at_remote
 
@@ -45,6 +49,12 @@ def test_the_state_and_backups_carry_on(world, a):
     identity, rules, servers = a.id, a.read(RULES), a.servers()
     assert "b/claude-code" in a.run("log", "instructions/main")
     assert "a's own" in a.read(a.json("restore", "--list", "CLAUDE.md")[0]["copy"])
+    # Unpacked elsewhere, every place is a first scan, so the stored slots are read here.
+    with closing(State(str(a.path(".local/state/memsync")), dry_run=True)) as state:
+        (slot,) = [each for each in Slots(state).all() if each.place.endswith("/CLAUDE.md")]
+        assert (str(slot.key), len(slot.base)) == ("global/instructions/main", 2)
+        assert "a's own" in "".join(slot.values.values())
+        assert "- zwei" in Store(state).history(slot.key).view(slot.base).content.text
     a.remove(".codex")
     output = a.sync(cwd="code/api")
     assert "Published 1 record" in output and "damaged" not in output

@@ -74,9 +74,11 @@ SEGMENTS = {"memory/000001.jsonl": {"sha256": "0", "size": 1}}
 @given(with_odd_member(json.loads(Manifest("a", segments=SEGMENTS).signed(KEY))))
 def test_signed_manifests(body):
     body["signature"] = KEY.sign(notices.signed_part(body))
-    with suppress(FolderError):
+    try:
         manifest = Manifest.verified(json.dumps(body).encode(), KEY.id)
-        assert Manifest.verified(manifest.signed(KEY), KEY.id).segments == manifest.segments
+    except FolderError:
+        return
+    assert Manifest.verified(manifest.signed(KEY), KEY.id).segments == manifest.segments
 
 
 @fuzz
@@ -112,9 +114,11 @@ headers = soup(*KEYS, "\n", "\n  - ", "true", "a", "*", '"', "'", "[", "]", "{",
 def test_rules(header, dialect, other):
     text = f"---\n{header}\n---\nbody\n"
     assert front_matter.join(*front_matter.split(text)) == text
-    with suppress(UnreadableError, UnwritableError):
+    try:
         written, _ = write_rule(other, *read_rule(dialect, text))
-        assert read_rule(other, written)[1].endswith("body\n")
+    except (UnreadableError, UnwritableError):
+        return
+    assert read_rule(other, written)[1].endswith("body\n")
 
 
 TOPIC = "# t\n\n## 2026-05-03T09:41:07.120+02:00 [type=fact id=3f source=a @ b%20]\n\n```\n## x\n```\n"

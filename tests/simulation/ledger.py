@@ -3,6 +3,7 @@
 from collections import Counter
 
 THERE, GONE, EITHER = "there", "gone", "either"
+WITH_FILE = "there if its file is"
 
 
 def tokens(lines):
@@ -14,6 +15,7 @@ class Ledger:
         self.fate = {}  # (item, token) -> one of the three
         self.removed_files = {}  # item -> whether it must be gone
         self.restored = set()
+        self.revivable = set()  # lines whose delete was forgotten
         self.uprooted = False  # a device with no state has worked without the history, so a file may be back
 
     def edited(self, item, before, after):
@@ -25,26 +27,26 @@ class Ledger:
                 self.restored.add((item, token))
             self.fate[item, token] = EITHER if (item, token) in self.restored else THERE
         for token in old - new:
-            self.fate[item, token] = EITHER if (item, token) in self.restored else GONE
+            self.fate[item, token] = EITHER if (item, token) in self.restored | self.revivable else GONE
         for other in self.removed_files:
             if _unit(other) == _unit(item):
                 self.removed_files[other] = False  # an edit survives a delete
         return [(item, token) for token in old - new]
 
-    def removed(self, item, lines, unopposed):
+    def removed(self, item, lines, unopposed, elsewhere):
         """A file was deleted. If an edit that the deleter had not seen keeps it, it keeps its lines too."""
         self.removed_files[item] = unopposed and self.removed_files.get(item, True)
         for token in tokens(lines):
             if self.fate[item, token] == THERE:
-                self.fate[item, token] = EITHER
+                self.fate[item, token] = WITH_FILE if token in elsewhere else EITHER  # never recorded
         return [(item, None)]
 
     def has_seen_all(self, item, lines):
         fates = {token: fate for (name, token), fate in self.fate.items() if name == item}
-        return (
-            set(tokens(lines)) == {token for token, fate in fates.items() if fate == THERE}
-            and EITHER not in fates.values()
-        )
+        return set(tokens(lines)) == {token for token, fate in fates.items() if fate == THERE} and {
+            EITHER,
+            WITH_FILE,
+        }.isdisjoint(fates.values())
 
     def forgotten(self, deletes):
         """The only record of these deletes was thrown away with a device's state."""
@@ -53,7 +55,7 @@ class Ledger:
                 self.removed_files[item] = False
             else:
                 self.fate[item, token] = EITHER
-                self.restored.add((item, token))
+                self.revivable.add((item, token))
                 self.removed_files.update(
                     {other: False for other in self.removed_files if _unit(other) == _unit(item)}
                 )
@@ -62,9 +64,16 @@ class Ledger:
         """`final` has each item's lines."""
         for item, must_be_gone in self.removed_files.items():
             assert self.uprooted or not (must_be_gone and item in final), f"{item} was deleted and is back"
+        for item, lines in final.items():
+            headings = Counter(line for line in lines if line.startswith("#"))
+            expected = [set()] if item == "server" else [{"# Title", "## More"}, {"# New"}]
+            assert set(headings) in expected and set(headings.values()) <= {1}, f"{item} has {headings}"
         found = Counter((item, token) for item, lines in final.items() for token in tokens(lines))
         for line in self.fate.keys() | found.keys():
-            allowed = {THERE: (1,), GONE: (0,), EITHER: (0, 1)}[self.fate.get(line, GONE)]
+            with_file = (0, 1) if self.uprooted else (int(line[0] in final),)
+            allowed = {THERE: (1,), GONE: (0,), EITHER: (0, 1), WITH_FILE: with_file}[
+                self.fate.get(line, GONE)
+            ]
             if line in self.restored:
                 allowed = (0, 1, 2)  # two people may each have put it back
             assert found[line] in allowed, (

@@ -20,6 +20,7 @@ LINEUPS = (
     ["claude-code", "codex", "gemini-cli"],
     ["codex", "gemini-cli"],
 )
+KEY = ".local/share/memsync/device.key"
 DAY = 86400
 STEPS = {
     "add": 16, "reword": 6, "remove": 7, "create": 3, "delete": 4, "rename": 2, "secret": 2, "restore": 1,
@@ -32,6 +33,7 @@ class Story:
     def __init__(self, seed, root):
         self.rng = random.Random(seed)
         self.steps = 16 if seed < 30_000 else 6 + seed % 9  # the higher seeds are quicker, for long runs
+        self.seed = seed
         self.root = root
         self.remote = root / "remote.git"
         self.ledger = Ledger()
@@ -57,7 +59,10 @@ class Story:
             mock.patch.multiple(histories, LAG=2, DUE_AT=4),
         ):
             self.begin()
-            for step in self.rng.choices(list(STEPS), list(STEPS.values()), k=self.steps):
+            steps = self.rng.choices(list(STEPS), list(STEPS.values()), k=self.steps)
+            if self.seed % 5 == 0:
+                steps[self.steps // 2] = "clone"
+            for step in steps:
                 device = self.rng.choice(self.devices)
                 self.transcript.append(f"-- {device.name}: {step}")
                 getattr(self, step)(device)
@@ -175,7 +180,9 @@ class Story:
             [(name, token) for name, token in self.unsafe[device] if name in names and token]
         )
         for name, file in names.items():
-            self.made(device, self.ledger.removed(name, read_lines(name, file), unopposed))
+            others = [copy for each in self.devices for copy in each.copies(name) if copy != file]
+            elsewhere = {token for copy in others for token in tokens(read_lines(name, copy))}
+            self.made(device, self.ledger.removed(name, read_lines(name, file), unopposed, elsewhere))
             self.transcript.append(f"   {file.relative_to(self.root)} is deleted")
             file.unlink()
 
@@ -190,7 +197,13 @@ class Story:
     def restore(self, device):
         self.sync(device)
         item, path, before = self.pick(device, "note")
-        if item and self.must(device, "restore", path, codes=(0, 1)):
+        if item:
+            code, output = device.run("restore", path)
+            assert code == 0 or "has no earlier version" in output, output
+            after = tokens(read_lines(item, path))
+            assert after and all((item, token) in self.ledger.fate for token in after), (
+                f"{item} is restored to {after}"
+            )
             self.made(device, self.ledger.edited(item, before, read_lines(item, path)))
             self.ledger.restored.update(
                 (item, token) for token in set(tokens(before)) ^ set(tokens(read_lines(item, path)))
@@ -240,6 +253,15 @@ class Story:
         self.ledger.forgotten(self.unsafe[device])
         self.ledger.uprooted |= self.was_reset
         self.amnesiac.add(device)
+
+    def clone(self, device):
+        """From now on two devices have one state and one key, as with a copied disk image."""
+        other = self.rng.choice([each for each in self.devices if each is not device])
+        for each in (device, other):
+            self.sync(each)
+        self.lose_state(device)
+        shutil.copytree(other.home / STATE, device.home / STATE)
+        shutil.copy(other.home / KEY, device.home / KEY)
 
     def save_state(self, device):
         if (device.home / STATE).exists():
