@@ -39,6 +39,8 @@ class Newcomer(NamedTuple):
 
 def record_newcomers(run: Run, places: list[Place]) -> None:
     keys = instructions.first_keys(run, places)
+    listed = {place.id: place.entries for place in places}
+    run.unseen -= {(place, name) for place, name in run.unseen if name not in listed.get(place, [name])}
     new = [(place, _new_units(place)) for place in places]
     total, done = sum(len(units) for _, units in new), 0
     for place, units in new:
@@ -93,8 +95,10 @@ def _admit(run: Run, place: Place, unit: str, newcomers: list[Newcomer]) -> None
     choice = _ask(run, place, unit, rivals) if rivals else BOTH
     if choice is None:
         place.blocked.add(unit)
+        run.unseen.update((place.id, each.slot.name) for each in newcomers if place.fresh)
         run.to_back_up += [(place, rival.slot, rival.raw) for rival in rivals]
         return
+    run.unseen -= {(place.id, each.slot.name) for each in newcomers}
     for newcomer, base in zip(newcomers, bases, strict=True):
         slot, content = newcomer.slot, newcomer.content
         is_rival = any(newcomer is rival for rival in rivals)

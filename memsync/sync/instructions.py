@@ -205,13 +205,10 @@ def _join(run: Run, shared: Key, contents: dict[Key, Content], choice: str) -> N
         record, skipped = history.first_sight(str(shared), contents[own], origin, run.now)
         if record:
             run.store.add(record)
-        if skipped := [line for line in skipped if line.strip()]:
-            # Deleted from the shared file once, but this agent still has them and was asked for whole.
-            joined = history.view().content
-            run.put(
-                shared,
-                Content(joined.fields, joined.text + "".join(line.rstrip("\n") + "\n" for line in skipped)),
-            )
+        joined = history.view().content
+        # Deleted from the shared file once, but this agent still has them and was asked for whole.
+        if lacking := [line for line in skipped if line.strip() and line not in joined.text.split("\n")]:
+            run.put(shared, Content(joined.fields, joined.text + "\n".join(lacking) + "\n"))
     for own in contents:
         if own != shared:
             run.slots.remember(shared, run.slots.values(own) | run.slots.values(shared))

@@ -193,6 +193,7 @@ class Intake:
             run.store.refresh(key)
         if is_copy and me not in circle.retired:
             membership.renew(run)
+            run.recovering = True
             run.report.note("This device's state was copied, restored or lost, so it has taken a new id")
         return received
 

@@ -49,7 +49,8 @@ class Run:
         self.places: list[Place] = []  # those that this pass has looked at
         self.checkouts: list[Checkout] = []
         self.watch = Watch()  # every path whose change would give the next run something to do
-        self.unseen: set[tuple[str, str]] = set()  # slots that start over, as at a first scan
+        # Slots that start over, as at a first scan. One that waits for an answer does so in a later run.
+        self.unseen: set[tuple[str, str]] = {(place, name) for place, name in state.get("unseen", ())}
         # Set up, but with no state: the files here were in step with the others not long ago.
         self.recovering = os.path.exists(config.path) and state.get("joined") is None
         self.again = False  # something changed under this pass, so another must follow
@@ -83,6 +84,7 @@ class Run:
     def commit(self) -> None:
         if not self.options.dry_run:
             self.device.save()
+            self.state.set("unseen", sorted(self.unseen))
             self.state.commit()
 
     def origin(self, provider: str = OURSELVES) -> Origin:

@@ -38,7 +38,8 @@ class Device:
         self.skew = skew
         self.home = root / name
         self.project = self.home / f"{name}-code" / "api"
-        (self.project / ".git").mkdir(parents=True)
+        for folder in ("objects", "refs"):
+            (self.project / ".git" / folder).mkdir(parents=True)
         (self.project / ".git/HEAD").write_text("ref: refs/heads/main\n")
         (self.project / ".git/config").write_text(
             '[remote "origin"]\nurl = https://git.example.invalid/api\n'
