@@ -51,8 +51,9 @@ class Run:
         self.watch = Watch()  # every path whose change would give the next run something to do
         # Slots that start over, as at a first scan. One that waits for an answer does so in a later run.
         self.unseen: set[tuple[str, str]] = {(place, name) for place, name in state.get("unseen", ())}
-        # Set up, but with no state: the files here were in step with the others not long ago.
-        self.recovering = os.path.exists(config.path) and state.get("joined") is None
+        # Set up, but with no state of its own: the files here were in step with the others not long ago.
+        is_foreign = state.get("home", paths.home) != paths.home
+        self.recovering = is_foreign or (os.path.exists(config.path) and state.get("joined") is None)
         self.again = False  # something changed under this pass, so another must follow
         self.edited: dict[Key, str] = {}  # the file in which this run found each item changed
         self.last_pass = False
@@ -84,6 +85,7 @@ class Run:
     def commit(self) -> None:
         if not self.options.dry_run:
             self.device.save()
+            self.state.set("home", self.paths.home)
             self.state.set("unseen", sorted(self.unseen))
             self.state.commit()
 

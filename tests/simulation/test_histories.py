@@ -61,7 +61,7 @@ def test_a_planted_fault_is_caught(monkeypatch, fault):
     assert any(words in problem for words in ("should be", "is back", "not converged"))
 
 
-@pytest.mark.parametrize("seed", [11443, 20396, 20727, 33669, 40215, 40895])
+@pytest.mark.parametrize("seed", [11443, 20396, 20727, 33669, 40215, 40895, 41280])
 def test_histories_that_once_failed(seed):
     """Questions that outlived their reasons, an old copy of a merge, and a purge that was forgotten."""
     assert play(seed) == ""
