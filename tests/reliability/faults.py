@@ -70,6 +70,7 @@ def _cap(memory, log):
 
 
 def _child(arguments, environment, home, streams, log, injections, memory):
+    os.environ["PATH"] = environment["PATH"]  # the fork server has that of whichever test started it
     if memory:
         _cap(memory, log)
     if injections is not None:
