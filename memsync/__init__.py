@@ -1,3 +1,3 @@
 """One memory for your AI coding agents, on all your machines."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

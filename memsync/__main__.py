@@ -7,7 +7,7 @@ import sys
 def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and "--help" not in arguments and "-h" not in arguments:
-        from memsync.automate import hook
+        from memsync.fast import hook
 
         os._exit(hook.run(arguments[1:]))  # tidying up the interpreter would be a fifth of a hook's time
     from memsync.cli.entry import run

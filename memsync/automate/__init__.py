@@ -1,1 +1,1 @@
-"""Syncing unattended: hooks, schedules and watching."""
+"""Syncing unattended: installing hooks, the worker that they start, schedules and watching."""

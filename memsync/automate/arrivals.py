@@ -3,13 +3,13 @@
 import time
 from difflib import SequenceMatcher
 
-from memsync.automate.news import LONGEST, Arrival, News
-from memsync.hooking.background import Request
-from memsync.local.paths import is_within
-from memsync.local.snapshot import Snapshot
-from memsync.sync.report import DELETED, OUT, Change
+from memsync.fast.news import LONGEST, Arrival, News
+from memsync.fast.queue import Request
+from memsync.fast.snapshot import Snapshot
+from memsync.reports.report import DELETED, OUT, Change
 from memsync.sync.run import Run
 from memsync.sync.source import Source
+from memsync.system.paths import is_within
 
 _LOADED_AT_START = ("instructions", "import", "rule", "note", "skill")
 _MOST = 200

@@ -1,23 +1,21 @@
 """Syncing at intervals, through whichever scheduler this system has."""
 
-import re
 import sys
 
-from memsync.automate import timer
+from memsync.automate import launcher, timer
 from memsync.automate.schedulers import DAY, Cron, Launchd, Scheduler, Systemd, TaskScheduler
 from memsync.errors import USAGE, MemsyncError
-from memsync.hooking import launcher
-from memsync.local.paths import Paths
+from memsync.system import durations
+from memsync.system.paths import Paths
 
 _ALL = (Systemd, Launchd, TaskScheduler, Cron)
 _USUAL = {"darwin": ("launchd", "cron"), "win32": ("task-scheduler",)}.get(sys.platform, ("systemd", "cron"))
 
 
 def minutes_of(every: str) -> int:
-    found = re.fullmatch(r"([0-9]{1,4}) ?(m|min|h|d|)", every.strip().lower())
-    minutes = int(found[1]) * {"h": 60, "d": DAY}.get(found[2], 1) if found else 0
-    if not 1 <= minutes <= DAY:
-        raise MemsyncError(f"--every takes a time from 1m to 24h, such as 15m, not `{every}`", USAGE)
+    minutes, rest = divmod(durations.seconds(every) or durations.seconds(f"{every}m") or 0, durations.MINUTE)
+    if rest or not 1 <= minutes <= DAY:
+        raise MemsyncError(f"--every takes whole minutes from 1m to 24h, such as 15m, not `{every}`", USAGE)
     return minutes
 
 

@@ -7,11 +7,11 @@ import subprocess
 import sys
 from abc import ABC, abstractmethod
 
+from memsync.agents.lookup import config_home
+from memsync.automate import launcher
 from memsync.errors import USAGE, MemsyncError
-from memsync.hooking import launcher
-from memsync.local.paths import Paths
-from memsync.local.writes import read_if_there, replace_file
-from memsync.providers.lookup import config_home
+from memsync.system.paths import Paths
+from memsync.system.writes import read_if_there, replace_file
 
 ARGUMENTS = "hook timer"
 DAY = 24 * 60  # minutes

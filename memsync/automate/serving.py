@@ -1,10 +1,10 @@
 """One round of the worker: journal the sessions, then sync once for all who asked."""
 
-from memsync.automate.hook import is_current
-from memsync.hooking.background import CAPTURE, END, START, Request
-from memsync.hooking.log import Logged, log
-from memsync.local.paths import Paths
-from memsync.local.snapshot import Snapshot
+from memsync.fast.hook import is_current
+from memsync.fast.log import Logged, log
+from memsync.fast.queue import CAPTURE, END, START, Request
+from memsync.fast.snapshot import Snapshot
+from memsync.system.paths import Paths
 
 _CAPTURING = "capturing the session"
 
@@ -45,7 +45,7 @@ def _note_session(paths: Paths, request: Request) -> None:
             sessions.ended(paths, request.agent, request.session, request.folder)
     if request.event == END:
         with Logged(paths, _CAPTURING):
-            from memsync.local.config import Config
+            from memsync.system.config import Config
 
             if Config.load(paths.config).get("hooks.capture"):
                 request.leave(paths, CAPTURE)
@@ -55,8 +55,8 @@ def capture(paths: Paths, requests: list[Request]) -> None:
     """A job of its own, since a summary's command may take minutes, and no sync should wait for that."""
     for request in requests:
         with Logged(paths, _CAPTURING):
-            from memsync.local.config import Config
             from memsync.memory.capture import after_session
+            from memsync.system.config import Config
 
             config = Config.load(paths.config)
             done = after_session(paths, config, request.agent, request.transcript, request.session)

@@ -5,12 +5,12 @@ import os
 from importlib.resources import files
 from itertools import combinations
 
+from memsync.agents.installed import Agents
+from memsync.automate.steps import Editor, Step
 from memsync.errors import UnwritableError
-from memsync.hooking.steps import Editor, Step
-from memsync.local.config import Config
-from memsync.local.paths import Paths
-from memsync.sync.agents import Agents
-from memsync.sync.places.find import expand
+from memsync.places.find import expand
+from memsync.system.config import Config
+from memsync.system.paths import Paths
 
 _MARK = b"Written by `memsync skill install`"
 
@@ -20,7 +20,7 @@ def bundled() -> bytes:
 
 
 def install(paths: Paths, config: Config, *, dry_run: bool = False) -> list[Step]:
-    agents, editor = Agents(config, paths.home), Editor(paths, dry_run=dry_run)
+    agents, editor = Agents(config, paths.home, os.environ), Editor(paths, dry_run=dry_run)
     readers = _readers(agents, [provider.id for provider in agents.enabled], creatable=True)
     chosen = _fewest(readers)
     steps = [editor.edit(path, tuple(readers[path]), _ours) for path in chosen]
@@ -28,7 +28,7 @@ def install(paths: Paths, config: Config, *, dry_run: bool = False) -> list[Step
 
 
 def uninstall(paths: Paths, config: Config, *, dry_run: bool = False) -> list[Step]:
-    return _remove(Agents(config, paths.home), Editor(paths, dry_run=dry_run), but=())
+    return _remove(Agents(config, paths.home, os.environ), Editor(paths, dry_run=dry_run), but=())
 
 
 def is_installed(paths: Paths, config: Config) -> bool:

@@ -4,13 +4,13 @@ import json
 import os
 import sys
 
+from memsync.automate.launcher import LINK
 from memsync.errors import ERROR, MemsyncError, explained
-from memsync.hooking.launcher import LINK
-from memsync.hooking.log import log
-from memsync.local.lock import BusyError, Lock
-from memsync.local.paths import Paths
-from memsync.local.writes import read_if_there, replace_file
-from memsync.remote.failures import MovedError, RemoteError
+from memsync.fast.log import log
+from memsync.git.failures import MovedError, RemoteError
+from memsync.system.lock import BusyError, Lock
+from memsync.system.paths import Paths
+from memsync.system.writes import read_if_there, replace_file
 
 # What decides where memsync's folders are, and how git reaches the remote. No token is among them.
 _VARIABLES = (
@@ -53,8 +53,8 @@ def unsaved_logins(remote: str) -> list[str]:
     """The variables by which this shell may reach the remote, and a scheduled sync cannot."""
     from urllib.parse import urlsplit
 
-    from memsync.remote.logins import HOST_TOKENS
-    from memsync.remote.urls import is_http
+    from memsync.git.logins import HOST_TOKENS
+    from memsync.git.urls import is_http
 
     if not is_http(remote):
         return []

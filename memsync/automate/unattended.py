@@ -3,14 +3,14 @@
 from typing import Any
 
 from memsync.errors import explained
-from memsync.local.config import Config
-from memsync.local.paths import Paths
-from memsync.local.snapshot import Snapshot
+from memsync.fast.snapshot import Snapshot
+from memsync.reports.report import IN, Report
 from memsync.sources import sources
 from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.sync.report import IN, Report
 from memsync.sync.source import Source
+from memsync.system.config import Config
+from memsync.system.paths import Paths
 
 # The run before this one may sit at a prompt overnight. Of each kind of caller, only one waits.
 _PATIENCE = float("inf")

@@ -12,7 +12,7 @@ from importlib import metadata
 from typing import Any
 
 from memsync.errors import MemsyncError
-from memsync.remote.urls import local_path, public_url
+from memsync.git.urls import local_path, public_url
 
 _BY_HAND = "install the new version the way you installed this one"
 

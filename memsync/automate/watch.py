@@ -9,12 +9,12 @@ import watchfiles
 
 from memsync.automate.unattended import sync_unattended
 from memsync.errors import NO_PROVIDER, NOT_SET_UP, USAGE, MemsyncError, explained
-from memsync.local.config import Config
-from memsync.local.paths import Paths
-from memsync.local.snapshot import Snapshot
-from memsync.local.stamps import identity, stamp_of
+from memsync.fast.snapshot import Snapshot
+from memsync.reports.report import Report
 from memsync.sync.options import Filters
-from memsync.sync.report import Report
+from memsync.system.config import Config
+from memsync.system.paths import Paths
+from memsync.system.stamps import identity, stamp_of
 
 POLL = 60.0  # seconds between looks at the remote
 _SHORTEST_POLL = 0.1

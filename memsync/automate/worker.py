@@ -2,10 +2,10 @@
 
 import os
 
-from memsync.hooking.background import CAPTURE, IN_WORKER, SYNC, waiting
-from memsync.local.lock import BusyError, Lock
-from memsync.local.paths import Paths
-from memsync.local.snapshot import known_paths
+from memsync.fast.queue import CAPTURE, IN_WORKER, SYNC, waiting
+from memsync.fast.snapshot import known_paths
+from memsync.system.lock import BusyError, Lock
+from memsync.system.paths import Paths
 
 _INHERITED = 256  # descriptors, any of which an agent may be waiting on
 

@@ -4,8 +4,8 @@ from memsync.claude_mem.database import Database
 from memsync.claude_mem.installation import Installation
 from memsync.claude_mem.worker import Worker, WorkerError
 from memsync.errors import UnreadableError
-from memsync.local.config import Config
-from memsync.local.paths import Paths
+from memsync.system.config import Config
+from memsync.system.paths import Paths
 from memsync.wording import count
 
 

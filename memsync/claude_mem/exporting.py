@@ -10,10 +10,10 @@ from memsync.claude_mem.projects import Folders, folder_of
 from memsync.claude_mem.rows import KIND, MAX_ROW_BYTES, PROMPT, WORK, Row, document
 from memsync.model.content import Content
 from memsync.model.keys import Key
+from memsync.reports.report import ADDED, APPROVE, CHANGED, DELETED, OUT, REJECT, Change, Pending
 from memsync.sync.deletes import is_mass
-from memsync.sync.purge import Sieve
-from memsync.sync.report import ADDED, APPROVE, CHANGED, DELETED, OUT, REJECT, Change, Pending
 from memsync.sync.run import Run
+from memsync.trust.purge import PurgeFilter
 from memsync.wording import count
 
 
@@ -31,7 +31,7 @@ class Exporter:
         self._run = run
         self._index = index
         self._folders = folders
-        self._sieve = Sieve(run)
+        self._sieve = PurgeFilter(run)
 
     def scan(self, database: Database) -> None:
         """Read the rows that are new, and mark those that are gone. Only ids and times tell which."""

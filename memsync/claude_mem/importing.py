@@ -14,9 +14,9 @@ from memsync.claude_mem.projects import Folders
 from memsync.claude_mem.rows import WORK, Row
 from memsync.claude_mem.rules import RULES_LIST
 from memsync.errors import UnreadableError
-from memsync.local.writes import flush
-from memsync.sync.report import ADDED, DELETED, IN
+from memsync.reports.report import ADDED, DELETED, IN
 from memsync.sync.run import Run
+from memsync.system.writes import flush
 
 
 def back_up(run: Run, rows: list[Row]) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 import orjson
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.local.config import Config
-from memsync.local.paths import Paths
+from memsync.system.config import Config
+from memsync.system.paths import Paths
 
 DATA_VARIABLE = "CLAUDE_MEM_DATA_DIR"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")

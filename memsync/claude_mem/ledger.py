@@ -11,11 +11,11 @@ from memsync.claude_mem.index import Index
 from memsync.claude_mem.masking import Masking
 from memsync.claude_mem.rows import KIND, fits
 from memsync.errors import UnwritableError, cause
-from memsync.local.writes import flush, read_if_there, replace_file
 from memsync.model.content import Content, canonical, short_hash
 from memsync.model.keys import Key, Scope
-from memsync.sync.report import ADDED, CHANGED, IN, OUT
+from memsync.reports.report import ADDED, CHANGED, IN, OUT
 from memsync.sync.run import Run
+from memsync.system.writes import flush, read_if_there, replace_file
 
 SCOPE = str(Scope("agent", KIND))
 _ENTRY = "_entry"  # a hint, because ranks settle what would be a conflict

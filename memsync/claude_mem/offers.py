@@ -10,10 +10,10 @@ from memsync.claude_mem.installation import Installation, read_object
 from memsync.claude_mem.rows import WORK
 from memsync.claude_mem.worker import Worker, WorkerError
 from memsync.formats import blocks, documents
-from memsync.local.backups import Backup
-from memsync.local.config import Config
-from memsync.local.paths import Paths
-from memsync.local.writes import read_if_there, replace_file
+from memsync.store.backups import Backup
+from memsync.system.config import Config
+from memsync.system.paths import Paths
+from memsync.system.writes import read_if_there, replace_file
 
 
 class Offers:

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from memsync.claude_mem.rows import Row
-from memsync.local.git import find_tree, normalise_url
+from memsync.git.checkout import find_tree, normalise_url
 from memsync.model.keys import Scope
-from memsync.sync.places.find import project_scope
-from memsync.sync.projects import Checkout, is_kept
-from memsync.sync.report import Project
+from memsync.places.find import project_scope
+from memsync.places.projects import Checkout, is_kept
+from memsync.reports.report import Project
 from memsync.sync.run import Run
 
 _UNNAMED = "unknown-project"

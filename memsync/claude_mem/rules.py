@@ -4,14 +4,14 @@ import hashlib
 import os
 from typing import Any
 
+from memsync.agents.installed import Agents
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.installation import Installation
 from memsync.claude_mem.worker import Worker
 from memsync.formats.imports import imports
-from memsync.local.config import Config
-from memsync.local.paths import Paths
-from memsync.local.writes import read_if_there
-from memsync.sync.agents import Agents
+from memsync.system.config import Config
+from memsync.system.paths import Paths
+from memsync.system.writes import read_if_there
 
 AGENT = "claude-code"
 RULES_LIST = "my-rules"
@@ -39,7 +39,7 @@ def suggestion_id(text: str) -> str:
 
 
 def instructions_file(paths: Paths, config: Config) -> str:
-    return os.path.join(Agents(config, paths.home).roots[AGENT]["root"], "CLAUDE.md")
+    return os.path.join(Agents(config, paths.home, os.environ).roots[AGENT]["root"], "CLAUDE.md")
 
 
 def loads_rules(text: str, installation: Installation) -> bool:

@@ -18,8 +18,8 @@ from memsync.claude_mem.projects import Folders
 from memsync.claude_mem.rows import KIND, WORK
 from memsync.claude_mem.worker import Worker, WorkerError
 from memsync.errors import MemsyncError, cause
-from memsync.local.stamps import stamp_of, wait_a_tick
 from memsync.sync.run import Run
+from memsync.system.stamps import stamp_of, wait_a_tick
 from memsync.wording import count
 
 if TYPE_CHECKING:

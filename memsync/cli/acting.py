@@ -10,7 +10,7 @@ from memsync.cli.terminal import say, warn
 from memsync.errors import USAGE, MemsyncError
 
 if TYPE_CHECKING:
-    from memsync.sync.report import Report
+    from memsync.reports.report import Report
     from memsync.sync.run import Run
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ def in_sync(work: "Callable[[Run], T]", *, online: bool = False, **settings: Any
 
     With `online`, nothing is done unless the remote has just been read.
     """
-    from memsync.sync.encryption import LockedError
+    from memsync.trust.encryption import LockedError
 
     results: list[T] = []
 
@@ -74,8 +74,8 @@ def done(report: "Report", result: dict[str, Any], *lines: str) -> int:
 
 
 def in_history(work: "Callable[[Run], T]") -> T:
-    from memsync.local.config import require_setup
     from memsync.sync.pipeline import opened
+    from memsync.system.config import require_setup
 
     paths, config = here()
     require_setup(config)

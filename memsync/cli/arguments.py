@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.local.config import RESOURCES, STRATEGIES
+from memsync.kinds import RESOURCES
 from memsync.sync.options import Filters
+from memsync.system.config import STRATEGIES
 
 TIERS = ("global", "project", "project-local")
 

@@ -8,17 +8,17 @@ import typer
 
 from memsync.claude_mem.installation import DATA_VARIABLE, Installation, address_of
 from memsync.claude_mem.source import ClaudeMemSource
-from memsync.cli import summary
+from memsync.cli import output
 from memsync.cli.running import here, options, run_sync, show
 from memsync.cli.terminal import can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, MemsyncError, cause
-from memsync.local.config import require_setup
+from memsync.system.config import require_setup
 from memsync.wording import count
 
 if TYPE_CHECKING:
-    from memsync.sync.report import Report
+    from memsync.commands.setup import Setup
+    from memsync.reports.report import Report
     from memsync.sync.run import Run
-    from memsync.sync.setup import Setup
 
 app = typer.Typer()
 commands = typer.Typer(help="The claude-mem plugin's memory.", rich_markup_mode=None)
@@ -73,7 +73,7 @@ def status() -> int:
     for device, kinds in sorted(about["devices"].items()):
         say(f"  {device}: {', '.join(f'{number} {kind}' for kind, number in kinds.items())}")
     say(f"Waiting   {count(about['waiting'], 'row')}")
-    summary.show_attention(report, everything=True)
+    output.show_attention(report, everything=True)
     return 0
 
 

@@ -18,7 +18,7 @@ def run(arguments: list[str]) -> int:
         gc.set_threshold(_RARELY)  # the process is short, and collecting would be a tenth of it
     try:
         if arguments in _PLAIN_SYNCS and "_MEMSYNC_COMPLETE" not in os.environ:
-            from memsync.cli.plain import sync
+            from memsync.fast.idle import sync
 
             return sync("".join(arguments))
         from memsync.cli.app import run_command

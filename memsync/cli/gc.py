@@ -4,7 +4,7 @@ import typer
 
 from memsync.cli.running import here, working_folder
 from memsync.cli.terminal import complain, emit, flags, say
-from memsync.local.config import require_setup
+from memsync.system.config import require_setup
 
 app = typer.Typer()
 
@@ -12,7 +12,7 @@ app = typer.Typer()
 @app.command()
 def gc() -> int:
     """Free disk space now. Syncs do it as they go, so this is never needed. Every version stays."""
-    from memsync.sync.gc import collect
+    from memsync.commands.gc import collect
 
     paths, config = here()
     require_setup(config, working_folder())

@@ -10,7 +10,7 @@ import typer
 from memsync.cli.running import here, working_folder
 from memsync.cli.terminal import emit, flags, say
 from memsync.errors import USAGE, MemsyncError
-from memsync.local.config import require_setup
+from memsync.system.config import require_setup
 
 if TYPE_CHECKING:
     from memsync.memory.here import Here

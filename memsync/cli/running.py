@@ -6,17 +6,17 @@ The engine is imported only when it runs, since `search` and `save` come through
 import os
 from typing import TYPE_CHECKING, Any
 
-from memsync.cli.plain import working_folder as working_folder
 from memsync.cli.progress import Bar
 from memsync.cli.terminal import ask, can_ask, complain, emit, flags, say, show_diff
 from memsync.errors import CONFLICT, MemsyncError
-from memsync.local.config import Config
-from memsync.local.paths import Paths
-from memsync.local.snapshot import known_paths
+from memsync.fast.idle import working_folder as working_folder
+from memsync.fast.snapshot import known_paths
 from memsync.sync.options import Options
+from memsync.system.config import Config
+from memsync.system.paths import Paths
 
 if TYPE_CHECKING:
-    from memsync.sync.report import Pending, Report
+    from memsync.reports.report import Pending, Report
 
 _EDIT, _SKIP = "edit", "skip"
 
@@ -61,13 +61,13 @@ def sync_and_show(asked: Options) -> int:
 
 def show(report: "Report") -> int:
     """Print what a sync did, and give its exit code."""
-    from memsync.cli import summary
+    from memsync.cli import output
 
     if flags.json:
-        emit(summary.as_json(report))
+        emit(output.as_json(report))
     if not report.shown:
-        summary.show_changes(report)
-    summary.show_attention(report, everything=False)
+        output.show_changes(report)
+    output.show_attention(report, everything=False)
     if report.stopped:
         _fail(f"{report.stopped} unresolved; nothing was written. See them with `memsync diff`")
         return CONFLICT
@@ -75,7 +75,7 @@ def show(report: "Report") -> int:
         waiting = f" {report.unpublished} to publish next time." if report.unpublished else ""
         _fail(f"{str(report.failure).rstrip('.')}.{waiting}")
         return report.failure.exit_code
-    say(summary.last_line(report))
+    say(output.last_line(report))
     return 0
 
 

@@ -8,12 +8,12 @@ from memsync.cli.arguments import words
 from memsync.cli.running import working_folder
 from memsync.cli.terminal import ask, can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, USAGE, MemsyncError
-from memsync.local.snapshot import known_paths
+from memsync.fast.snapshot import known_paths
 from memsync.wording import count
 
 if TYPE_CHECKING:
-    from memsync.hooking.steps import Step
-    from memsync.memory.workspace.folder import Workspace
+    from memsync.automate.steps import Step
+    from memsync.workspace.folder import Workspace
 
 app = typer.Typer()
 workspace_app = typer.Typer(help="A project's working memory in .agents/memory/, committed for the team.")
@@ -39,7 +39,7 @@ _USUAL_AGENT = "codex"  # its file is AGENTS.md, which most agents read
 
 
 def _workspace() -> "Workspace":
-    from memsync.memory.workspace.folder import Workspace
+    from memsync.workspace.folder import Workspace
 
     if not (folder := working_folder()):
         raise MemsyncError("the working folder has been removed")
@@ -85,7 +85,7 @@ def init(
     with_hooks: Annotated[bool, typer.Option("--hooks", help="Install the checkpoint's hooks too.")] = False,
 ) -> int:
     """Make .agents/memory/, and point the agents' instruction files at it."""
-    from memsync.memory.workspace import hooks, wiring
+    from memsync.workspace import hooks, wiring
 
     workspace, named = _workspace(), words(agents)
     workspace.require_project()
@@ -103,7 +103,7 @@ def init(
 @workspace_app.command()
 def update() -> int:
     """Refresh memsync's blocks and restore missing files. What you wrote stays."""
-    from memsync.memory.workspace import wiring
+    from memsync.workspace import wiring
 
     return _finish(wiring.update(_workspace()), "updated")
 
@@ -111,7 +111,7 @@ def update() -> int:
 @workspace_app.command()
 def checkpoint() -> int:
     """Record this branch's touched files and commits, from git."""
-    from memsync.memory.workspace.checkpoint import checkpoint
+    from memsync.workspace.checkpoint import checkpoint
 
     steps, skipped = checkpoint(_workspace())
     return _finish(steps, "updated", [f"No checkpoint was taken: {skipped}"] if skipped else [])
@@ -124,7 +124,7 @@ def lint(
     ] = False,
 ) -> int:
     """Find broken links, orphans and the files of branches that are gone."""
-    from memsync.memory.workspace import lint
+    from memsync.workspace import lint
 
     workspace = _workspace()
     steps = lint.fix(workspace, _may_remove) if fix else []
@@ -151,7 +151,7 @@ def _may_remove(name: str) -> bool:
 @hooks_app.command()
 def install(targets: Targets = None) -> int:
     """Take a checkpoint after writes, at the end of a turn, before compaction and before a commit."""
-    from memsync.memory.workspace import hooks
+    from memsync.workspace import hooks
 
     steps = hooks.install(_workspace(), words(targets))
     return _finish(steps, "installed", hooks.notes_on(steps))
@@ -160,6 +160,6 @@ def install(targets: Targets = None) -> int:
 @hooks_app.command()
 def uninstall(targets: Targets = None) -> int:
     """Remove the checkpoint's hooks. Other hooks stay."""
-    from memsync.memory.workspace import hooks
+    from memsync.workspace import hooks
 
     return _finish(hooks.uninstall(_workspace(), words(targets)), "removed")

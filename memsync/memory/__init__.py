@@ -1,1 +1,1 @@
-"""Typed entries, search, the journal, capture and workspace memory."""
+"""Typed entries, search, the journal and capture."""

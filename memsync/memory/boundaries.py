@@ -5,10 +5,10 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from memsync.local.writes import read_if_there, replace_file
 from memsync.memory import entries, files, journal, layout
 from memsync.memory.here import Here
 from memsync.sync.run import Run
+from memsync.system.writes import read_if_there, replace_file
 
 UNFINISHED = "unfinished"
 _DAY = 86_400_000

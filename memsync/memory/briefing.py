@@ -3,9 +3,9 @@
 import os
 import time
 
-from memsync.local.paths import Paths
-from memsync.local.stamps import stamp_of
 from memsync.memory import index, layout
+from memsync.system.paths import Paths
+from memsync.system.stamps import stamp_of
 from memsync.wording import local_time
 
 TYPE_CHECKING = False

@@ -8,13 +8,13 @@ from collections.abc import Callable, Container, Iterable, Iterator
 
 from memsync.errors import MemsyncError, UnreadableError, UnwritableError, cause
 from memsync.formats.text import decode, encode
-from memsync.local.backups import Backup, Saved
-from memsync.local.lock import BusyError, Lock
-from memsync.local.paths import Paths
-from memsync.local.writes import flush, read_if_there, replace_file
 from memsync.memory import entries, layout
 from memsync.memory.shelves import TEAM, Shelf
 from memsync.model.keys import Key
+from memsync.store.backups import Backup, Saved
+from memsync.system.lock import BusyError, Lock
+from memsync.system.paths import Paths
+from memsync.system.writes import flush, read_if_there, replace_file
 
 # Saving, merging and indexing each cost what one part holds, however long the topic is.
 PART_BYTES = 128 << 10

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.local.config import Config
-from memsync.local.paths import Paths
-from memsync.local.state import State
 from memsync.memory import layout, shelves
 from memsync.memory.entries import Entry, clean, new_id
 from memsync.memory.shelves import AGENT, KEPT, LOCAL, TEAM, Shelf
 from memsync.model.keys import GLOBAL
+from memsync.places.projects import Checkout, Projects
+from memsync.store.state import State
 from memsync.sync.options import Options
-from memsync.sync.projects import Checkout, Projects
 from memsync.sync.run import Run
+from memsync.system.config import Config
+from memsync.system.paths import Paths
 
 SCOPES = "global, project, project-local or agent:ID"
 # What each agent sets for the commands that it runs.
@@ -85,7 +85,7 @@ class Here:
 
     def append(self, shelf: Shelf, topic: str, sections: Iterable[str]) -> str:
         from memsync.memory import files
-        from memsync.sync.purge import covers, rules_of
+        from memsync.trust.purge import covers, rules_of
 
         rules = rules_of(self.run)
         return files.append(shelf, topic, sections, lambda key: any(covers(rule, key) for rule in rules))
@@ -104,6 +104,6 @@ def opened(paths: Paths, folder: str, agent: str = "", config: Config | None = N
 
 def request_sync(here: Here) -> None:
     if os.environ.get("MEMSYNC_BACKGROUND") != "0":
-        from memsync.hooking import background
+        from memsync.fast import queue as background
 
         background.request_sync(here.folder)

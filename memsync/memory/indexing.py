@@ -11,17 +11,17 @@ from hashlib import blake2b
 from typing import TYPE_CHECKING
 
 from memsync.errors import MemsyncError, UnreadableError, cause
-from memsync.local.stamps import identity, stamp_of
-from memsync.local.state import database_path, is_damage
 from memsync.memory import entries, files, index, layout, profile, shelves
 from memsync.memory.documents import Doc, Writer
 from memsync.memory.shelves import TEAM, Shelf
 from memsync.model.keys import Key, Scope
-from memsync.sync.purge import Sieve
+from memsync.store.state import database_path, is_damage
 from memsync.sync.run import Run
+from memsync.system.stamps import identity, stamp_of
+from memsync.trust.purge import PurgeFilter
 
 if TYPE_CHECKING:
-    from memsync.sync.purge import Sieve
+    from memsync.trust.purge import PurgeFilter
 
 CLAUDE_MEM = "claude-mem"
 ITEM_KINDS = ("instructions", "import", "rule", "note", "skill", "subagent", "command", CLAUDE_MEM)
@@ -76,13 +76,13 @@ class _Refresh:
         self._db = db
         self._deadline = deadline
         self._writer = Writer(db)
-        self._sieve = Sieve(run)
+        self._sieve = PurgeFilter(run)
 
     @cached_property
-    def _sieve(self) -> "Sieve":
-        from memsync.sync.purge import Sieve
+    def _sieve(self) -> "PurgeFilter":
+        from memsync.trust.purge import PurgeFilter
 
-        return Sieve(self._run)
+        return PurgeFilter(self._run)
 
     def masks_hold(self) -> bool:
         """Whether what is indexed would still be masked and filed as it was."""
@@ -149,7 +149,7 @@ class _Refresh:
 
     def _file(self, shelf: Shelf, path: str, stamp: str) -> None:
         from memsync.formats.text import decode
-        from memsync.sync.places.files import MAX_MARKDOWN_BYTES, read_file
+        from memsync.places.files import MAX_MARKDOWN_BYTES, read_file
 
         if shelf.tier != TEAM and self._sieve.bans(shelf.key(path)):
             self._writer.update(path, stamp, (), lambda marks: ())

@@ -2,7 +2,7 @@
 
 import os
 
-from memsync.local.paths import Paths
+from memsync.system.paths import Paths
 
 ENTRY, JOURNAL, SESSION = "entry", "journal", "session"
 FOLDERS = {ENTRY: "topics", JOURNAL: "journal", SESSION: "sessions"}

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from memsync.local.config import Config
-from memsync.local.paths import Paths
 from memsync.memory import entries, files, here, layout, shelves, topics
 from memsync.memory.entries import Entry
 from memsync.memory.here import Here
 from memsync.memory.shelves import AGENT, LOCAL, TEAM, Shelf
 from memsync.model.keys import GLOBAL, windows_forbids
+from memsync.system.config import Config
+from memsync.system.paths import Paths
 
 _NAMES = (".memctl", ".memoryctl")
 _HEADING = r"(?m)^(?=## \d{4}-\d\d-\d\dT\S+ \[type=)"

@@ -4,16 +4,16 @@ import contextlib
 import os
 from contextlib import AbstractContextManager
 
-from memsync.local.writes import read_if_there
+from memsync.agents.table import Row
 from memsync.memory import layout, shelves
 from memsync.memory.shelves import AGENT, LOCAL, Shelf
 from memsync.model.content import Content
 from memsync.model.keys import GLOBAL, Scope
-from memsync.providers.table import Row
-from memsync.sync.places.base import Place, Raw
-from memsync.sync.places.files import FolderPlace
-from memsync.sync.projects import is_kept
+from memsync.places.base import Place, Raw
+from memsync.places.files import FolderPlace
+from memsync.places.projects import is_kept
 from memsync.sync.run import OURSELVES, Run
+from memsync.system.writes import read_if_there
 
 
 class ShelfPlace(FolderPlace):

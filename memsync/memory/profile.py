@@ -70,7 +70,7 @@ def write_preset(run: Run) -> None:
         return
     import orjson
 
-    from memsync.local.writes import read_if_there, replace_file
+    from memsync.system.writes import read_if_there, replace_file
 
     path = os.path.join(run.agents.roots["lm-studio"]["root"], "config-presets", _PRESET)
     prompt = "\n".join(lines(run))

@@ -11,12 +11,12 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from memsync import __version__
+from memsync.agents import AGENTS
 from memsync.errors import MemsyncError, cause
-from memsync.local.paths import Paths
 from memsync.memory import briefing, here, journal, recall, topics
 from memsync.memory.entries import TYPES
 from memsync.memory.recall import Row
-from memsync.providers import PROVIDERS
+from memsync.system.paths import Paths
 
 Folder = Annotated[
     str, Field(description="A folder in the project, if not the one that the server started in.")
@@ -54,7 +54,7 @@ def _client(ctx: Context) -> str:
     """The agent's id, from a name such as `codex-mcp-client`."""
     params = ctx.session.client_params
     name = params.client_info.name.lower()[:40] if params else "mcp"
-    return os.environ.get("MEMSYNC_AGENT") or next((each for each in PROVIDERS if each in name), name)
+    return os.environ.get("MEMSYNC_AGENT") or next((each for each in AGENTS if each in name), name)
 
 
 @server.tool(annotations=_READS)

@@ -7,8 +7,8 @@ import marshal
 import os
 import time
 
-from memsync.local.paths import Paths
 from memsync.memory import layout
+from memsync.system.paths import Paths
 
 
 def started(paths: Paths, agent: str, session_id: str, folder: str, pid: int) -> None:

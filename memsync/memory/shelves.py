@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from memsync.local.paths import Paths
 from memsync.memory import layout
 from memsync.model.keys import GLOBAL, Key, Scope
+from memsync.system.paths import Paths
 
 AGENT, TEAM, LOCAL, KEPT = "agent", "project", "project-local", "kept-local"
 _PARENTS = {AGENT: "agents", LOCAL: "projects", KEPT: "kept"}

@@ -6,7 +6,7 @@ import sqlite3
 
 from memsync.errors import MemsyncError, cause
 from memsync.memory import index, layout, profile
-from memsync.sync.places.base import Place
+from memsync.places.base import Place
 from memsync.sync.run import Run
 from memsync.sync.source import Source
 

@@ -4,10 +4,10 @@ import os
 import time
 from dataclasses import replace
 
-from memsync.local.writes import read_if_there
 from memsync.memory import entries, files, layout
 from memsync.memory.here import Here
 from memsync.memory.shelves import Shelf
+from memsync.system.writes import read_if_there
 
 
 def save(here: Here, session_id: str, at: int, text: str) -> None:

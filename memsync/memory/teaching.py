@@ -4,8 +4,8 @@ import os
 
 from memsync.formats.imports import is_pointer
 from memsync.formats.managed import with_block
-from memsync.local.paths import is_within
 from memsync.memory import files
+from memsync.system.paths import is_within
 
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _BODY = """\

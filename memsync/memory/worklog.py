@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memsync.errors import UnreadableError, cause
-from memsync.local import git
+from memsync.git import checkout as git
 from memsync.memory import layout
 from memsync.memory.documents import Found
 from memsync.sync.run import Run

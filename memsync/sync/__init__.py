@@ -1,1 +1,1 @@
-"""The pipeline: fetch, ingest, scan, record, plan, write, publish."""
+"""The work on this device: scan the slots, record their edits, plan, and write."""

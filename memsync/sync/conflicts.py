@@ -4,8 +4,8 @@ import orjson
 
 from memsync.model.history import Conflict
 from memsync.model.keys import Key
-from memsync.sync.places.base import Place
-from memsync.sync.report import Pending
+from memsync.places.base import Place
+from memsync.reports.report import Pending
 from memsync.sync.run import Run
 
 _BOTH = "both"

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.model.keys import MAIN, Key, Scope, unit_of
-from memsync.sync.bind import bind, scopes_of, settings_of
+from memsync.places.base import Place
+from memsync.places.bind import bind, scopes_of, settings_of
+from memsync.places.files import NameTakenError
+from memsync.places.imported import ImportsPlace
+from memsync.places.work_tree import is_of_checkout
 from memsync.sync.instructions import target
-from memsync.sync.places.base import Place
-from memsync.sync.places.files import NameTakenError
-from memsync.sync.places.imported import ImportsPlace
-from memsync.sync.places.work_tree import is_of_checkout
 from memsync.sync.plan import Action, can_create, creation
 from memsync.sync.run import Run
 

@@ -1,13 +1,13 @@
 """Deletes stick, wipes do not spread."""
 
-from memsync.local.slots import Slot
 from memsync.model.keys import MAIN, Key
+from memsync.places.base import Place
+from memsync.places.bind import bind
+from memsync.places.skills import SKILL_FILE
+from memsync.reports.report import APPROVE, DELETED, REJECT, Pending
+from memsync.store.choices import TABLES, apart_key
+from memsync.store.slots import Slot
 from memsync.sync import scan
-from memsync.sync.bind import bind
-from memsync.sync.choices import TABLES, apart_key
-from memsync.sync.places.base import Place
-from memsync.sync.places.skills import SKILL_FILE
-from memsync.sync.report import APPROVE, DELETED, REJECT, Pending
 from memsync.sync.run import Run
 from memsync.sync.texts import report_edit
 from memsync.wording import count

@@ -5,12 +5,17 @@ import os
 from typing import NamedTuple
 
 from memsync.errors import UnwritableError
-from memsync.local.slots import Slot
 from memsync.model.content import Content, is_hint, same
 from memsync.model.keys import Key
+from memsync.places.base import Place, Raw
+from memsync.places.bind import bind
+from memsync.places.files import WholeFiles
+from memsync.places.skills import SKILL_FILE
+from memsync.places.work_tree import is_of_checkout
+from memsync.reports.report import ADDED, CHANGED, Pending
+from memsync.store.slots import Slot
 from memsync.sync import instructions, scan
-from memsync.sync.bind import bind
-from memsync.sync.edits import (
+from memsync.sync.record import (
     decode,
     is_edited_copy,
     is_old_copy,
@@ -18,11 +23,6 @@ from memsync.sync.edits import (
     report_skipped,
     seen_if_other,
 )
-from memsync.sync.places.base import Place, Raw
-from memsync.sync.places.files import WholeFiles
-from memsync.sync.places.skills import SKILL_FILE
-from memsync.sync.places.work_tree import is_of_checkout
-from memsync.sync.report import ADDED, CHANGED, Pending
 from memsync.sync.run import Run
 from memsync.sync.texts import difference, report_edit, text_of
 

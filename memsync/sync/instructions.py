@@ -3,16 +3,16 @@
 import os
 
 from memsync.formats.imports import is_pointer
-from memsync.local.slots import Slot
 from memsync.model.content import Content
 from memsync.model.keys import MAIN, Key, Scope
+from memsync.places.base import Place
+from memsync.places.bind import Binding, bind
+from memsync.places.imported import ImportsPlace
+from memsync.reports.report import Pending
+from memsync.store.choices import apart_key
+from memsync.store.slots import Slot
 from memsync.sync import scan
-from memsync.sync.bind import Binding, bind
-from memsync.sync.choices import apart_key
-from memsync.sync.edits import decode, is_edited_copy
-from memsync.sync.places.base import Place
-from memsync.sync.places.imported import ImportsPlace
-from memsync.sync.report import Pending
+from memsync.sync.record import decode, is_edited_copy
 from memsync.sync.run import Run
 from memsync.sync.texts import difference, text_of
 

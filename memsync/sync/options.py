@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from memsync.local.snapshot import Snapshot
-    from memsync.remote.tip import TipCheck
-    from memsync.sync.report import Pending, Report
+    from memsync.fast.snapshot import Snapshot
+    from memsync.git.tip import TipCheck
+    from memsync.reports.report import Pending, Report
     from memsync.sync.run import Run
     from memsync.sync.source import Source
 

@@ -1,19 +1,23 @@
 """The work on this device: scan the slots, record edits, plan, write."""
 
-from memsync.local.git import could_be_committed
+from memsync.git.checkout import could_be_committed
 from memsync.model.keys import GLOBAL, Key
-from memsync.sync import cover, instructions, plan, projects, purge, trust, write
+from memsync.places import projects
+from memsync.places.base import Place
+from memsync.places.find import PlaceFinder, choice_places
+from memsync.sync import apply as write
+from memsync.sync import cover, instructions, plan
+from memsync.sync.changed import Resting
 from memsync.sync.conflicts import settle_conflicts
 from memsync.sync.deletes import revive_skills
-from memsync.sync.edits import record_edits
 from memsync.sync.first_sight import record_newcomers
-from memsync.sync.places.base import Place
-from memsync.sync.places.find import PlaceFinder, choice_places
 from memsync.sync.pointers import keep_fallbacks_loaded
-from memsync.sync.resting import Resting
+from memsync.sync.record import record_edits
 from memsync.sync.run import Run
 from memsync.sync.scan import scan
 from memsync.sync.survey import survey
+from memsync.trust import admission as trust
+from memsync.trust import purge
 
 _PASSES = 4
 

@@ -8,25 +8,26 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memsync.errors import NO_PROVIDER, MemsyncError, cause, explained
-from memsync.local import backups, state
-from memsync.local.config import Config, require_setup
-from memsync.local.lock import Lock
-from memsync.local.paths import Paths
-from memsync.local.snapshot import Snapshot
+from memsync.exchange import publish
+from memsync.exchange.receive import ingest, report_folders
+from memsync.fast.snapshot import Snapshot
+from memsync.git.failures import MovedError, RemoteError
+from memsync.git.tip import TipCheck
+from memsync.git.urls import with_credentials
 from memsync.model.content import short_hash
-from memsync.remote.failures import MovedError, RemoteError
-from memsync.remote.tip import TipCheck
-from memsync.remote.urls import with_credentials
-from memsync.sync import publish, write
-from memsync.sync.ingest import ingest, report_folders
+from memsync.reports.report import Report
+from memsync.store import backups, state
+from memsync.sync import apply as write
+from memsync.sync.changed import Resting
 from memsync.sync.options import Options
 from memsync.sync.passes import CalledOffError, sync_slots
-from memsync.sync.report import Report
-from memsync.sync.resting import Resting
 from memsync.sync.run import Run
+from memsync.system.config import Config, require_setup
+from memsync.system.lock import Lock
+from memsync.system.paths import Paths
 
 if TYPE_CHECKING:
-    from memsync.remote.repository import Repository
+    from memsync.git.repository import Repository
 
 _NOTES_REMEMBERED = 1000
 
@@ -87,7 +88,7 @@ def reading(paths: Paths, config: Config) -> Iterator[Run]:
 
 @contextlib.contextmanager
 def repository_of(run: Run) -> Iterator["Repository"]:
-    from memsync.remote.repository import Repository
+    from memsync.git.repository import Repository
 
     with contextlib.ExitStack() as stack:
         cache = run.paths.git_cache

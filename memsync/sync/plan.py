@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from memsync.errors import UnreadableError, UnwritableError, cause
-from memsync.local import git
-from memsync.local.slots import Slot, Values
+from memsync.git import checkout as git
 from memsync.model.content import Content, same
 from memsync.model.keys import MAIN, Key
+from memsync.places.base import Place, Raw
+from memsync.places.bind import bind, is_wanted
+from memsync.places.entries import EntriesPlace
+from memsync.reports.report import ADDED, APPROVE, CHANGED, DELETED, IN, MIRROR, REJECT, Change, Pending
+from memsync.store.slots import Slot, Values
 from memsync.sync import instructions
-from memsync.sync.bind import bind, is_wanted
-from memsync.sync.edits import seen_if_other
-from memsync.sync.places.base import Place, Raw
-from memsync.sync.places.entries import EntriesPlace
-from memsync.sync.report import ADDED, APPROVE, CHANGED, DELETED, IN, MIRROR, REJECT, Change, Pending
+from memsync.sync.record import seen_if_other
 from memsync.sync.run import Run
 from memsync.sync.texts import texts_if_asked
 

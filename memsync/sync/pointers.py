@@ -3,12 +3,12 @@
 import os
 
 from memsync.errors import UnwritableError, cause
-from memsync.local import git
-from memsync.local.writes import replace_file
+from memsync.git import checkout as git
 from memsync.model.keys import MAIN
-from memsync.sync.places.find import expand
+from memsync.places.find import expand
 from memsync.sync.plan import Action
 from memsync.sync.run import Run
+from memsync.system.writes import replace_file
 
 
 def keep_fallbacks_loaded(run: Run, actions: list[Action]) -> None:

@@ -7,27 +7,27 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from memsync.agents.installed import Agents
 from memsync.errors import MemsyncError
-from memsync.local.backups import Backup
-from memsync.local.config import Config, initialised_root
-from memsync.local.device import Device
-from memsync.local.paths import Paths
-from memsync.local.slots import Slot, Slots
-from memsync.local.state import State
-from memsync.local.store import Store
-from memsync.local.watch import Watch
 from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.model.records import Origin, Record
-from memsync.sync.agents import Agents
-from memsync.sync.choices import Choices
+from memsync.reports.report import CONFLICTS, Pending, Report
+from memsync.store.backups import Backup
+from memsync.store.choices import Choices
+from memsync.store.device import Device
+from memsync.store.records import Store
+from memsync.store.slots import Slot, Slots
+from memsync.store.state import State
 from memsync.sync.options import Options
-from memsync.sync.report import CONFLICTS, Pending, Report
+from memsync.system.config import Config, initialised_root
+from memsync.system.paths import Paths
+from memsync.system.stamp_log import Watch
 
 if TYPE_CHECKING:
+    from memsync.places.base import Place, Raw
+    from memsync.places.projects import Checkout
     from memsync.redact.find import Finder
-    from memsync.sync.places.base import Place, Raw
-    from memsync.sync.projects import Checkout
 
 OURSELVES = "memsync"  # the origin of records that come from a command, not from an agent's file
 
@@ -42,7 +42,7 @@ class Run:
         self.store = Store(state)
         self.slots = Slots(state)
         self.device = Device(paths, config.get("name", "this device"))
-        self.agents = Agents(config, paths.home)
+        self.agents = Agents(config, paths.home, os.environ)
         self.choices = Choices(self.store, config)
         self.backup = Backup(paths.backups, self.now)
         self.report = Report(device=self.device.name, remote=config.remote, dry_run=options.dry_run)

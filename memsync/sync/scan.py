@@ -1,7 +1,7 @@
 """Listing what each place holds now. What cannot be listed is unknown, never empty."""
 
 from memsync.errors import UnreadableError, cause
-from memsync.sync.places.base import Place, Raw
+from memsync.places.base import Place, Raw
 from memsync.sync.run import Run
 
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from memsync.sync.places.base import Place
+    from memsync.places.base import Place
     from memsync.sync.run import Run
 
 

@@ -3,17 +3,17 @@
 import contextlib
 import os
 
+from memsync.agents.table import Agent, Limit, Row
 from memsync.errors import UnreadableError
+from memsync.fast.snapshot import moved
 from memsync.formats.imports import imports
-from memsync.local import git
-from memsync.local.slots import Slot
-from memsync.local.snapshot import moved
+from memsync.git import checkout as git
 from memsync.model.keys import MAIN, Key
-from memsync.providers.table import Limit, Provider, Row
-from memsync.sync.places.base import Place
-from memsync.sync.places.bodies import LACKS
-from memsync.sync.places.find import expand
-from memsync.sync.places.imported import ImportsPlace
+from memsync.places.base import Place
+from memsync.places.bodies import LACKS
+from memsync.places.find import expand
+from memsync.places.imported import ImportsPlace
+from memsync.store.slots import Slot
 from memsync.sync.run import Run
 
 
@@ -101,7 +101,7 @@ def _stranded(run: Run, place: Place, slot: Slot) -> None:
         run.report.note(text, standing=True)
 
 
-def _not_loaded(run: Run, provider: Provider, row: Row, place: Place, names: list[str]) -> None:
+def _not_loaded(run: Run, provider: Agent, row: Row, place: Place, names: list[str]) -> None:
     def say(name: str, text: str) -> None:
         run.report.note(f"{provider.title} {text.format(file=place.show(name))}", standing=True)
 
@@ -138,7 +138,7 @@ def _excess(limit: Limit, data: bytes) -> str:
     return f"{limit.size:,} {limit.unit}" if limit.size and size > limit.size else ""
 
 
-def _follows(run: Run, provider: Provider, place: Place, data: bytes) -> bool:
+def _follows(run: Run, provider: Agent, place: Place, data: bytes) -> bool:
     text = data.decode(errors="replace")
     paths = imports(text)
     if not paths or (provider.follows_imports and place.tree):

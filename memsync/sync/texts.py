@@ -5,12 +5,12 @@ from difflib import unified_diff
 import orjson
 
 from memsync.formats import front_matter
-from memsync.local.slots import Slot
 from memsync.model.content import Content, is_hint
 from memsync.model.keys import Key
-from memsync.sync.places.base import Place
-from memsync.sync.places.bodies import DATA, blob_of
-from memsync.sync.report import ADDED, HERE, OUT, Change
+from memsync.places.base import Place
+from memsync.places.bodies import DATA, blob_of
+from memsync.reports.report import ADDED, HERE, OUT, Change
+from memsync.store.slots import Slot
 from memsync.sync.run import Run
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.automate import forked
 from tests.automate.helpers import settle
-from tests.remote.fixtures import *  # noqa: F403
+from tests.git.fixtures import *  # noqa: F403
 from tests.world import THREE_AGENTS
 
 # It records each call, and keeps the one piece of state that its namesake has.

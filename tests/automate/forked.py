@@ -2,8 +2,8 @@
 
 import os
 
-from memsync.automate import hook
-from memsync.hooking import background, payload
+from memsync.fast import hook, payload
+from memsync.fast import queue as background
 from tests.world import _entry_point
 
 PATIENT = 600.0  # seconds, in place of the limits that a busy machine would run into

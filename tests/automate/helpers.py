@@ -3,7 +3,7 @@ import os
 import subprocess
 import time
 
-from memsync.local.lock import Lock
+from memsync.system.lock import Lock
 from tests.world import CAN_FORK
 
 STATE = ".local/state/memsync"

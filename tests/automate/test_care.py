@@ -3,9 +3,8 @@
 import pytest
 
 from memsync import __version__
-from memsync.automate import update
+from memsync.automate import launcher, update
 from memsync.errors import MemsyncError
-from memsync.hooking import launcher
 from tests.automate.helpers import STATE
 from tests.world import fake_token
 

@@ -11,13 +11,12 @@ import time
 
 import pytest
 
-from memsync.automate import news
-from memsync.automate.hook import _briefing
-from memsync.hooking import log
-from memsync.hooking.background import Request
-from memsync.local.lock import Lock
-from memsync.local.paths import Paths
-from memsync.local.snapshot import Snapshot
+from memsync.fast import log, news
+from memsync.fast.hook import _briefing
+from memsync.fast.queue import Request
+from memsync.fast.snapshot import Snapshot
+from memsync.system.lock import Lock
+from memsync.system.paths import Paths
 from tests.automate.forked import PATIENT
 from tests.automate.helpers import (
     DEADLINE,
@@ -248,7 +247,7 @@ def test_hooks_import_nothing_heavy(a, event):
     command = [sys.executable, "-X", "importtime", "-c", start, "hook", event, "--agent", "codex"]
     done = subprocess.run(command, env=a.environment, cwd=a.home, input="{}", capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.partition("| site\n")[2].splitlines()}
-    assert "memsync.automate.hook" in loaded
+    assert "memsync.fast.hook" in loaded
     assert not loaded & {"json", "re", "typing", "subprocess", "platformdirs", "typer"}
 
 
@@ -265,7 +264,7 @@ def test_the_log_stays_small():
     ("agent", "key"), [("copilot", "additionalContext"), ("cursor", "additional_context")]
 )
 def test_each_agent_is_answered_in_its_own_format(agent, key):
-    from memsync.hooking.payload import answer
+    from memsync.fast.payload import answer
 
     assert json.loads(answer(agent, 'a "b"\n', "c", new_skills=True)) == {key: 'a "b"\n\n\nc'}
 

@@ -6,9 +6,8 @@ import sys
 
 import pytest
 
-from memsync.automate import skill
-from memsync.hooking import launcher
-from memsync.hooking.hook_files import HOOK_FILES
+from memsync.automate import launcher, skill
+from memsync.automate.hook_files import HOOK_FILES
 from tests.automate.helpers import settle, shell
 from tests.world import THREE_AGENTS
 

@@ -39,4 +39,6 @@ def test_init_loads_no_git_transport(world):
         "claude-code,codex",
     ]
     done = subprocess.run(command, env=a.environment, cwd=a.path("p"), capture_output=True, text=True)
-    assert a.has("p/AGENTS.md") and "memsync.sync.init" in done.stderr and "dulwich.pack" not in done.stderr
+    assert (
+        a.has("p/AGENTS.md") and "memsync.commands.init" in done.stderr and "dulwich.pack" not in done.stderr
+    )

@@ -2,7 +2,7 @@ import plistlib
 
 import pytest
 
-from memsync.local.lock import Lock
+from memsync.system.lock import Lock
 from tests.automate.helpers import STATE, shell
 
 THEIRS = b"MAILTO=me\n# caf\xe9\n\n0 3 * * * backup --all"

@@ -17,7 +17,7 @@ from tests.world import PROGRAM, World
 ENTRIES = 100_000
 ROUNDS = 7
 HOOK = (
-    "import os; from memsync.local.snapshot import known_paths; from memsync.memory.briefing import for_hook;"
+    "import os; from memsync.fast.snapshot import known_paths; from memsync.memory.briefing import for_hook;"
     "assert for_hook(known_paths(), os.getcwd(), 'codex')"
 )
 

@@ -16,7 +16,7 @@ from statistics import median
 
 from tests.benchmarks import commands, homes
 from tests.benchmarks.tools import Chezmoi, GitScript, Memsync
-from tests.remote.servers import LOOPBACK, Relay, Sshd
+from tests.git.servers import LOOPBACK, Relay, Sshd
 
 ROUND_TRIP_SECONDS = 0.05
 STEPS = ("first sync", "new machine", "nothing to do", "publish", "receive")

@@ -10,11 +10,11 @@ import pytest
 
 from memsync.claude_mem import courier, step
 from memsync.claude_mem.source import ClaudeMemSource
-from memsync.local.config import Config
-from memsync.local.paths import Paths
-from memsync.local.snapshot import Snapshot
+from memsync.fast.snapshot import Snapshot
 from memsync.sync import pipeline, run
 from memsync.sync.options import Options
+from memsync.system.config import Config
+from memsync.system.paths import Paths
 
 ROW_TABLES = ("observations", "session_summaries", "user_prompts", "sdk_sessions")
 INDEXED = {"id", "created_at_epoch", "merged_into_project"}

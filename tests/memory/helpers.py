@@ -1,4 +1,4 @@
-from memsync.local.paths import Paths
+from memsync.system.paths import Paths
 
 TOPICS = ".local/share/memsync/memory/global/topics"
 INDEX = ".cache/memsync/index.db"

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsync.hooking.background import waiting
-from memsync.local.config import Config
-from memsync.local.lock import Lock
+from memsync.fast.queue import waiting
 from memsync.memory import files, memctl, teaching
+from memsync.system.config import Config
+from memsync.system.lock import Lock
 from tests.memory.helpers import TOPICS, found, index_bytes, joined, journal, paths_of, save, texts
 from tests.world import fake_token
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from memsync.local.paths import Paths
 from memsync.memory import briefing, index, search, sessions
 from memsync.memory.documents import Doc, Writer
+from memsync.system.paths import Paths
 from tests.memory.helpers import INDEX, found, index_bytes, joined, journal, paths_of, save
 from tests.world import PROGRAM
 
@@ -239,7 +239,7 @@ def test_a_hook_with_a_current_index_loads_none_of_the_engine(world):
     a.project()
     save(a, "first")
     code = (
-        "import os, sys; from memsync.local.snapshot import known_paths;"
+        "import os, sys; from memsync.fast.snapshot import known_paths;"
         "from memsync.memory.briefing import for_hook;"
         "print(for_hook(known_paths(), os.getcwd(), 'codex'), 'memsync.sync.run' in sys.modules)"
     )

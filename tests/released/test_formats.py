@@ -8,10 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from memsync.local.slots import Slots
-from memsync.local.state import State
-from memsync.local.store import Store
-from memsync.remote.folder import FORMAT
+from memsync.exchange.folder import FORMAT
+from memsync.store.records import Store
+from memsync.store.slots import Slots
+from memsync.store.state import State
 from tests.released.make import HERE, RULES, join, point_at_remote
 
 ARCHIVES = [

@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from memsync.local.writes import ChangedError, Write
+from memsync.system.writes import ChangedError, Write
 from tests.reliability.faults import scratch
 from tests.world import World
 

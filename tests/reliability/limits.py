@@ -7,8 +7,8 @@ import os
 import socket
 import sys
 
-from tests.protect.helpers import made_up, put_folder, stranger
 from tests.reliability import faults
+from tests.trust.helpers import made_up, put_folder, stranger
 from tests.world import World
 
 MIB = 1 << 20

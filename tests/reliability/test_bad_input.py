@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from tests.protect.helpers import key_of, made_up, stranger
 from tests.reliability import limits
+from tests.trust.helpers import key_of, made_up, stranger
 
 ODD_VALUES = [1, True, "text", [1, {}], {"lines": [1]}, {"gap": 2**62}]
 ODD_NAMES = ["../../../escaped.md", "a/../../../../escaped.md", "..\\escaped.md", "C:escaped.md", "a\0b.md"]

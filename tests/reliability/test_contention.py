@@ -2,11 +2,11 @@ import sys
 
 import pytest
 
-from memsync.remote.disk import DiskRemote
-from memsync.remote.failures import DamagedError
-from memsync.remote.repository import Repository
-from tests.protect.helpers import put_folder
+from memsync.git.disk import DiskRemote
+from memsync.git.failures import DamagedError
+from memsync.git.repository import Repository
 from tests.reliability import contention
+from tests.trust.helpers import put_folder
 
 
 def test_devices_that_push_at_once_all_get_through(world):

@@ -8,15 +8,16 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memsync.errors import UnreadableError, UnwritableError
+from memsync.exchange.folder import FolderError, Manifest
 from memsync.formats import documents, front_matter
 from memsync.formats.rules import DIALECTS, read_rule, write_rule
-from memsync.local.store import from_line, to_line
+from memsync.git import wire
+from memsync.git.failures import MovedError, RemoteError
 from memsync.memory import entries
-from memsync.remote import notices, wire
-from memsync.remote.failures import MovedError, RemoteError
-from memsync.remote.folder import FolderError, Manifest
-from memsync.remote.keys import DeviceKey
-from tests.protect.helpers import made_up
+from memsync.store.records import from_line, to_line
+from memsync.system.crypto import DeviceKey
+from memsync.trust import notices
+from tests.trust.helpers import made_up
 
 fuzz = settings(
     max_examples=int(os.environ.get("MEMSYNC_FUZZ", "25")),

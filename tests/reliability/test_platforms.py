@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from memsync.local import stamps
-from memsync.local.lock import BusyError, Lock
-from memsync.remote.repository import create_bare
-from tests.protect.helpers import made_up, stranger
+from memsync.git.repository import create_bare
+from memsync.system import stamps
+from memsync.system.lock import BusyError, Lock
+from tests.trust.helpers import made_up, stranger
 from tests.world import Device
 
 NOTE, RULES = ".claude/CLAUDE.md", ".claude/rules"

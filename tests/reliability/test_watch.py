@@ -1,7 +1,7 @@
 """Our own write must not hide another program's from the next run."""
 
-from memsync.local.stamps import stamp_of, wait_a_tick
-from memsync.local.watch import Watch
+from memsync.system.stamp_log import Watch
+from memsync.system.stamps import stamp_of, wait_a_tick
 
 
 def test_only_a_folder_that_was_at_rest_is_vouched_for(tmp_path):

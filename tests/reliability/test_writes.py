@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from memsync.local import linux, writes
-from memsync.local.interrupted import outcome
-from memsync.local.writes import ChangedError, Write
+from memsync.system import linux, writes
+from memsync.system.interrupted import outcome
+from memsync.system.writes import ChangedError, Write
 
 OLD, NEW = b"- first\n- a long line that goes\n- last\n", b"- new\n- first\n- last\n"
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux swaps files and tells of writers")

@@ -10,8 +10,8 @@ import tomllib
 import types
 from unittest import mock
 
+from memsync.agents.claude_code import folder_key
 from memsync.cli import entry, terminal
-from memsync.providers.claude_code import folder_key
 from memsync.sync import run as run_module
 
 RULES = "rules"

@@ -8,9 +8,9 @@ import string
 import subprocess
 from unittest import mock
 
-from memsync.local import histories
-from memsync.remote import folder
-from memsync.remote.repository import Repository, create_bare
+from memsync.exchange import folder
+from memsync.git.repository import Repository, create_bare
+from memsync.store import histories
 from tests.simulation.device import RULES, SERVER, STATE, Device, read_lines, write_lines
 from tests.simulation.ledger import Ledger, tokens
 

@@ -6,8 +6,8 @@ import sqlite3
 
 import pytest
 
-from memsync.local import histories
-from memsync.remote.repository import create_bare
+from memsync.git.repository import create_bare
+from memsync.store import histories
 from tests.simulation.device import RULES, STATE, Device
 
 VERSIONS = 24

@@ -5,12 +5,12 @@ import unicodedata
 
 import pytest
 
-from memsync.local import writes
-from memsync.local.config import Config
-from memsync.local.paths import Paths
 from memsync.model.keys import windows_forbids
 from memsync.sync import pipeline
 from memsync.sync.options import Options
+from memsync.system import writes
+from memsync.system.config import Config
+from memsync.system.paths import Paths
 from tests.world import PROGRAM, THREE_AGENTS
 
 pytestmark = pytest.mark.installed

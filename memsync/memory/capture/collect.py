@@ -7,9 +7,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memsync.errors import USAGE, MemsyncError, UnreadableError, cause
-from memsync.local.config import Config
-from memsync.local.lock import Lock
-from memsync.local.paths import Paths
 from memsync.memory import here
 from memsync.memory.capture import summary
 from memsync.memory.capture.ledger import Ledger
@@ -18,6 +15,9 @@ from memsync.memory.capture.session import Session
 from memsync.memory.capture.transcripts import Transcript
 from memsync.memory.sessions import save_summary
 from memsync.sync.run import Run
+from memsync.system.config import Config
+from memsync.system.lock import Lock
+from memsync.system.paths import Paths
 
 _MINUTE = 60_000
 _LOCK_SECONDS = 5

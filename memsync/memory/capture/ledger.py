@@ -6,9 +6,9 @@ from dataclasses import asdict
 
 import orjson
 
-from memsync.local.state import is_damage
 from memsync.memory.capture.session import Session
 from memsync.memory.capture.transcripts import Progress, Transcript
+from memsync.store.state import is_damage
 
 # The table's name changes with the fields of Progress and Session.
 _SCHEMA = """

@@ -9,12 +9,12 @@ from urllib.parse import unquote
 
 from platformdirs import user_config_dir
 
-from memsync.local.writes import read_if_there
+from memsync.agents.lookup import relocated
+from memsync.agents.table import Roots
 from memsync.memory.capture import records
 from memsync.memory.capture.loose import items, milliseconds, string
 from memsync.memory.capture.transcripts import Document, Lines, Record, Rows, Transcript, database, files, row
-from memsync.providers.lookup import relocated
-from memsync.providers.table import Roots
+from memsync.system.writes import read_if_there
 
 _UUID = 36  # characters
 

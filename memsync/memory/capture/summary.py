@@ -6,12 +6,12 @@ import tempfile
 import threading
 
 from memsync.errors import MemsyncError, cause
-from memsync.hooking.background import IN_WORKER
-from memsync.local.paths import Paths, is_within
+from memsync.fast.queue import IN_WORKER
+from memsync.git.programs import kill
 from memsync.memory.capture.excerpts import cut, masked, window
 from memsync.memory.capture.session import DIGEST_MARK, Session
 from memsync.redact.find import Finder
-from memsync.remote.programs import kill
+from memsync.system.paths import Paths, is_within
 
 DEADLINE = 120  # seconds for the command
 _ANSWER_BYTES = 64 * 1024

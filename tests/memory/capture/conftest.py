@@ -1,8 +1,8 @@
 import pytest
 
-from memsync.local.config import Config
-from memsync.local.paths import Paths
 from memsync.memory import capture
+from memsync.system.config import Config
+from memsync.system.paths import Paths
 from tests.memory.capture import samples
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from memsync.hooking.background import IN_WORKER
+from memsync.fast.queue import IN_WORKER
 from memsync.memory.capture import after_session, excerpts, summary
 from tests.memory.capture import samples
 from tests.memory.capture.samples import GOAL, ID, OUTCOME, claude_line, lines, use

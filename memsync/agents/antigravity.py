@@ -1,0 +1,55 @@
+"""Google's Antigravity, which shares `~/.gemini` with Gemini CLI."""
+
+import os
+from collections.abc import Mapping
+
+from memsync.agents import rows
+from memsync.agents.gemini_cli import ANTIGRAVITY_FOLDERS
+from memsync.agents.lookup import holds_any
+from memsync.agents.rows import existing, legacy, main_file, servers, skills
+from memsync.agents.table import Agent, Limit, Roots, Row
+
+_FILE = Limit(size=24_000)
+
+
+def _rules(tier: str, path: str) -> Row:
+    return Row("rule", tier, path, deep=False, dialect="antigravity", limit=_FILE)
+
+
+ROWS = (
+    main_file("global", "{root}/GEMINI.md")._replace(limit=_FILE),
+    # These add up with the main file, so each is an item of its own.
+    Row("instructions", "agent", "{root}/AGENTS.md", "agents", limit=_FILE),
+    Row("instructions", "agent", "{root}/config/GEMINI.md", "config-gemini", limit=_FILE),
+    Row("instructions", "agent", "{root}/config/AGENTS.md", "config-agents", limit=_FILE),
+    rows.AGENTS_MD._replace(limit=_FILE),
+    rows.GEMINI_MD._replace(limit=_FILE),
+    Row("instructions", "project", "{project}/.agents/AGENTS.md", "dot-agents", limit=_FILE),
+    Row("instructions", "project", "{project}/.agents/GEMINI.md", "dot-agents-gemini", limit=_FILE),
+    _rules("global", "{root}/config/rules"),
+    _rules("project", "{project}/.agents/rules"),
+    existing(_rules("project", "{project}/.agent/rules")),
+    legacy(Row("note", "project", "{project}/memory-bank")),
+    # The editor installs its extensions, and their READMEs, in this folder.
+    legacy(Row("note", "agent", "{home}/.antigravity", skip=("extensions", "antigravity"))),
+    skills("global", "{root}/config/skills"),
+    legacy(skills("global", "{root}/antigravity-cli/skills")),
+    legacy(skills("global", "{root}/antigravity/skills")),
+    rows.PROJECT_SKILLS,
+    legacy(skills("project", "{project}/.agent/skills")),
+    servers("global", "{root}/config/mcp_config.json", "antigravity"),
+    servers("project", "{project}/.agents/mcp_config.json", "antigravity"),
+    Row("subagent", "agent", "{root}/config/agents"),
+    Row("command", "agent", "{root}/antigravity/global_workflows"),
+)
+
+
+def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
+    return {"home": home, "root": os.path.join(home, ".gemini")}
+
+
+def installed(roots: Roots) -> bool:
+    return holds_any(roots["root"], *ANTIGRAVITY_FOLDERS) or holds_any(roots["home"], ".antigravity")
+
+
+AGENT = Agent("antigravity", "Antigravity", ROWS, roots, programs=("antigravity", "agy"), installed=installed)

@@ -1,0 +1,170 @@
+"""Claude Code."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+from itertools import islice
+
+from memsync.agents import rows
+from memsync.agents.lookup import expand_home, names_in, read_key, relocated
+from memsync.agents.rows import main_file, servers, skills
+from memsync.agents.table import Agent, Checkouts, Limit, Memory, Roots, Row, has_root
+from memsync.errors import UnreadableError
+from memsync.git.checkout import could_be_committed
+
+_KEY_LENGTH = 200
+_TRANSCRIPT_LINES = 50  # the first message, which names the working folder, is among these
+_INDEX = Limit("MEMORY.md", lines=200, size=25_000)
+_USER_SERVERS = servers("global", "{config}/.claude.json", "claude")._replace(
+    lock=True, private=True, birth="firstStartTime"
+)
+_CLAUDE_FILES = ("{project}/CLAUDE.md", "{project}/.claude/CLAUDE.md", "{project}/CLAUDE.local.md")
+
+ROWS = (
+    main_file("global", "{root}/CLAUDE.md", evidence="run"),
+    rows.CLAUDE_MD,
+    rows.AGENTS_MD._replace(unless=_CLAUDE_FILES),
+    Row("instructions", "project", "{project}/.claude/CLAUDE.md", "dot-claude"),
+    main_file("project-local", "{project}/CLAUDE.local.md"),
+    Row("rule", "global", "{root}/rules", dialect="claude"),
+    rows.CLAUDE_RULES,
+    Row("note", "project-local", "{memory}", limit=_INDEX, evidence="run"),
+    Row("note", "agent", "{notes}", limit=_INDEX),
+    skills("global", "{root}/skills", skip=rows.CLAUDE_SKIP, evidence="run"),
+    rows.PROJECT_CLAUDE_SKILLS,
+    _USER_SERVERS._replace(evidence="run"),
+    rows.MCP_JSON,
+    _USER_SERVERS._replace(tier="project-local", pointer=("projects", "{project}", "mcpServers")),
+    Row("subagent", "agent", "{root}/agents"),
+    Row("command", "agent", "{root}/commands"),
+)
+
+
+def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
+    root = relocated(home, env, "CLAUDE_CONFIG_DIR", ".claude")
+    return {
+        "home": home,
+        "root": root,
+        "config": root if env.get("CLAUDE_CONFIG_DIR") else home,
+        "notes": _chosen_folder(root, "settings.json", home),
+    }
+
+
+def installed(roots: Roots) -> bool:
+    return has_root(roots) or os.path.isfile(project_lists(roots)[0])
+
+
+def project_lists(roots: Roots) -> list[str]:
+    folders = os.path.join(roots["root"], "projects")
+    memories = (os.path.join(folders, key, "memory") for key in names_in(folders))
+    awaited = [path for path in memories if not os.path.isdir(path)]
+    settings = os.path.join(roots["root"], "settings.json")
+    return [os.path.join(roots["config"], ".claude.json"), folders, settings, *awaited]
+
+
+def projects(roots: Roots) -> list[str]:
+    config, folders, *_ = project_lists(roots)
+    found = list(read_key(config, "json", "projects", dict))
+    listed = {folder_key(path) for path in found}
+    for key in names_in(folders):
+        if key not in listed and os.path.isdir(os.path.join(folders, key, "memory")):
+            found += _transcript_folder(os.path.join(folders, key))
+    return list(dict.fromkeys(os.path.normpath(path) for path in found if os.path.isabs(path)))
+
+
+def memory_folders(roots: Roots, checkouts: Checkouts) -> dict[str, list[Memory]]:
+    # A folder chosen in the user's settings mixes all projects, so it belongs to none of them.
+    mixed = _chosen_folder(roots["root"], "settings.json", roots["home"])
+    found = {}
+    for checkout in checkouts:
+        folder = _project_choice(checkout, roots)
+        if not folder and not mixed:
+            folder = os.path.join(roots["root"], "projects", folder_key(checkout), "memory")
+        found[checkout] = [Memory(folder)] if folder and folder != mixed else []
+    return found
+
+
+def folder_key(path: str, platform: str = sys.platform) -> str:
+    """The name of a working folder under `projects/`. Claude Code counts in UTF-16 code units."""
+    if platform == "darwin":
+        from unicodedata import normalize
+
+        path = normalize("NFC", path)
+    key = re.sub("[^A-Za-z0-9]", lambda match: "--" if match[0] > "\uffff" else "-", path)
+    if len(key) <= _KEY_LENGTH:
+        return key
+    number = 0
+    for unit in memoryview(path.encode("utf-16", "surrogatepass")).cast("H")[1:]:
+        number = (number * 31 + unit) % 2**32
+    number = min(number, 2**32 - number)  # the absolute value, as a signed 32-bit integer
+    digits = ""
+    while number:
+        number, digit = divmod(number, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return f"{key[:_KEY_LENGTH]}-{digits or 0}"
+
+
+def _chosen_folder(folder: str, settings: str, home: str) -> str:
+    """A settings file's `autoMemoryDirectory`, or ""."""
+    try:
+        chosen = read_key(os.path.join(folder, settings), "json", "autoMemoryDirectory", str)
+    except UnreadableError:
+        return ""  # Claude Code goes on without a broken settings file too
+    path = expand_home(chosen, home)
+    return path if os.path.isabs(path) and "\0" not in path else ""
+
+
+def _project_choice(checkout: str, roots: Roots) -> str:
+    """Only the user's own, ignored settings count: a cloned repository could name any folder of theirs."""
+    folder, settings = os.path.join(checkout, ".claude"), "settings.local.json"
+    chosen = _chosen_folder(folder, settings, roots["home"])
+    if not chosen or could_be_committed(os.path.join(folder, settings)):
+        return ""
+    too_wide = any(_within(path, chosen) for path in (roots["home"], roots["root"], checkout))
+    return chosen if _within(chosen, roots["home"]) and not too_wide else ""
+
+
+def _within(path: str, folder: str) -> bool:
+    inner, outer = (os.path.normcase(os.path.join(os.path.realpath(each), "")) for each in (path, folder))
+    return inner.startswith(outer)
+
+
+def _transcript_folder(folder: str) -> list[str]:
+    """The working folder that `folder` is named after, if one of its transcripts tells."""
+    import orjson
+
+    for name in names_in(folder):
+        if not name.endswith(".jsonl") or not os.path.isfile(os.path.join(folder, name)):
+            continue
+        try:
+            with open(os.path.join(folder, name), "rb") as file:
+                lines = [line for line in islice(file, _TRANSCRIPT_LINES) if b'"cwd"' in line]
+        except OSError:
+            continue
+        for line in lines:
+            try:
+                cwd = orjson.loads(line)["cwd"]
+            except (ValueError, KeyError, TypeError):
+                continue
+            if isinstance(cwd, str) and folder_key(cwd) == os.path.basename(folder):
+                return [cwd]
+    return []
+
+
+AGENT = Agent(
+    "claude-code",
+    "Claude Code",
+    ROWS,
+    roots,
+    variables=("CLAUDE_CONFIG_DIR",),
+    programs=("claude",),
+    follows_imports=True,
+    follows_any_import=True,
+    takes_bom=True,
+    project_settings=(".claude/settings.local.json",),
+    installed=installed,
+    project_lists=project_lists,
+    projects=projects,
+    memory_folders=memory_folders,
+)

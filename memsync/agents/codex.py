@@ -1,0 +1,61 @@
+"""OpenAI's Codex."""
+
+import os
+from collections.abc import Mapping
+
+from memsync.agents import rows
+from memsync.agents.lookup import read_key, relocated
+from memsync.agents.rows import legacy, main_file, servers, skills
+from memsync.agents.table import Agent, Limit, Roots, Row
+
+ROWS = (
+    main_file("global", "{root}/AGENTS.md", unless=("{root}/AGENTS.override.md",), evidence="run"),
+    Row("instructions", "global", "{root}/AGENTS.override.md", "override"),
+    rows.AGENTS_MD._replace(
+        unless=("{project}/AGENTS.override.md",), limit=Limit("AGENTS.md", size=32 * 1024)
+    ),
+    legacy(main_file("project-local", "{project}/AGENTS.local.md")),
+    Row("instructions", "project-local", "{project}/AGENTS.override.md", "override"),
+    Row("note", "agent", "{root}/memories/extensions/ad_hoc/notes"),
+    # Codex rewrites these itself, in a git repository of its own.
+    Row("note", "agent", "{root}/memories", deep=False, create=False, read_only=True),
+    rows.HOME_SKILLS._replace(evidence="run"),
+    skills("global", "{root}/skills", skip=rows.CODEX_SKIP),
+    skills("global", "{system}/skills")._replace(create=False, read_only=True),
+    rows.PROJECT_SKILLS,
+    skills("project", "{project}/.codex/skills"),
+    servers("global", "{root}/config.toml", "codex", "toml", "mcp_servers", evidence="run"),
+    servers("project", "{project}/.codex/config.toml", "codex", "toml", "mcp_servers"),
+    Row("subagent", "agent", "{root}/agents", suffix=".toml"),
+    Row("command", "agent", "{root}/prompts", deep=False),
+)
+
+
+def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
+    return {
+        "home": home,
+        "root": relocated(home, env, "CODEX_HOME", ".codex"),
+        "system": r"C:\ProgramData\OpenAI\Codex" if platform == "win32" else "/etc/codex",
+    }
+
+
+def project_lists(roots: Roots) -> list[str]:
+    return [os.path.join(roots["root"], "config.toml")]
+
+
+def projects(roots: Roots) -> list[str]:
+    return [
+        path for path in read_key(project_lists(roots)[0], "toml", "projects", dict) if os.path.isabs(path)
+    ]
+
+
+AGENT = Agent(
+    "codex",
+    "Codex",
+    ROWS,
+    roots,
+    variables=("CODEX_HOME",),
+    programs=("codex",),
+    project_lists=project_lists,
+    projects=projects,
+)

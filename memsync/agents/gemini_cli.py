@@ -1,0 +1,128 @@
+"""Google's Gemini CLI."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from memsync.agents import rows
+from memsync.agents.lookup import holds_any, names_in, read_key, relocated
+from memsync.agents.rows import legacy, main_file, servers, skills
+from memsync.agents.table import Agent, Checkouts, Memory, Roots, Row, has_root
+from memsync.errors import UnreadableError
+from memsync.system.writes import read_if_there
+
+_MARKER = ".project_root"
+_OWN_FILES = ("settings.json", "projects.json", "trustedFolders.json", "oauth_creds.json", "skills")
+# Antigravity keeps these in the same folder, and reads the same GEMINI.md.
+ANTIGRAVITY_FOLDERS = ("config", "antigravity", "antigravity-cli", "antigravity-ide")
+
+ROWS = (
+    main_file("global", "{root}/GEMINI.md", evidence="run"),
+    rows.GEMINI_MD,
+    legacy(main_file("project-local", "{project}/GEMINI.local.md")),
+    # Drafts that nobody has reviewed wait beside the notes.
+    Row("note", "project-local", "{memory}", skip=(".inbox", "skills"), evidence="run"),
+    skills("global", "{agents}/skills", evidence="run"),
+    skills("global", "{root}/skills"),
+    rows.PROJECT_SKILLS,
+    skills("project", "{project}/.gemini/skills"),
+    servers("global", "{root}/settings.json", "gemini", "jsonc", evidence="run"),
+    servers("project", "{project}/.gemini/settings.json", "gemini", "jsonc"),
+    Row("subagent", "agent", "{root}/agents", deep=False),
+    Row("command", "agent", "{root}/commands", suffix=".toml"),
+)
+
+
+def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
+    base = relocated(home, env, "GEMINI_CLI_HOME")
+    return {"home": home, "root": os.path.join(base, ".gemini"), "agents": os.path.join(base, ".agents")}
+
+
+def installed(roots: Roots) -> bool:
+    root = roots["root"]
+    return holds_any(root, *_OWN_FILES) or (has_root(roots) and not holds_any(root, *ANTIGRAVITY_FOLDERS))
+
+
+def project_lists(roots: Roots) -> list[str]:
+    return [os.path.join(roots["root"], "projects.json"), os.path.join(roots["root"], "tmp")]
+
+
+def projects(roots: Roots) -> list[str]:
+    found = [*_registry(roots), *_owners(roots["root"]).values()]
+    return list(dict.fromkeys(path for path in found if os.path.isabs(path)))
+
+
+def memory_folders(roots: Roots, checkouts: Checkouts) -> dict[str, list[Memory]]:
+    """Gemini CLI trusts its registry unless a marker disagrees, then a marker, then takes a free slug."""
+    try:
+        registry = _registry(roots)
+    except UnreadableError:
+        registry = {}  # it rebuilds a broken registry from the markers
+    owners = _owners(roots["root"])
+    slugs = {owner: slug for slug, owner in reversed(owners.items())}
+    slugs |= {path: slug for path, slug in registry.items() if owners.get(slug, path) == path}
+    taken = {*registry.values(), *owners}
+    tmp = os.path.join(roots["root"], "tmp")
+    found: dict[str, list[Memory]] = {}
+    for checkout in sorted(checkouts):
+        root = os.path.normcase(checkout)
+        found[checkout] = []
+        if root not in slugs:
+            slug = _free_slug(root, taken)
+            taken.add(slug)
+            claim = (os.path.join(tmp, slug, _MARKER), os.fsencode(root))
+            found[checkout].append(Memory(os.path.join(tmp, slug, "memory"), claim))
+        for folder in dict.fromkeys([root, *map(os.path.normcase, checkouts[checkout])]):
+            if folder in slugs:
+                found[checkout].append(Memory(os.path.join(tmp, slugs[folder], "memory")))
+    return found
+
+
+def _registry(roots: Roots) -> dict[str, str]:
+    listed = read_key(project_lists(roots)[0], "json", "projects", dict)
+    return {
+        os.path.normcase(path): slug
+        for path, slug in listed.items()
+        if isinstance(slug, str) and re.fullmatch(r"[\w-]+", slug)
+    }
+
+
+def _owners(root: str) -> dict[str, str]:
+    """The working folder that each slug's marker names; "" where the marker cannot be read."""
+    owners: dict[str, str] = {}
+    for base in (os.path.join(root, "tmp"), os.path.join(root, "history")):
+        for slug in names_in(base):
+            if slug in owners:
+                continue
+            try:
+                if (marker := read_if_there(os.path.join(base, slug, _MARKER), 1 << 20)) is not None:
+                    owners[slug] = os.path.normcase(os.fsdecode(marker).strip())
+            except NotADirectoryError:
+                continue
+            except OSError:
+                owners[slug] = ""
+    return owners
+
+
+def _free_slug(path: str, taken: set[str]) -> str:
+    slug = first = "-".join(re.findall("[a-z0-9]+", os.path.basename(path).lower())) or "project"
+    number = 0
+    while slug in taken:
+        number += 1
+        slug = f"{first}-{number}"
+    return slug
+
+
+AGENT = Agent(
+    "gemini-cli",
+    "Gemini CLI",
+    ROWS,
+    roots,
+    variables=("GEMINI_CLI_HOME",),
+    programs=("gemini",),
+    follows_imports=True,
+    installed=installed,
+    project_lists=project_lists,
+    projects=projects,
+    memory_folders=memory_folders,
+)

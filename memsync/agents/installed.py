@@ -1,0 +1,74 @@
+"""Which agents this device has, and where."""
+
+import sys
+from collections.abc import Mapping
+from functools import cached_property
+
+from memsync.agents import AGENTS
+from memsync.agents.table import Agent
+from memsync.errors import USAGE, MemsyncError
+from memsync.system.config import Config
+
+
+class Agents:
+    def __init__(self, config: Config, home: str, variables: Mapping[str, str]) -> None:
+        self._variables = variables
+        self._config = config
+        self._home = home
+        self.known: dict[str, Agent] = dict(AGENTS)
+        for name, setting in config.get("providers", {}).items():
+            if isinstance(setting, dict):
+                from memsync.agents.custom import custom_provider
+
+                self.known[name] = custom_provider(name, setting)
+            elif name not in self.known:
+                raise MemsyncError(f"{config.path}: unknown key `providers.{name}`; {self._choice()}")
+        # The variables saved by `setup`, not this shell's, so that cron and hooks use the same folders.
+        self._environment = config.get("environment", {}) if config.remote else variables
+        self.roots = {
+            name: provider.roots(home, self._environment, sys.platform)
+            for name, provider in self.known.items()
+        }
+
+    @cached_property
+    def enabled(self) -> list[Agent]:
+        settings = self._config.get("providers", {})
+        return [
+            provider
+            for name, provider in self.known.items()
+            if (self.is_installed(provider) if settings.get(name, "detect") == "detect" else settings[name])
+        ]
+
+    def is_installed(self, provider: Agent) -> bool:
+        has_files = provider.installed(self.roots[provider.id])
+        if not has_files or self._config.get("count_leftovers", True) or not provider.programs:
+            return has_files
+        import shutil
+
+        return any(shutil.which(program) for program in provider.programs)
+
+    def signs(self) -> list[str]:
+        """The paths whose change could mean that another agent has been installed."""
+        settings = self._config.get("providers", {})
+        enabled = {provider.id for provider in self.enabled}
+        absent = [name for name in self.known if name not in enabled and settings.get(name) is not False]
+        return [path for name in absent for path in self.roots[name].values() if path not in ("", self._home)]
+
+    def variables(self) -> dict[str, str]:
+        """The relocation variables that this shell has set."""
+        names = {name for provider in self.known.values() for name in provider.variables}
+        return {name: self._variables[name] for name in sorted(names) if self._variables.get(name)}
+
+    def as_set_up(self) -> dict[str, str]:
+        """The enabled agents' relocation variables, with the values that memsync goes by."""
+        return {
+            name: self._environment.get(name, "") for provider in self.enabled for name in provider.variables
+        }
+
+    def check(self, names: "list[str]") -> None:
+        for name in names:
+            if name not in self.known:
+                raise MemsyncError(f"unknown provider `{name}`; {self._choice()}", USAGE)
+
+    def _choice(self) -> str:
+        return "the providers are " + ", ".join(self.known)

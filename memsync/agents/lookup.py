@@ -1,0 +1,66 @@
+"""Finding an agent's folders, and reading its own lists."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from memsync.errors import UnreadableError
+from memsync.system.writes import read_if_there
+
+MAX_CONFIG_BYTES = 64 << 20
+
+
+def expand_home(path: str, home: str) -> str:
+    if path == "~" or path.startswith(("~/", "~\\")):
+        path = home + path[1:]
+    return os.path.normpath(path)
+
+
+def relocated(home: str, env: Mapping[str, str], variable: str, *default: str) -> str:
+    """The folder that `variable` names, else `default` under the home."""
+    if path := env.get(variable):
+        return os.path.abspath(expand_home(path, home))
+    return os.path.join(home, *default)
+
+
+def config_home(home: str, env: Mapping[str, str], platform: str) -> str:
+    if platform == "win32":
+        return relocated(home, env, "APPDATA", "AppData", "Roaming")
+    return relocated(home, env, "XDG_CONFIG_HOME", ".config")
+
+
+def holds_any(folder: str, *names: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in names)
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise UnreadableError(f"{folder}: {error.strerror}") from None
+
+
+def read_key(path: str, syntax: str, key: str, expected: type) -> Any:
+    """One top-level value of an agent's file; an empty one when the file or the key is missing."""
+    try:
+        data = read_if_there(path, MAX_CONFIG_BYTES)
+    except NotADirectoryError:
+        return expected()
+    except OSError as error:
+        raise UnreadableError(f"{path}: {error.strerror}") from None
+    if data is None:
+        return expected()
+
+    from memsync.formats.documents import parse
+
+    try:
+        found = parse(data, syntax).get(key)
+    except UnreadableError as error:
+        raise UnreadableError(f"{path}: {error}") from None
+    if found is None:
+        return expected()
+    if not isinstance(found, expected):
+        raise UnreadableError(f"{path}: `{key}` has the wrong type")
+    return found

@@ -1,0 +1,76 @@
+"""What a provider is: a table of the places that one agent reads, and ways to find them here."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+TIERS = ("global", "project", "project-local", "agent")
+
+Roots = Mapping[str, str]
+# Each main checkout's root, with its other known working folders (subfolders and worktrees).
+Checkouts = Mapping[str, Sequence[str]]
+
+
+class Limit(NamedTuple):
+    """How much of a file the agent loads. 0 is no limit."""
+
+    file: str = ""  # a base name; "" is each file of the row
+    lines: int = 0
+    size: int = 0
+    unit: str = "bytes"  # or "characters"
+
+
+class Row(NamedTuple):
+    """One file or folder. Rows of one kind and tier hold the same items, the most preferred first."""
+
+    kind: str
+    tier: str  # "agent" is global, for this agent alone
+    path: str  # posix template that starts with {home}, {project}, {memory} or one of the roots
+    name: str = ""  # the item's name, for a row that is one file
+    suffix: str = ".md"  # of a folder's files; "" is any
+    deep: bool = True  # the agent reads subfolders
+    dialect: str = ""  # of rules or servers
+    syntax: str = ""  # of a file of servers: "json", "jsonc" or "toml"
+    pointer: tuple[str, ...] = ()  # the keys down to the table of servers; may hold "{project}"
+    create: bool = True  # False: synced where it exists, never created
+    loads: bool = True  # False: a copy here does not count as reaching the agent
+    read_only: bool = False  # exported, never written
+    skip: tuple[str, ...] = ()  # top-level names that never sync
+    unless: tuple[str, ...] = ()  # templates of files whose existence stops the agent reading this row
+    limit: Limit | None = None
+    lock: bool = False  # writers hold a `<file>.lock` folder
+    private: bool = False  # the agent keeps this file from other users, so a new one is made that way
+    birth: str = ""  # a top-level key whose value changes when the agent makes this config anew
+    evidence: str = "docs"  # "run" when tried on the real program
+    app: str = ""  # a second program under this provider that alone reads the row, as VS Code does
+
+
+class Memory(NamedTuple):
+    """What {memory} stands for in one checkout."""
+
+    path: str
+    claim: tuple[str, bytes] | None = None  # a marker file to write with the first note, and its bytes
+
+
+def has_root(roots: Roots) -> bool:
+    return os.path.isdir(roots["root"])
+
+
+class Agent(NamedTuple):
+    id: str
+    title: str
+    rows: tuple[Row, ...]
+    # (home, environment, sys.platform) -> folders by name; "root" is the agent's own.
+    roots: Callable[[str, Mapping[str, str], str], dict[str, str]]
+    variables: tuple[str, ...] = ()  # those that `roots` reads
+    programs: tuple[str, ...] = ()
+    follows_imports: bool = False  # from its own folder
+    follows_any_import: bool = False  # from other folders too
+    takes_bom: bool = False  # it loads a skill that starts with a byte order mark
+    project_settings: tuple[str, ...] = ()  # a checkout's files that can move the project's memory folder
+    installed: Callable[[Roots], bool] = has_root
+    # The files and folders whose change means that `projects` must be asked again.
+    project_lists: Callable[[Roots], list[str]] = lambda roots: []
+    # Working folders from the agent's own lists. Raises UnreadableError for a broken list.
+    projects: Callable[[Roots], list[str]] = lambda roots: []
+    memory_folders: Callable[[Roots, Checkouts], dict[str, list[Memory]]] = lambda roots, checkouts: {}

@@ -1,0 +1,93 @@
+"""doctor, uninstall and update."""
+
+import os
+
+import typer
+
+from memsync.cli.arguments import DryRun
+from memsync.cli.hooks import as_json, show_steps
+from memsync.cli.running import here, working_folder
+from memsync.cli.terminal import emit, flags, say, warn
+from memsync.errors import ERROR
+from memsync.system.config import require_setup
+from memsync.wording import count
+
+app = typer.Typer()
+
+
+@app.command()
+def doctor() -> int:
+    """Check the agents, hooks, schedule, remote, keys and state. Exits 1 if something needs fixing."""
+    from memsync.commands.doctor import checks
+
+    paths, config = here()
+    require_setup(config)
+    found = []
+    for check in checks(paths, config, working_folder()):
+        found.append(check)
+        if check.ok:
+            say(f"ok  {check.topic:<11}{check.text}" + (f" ({check.fix})" if check.fix else ""))
+        else:
+            warn(f"!   {check.topic:<11}{check.text}")
+            if check.fix:
+                warn(f"    {'':<11}fix: {check.fix}", "")
+    problems = sum(not check.ok for check in found)
+    if flags.json:
+        emit({"ok": not problems, "checks": [check._asdict() for check in found]})
+    say(f"{count(problems, 'thing')} to fix." if problems else "All is well.")
+    return ERROR if problems else 0
+
+
+@app.command()
+def uninstall(dry_run: DryRun = False) -> int:
+    """Remove the hooks, the schedule and the skill. Your files and the remote stay."""
+    from memsync.automate import launcher, schedule, skill
+    from memsync.automate.hooks import Hooks
+    from memsync.memory import layout
+
+    paths, config = here()
+    verb = "to remove" if dry_run else "removed"
+    hooks = Hooks(paths, config).uninstall(dry_run=dry_run)
+    skills = skill.uninstall(paths, config, dry_run=dry_run)
+    code = show_steps(paths, "Hooks", hooks, verb) | show_steps(paths, "Skill", skills, verb)
+    if not dry_run:
+        launcher.unlink(paths)
+    schedulers = schedule.uninstall(paths, dry_run=dry_run)
+    for name in schedulers:
+        say(f"Schedule  {name}: {verb}")
+    places = {
+        "Your entries and journal": layout.root(paths),
+        "This device's key": os.path.join(paths.data, "device.key"),
+        "The local repository": paths.local_remote,
+        "The config": paths.config,
+        "Backups": paths.backups,
+        "The state": paths.state,
+    }
+    kept = {what: path for what, path in places.items() if os.path.exists(path)}
+    if flags.json:
+        removed = {"hooks": as_json(hooks), "skill": as_json(skills), "schedule": schedulers}
+        emit(removed | {"kept": list(kept.values())})
+    say("Your agents' files and the remote stay" + (", and so do these:" if kept else "."))
+    for what, path in kept.items():
+        say(f"  {what:<26}{paths.show(path)}")
+    return code
+
+
+@app.command()
+def update(dry_run: DryRun = False) -> None:
+    """Upgrade memsync, with the installer and from the source that it was installed with."""
+    import sys
+
+    from memsync.automate import skill
+    from memsync.automate import update as upgrade
+
+    commands = upgrade.commands()
+    if skill.is_installed(*here()):  # by the new version, which brings its own
+        commands.append([sys.executable, "-P", "-m", "memsync", "skill", "install"])
+    for command in commands:
+        say(f"$ {upgrade.show(command)}", "bold")
+        if not dry_run:
+            upgrade.run(command, quietly=flags.json or flags.quiet)
+    if flags.json:
+        emit({"commands": list(map(upgrade.show, commands)), "dry_run": dry_run})
+    say("Nothing was changed." if dry_run else "Updated.")

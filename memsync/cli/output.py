@@ -1,0 +1,127 @@
+"""A report, for a person to read at a glance or for a program."""
+
+from collections import Counter
+from typing import Any
+
+from memsync.cli.terminal import LISTED, flags, say, show_pending, warn
+from memsync.model.keys import Key, Scope
+from memsync.reports.report import ADDED, CHANGED, DELETED, DIRECTIONS, HERE, IN, MIRROR, OUT, Change, Report
+from memsync.store.choices import TABLES
+from memsync.wording import count
+
+_SIGNS = {ADDED: ("+", "green"), CHANGED: ("~", "cyan"), DELETED: ("-", "red")}
+_NOUNS = {"instructions": "instruction file", "import": "imported file", "server": "MCP server"}
+_NOUNS |= {
+    "claude-mem": "claude-mem row",
+    "entry": "topic file",
+    "journal": "journal file",
+    "session": "daily log",
+}
+_NOUNS |= dict.fromkeys(TABLES, "choice")
+
+
+def show_changes(report: Report) -> None:
+    sections: dict[str, list[Change]] = {}
+    for change in sorted(report.changes, key=lambda change: DIRECTIONS.index(change.direction)):
+        titles = {
+            IN: f"In from {change.device}",
+            OUT: f"Out from {report.device}",
+            HERE: "Edited here, and stays on this device",
+            MIRROR: "Between agents here",
+        }
+        sections.setdefault(titles[change.direction], []).append(change)
+    for title, changes in sections.items():
+        say(title, "bold")
+        _show_section(changes)
+    for where, names in list(report.masked.items())[:LISTED]:
+        say(f"Masked in {where}: {', '.join(names)}")
+    if len(report.masked) > LISTED:
+        say(f"Masked in {len(report.masked) - LISTED} more places")
+    for settled in report.settled:
+        say(f"Settled: {settled}")
+
+
+def _show_section(changes: list[Change]) -> None:
+    units: dict[Key, list[Change]] = {}
+    for change in changes:
+        units.setdefault(change.key._replace(name=change.key.unit), []).append(change)
+    by_action: dict[str, list[Key]] = {action: [] for action in _SIGNS}
+    for unit, parts in units.items():
+        actions = {part.action for part in parts}
+        whole = unit.kind != "skill" or any(part.key.name.endswith("/SKILL.md") for part in parts)
+        by_action[actions.pop() if len(actions) == 1 and whole else CHANGED].append(unit)
+    for action, keys in by_action.items():
+        sign, colour = _SIGNS[action]
+        if len(keys) > LISTED:
+            say(f"  {sign} {tally(keys)}", colour)
+            continue
+        for key in keys:
+            agents = ", ".join(dict.fromkeys(agent for part in units[key] for agent in part.agents))
+            say(f"  {sign} {key.label}  [{agents}]", colour)
+
+
+def tally(keys: list[Key]) -> str:
+    kinds = Counter(_NOUNS.get(key.kind, key.kind) for key in keys)
+    projects = {Scope.parse(scope).project for scope in {key.scope for key in keys}} - {""}
+    text = ", ".join(count(number, noun) for noun, number in kinds.items())
+    return f"{text} ({count(len(projects), 'project')})" if len(projects) > 1 else text
+
+
+def show_attention(report: Report, *, everything: bool) -> None:
+    notes = [note for note, news in report.notes.items() if news or everything]
+    notes = [note for note in notes if not (flags.quiet and note.standing)]
+    notes.sort(key=lambda note: note.standing)
+    shown = notes if everything else notes[:LISTED]
+    for note in shown:
+        warn(f"! {note.text}: {note.command}" if note.command else f"! {note.text}")
+    if len(shown) < len(notes):
+        warn(f"! and {len(notes) - len(shown)} more: memsync status")
+    show_pending([(each.summary, each.command) for each in report.pending.values()], everything=everything)
+
+
+def last_line(report: Report) -> str:
+    if report.dry_run:
+        return "Nothing was changed." if report.changes else "Nothing to do."
+    parts = [f"Published {count(report.published, 'record')}."] if report.published else []
+    if report.unpublished:
+        parts.append(f"{count(report.unpublished, 'record')} to publish: memsync push")
+    if report.backup:
+        parts.append(f"Replaced files are in backup {report.backup}.")
+    return " ".join(parts) or ("Synced." if report.changes or report.pending else "Up to date.")
+
+
+def change_as_json(change: Change) -> dict[str, Any]:
+    named = {name: getattr(change, name) for name in ("direction", "action", "device", "provider", "path")}
+    return named | {"key": str(change.key), "agents": list(change.agents)}
+
+
+def as_json(report: Report) -> dict[str, Any]:
+    return {
+        "device": {"name": report.device, "id": report.device_id},
+        "remote": report.remote,
+        "remote_error": str(report.failure) if report.failure else None,
+        "dry_run": report.dry_run,
+        "providers": report.providers,
+        "projects": [project._asdict() for project in report.projects],
+        "waiting_projects": report.waiting_projects,
+        "items": report.items,
+        "changes": [change_as_json(change) for change in report.changes],
+        "pending": [
+            {
+                "id": each.id,
+                "kind": each.kind,
+                "key": str(each.key) if each.key else None,
+                "summary": each.summary,
+                "options": each.options,
+                "command": each.command,
+            }
+            for each in report.pending.values()
+        ],
+        "settled": report.settled,
+        "masked": report.masked,
+        "notes": [{"text": note.text, "command": note.command} for note in report.notes],
+        "published": report.published,
+        "unpublished": report.unpublished,
+        "backup": report.backup or None,
+        **report.more,
+    }

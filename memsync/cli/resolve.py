@@ -1,0 +1,75 @@
+"""resolve, approve and reject: one way to settle whatever is pending."""
+
+from typing import Annotated
+
+import typer
+
+from memsync.cli.output import as_json
+from memsync.cli.running import options, run_sync, sync_and_show
+from memsync.cli.terminal import can_ask, emit, flags, say, show_diff
+from memsync.errors import USAGE, MemsyncError
+from memsync.reports.report import APPROVE, Pending, Report
+
+app = typer.Typer()
+
+Which = Annotated[
+    str, typer.Argument(metavar="[ID]", help="An id or item from `memsync status`.", show_default=False)
+]
+All = Annotated[bool, typer.Option("--all", help="Everything pending that this choice fits.")]
+
+
+@app.command()
+def resolve(
+    which: Which = "",
+    keep: Annotated[
+        str, typer.Option(metavar="CHOICE", help="One of the choices that `memsync status` lists.")
+    ] = "",
+    everything: All = False,
+) -> int:
+    """Settle a conflict, or join instruction files that are kept apart."""
+    return _settle(which, keep or ("both" if flags.yes else ""), everything)
+
+
+@app.command("reject", help="Undo a held delete, or turn down a held change.")
+@app.command("approve", help="Let a held delete or change go ahead.")
+def approve(context: typer.Context, which: Which = "", everything: All = False) -> int:
+    return _settle(which, str(context.info_name), everything)
+
+
+def _settle(which: str, choice: str, everything: bool) -> int:
+    report = run_sync(options(dry_run=True, texts=True, strategy="merge"))
+    named = [each for each in report.pending.values() if not which or each.is_named(which)]
+    fitting = [each for each in named if not choice or each.aliases.get(choice, choice) in each.options]
+    if which and not named:
+        raise MemsyncError(f"nothing pending is called `{which}`; see `memsync status`")
+    if named and not fitting and (which or choice != APPROVE):
+        raise MemsyncError(f"`{choice}` does not apply; use {named[0].command}", USAGE)
+    if not fitting:
+        _list(report, [])
+        return 0
+    if choice and (everything or len(fitting) == 1):
+        if choice == APPROVE:
+            _list(report, fitting, commands=False)
+        return sync_and_show(
+            options(decisions=dict.fromkeys((each.id for each in fitting), choice), strategy="merge")
+        )
+    if can_ask():
+        return sync_and_show(
+            options(decisions=dict.fromkeys((each.id for each in fitting), ""), strategy="merge")
+        )
+    _list(report, fitting)
+    if choice:
+        raise MemsyncError("several things are pending; give an id, or --all", USAGE)
+    return 0
+
+
+def _list(report: Report, pending: list[Pending], *, commands: bool = True) -> None:
+    if flags.json and commands:
+        emit(as_json(report))
+    for each in pending:
+        say(each.summary, "bold")
+        show_diff(report.details[each.id])
+        if commands:
+            say(f"  {each.command}")
+    if not pending:
+        say("Nothing is waiting for that.")

@@ -1,0 +1,1 @@
+"""What the commands do. They return results, and never print."""

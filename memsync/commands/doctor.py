@@ -1,0 +1,170 @@
+"""Checking everything that must be right for memory to flow, and naming the fix for what is not."""
+
+import contextlib
+import os
+import shlex
+import sqlite3
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from memsync.agents.installed import Agents
+from memsync.automate import launcher, schedule, skill
+from memsync.automate.hooks import APPROVAL, Hooks
+from memsync.errors import explained
+from memsync.fast.log import log_path
+from memsync.fast.snapshot import Snapshot
+from memsync.sources import sources
+from memsync.store.device import Device
+from memsync.store.state import database_path
+from memsync.sync import pipeline
+from memsync.sync.options import Options
+from memsync.system.config import Config
+from memsync.system.paths import Paths
+from memsync.wording import count, local_time
+
+Finding = tuple[bool, str, str]  # all is well, what was found, and the fix
+
+
+class Check(NamedTuple):
+    topic: str
+    ok: bool
+    text: str
+    fix: str
+
+
+def checks(paths: Paths, config: Config, folder: str) -> Iterator[Check]:
+    """Changes nothing. A check that cannot be made is a finding, and stops no other."""
+    doctor = _Doctor(paths, config, folder)
+    topics: dict[str, Callable[[], Iterator[Finding]]] = {
+        "agents": doctor.agents,
+        "hooks": doctor.hooks,
+        "skill": doctor.skill,
+        "schedule": doctor.schedule,
+        "keys": doctor.keys,
+        "state": doctor.state,
+        "remote": doctor.remote,
+        "memory": doctor.memory,
+        "claude-mem": doctor.claude_mem,
+    }
+    for topic, findings in topics.items():
+        try:
+            for finding in findings():
+                yield Check(topic, *finding)
+        except Exception as error:
+            yield Check(topic, False, explained(error), "")
+
+
+class _Doctor:
+    def __init__(self, paths: Paths, config: Config, folder: str) -> None:
+        self._paths = paths
+        self._config = config
+        self._folder = folder
+        self._damaged = False
+        self._memory: list[Finding] = []
+
+    def agents(self) -> Iterator[Finding]:
+        agents = Agents(self._config, self._paths.home, os.environ)
+        if not agents.enabled:
+            yield False, "no agent was found", "memsync setup --providers claude-code"
+        for provider in agents.enabled:
+            root = agents.roots[provider.id].get("root")
+            yield True, provider.title + (f" in {self._paths.show(root)}" if root else ""), ""
+
+    def hooks(self) -> Iterator[Finding]:
+        hooks = Hooks(self._paths, self._config)
+        present = {step.path for step in hooks.uninstall(dry_run=True)}
+        scheduled = bool(schedule.installed(self._paths))
+        for step in hooks.install(dry_run=True):
+            where = self._paths.show(step.path)
+            if step.error:
+                yield False, f"{where}: {step.error}", "repair it, then run memsync hooks install"
+            elif not step.changed:
+                yield True, f"installed in {where}", ""
+            elif step.path in present:
+                yield False, f"out of date in {where}", "memsync hooks install"
+            else:
+                yield scheduled, f"none in {where}", "memsync hooks install"
+        for line in hooks.advice():
+            yield True, line, ""
+        if hooks.awaits_approval():
+            yield False, "Codex is not running memsync's hooks", APPROVAL
+        if (present or scheduled) and not launcher.is_linked(self._paths):
+            fix = "memsync hooks install" if present else "memsync schedule install"
+            yield False, f"{launcher.LINK} does not lead to memsync, so nothing starts it", fix
+
+    def skill(self) -> Iterator[Finding]:
+        if not skill.is_installed(self._paths, self._config):
+            yield True, "not installed", "memsync skill install"
+            return
+        for step in skill.install(self._paths, self._config, dry_run=True):
+            state = step.error or ("out of date" if step.changed else "installed")
+            good = not step.error and not step.changed
+            yield good, f"{self._paths.show(step.path)}: {state}", "" if good else "memsync skill install"
+
+    def schedule(self) -> Iterator[Finding]:
+        found = schedule.installed(self._paths)
+        if not found:
+            yield True, "none", "memsync schedule install"
+        for scheduler in found:
+            if scheduler.is_running():
+                yield True, f"through {scheduler.name}", ""
+            else:
+                yield False, f"{scheduler.name} is not running it", "memsync schedule install"
+
+    def keys(self) -> Iterator[Finding]:
+        path = os.path.join(self._paths.data, "device.key")
+        if not os.path.exists(path):
+            yield False, f"{self._paths.show(path)} is gone, so this device will take a new id", "memsync"
+            return
+        yield True, f"this device is {Device(self._paths, '').id}", ""
+        if os.name == "posix" and os.stat(path).st_mode & 0o077:
+            yield False, f"others may read {self._paths.show(path)}", f"chmod 600 {shlex.quote(path)}"
+
+    def state(self) -> Iterator[Finding]:
+        path = database_path(self._paths.state)
+        shown = self._paths.show(path)
+        if not os.path.exists(path):
+            yield False, f"{shown} is gone; a sync rebuilds it", "memsync"
+            return
+        try:
+            with contextlib.closing(sqlite3.connect(path, timeout=30)) as database:
+                sound = database.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
+        except sqlite3.DatabaseError:
+            sound = False
+        if not sound:
+            self._damaged = True
+            yield False, f"{shown} is damaged", "remove it and run memsync, which rebuilds it"
+            return
+        yield True, f"{shown} is sound; hooks log to {self._paths.show(log_path(self._paths))}", ""
+
+    def remote(self) -> Iterator[Finding]:
+        if self._damaged:
+            return  # even a dry run would set the state aside
+        last = Snapshot.load()
+        asked = Options(dry_run=True, survey=True, strategy="merge", folder=self._folder, sources=sources())
+        report = pipeline.sync(self._paths, self._config, asked)
+        self._memory = [(False, each.summary, each.command) for each in report.pending.values()]
+        self._memory += [(False, note.text, note.command) for note in report.notes]
+        if not self._memory:
+            self._memory = [(True, f"{count(report.items or 0, 'item')}; no secret or limit in the way", "")]
+        if report.failure:
+            yield False, str(report.failure), ""
+        elif last and last.failure and not last.offline:
+            # Reading works, so it may be the push that fails.
+            yield (
+                False,
+                f"failing since {local_time(int(last.failing_since * 1000))}: {last.failure}",
+                "memsync",
+            )
+        else:
+            ago = f"; last synced {local_time(int(last.synced_at * 1000))}" if last and last.synced_at else ""
+            yield True, f"{report.remote} answers{ago}", ""
+
+    def memory(self) -> Iterator[Finding]:
+        """Missing secrets, load limits and whatever is pending, as the look at the remote found them."""
+        yield from self._memory
+
+    def claude_mem(self) -> Iterator[Finding]:
+        from memsync.claude_mem.checks import checks
+
+        yield from checks(self._paths, self._config)

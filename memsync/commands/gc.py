@@ -1,0 +1,70 @@
+"""Freeing at once the room that syncs free bit by bit. No version of any item is lost by it."""
+
+import contextlib
+import os
+import sqlite3
+from typing import NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.git.failures import RemoteError
+from memsync.git.urls import local_path
+from memsync.store import backups
+from memsync.store.records import from_line
+from memsync.store.state import database_path
+from memsync.sync.options import Options
+from memsync.sync.pipeline import opened, repository_of
+from memsync.sync.run import Run
+from memsync.system.config import Config
+from memsync.system.paths import Paths
+from memsync.trust.purge import blob_in
+
+
+class Part(NamedTuple):
+    name: str
+    before: int  # bytes
+    after: int
+
+    @property
+    def freed(self) -> int:
+        return max(self.before - self.after, 0)
+
+
+def collect(paths: Paths, config: Config) -> tuple[list[Part], RemoteError | None]:
+    """The size of each part, and why the remote could not be tidied, if it could not."""
+    database = database_path(paths.state)
+    places = {"backups": [paths.backups], "state": [database, database + "-wal"], "cache": [paths.git_cache]}
+    if remote := config.remote and local_path(config.remote):
+        places["repository"] = [remote]
+    before = {name: sum(map(_size, where)) for name, where in places.items()}
+    failure = None
+    try:
+        with opened(paths, config, Options()) as run:
+            backups.prune(paths.backups)
+            _drop_unused_blobs(run)
+            run.state.wipe()
+            run.commit()
+            if config.remote:
+                with repository_of(run) as repository:
+                    repository.repack()
+    except RemoteError as error:
+        failure = error
+    except sqlite3.DatabaseError as error:
+        raise MemsyncError(f"{paths.show(database)}: {error}; run `memsync sync` first") from error
+    return [Part(name, before[name], sum(map(_size, where))) for name, where in places.items()], failure
+
+
+def _drop_unused_blobs(run: Run) -> None:
+    """Bodies that were read, but never became a version."""
+    store = run.store
+    held = (from_line(row.line) for holder in store.held.holders() for row in store.held.of(holder))
+    store.keep_blobs({*map(blob_in, store.everything()), *map(blob_in, held)})
+
+
+def _size(path: str) -> int:
+    size = 0
+    for file in [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names] or [
+        path
+    ]:
+        with contextlib.suppress(OSError):  # another device may be tidying the repository too
+            size += os.path.getsize(file) if os.path.isfile(file) else 0
+    return size

@@ -1,0 +1,59 @@
+"""The config that makes one checkout's agents share one memory."""
+
+import os
+
+from memsync.agents import AGENTS
+from memsync.agents.installed import Agents
+from memsync.errors import NO_PROVIDER, USAGE, MemsyncError
+from memsync.formats import documents
+from memsync.git.checkout import find_tree
+from memsync.places.find import expand
+from memsync.system.config import PROJECT_CONFIG, Config
+from memsync.system.paths import Paths, is_within
+from memsync.system.writes import read_if_there, replace_file
+
+_HEADING = (
+    b"# memsync keeps these agents' instructions, rules, skills and MCP servers alike in this project.\n"
+)
+
+
+def write_project_config(
+    paths: Paths, config: Config, folder: str, providers: list[str], *, force: bool
+) -> tuple[str, list[str]]:
+    """Returns the file, and the agents that it names."""
+    root = find_tree(os.path.realpath(folder)).root
+    if root == paths.home:
+        raise MemsyncError("run `memsync init` in a project; `memsync setup` looks after your home", USAGE)
+    path = os.path.join(root, PROJECT_CONFIG)
+    if not is_within(os.path.realpath(path), root):
+        raise MemsyncError(f"{path} leads out of this project")
+    agents = Agents(config, paths.home, os.environ)
+    agents.check(providers)
+    old = read_if_there(path)
+    if old is not None and not force:
+        existing = Config.of_checkout(root)
+        names = existing.get("providers", []) if existing else []
+        if providers and set(providers) != set(names):
+            raise MemsyncError(f"{path} is there already; edit it, or replace it with --force")
+        return paths.show(path), names
+    found = {provider.id for provider in agents.enabled} | used_in(root)
+    names = providers or [name for name in AGENTS if name in found and _has_project_files(name)]
+    if not names:
+        raise MemsyncError("no agent was found; name yours with `memsync init --providers a,b`", NO_PROVIDER)
+    replace_file(path, old, documents.edit(_HEADING, "toml", {("providers",): names}))
+    return paths.show(path), names
+
+
+def _has_project_files(name: str) -> bool:
+    return any(row.path.startswith("{project}") for row in AGENTS[name].rows)
+
+
+def used_in(root: str) -> set[str]:
+    """The agents whose files a project has. A file that several read counts for the one that prefers it."""
+    owners: dict[str, tuple[int, int, str]] = {}
+    for order, (name, provider) in enumerate(AGENTS.items()):
+        rows = [row for row in provider.rows if row.path.startswith("{project}")]
+        for row in rows:
+            rank = [each for each in rows if each[:2] == row[:2]].index(row)
+            owners[row.path] = min(owners.get(row.path, (rank, order, name)), (rank, order, name))
+    return {name for path, (_, _, name) in owners.items() if os.path.lexists(expand(path, {"project": root}))}

@@ -1,0 +1,1 @@
+"""Receiving the other devices' folders, and publishing this device's."""

@@ -1,0 +1,78 @@
+"""Every folder anew for a commit with no past: without what is purged, and sealed if the repository is."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from memsync.exchange import intake
+from memsync.exchange.folder import BLOBS, Files, Manifest, hash_of_blobs, is_notices
+from memsync.store.held import digest_of
+from memsync.store.records import to_line
+from memsync.sync.run import Run
+from memsync.trust.notices import AMEND, Notice, notice_id, signed
+from memsync.trust.purge import PurgeFilter, blob_in
+from memsync.trust.sealing import Seal
+
+if TYPE_CHECKING:
+    from memsync.git.repository import Repository
+
+
+class Rewrite:
+    def __init__(self, run: Run, repository: "Repository", seal: Seal) -> None:
+        self._run = run
+        self._repository = repository
+        self._seal = seal
+        self._sieve = PurgeFilter(run)
+        self._amended: dict[str, dict[str, Any]] = {}
+        self._lines: set[str] = set()
+
+    def folder(self, manifest: Manifest, had: dict[str, str]) -> Files:
+        """The folder's new files. The manifest is changed to fit them."""
+        files: Files = {path: blob for path, blob in had.items() if not path.startswith(BLOBS)}
+        for path in list(manifest.segments):
+            old = manifest.lines_of(path, self._repository.read(had[path]))
+            if is_notices(path):
+                new = [line for line in old if notice_id(line) not in self._sieve.notices]
+            else:
+                new = [clean for line in old if (clean := self._line(line, path, had, files))]
+            if new != old:
+                manifest.put(files, path, new)
+        manifest.blobs = hash_of_blobs(files)
+        return files
+
+    def _line(self, sealed: bytes, path: str, had: dict[str, str], files: Files) -> bytes | None:
+        seal, store = self._seal, self._run.store
+        line, tag = seal.open_line(sealed)
+        record, key = intake.parse(line, path)
+        if (blob := blob_in(record)) and not store.has_blob(blob) and not self._sieve.bans(key):
+            place = seal.blob_path(blob, tag)
+            store.put_blob(seal.open_blob(place, self._repository.read(had[place])))
+        clean = self._sieve.sift(record)
+        if clean is None:
+            return None
+        if clean is not record:
+            line = to_line(clean)
+            self._lines.add(digest_of(line))
+        if clean is not record or not tag:
+            sealed, tag = seal.line(line), seal.tag
+        if (blob := blob_in(clean)) and (place := seal.blob_path(blob, tag)) not in files:
+            files[place] = had.get(place) or seal.blob(store.blob(blob))
+        return sealed
+
+    def others(self, devices: Iterable[str]) -> dict[str, Files]:
+        folders = {}
+        for device in devices:
+            had = intake.files_of(self._run, device)
+            manifest = intake.manifest_of(self._run, self._repository, device, had)
+            folders[device] = self.folder(manifest, had)
+            if folders[device] != had:
+                self._amended[device] = manifest.contents | {"signature": manifest.signature}
+        return folders
+
+    def notices(self) -> list[Notice]:
+        """What vouches for the other devices' folders, which their own signatures no longer cover."""
+        run = self._run
+        if not self._amended:
+            return []
+        number = max((each.body["number"] for each in run.store.notices.accepted(AMEND)), default=0) + 1
+        body = {"type": AMEND, "at": run.now, "number": number, "folders": self._amended}
+        return [signed(run.device.key, body | {"lines": sorted(self._lines)})]

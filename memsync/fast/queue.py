@@ -1,0 +1,120 @@
+"""Asking for a sync without waiting for it: a request is a file, and a detached worker serves it.
+
+Hooks run this module, so it imports only what Python has loaded anyway.
+"""
+
+import marshal
+import os
+import sys
+import time
+
+from memsync.fast.snapshot import known_paths
+from memsync.system.paths import Paths
+
+START, END, TURN = "session-start", "session-end", "turn-end"
+WORK = "work"
+# Set in the worker. An agent that it starts to write a summary must not set off the hooks again.
+IN_WORKER = "MEMSYNC_WORKER"
+SYNC, CAPTURE = "sync", "capture"  # what a request is for
+_children: "list[int]" = []
+
+
+class Request:
+    def __init__(self, folder: str = "", event: str = "", agent: str = "") -> None:
+        self.folder = folder
+        self.event = event  # of the hook that asks
+        self.agent = agent
+        self.session = ""
+        self.transcript = ""
+        self.pid = 0  # the agent's process
+        self.pull = True  # False: the last sync is recent enough
+        self.path = ""  # the request's file, which is there until it has been served
+
+    def leave(self, paths: Paths, job: str) -> str:
+        """Put the request in a job's queue. Returns its file."""
+        os.makedirs(paths.state, mode=0o700, exist_ok=True)
+        os.makedirs(_queue(paths), exist_ok=True)
+        path = os.path.join(_queue(paths), f"{time.time_ns()}-{os.getpid()}.{job}")
+        save(path, vars(self))
+        return path
+
+    def submit(self, paths: Paths) -> None:
+        self.path = self.leave(paths, SYNC)
+        _detach([sys.executable, "-P", "-m", "memsync", "hook", WORK])
+
+    def close(self) -> None:
+        if self.path:
+            os.remove(self.path)
+            self.path = ""
+
+
+def request_sync(folder: str = "") -> None:
+    """Have a sync run soon in another process. Requests that overlap share one, and none is dropped."""
+    paths = known_paths()
+    if os.path.exists(paths.config):
+        Request(folder).submit(paths)
+
+
+def waiting(paths: Paths, job: str = SYNC) -> "list[Request]":
+    """The requests that have not been served, oldest first."""
+    requests = []
+    for name in sorted(os.listdir(_queue(paths))) if os.path.isdir(_queue(paths)) else ():
+        if name.endswith(f".{job}"):
+            request = Request()  # one that a power cut emptied still asks for a sync
+            path = os.path.join(_queue(paths), name)
+            members = load(path)
+            vars(request).update(members if isinstance(members, dict) else {}, path=path)
+            requests.append(request)
+    return requests
+
+
+def save(path: str, value: object) -> None:
+    staged = f"{path}.{os.getpid()}"
+    with open(staged, "wb") as file:
+        file.write(marshal.dumps(value))  # type: ignore[arg-type]
+    os.replace(staged, path)
+
+
+def load(path: str) -> object:
+    try:
+        with open(path, "rb") as file:
+            return marshal.loads(file.read())
+    except (OSError, EOFError, ValueError, TypeError):
+        return None
+
+
+def _queue(paths: Paths) -> str:
+    return os.path.join(paths.state, "requests")
+
+
+def _detach(command: "list[str]") -> None:
+    """Start a process that has no terminal and none of our streams, so no agent waits for it."""
+    if sys.platform == "linux":
+        streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
+        _children[:] = filter(_is_running, _children)
+        try:
+            _children.append(
+                os.posix_spawn(command[0], command, os.environ, file_actions=streams, setsid=True)
+            )
+        except NotImplementedError:  # a Python built against an old C library
+            pass
+        else:
+            return
+    import subprocess
+
+    nothing, flags = subprocess.DEVNULL, 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    subprocess.Popen(
+        command, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True, creationflags=flags
+    )
+
+
+def _is_running(child: int) -> bool:
+    """Reaps a worker that has ended, for callers that live long."""
+    if sys.platform == "win32":
+        return False
+    try:
+        return os.waitpid(child, os.WNOHANG)[0] == 0
+    except ChildProcessError:
+        return False

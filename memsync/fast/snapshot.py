@@ -1,0 +1,154 @@
+"""What the last run looked at and how it ended, in a file that loads before anything else is imported.
+
+While none of those paths has changed, another run would find nothing to do on this device.
+"""
+
+import marshal
+import os
+import time
+
+from memsync import __version__
+from memsync.system.paths import Paths
+from memsync.system.stamps import stamp_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Groups = dict[str, tuple[str, list[str]]]
+
+# Whatever decides where memsync's own folders are.
+_VARIABLES = ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "LOCALAPPDATA")
+
+
+def _file() -> str:
+    # Not through platformdirs, whose import takes longer than a whole sync with nothing to do.
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.join(os.path.expanduser("~"), ".cache")
+    return os.path.join(cache, "memsync", "snapshot")
+
+
+def _setting() -> "list[str]":
+    return [__version__, *(os.environ.get(name, "") for name in _VARIABLES)]
+
+
+def moved(variables: "dict[str, str]") -> "list[str]":
+    """The variables that this shell has set to something else."""
+    return [name for name, value in variables.items() if os.environ.get(name, "") not in ("", value)]
+
+
+class Snapshot:
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+        self.remote = ""
+        self.tip: str | None = None  # of the remote, as last ingested or published
+        self.stamps: dict[str, str] = {}
+        self._groups = marshal.dumps({})
+        self._changed: set[str] | None = None
+        self.seq = 0  # of the last change to an item that the places have caught up with
+        self.config = self.database = ""  # their stamps
+        self.folders: list[str] = []  # working folders that hold no project that is new to us
+        self.complete = False  # the run left nothing undone
+        self.synced_at = 0.0  # the last run that reached the remote
+        self.fetched = False  # the last run was one of those
+        self.failing_since = 0.0
+        self.failure = ""
+        self.offline = False  # that failure may pass by itself
+        self.attention: list[str] = []  # one line for each thing that needs a person
+        self.pending: list[tuple[str, str]] = []  # the summary and command of each
+        self.variables: dict[str, str] = {}  # that move the agents' folders
+        self.settings: dict[str, Any] = {}  # the config's `hooks` table
+
+    @classmethod
+    def load(cls) -> "Snapshot | None":
+        try:
+            with open(_file(), "rb") as file:
+                setting, paths, members = marshal.loads(file.read())
+                touched = os.fstat(file.fileno()).st_mtime
+        except (OSError, EOFError, ValueError, TypeError):
+            return None
+        if setting != _setting():
+            return None
+        snapshot = cls(Paths(*paths))
+        vars(snapshot).update(members)
+        if snapshot.complete and snapshot.fetched:
+            snapshot.synced_at = touched
+        return snapshot
+
+    def save(self) -> None:
+        path = _file()
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        members = {name: value for name, value in vars(self).items() if name not in ("paths", "_changed")}
+        staged = path + ".new"
+        with open(staged, "wb") as file:
+            file.write(marshal.dumps((_setting(), self.paths.as_tuple(), members)))
+        os.replace(staged, path)
+
+    def voided(self) -> "Snapshot":
+        """A snapshot that vouches for no path, and still knows how the syncs have been going."""
+        empty = Snapshot(self.paths)
+        for name in ("remote", "synced_at", "failing_since", "failure", "offline", "attention", "settings"):
+            setattr(empty, name, getattr(self, name))
+        return empty
+
+    def keep(self, stamps: "dict[str, str]", groups: "Groups", seq: int, config: str) -> None:
+        self.stamps, self.seq, self.config = stamps, seq, config
+        self._groups = marshal.dumps(groups)  # unpacked only by a run that has something to do
+        self._changed = None
+
+    def groups(self) -> "Groups":
+        groups: Groups = marshal.loads(self._groups)
+        return groups
+
+    def _database(self) -> str:
+        return stamp_of(os.path.join(self.paths.state, "state.db"), settled=False)
+
+    def seal(self) -> None:
+        """Tie the snapshot to the state as it is now, closed."""
+        self.database = self._database()
+
+    def is_current(self, config: str) -> bool:
+        """Whether neither the state nor the config has changed since the snapshot was made."""
+        return bool(config) and config == self.config and self.database == self._database()
+
+    def changed(self) -> "set[str]":
+        if self._changed is None:
+            self._changed = {
+                path
+                for path, stamp in self.stamps.items()
+                if not stamp or stamp != stamp_of(path, settled=False)
+            }
+        return self._changed
+
+    def unchanged(self, folder: str = "") -> bool:
+        """Whether a run started in `folder` would find nothing to do on this device."""
+        if not self.complete or moved(self.variables) or not self.is_current(stamp_of(self.paths.config)):
+            return False
+        if folder and folder not in self.folders:
+            while not os.path.lexists(os.path.join(folder, ".git")):
+                if folder == os.path.dirname(folder):
+                    return False
+                folder = os.path.dirname(folder)
+        self._changed = None
+        return (not folder or folder in self.folders) and not self.changed()
+
+    def touch(self) -> None:
+        """Note one more run that found nothing to do, without writing all of the snapshot again."""
+        os.utime(_file())
+
+    def watched(self) -> "list[str]":
+        """Every file and folder that the run looked at, or looked for."""
+        return [*self.stamps, self.paths.config]
+
+    def note_outcome(self, failure: str, offline: bool, fetched: bool) -> None:
+        self.fetched = fetched and not failure
+        if failure:
+            self.failing_since = self.failing_since or time.time()
+            self.failure, self.offline = failure, offline
+        elif fetched:
+            self.synced_at, self.failing_since, self.failure, self.offline = time.time(), 0.0, "", False
+
+
+def known_paths() -> Paths:
+    """memsync's folders, from the snapshot where there is one, which is quicker than finding them."""
+    snapshot = Snapshot.load()
+    return snapshot.paths if snapshot else Paths.find()

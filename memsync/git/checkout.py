@@ -1,0 +1,198 @@
+"""What memsync needs to know of the user's own checkouts."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from memsync.errors import UnreadableError
+from memsync.system.writes import read_if_there, replace_file
+
+TRACKED, MODIFIED, LOOSE, IGNORED = "tracked", "modified", "loose", "ignored"
+_GIT_SECONDS = 10
+
+
+class Tree(NamedTuple):
+    """One work tree. Outside git, a folder is its own tree and has no git folders."""
+
+    root: str
+    git_dir: str = ""
+    common_dir: str = ""
+
+    @property
+    def main_root(self) -> str:
+        """The root of the main work tree, after which agents name their memory folders."""
+        if self.git_dir == self.common_dir:
+            return self.root
+        is_bare = os.path.basename(self.common_dir) != ".git"
+        return self.common_dir if is_bare else os.path.dirname(self.common_dir)
+
+
+def find_tree(folder: str) -> Tree:
+    root = folder
+    while True:
+        git_dir = os.path.join(root, ".git")
+        if os.path.isfile(git_dir):
+            git_dir = _follow(git_dir, root)
+            common = os.path.join(git_dir, "commondir")
+            return Tree(root, git_dir, _follow(common, git_dir) if os.path.isfile(common) else git_dir)
+        if os.path.isfile(os.path.join(git_dir, "HEAD")):
+            return Tree(root, git_dir, git_dir)
+        if root == os.path.dirname(root):
+            return Tree(folder)
+        root = os.path.dirname(root)
+
+
+def _follow(file: str, start: str) -> str:
+    target = os.fsdecode(read_if_there(file) or b"").removeprefix("gitdir:").strip()
+    return os.path.realpath(os.path.join(start, target))
+
+
+def normalise_url(url: str) -> str:
+    """`host/path`, the same for the ssh and https forms, with no credentials."""
+    match = re.match(r"\w[\w+.-]*://(?:[^/]*@)?([^/:]*)(?::\d*)?([^?#]*)", url) or re.match(
+        r"(?:[^/]*@)?([^/:]{2,}):(.*)", url
+    )
+    host, path = match.groups() if match else ("", url)
+    path = path.replace("\\", "/").rstrip("/").removesuffix(".git")
+    if not host:
+        return path
+    host = host.lower()
+    for prefix in ("www.", "ssh.", "altssh."):
+        host = host.removeprefix(prefix)
+    if host == "dev.azure.com":  # its two forms differ in more than the host
+        path = path.lstrip("/").removeprefix("v3/").replace("/_git/", "/")
+    return f"{host}/{path.lstrip('/').lower()}"
+
+
+def remotes(tree: Tree, hops: int = 3) -> list[str]:
+    """The normalised URLs of a repository's remotes, `origin` first."""
+    from dulwich.config import ConfigFile, StackedConfig, apply_instead_of
+
+    try:
+        config = ConfigFile.from_path(os.path.join(tree.common_dir, "config"))
+        stack = StackedConfig([config, *StackedConfig.default_backends()])
+    except FileNotFoundError:
+        return []
+    except ValueError:
+        raise UnreadableError("its git config cannot be read") from None
+    sections = [section for section in config.sections() if section[0] == b"remote" and len(section) == 2]
+    sections.sort(key=lambda section: section[1] != b"origin")
+    urls = [
+        url.decode(errors="replace") for section in sections for url in config.get_multivar(section, b"url")
+    ]
+    found = []
+    for url in urls:
+        if hops and os.path.isabs(url) and os.path.lexists(os.path.join(url, ".git")):
+            found += remotes(find_tree(url), hops - 1)  # a clone of a clone is the same project
+        # Neither a shorthand such as `gh:team/api` nor an ssh alias means anything on another device.
+        if "." not in normalise_url(url).partition("/")[0]:
+            url = apply_instead_of(stack, url)
+        host, _, path = normalise_url(url).partition("/")
+        real = _ssh_host(host) if host and not url.startswith("http") else host
+        is_alias = "." not in host or host.startswith(real) or host.endswith(real)
+        found += [f"{name}/{path}" if path else name for name in ((real, host) if is_alias else (host, real))]
+    return list(dict.fromkeys(found))
+
+
+@cache
+def _ssh_host(alias: str) -> str:
+    """The host that the user's ssh config gives for a name."""
+    config = os.path.expanduser(os.path.join("~", ".ssh", "config"))
+    text = (read_if_there(config) or b"").lower()
+    if not re.fullmatch(r"\w[\w.-]*", alias) or (alias.encode() not in text and b"include" not in text):
+        return alias
+    import subprocess
+
+    try:
+        done = subprocess.run(["ssh", "-F", config, "-G", alias], capture_output=True, timeout=_GIT_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return alias
+    named = re.search(rb"(?m)^hostname (\S+)", done.stdout)
+    return normalise_url(f"ssh://{named[1].decode()}/").rstrip("/") if named else alias
+
+
+def early_commit(tree: Tree) -> str:
+    """The root commit or, in a long history, an old one; "" when there is none, or no git to ask."""
+    if not any(os.path.exists(os.path.join(tree.git_dir, name)) for name in ("index", "packed-refs")):
+        return ""
+    try:
+        return run(tree, "rev-list", "--max-count=1000", "--first-parent", "HEAD").split()[-1]
+    except UnreadableError:
+        return ""
+
+
+def has_commit(tree: Tree, commit: str) -> bool:
+    try:
+        run(tree, "cat-file", "-e", commit)
+    except UnreadableError:
+        return False
+    return True
+
+
+def file_states(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
+    """The state of each file at or below these paths that git does not ignore, by folded path."""
+    specs = [f":(icase,literal){path}" for path in paths]
+    listing = run(tree, "ls-files", "-ztcmo", "--exclude-standard", "--", *specs)
+    states = {"C": MODIFIED, "?": LOOSE}
+    found: dict[str, str] = {}
+    for line in filter(None, listing.split("\0")):
+        path = line[2:].rstrip("/").casefold()
+        if found.get(path) != MODIFIED:
+            found[path] = states.get(line[0], TRACKED)
+    return found
+
+
+def ignore_files(tree: Tree) -> list[str]:
+    """The files outside the work tree that say what git ignores, or where to look for that."""
+    home = os.path.expanduser("~")
+    settings = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git")
+    named = run(tree, "config", "--path", "--default", os.path.join(settings, "ignore"), "core.excludesFile")
+    own = [os.path.join(tree.common_dir, *name) for name in (["config"], ["info", "exclude"])]
+    return [*own, os.path.join(home, ".gitconfig"), os.path.join(settings, "config"), named.strip()]
+
+
+def could_be_committed(path: str) -> bool:
+    """Whether git tracks this file or would pick it up, as in a dotfiles repository."""
+    tree = find_tree(os.path.dirname(path))
+    if not tree.git_dir:
+        return False
+    try:
+        run(tree, "check-ignore", "-q", "--", path)
+    except UnreadableError:
+        return True
+    return False
+
+
+def exclude(tree: Tree, paths: Iterable[str]) -> None:
+    """List files that arrive in a checkout in `.git/info/exclude`, so that they are never committed."""
+    file = os.path.join(tree.common_dir, "info", "exclude")
+    old = read_if_there(file)
+    lines = ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in paths]
+    new = [line for line in map(os.fsencode, dict.fromkeys(lines)) if line not in (old or b"").splitlines()]
+    if new:
+        start = old + b"\n" if old and not old.endswith(b"\n") else old or b""
+        replace_file(file, old, start + b"".join(line + b"\n" for line in new))
+
+
+def run(tree: Tree, *arguments: str) -> str:
+    # Only git itself knows every source of ignore rules and every index format.
+    import subprocess
+
+    # Inside a git hook these variables would point every call at that one repository.
+    local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+    environment = {name: value for name, value in os.environ.items() if name not in local}
+    environment |= {"GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}
+    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", tree.root, *arguments]
+    try:
+        done = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS
+        )
+    except FileNotFoundError:
+        raise UnreadableError("git is not installed") from None
+    except subprocess.TimeoutExpired:
+        raise UnreadableError("git did not answer in time") from None
+    if done.returncode:
+        raise UnreadableError("git says: " + done.stderr.decode(errors="replace").partition("\n")[0])
+    return done.stdout.decode(errors="replace")

@@ -1,0 +1,69 @@
+"""The user's own git settings, as git reads them. A checkout's settings never count."""
+
+import os
+
+from memsync.git import programs
+from memsync.git.deadline import TYPING_TIME
+from memsync.git.failures import failure
+from memsync.git.urls import public_url
+
+# Reading a few files takes no time, unless their disk has gone away.
+READING_TIME = 10
+
+
+class GitConfig:
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._entries = self._read("--list")
+
+    def _git(self, *arguments: str) -> list[str]:
+        # Naming the remote makes `includeIf "hasconfig:remote.*.url:..."` apply.
+        remote = f"remote.origin.url={public_url(self._url)}"
+        return ["git", f"--git-dir={os.devnull}", "-c", remote, *arguments]
+
+    def _read(self, *arguments: str) -> list[tuple[str, str]]:
+        try:
+            listing = programs.output(self._git("config", "-z", *arguments), READING_TIME) or ""
+        except TimeoutError:
+            raise failure("offline", self._url, "git did not read its settings in time") from None
+        entries = (entry.partition("\n") for entry in listing.split("\0") if entry)
+        return [(key, value if has_value else "true") for key, has_value, value in entries]
+
+    def values(self, key: str) -> list[str]:
+        return [value for name, value in self._entries if name == key]
+
+    def setting(self, variable: str, key: str) -> str:
+        """An environment variable, else the setting that it overrides."""
+        return os.environ.get(variable) or "".join(self.values(key)[-1:])
+
+    def http(self, url: str) -> dict[str, str]:
+        """The `http.*` settings that hold for one URL, by lower-case name."""
+        if not any(key.startswith("http.") for key, _ in self._entries):
+            return {}
+        matched = self._read("--get-urlmatch", "http", public_url(url))
+        return {key.removeprefix("http."): value for key, value in matched}
+
+    def rewritten(self, pushing: bool) -> str:
+        """The URL after `insteadOf` and `pushInsteadOf`. The longest match wins."""
+        for suffix in (".pushinsteadof", ".insteadof") if pushing else (".insteadof",):
+            rules = [
+                (prefix, key.removeprefix("url.").removesuffix(suffix))
+                for key, prefix in self._entries
+                if key.startswith("url.") and key.endswith(suffix) and self._url.startswith(prefix)
+            ]
+            if rules:
+                prefix, base = max(rules, key=lambda rule: len(rule[0]))
+                return base + self._url.removeprefix(prefix)
+        return self._url
+
+    def credential(
+        self, action: str, fields: dict[str, str], timeout: float, ask: bool = False
+    ) -> dict[str, str]:
+        """Talk to the user's credential helpers. Raises TimeoutError."""
+        quiet = [] if ask else ["-c", "credential.interactive=false"]
+        given = "".join(f"{name}={value}\n" for name, value in fields.items())
+        command = self._git(*quiet, "credential", action)
+        answer = programs.output(command, TYPING_TIME if ask else timeout, given, ask) or ""
+        return {
+            name: value for name, _, value in (line.partition("=") for line in answer.split("\n")) if name
+        }

@@ -1,0 +1,291 @@
+"""A git service reached over smart HTTP, with the user's proxy, certificates and logins."""
+
+import os
+import ssl
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, TypeVar
+from urllib.parse import unquote, urljoin, urlsplit
+
+import urllib3
+from urllib3 import BaseHTTPResponse, exceptions
+
+from memsync.git.deadline import DRAIN_FACTOR, Deadline
+from memsync.git.failures import RemoteError, failure
+from memsync.git.gitconfig import GitConfig
+from memsync.git.logins import Login, logins
+from memsync.git.urls import is_http, public_url
+from memsync.git.wire import CHUNK, FETCH, PUSH, Channel
+
+T = TypeVar("T")
+
+AGENT = "git/2.0 (memsync)"  # Some hosts speak smart HTTP only to agents that start with "git/".
+MAX_REDIRECTS = 5
+REFUSALS = (401, 403, 404)
+BUSY = (408, 429, 500, 502, 503, 504)
+
+
+def _basic(user: str, password: str) -> str:
+    return urllib3.make_headers(basic_auth=f"{user}:{password}", basic_auth_encoding="utf-8")["authorization"]
+
+
+def _origin(url: str) -> tuple[str, str]:
+    parts = urlsplit(public_url(url))
+    return parts.scheme, parts.netloc.lower()
+
+
+def _proxy(url: str, settings: dict[str, str]) -> str:
+    scheme, host = _origin(url)
+    names = (f"{scheme}_proxy", f"{scheme.upper()}_PROXY", "all_proxy", "ALL_PROXY")
+    proxy = settings.get("proxy", next(filter(None, map(os.environ.get, names)), ""))
+    if not proxy:
+        return ""
+    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    if proxy_bypass_environment(host, {"no": direct}) or _in_networks(urlsplit(url).hostname, direct):
+        return ""
+    return proxy if "://" in proxy else "http://" + proxy
+
+
+def _in_networks(host: str | None, networks: str) -> bool:
+    from ipaddress import ip_address, ip_network
+
+    for network in networks.split(","):
+        with suppress(ValueError):
+            if ip_address(host or "") in ip_network(network.strip(), strict=False):
+                return True
+    return False
+
+
+def _tls(settings: dict[str, str], anonymous: bool) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    files = {"ca_certs": "CAInfo", "ca_cert_dir": "CAPath", "cert_file": "Cert", "key_file": "Key"}
+    for option, name in files.items():
+        path = os.environ.get(f"GIT_SSL_{name.upper()}") or settings.get(f"ssl{name.lower()}")
+        if path and (option.startswith("ca_") or not anonymous):
+            options[option] = os.path.expanduser(path)
+            if not os.path.exists(options[option]):
+                raise RemoteError(f"http.ssl{name} names {path}, which does not exist. Correct that setting.")
+    if "GIT_SSL_NO_VERIFY" in os.environ or settings.get("sslverify", "").lower() in (
+        "false",
+        "no",
+        "off",
+        "0",
+    ):
+        warnings.simplefilter("ignore", exceptions.InsecureRequestWarning)  # The user's own choice.
+        options["cert_reqs"] = "CERT_NONE"
+    return options
+
+
+def _pool(url: str, settings: dict[str, str], anonymous: bool) -> urllib3.PoolManager:
+    options = _tls(settings, anonymous) if _origin(url)[0] == "https" else {}
+    proxy = _proxy(url, settings)
+    if not proxy:
+        return urllib3.PoolManager(**options)
+    try:
+        if proxy.startswith("socks"):
+            from urllib3.contrib.socks import SOCKSProxyManager
+
+            return SOCKSProxyManager(proxy, **options)
+        parts = urlsplit(proxy)
+        login = _basic(unquote(parts.username or ""), unquote(parts.password or ""))
+        headers = {"Proxy-Authorization": login} if parts.username else {}
+        return urllib3.ProxyManager(public_url(proxy), proxy_headers=headers, **options)
+    except ValueError:
+        raise RemoteError("The proxy's URL is malformed. Check http.proxy and HTTPS_PROXY.") from None
+
+
+def _explain(url: str, error: BaseException) -> RemoteError:
+    """urllib3's own messages can quote a proxy's password, so only the innermost cause is shown."""
+    cause = error
+    while inner := cause.__cause__ or next((arg for arg in cause.args if isinstance(arg, Exception)), None):
+        cause = inner
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return failure("certificate", url, getattr(cause, "verify_message", ""))
+    if "Tunnel connection failed: 4" in str(cause):
+        return failure("proxy login" if ": 407" in str(cause) else "other", url, f"proxy: {cause}")
+    if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError | ssl.SSLZeroReturnError):
+        return failure("other", url, f"TLS: {getattr(cause, 'reason', None) or 'failed'}")
+    if isinstance(error, exceptions.LocationValueError):
+        return failure("malformed", url)
+    dropped = "timed out" if isinstance(cause, TimeoutError) else "the connection was dropped"
+    return failure("offline", url, getattr(cause, "strerror", None) or dropped)
+
+
+class Host:
+    """One http(s) remote. Its connection and its accepted login serve both fetch and push."""
+
+    def __init__(
+        self, url: str, config: GitConfig, timeout: float, interactive: bool, anonymous: bool = False
+    ) -> None:
+        self._config = config
+        self._timeout = timeout
+        self._interactive = interactive
+        self._anonymous = anonymous
+        self.deadline = Deadline(timeout)
+        self._settle(url, redirected=False)
+
+    def _settle(self, url: str, redirected: bool) -> None:
+        try:
+            parts = urlsplit(url)
+            usable = parts.hostname and parts.port != 0 and url.isprintable()
+        except ValueError:
+            usable = False
+        if not usable:
+            raise failure("malformed", url)
+        self.url = public_url(url).rstrip("/")
+        settings = self._config.http(url)
+        self._pool = _pool(url, settings, self._anonymous)
+        self._headers = urllib3.HTTPHeaderDict(
+            {"User-Agent": settings.get("useragent", AGENT), "Pragma": "no-cache"}
+        )
+        if not self._anonymous and not redirected and settings.get("extraheader"):
+            for header in [*self._config.values("http.extraheader"), settings["extraheader"]]:
+                name, colon, value = header.partition(":")
+                if colon and header.isprintable() and header.isascii():
+                    self._headers[name.strip()] = value.strip()
+        # A login goes with the first request: waiting to be asked for it would cost a round trip.
+        own = self._anonymous or "Authorization" in self._headers
+        self._logins = (
+            iter([None]) if own else logins(url, self._config, self._timeout, self._interactive, redirected)
+        )
+        self._login: Login | None = next(self._logins)
+
+    def close(self) -> None:
+        self._pool.clear()
+
+    def wait(self, call: Callable[[], T]) -> T:
+        try:
+            return self.deadline.wait(call)
+        except (OSError, exceptions.HTTPError) as error:
+            raise _explain(self.url, error) from None
+
+    def _request(
+        self, path: str, body: Iterable[bytes] | None = None, extra: dict[str, str] | None = None
+    ) -> BaseHTTPResponse:
+        headers = self._headers | (extra or {})
+        if self._login:
+            headers["Authorization"] = _basic(self._login.user, self._login.password)
+        self.deadline.restart()
+        return self.wait(
+            lambda: self._pool.request(
+                "GET" if body is None else "POST",
+                f"{self.url}/{path}",
+                body=body,
+                headers=headers,
+                preload_content=False,
+                redirect=False,
+                retries=False,
+                timeout=self._timeout * DRAIN_FACTOR,  # Only ends a call that the deadline gave up on.
+            )
+        )
+
+    def _refusal(self, response: BaseHTTPResponse, service: str) -> RemoteError:
+        kinds = {401: "http login", 403: "read-only" if service == PUSH else "http login", 407: "proxy login"}
+        kinds |= {404: "missing", 410: "missing", 413: "rejected"} | dict.fromkeys(BUSY, "offline")
+        return failure(kinds.get(response.status, "other"), self.url, f"HTTP {response.status}")
+
+    def _follow(self, location: str, path: str) -> None:
+        target = public_url(urljoin(f"{self.url}/{path}", location))
+        downgrade = _origin(self.url)[0] == "https" and _origin(target)[0] != "https"
+        if not target.endswith("/info/refs") or not is_http(target) or downgrade:
+            raise failure("other", self.url, f"it redirects to {target}")
+        target = target.removesuffix("/info/refs")
+        if _origin(target) == _origin(self.url):
+            self.url = target
+        else:
+            self.close()
+            self._settle(target, redirected=True)  # Another host gets only its own logins.
+
+    def _discard(self, response: BaseHTTPResponse) -> None:
+        with suppress(RemoteError):
+            self.wait(lambda: response.read(CHUNK))  # A body that was read leaves the connection usable.
+            response.close()
+
+    def list_refs(self, service: str) -> BaseHTTPResponse:
+        path = f"info/refs?service={service}"
+        refusal = None
+        redirects = 0
+        while (response := self._request(path)).status != 200:
+            self._discard(response)
+            if (location := response.get_redirect_location()) and redirects < MAX_REDIRECTS:
+                redirects += 1
+                self._follow(location, path)
+                continue
+            if response.status not in REFUSALS:
+                raise self._refusal(response, service)
+            # 403 and 404 say more than the 401 that the last try, with no login, will get.
+            if refusal is None or response.status != 401:
+                refusal = self._refusal(response, service)
+            try:
+                self._login = next(self._logins)
+            except StopIteration:
+                raise refusal from None
+        if not response.headers.get("Content-Type", "").startswith(f"application/x-{service}-advertisement"):
+            response.close()
+            raise failure("other", self.url, "it answers with a page, not as a git server")
+        if self._login and self._login.typed:
+            with suppress(TimeoutError):  # As git does; otherwise no unattended sync could log in.
+                self._config.credential("approve", self._login.typed, self._timeout)
+            self._login = self._login._replace(typed=None)
+        return response
+
+    def post(self, service: str, chunks: Iterable[bytes], size: int) -> BaseHTTPResponse:
+        headers = {
+            "Content-Type": f"application/x-{service}-request",
+            "Accept": f"application/x-{service}-result",
+            "Content-Length": str(size),
+        }
+        response = self._request(service, map(self.deadline.sent, chunks), headers)
+        if response.status != 200:
+            self._discard(response)
+            raise self._refusal(response, service)
+        return response
+
+
+class HttpChannel(Channel):
+    def __init__(self, host: Host, service: str) -> None:
+        self.url = host.url
+        self._host = host
+        self._service = service
+        self._response: BaseHTTPResponse | None = None
+
+    def _next(self, response: BaseHTTPResponse) -> bytes:
+        return self._host.wait(lambda: self._host.deadline.received(response.read1(CHUNK)))
+
+    def read(self) -> bytes:
+        self._response = self._response or self._host.list_refs(self._service)
+        if data := self._next(self._response):
+            return data
+        raise failure("offline", self.url, "the connection was dropped")
+
+    def send(self, chunks: Iterable[bytes], size: int) -> None:
+        self.close(finished=True)
+        self._response = self._host.post(self._service, chunks, size)
+
+    def close(self, finished: bool) -> None:
+        response, self._response = self._response, None
+        if response is None:
+            return
+        with suppress(RemoteError):
+            if finished and not self._next(response):  # Reading its end frees the connection for reuse.
+                return
+        with suppress(OSError, ValueError, RuntimeError):
+            response.shutdown()  # Wakes a read that the deadline gave up on.
+            response.close()
+
+
+def is_public(url: str, config: GitConfig, timeout: float) -> bool:
+    """Raises RemoteError when offline: no answer is not a no."""
+    host = Host(url, config, timeout, interactive=False, anonymous=True)
+    try:
+        host.list_refs(FETCH).close()
+    except RemoteError as error:
+        if error.offline:
+            raise
+        return False
+    finally:
+        host.close()
+    return True

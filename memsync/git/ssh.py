@@ -1,0 +1,200 @@
+"""A git service reached through the user's own ssh, over a connection that is kept for the next sync."""
+
+import os
+import shlex
+import stat
+import sys
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import sha256
+from typing import IO, cast
+
+from memsync.git import programs
+from memsync.git.deadline import TYPING_TIME, Deadline
+from memsync.git.failures import RemoteError, explain, failure
+from memsync.git.gitconfig import GitConfig
+from memsync.git.urls import public_url
+from memsync.git.wire import CHUNK, FLUSH, Channel
+
+SCHEMES = ("ssh", "git+ssh", "ssh+git")
+LINGER = 300
+MAX_SOCKET_PATH = 86  # macOS allows 103 bytes, and ssh adds 17 while it sets the socket up.
+MAX_ERRORS = 8192
+
+
+def parse(url: str) -> tuple[str, str, str]:
+    """`user@host`, port and path."""
+    scheme, slashes, rest = public_url(url).partition("://")
+    if slashes:
+        from urllib.parse import unquote
+
+        address, slash, path = unquote(rest).partition("/")
+        path = path if path.startswith("~") else slash + path
+    else:
+        colon = scheme.find(":", scheme.find("]:") if "[" in scheme.partition(":")[0] else 0)
+        address, path = scheme[:colon], scheme[colon + 1 :]
+    host, port = address, ""
+    if address.count(":") == 1 or "]:" in address:  # Any other colons belong to an IPv6 address.
+        host, _, port = address.rpartition(":")
+    host, port = host.replace("[", "").replace("]", ""), port.rstrip("]")
+    name = host.rpartition("@")[2]
+    if slashes and scheme.lower() not in SCHEMES:
+        raise failure("malformed", url, "unsupported protocol")
+    if not slashes and path.startswith(":"):
+        raise failure("malformed", url, "remote helpers are not supported")
+    if scheme.lower().startswith(("http:", "https:")):
+        raise failure("malformed", url, "a slash is missing")
+    if not name or not path or " " in host or any(part.startswith("-") for part in (host, name, path)):
+        raise failure("malformed", url)
+    if port and not (port.isdecimal() and 0 < int(port) < 65536):
+        raise failure("malformed", url, "bad port")
+    return host, port, path
+
+
+def _program(config: GitConfig) -> tuple[list[str], str]:
+    """The user's ssh command, and which kind of ssh it is; "" if its name does not tell."""
+    line = config.setting("GIT_SSH_COMMAND", "core.sshcommand")
+    try:
+        words = shlex.split(line) or [os.environ.get("GIT_SSH") or "ssh"]
+    except ValueError:
+        raise RemoteError("GIT_SSH_COMMAND or core.sshCommand has an unclosed quote. Correct it.") from None
+    command = ["/bin/sh", "-c", f'{line} "$@"', "ssh"] if line.strip() and os.name == "posix" else words
+    variant = config.setting("GIT_SSH_VARIANT", "ssh.variant")
+    if variant in ("", "auto"):
+        variant = os.path.basename(words[0]).lower().removesuffix(".exe")
+    return command, variant if variant in ("ssh", "plink", "putty", "tortoiseplink", "simple") else ""
+
+
+def _socket_path(*identity: str) -> str | None:
+    """A short path in a folder that only this user can enter."""
+    if sys.platform == "win32" or os.environ.get("MEMSYNC_SSH_REUSE") == "0":
+        return None
+    name = sha256(os.fsencode("\0".join(identity))).hexdigest()[:16]
+    for base in (os.environ.get("XDG_RUNTIME_DIR", ""), os.environ.get("TMPDIR", ""), "/tmp"):
+        folder = os.path.join(base, f"memsync-{os.getuid()}")
+        path = os.path.join(folder, name)
+        plain = path.isascii() and "%" not in path and shlex.quote(path) == path
+        if os.path.isabs(path) and plain and len(path) <= MAX_SOCKET_PATH:
+            with suppress(OSError):
+                os.makedirs(folder, 0o700, exist_ok=True)
+                found = os.lstat(folder)
+                if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077:
+                    return path
+    return None
+
+
+def _options(**options: object) -> list[str]:
+    return [word for name, value in options.items() for word in ("-o", f"{name}={value}")]
+
+
+class SshChannel(Channel):
+    """ssh starts at once, and connects while the caller does other work."""
+
+    def __init__(
+        self, url: str, service: str, config: GitConfig, cache_dir: str, timeout: float, interactive: bool
+    ) -> None:
+        self.url = url
+        self._socket: str | None = None
+        self._answered = False
+        self._errors = b""
+        host, port, path = parse(url)
+        quoted = path.replace("'", "'\\''").replace(
+            "!", "'\\!'"
+        )  # As git quotes it; git-shell accepts no other.
+        try:
+            command = self._command(host, port, config, cache_dir, timeout, interactive)
+            self._process = programs.start([*command, host, f"{service} '{quoted}'"], interactive)
+        except TimeoutError:
+            raise failure("offline", url, "ssh did not start in time") from None
+        except OSError as error:
+            raise RemoteError(
+                f"Cannot run ssh ({error.strerror}). Install it, or use an https remote."
+            ) from None
+        self._in, self._out = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+        self._deadline = Deadline(timeout)
+        self._deadline.restart(TYPING_TIME if interactive else 0)
+
+    def _command(
+        self, host: str, port: str, config: GitConfig, cache_dir: str, timeout: float, interactive: bool
+    ) -> list[str]:
+        command, variant = _program(config)
+        if variant in ("ssh", ""):
+            openssh = [*command, *(["-p", port] if port else [])]
+            socket = _socket_path(cache_dir, host, *openssh)
+            if not (socket and os.path.exists(socket)) and (socket or not variant):
+                settings = (programs.output([*openssh, "-G", host], timeout) or "").splitlines()
+                variant = "ssh" if any(line.startswith("hostname ") for line in settings) else variant
+                own = any(line.startswith("controlpath ") for line in settings)
+                socket = socket if "controlmaster false" in settings and not own else None
+            if socket or variant:
+                self._socket = socket
+                openssh += _options(
+                    ConnectTimeout=int(timeout) + 1,
+                    ServerAliveInterval=5,
+                    ServerAliveCountMax=3,
+                    RequestTTY="no",
+                )
+                openssh += [] if interactive else _options(BatchMode="yes")
+                reuse = _options(ControlMaster="auto", ControlPath=socket, ControlPersist=LINGER)
+                return openssh + reuse if socket else openssh
+        if variant in ("simple", ""):
+            if port:
+                raise failure("other", self.url, "the ssh command takes no port; set ssh.variant")
+            return command
+        return [*command, *([] if interactive else ["-batch"]), *(["-P", port] if port else [])]
+
+    def _listen(self) -> None:
+        with cast(IO[bytes], self._process.stderr) as errors:
+            while data := errors.read(MAX_ERRORS):
+                self._errors = (self._errors + data)[-MAX_ERRORS:]
+        self._process.wait()
+
+    def _timed_out(self) -> RemoteError:
+        # After sleep or a change of network, the kept connection may be the dead one.
+        if self._socket:
+            with suppress(OSError):
+                os.remove(self._socket)
+        return failure("offline", self.url, "timed out")
+
+    def read(self) -> bytes:
+        try:
+            data = self._deadline.wait(lambda: self._deadline.received(self._out.read(CHUNK)))
+        except TimeoutError:
+            raise self._timed_out() from None
+        if data:
+            self._answered = True
+            return data
+        self._listener.join(1)  # The reason comes last. A ProxyCommand may keep the pipe open for good.
+        said = self._errors.decode(errors="replace").strip()
+        dropped = not said or (self._answered and "fatal:" not in said)
+        raise explain(self.url, said or "the connection was dropped", "offline" if dropped else "other")
+
+    def send(self, chunks: Iterable[bytes], size: int) -> None:
+        def write() -> None:
+            for chunk in chunks:
+                rest = memoryview(self._deadline.sent(chunk))
+                while rest:
+                    rest = rest[self._in.write(rest) :]
+
+        self._deadline.restart()
+        try:
+            self._deadline.wait(write)
+        except TimeoutError:
+            raise self._timed_out() from None
+        except OSError:
+            pass  # The other side stopped listening. Reading tells why.
+
+    def close(self, finished: bool) -> None:
+        if self._in.closed:
+            return
+        if finished:
+            # ssh ends by itself, a round trip later. Killing it could take a shared connection along.
+            with suppress(OSError):
+                self._in.write(FLUSH)
+        else:
+            programs.kill(self._process)
+        self._in.close()
+        self._out.close()

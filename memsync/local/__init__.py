@@ -1,1 +1,0 @@
-"""This device: config, state, projects, safe writes and backups."""

@@ -1,0 +1,160 @@
+"""What every place can do, whatever it keeps its slots in."""
+
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from memsync.agents.table import Row
+from memsync.model.content import Content
+from memsync.model.keys import unit_of
+from memsync.store.slots import Slot, Values
+from memsync.system.stamps import stamp, stamp_of
+
+if TYPE_CHECKING:
+    from memsync.places.projects import Checkout
+    from memsync.places.work_tree import WorkTree
+    from memsync.sync.run import Run
+
+STYLE = "_style"  # line ends and BOM: a new copy starts with them, and from then on keeps its own
+
+
+class Raw(NamedTuple):
+    """A slot as it is on disk, secrets and all."""
+
+    data: bytes
+    executable: bool | None = None
+    stamp: str = ""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()[:32] + ("x" if self.executable else "")
+
+
+class Reading(NamedTuple):
+    content: Content  # masked
+    values: Values
+
+
+class Rendering(NamedTuple):
+    raw: Raw
+    values: Values
+    seen: dict[str, Any]  # the fields that reading it back gives
+    notes: list[str]  # what was left out
+
+
+class Place(ABC):
+    """One collection. Several agents, and several links, may lead to it."""
+
+    joins = False  # two files of one name are one thing, so a first sight keeps both sides unasked
+
+    def __init__(self, run: "Run", row: Row, path: str, real: str, provider: str) -> None:
+        self.run = run
+        self.row = row
+        self.kind = row.kind
+        self.path = path  # as the agent names it
+        self.real = real
+        self.id = "\n".join((f"{row.kind}:{real}", *row.pointer))
+        self.provider = provider  # the first agent whose place this is
+        self.agents: dict[str, int] = {}  # enabled agents that have it, and its rank among their rows
+        self.rows: dict[str, Row] = {}  # and that row
+        self.readers: set[str] = set()  # those that a copy here reaches
+        self.create = False
+        self.in_use = False  # a place that we would not start, but that is there
+        self.alone = False  # no other place reaches the program that may read it, so it gets every item
+        self.active = True  # not filtered out
+        self.group = ""  # the places of a group share out their items between agents
+        self.own = ""  # the scope of items that are not mirrored
+        self.shared = ""  # and of those that are
+        self.checkout: Checkout | None = None
+        self.tree: WorkTree | None = None  # if it is inside one
+        self.claim: tuple[str, bytes] | None = None
+        # What this pass found.
+        self.entries: dict[str, str] = {}  # each name, with its stamp
+        self.unknown = False  # nothing can be said about any of it
+        self.blocked: set[str] = set()  # names and folders that are unknown or held
+        self.fresh = False  # a first scan
+        self.stale: dict[str, Slot] = {}  # slots to write whatever their base
+        self.refill: set[str] = set()  # units to put back here
+        self.failed = False  # it, or something in it, could not be read
+        self.stirred = False  # this very run has changed its files, so it cannot rest
+        self.unfinished = False  # the next run must try again, even if nothing has changed
+
+    @property
+    def watch_group(self) -> str:
+        """The places whose slots bear on one another."""
+        return self.tree.root if self.tree else f"{self.kind.replace('import', 'instructions')} {self.group}"
+
+    def watch(self, path: str, status: os.stat_result | None = None) -> str:
+        """Note a path that is about to be read, and give its stamp."""
+        return self.run.watch.note(path, stamp(status) if status else stamp_of(path), self.watch_group)
+
+    @property
+    def slots(self) -> dict[str, Slot]:
+        return self.run.slots.of(self.id)
+
+    def unit(self, name: str) -> str:
+        return unit_of(self.kind, name)
+
+    def is_blocked(self, name: str) -> bool:
+        while name and self.blocked:
+            if name in self.blocked:
+                return True
+            name = name.rpartition("/")[0]
+        return False
+
+    def show(self, name: str = "") -> str:
+        return self.run.paths.show(self.file(name) if name else self.path)
+
+    def keeps_local(self, before: Any, now: Any) -> bool:
+        """Whether a field's change says something about this slot only, and nothing about the item."""
+        return False
+
+    @property
+    def is_generated(self) -> bool:
+        """Its agent rewrites it wholesale, and it is only ever read, so no loss in it needs holding."""
+        return self.row.read_only and not self.shared
+
+    def may_shrink(self, name: str, raw: Raw) -> bool:
+        """Whether it is meant that this file has become so short."""
+        return self.is_generated
+
+    def steps(self, base: Content, content: Content) -> list[Content]:
+        """The versions to record for one edit, where a single diff would pair unrelated lines."""
+        return [content]
+
+    def writing(self) -> AbstractContextManager[None]:
+        """Held from the last look at a file until it is replaced."""
+        return nullcontext()
+
+    def as_read(self, name: str, content: Content) -> dict[str, Any]:
+        """The fields that a new slot with this content would give back. Raises UnwritableError."""
+        return content.fields
+
+    @abstractmethod
+    def identity(self) -> str:
+        """Changes when the place is made anew, and only grows otherwise. "" if it is gone."""
+
+    @abstractmethod
+    def scan(self) -> None:
+        """Fill `entries`. Raises UnreadableError or OSError if the whole place is unknown."""
+
+    @abstractmethod
+    def accepts(self, name: str) -> bool:
+        """Whether `scan` would find a slot of this name."""
+
+    @abstractmethod
+    def file(self, name: str) -> str:
+        """The file that holds a slot."""
+
+    @abstractmethod
+    def read(self, name: str) -> Raw: ...
+
+    @abstractmethod
+    def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
+        """Normalise and mask. `values` and `before` are what the slot last held."""
+
+    @abstractmethod
+    def render(self, name: str, content: Content, values: Values, old: Raw | None, was: Content) -> Rendering:
+        """The slot holding `content` in place of `old`, which read as `was`. Raises UnwritableError."""

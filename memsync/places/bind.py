@@ -1,0 +1,118 @@
+"""Which item a slot stands for."""
+
+import os
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from memsync.model.keys import MAIN, Key, Scope
+from memsync.places.base import Place
+from memsync.places.find import project_scope
+from memsync.places.work_tree import WorkTree
+from memsync.store.choices import TABLES
+from memsync.sync.run import OURSELVES
+from memsync.system.config import Config
+
+
+class Binding(NamedTuple):
+    """A main instruction file may stand for either key. Every other slot has just one."""
+
+    shared: Key | None = None  # mirrored between agents
+    own: Key | None = None
+
+    @property
+    def key(self) -> Key | None:
+        return self.shared or self.own
+
+
+def settings_of(place: Place) -> Config | None:
+    return place.tree.config if place.tree else None
+
+
+def bind(place: Place, name: str) -> Binding:
+    """No key at all for what is excluded, is kept to others, or is git's to carry."""
+    if place.kind in TABLES:
+        return Binding(Key(place.shared, place.kind, name))
+    choices, checkout = place.run.choices, settings_of(place)
+    item = (
+        choices.mapped(place.kind, name, place.file(name), checkout)
+        if choices.table("mapping", checkout)
+        else name
+    )
+    if is_excluded(place, name) or not is_wanted(place, item):
+        return Binding()
+    mirrored = choices.is_mirrored(place.kind, place.agents, checkout)
+    shared, own = (
+        _in_tree(place, place.tree, name, item, mirrored) if place.tree else (place.shared, place.own)
+    )
+    if shared and mirrored:
+        apart = Key(own, place.kind, item) if (place.kind, item) == ("instructions", MAIN) else None
+        return Binding(Key(shared, place.kind, item), apart)
+    return Binding(None, Key(own, place.kind, name)) if own else Binding()
+
+
+def scopes_of(place: Place) -> list[str]:
+    """Every scope from which a place can get items, the mirrored ones first."""
+    if not place.tree:
+        return [scope for scope in (place.shared, place.own) if scope]
+    tiers = ("project", "project-local") if place.kind == "rule" else (place.row.tier,)
+    pairs = [_tree_scopes(place, place.tree, tier, local) for tier in tiers for local in (True, False)]
+    return [shared for shared, _ in pairs] + [own for _, own in pairs]
+
+
+def _tree_scopes(place: Place, tree: WorkTree, tier: str, of_checkout: bool) -> tuple[str, str]:
+    spot = tree.relative(place.path)
+    if of_checkout:
+        tier = tier.replace("project", "checkout")
+        root = place.run.paths.show(tree.root)
+        return str(Scope(tier, root)), str(Scope(tier, root, spot))
+    assert place.checkout
+    return project_scope(place.checkout, tier), project_scope(place.checkout, tier, spot)
+
+
+def _in_tree(place: Place, tree: WorkTree, name: str, item: str, mirrored: bool) -> tuple[str, str]:
+    if tree.escapes(place.file(name)):
+        return "", ""
+    personal = tree.is_personal(place, name)
+    tier = "project-local" if personal else "project"
+    listed = tree.config.get("providers", place.agents) if tree.config else ()
+    initialised = mirrored and any(agent in listed for agent in place.agents)
+    if initialised and (place.kind, personal, place.unit(item)) in tree.own_units:
+        return _tree_scopes(place, tree, tier, True)
+    if tree.in_git(place, name):
+        return "", ""
+    shared, own = _tree_scopes(place, tree, tier, False)
+    # Once `init` has joined an ignored item on one device, it is joined on all.
+    joined = (initialised or not tree.config) and Key(shared, place.kind, item) in place.run.store.items
+    return shared if initialised or joined else "", own
+
+
+def is_wanted(place: Place, item: str) -> bool:
+    choices, checkout = place.run.choices, settings_of(place)
+    if not choices.table("keep", checkout):
+        return True
+    return bool(choices.agents_for(place.kind, place.unit(item), place.agents, checkout))
+
+
+def is_excluded(place: Place, name: str) -> bool:
+    if place.kind == "skill" and place.unit(name) == OURSELVES:
+        return True  # each device installs the one that fits its own release
+    for config in (place.run.config, settings_of(place)):
+        if config is None:
+            continue
+        if place.kind == "skill" and (skills := config.table.get("skills")):
+            skill = place.unit(name)
+            included = any(fnmatchcase(skill, pattern) for pattern in skills.get("include") or ["*"])
+            if not included or any(fnmatchcase(skill, pattern) for pattern in skills.get("exclude", ())):
+                return True
+        if any(_path_matches(place.file(name), pattern) for pattern in config.table.get("exclude", ())):
+            return True
+    return False
+
+
+def _path_matches(path: str, pattern: str) -> bool:
+    """A pattern matches a file or a folder above it; one that is not absolute matches at any depth."""
+    path = path.replace(os.sep, "/")
+    pattern = os.path.expanduser(pattern).replace(os.sep, "/").removeprefix("./").rstrip("/")
+    start = "" if os.path.isabs(pattern) else "*/"
+    forms = {pattern, pattern.replace("**/", "")}
+    return any(fnmatchcase(path, start + form + end) for form in forms for end in ("", "/*"))

@@ -1,0 +1,180 @@
+"""Places whose slots are entries of a config file: MCP servers, and the choices in our own config."""
+
+import os
+from abc import abstractmethod
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import orjson
+
+from memsync.agents.lookup import MAX_CONFIG_BYTES
+from memsync.errors import UnreadableError, UnwritableError
+from memsync.formats import documents
+from memsync.model.content import Content
+from memsync.places.base import Place, Raw, Reading, Rendering
+from memsync.places.bodies import lacks
+from memsync.places.files import read_file, status_of
+from memsync.store.slots import Values
+from memsync.system.config import check_entry
+from memsync.system.stamps import identity
+
+Changes = dict[tuple[str, ...], Any]
+
+
+class Document:
+    """A config file, read once for all the places in it. Planned changes collect here."""
+
+    def __init__(self, path: str, syntax: str) -> None:
+        self.path = path
+        self.syntax = syntax
+        self.changes: Changes = {}
+        self.private = False
+
+    @cached_property
+    def data(self) -> bytes | None:
+        if not os.path.lexists(self.path):
+            return None
+        status_of(self.path)
+        return read_file(self.path, MAX_CONFIG_BYTES)[0]
+
+    @cached_property
+    def _parsed(self) -> dict[str, Any] | UnreadableError:
+        try:
+            return {} if self.data is None else documents.parse(self.data, self.syntax)
+        except UnreadableError as error:
+            return error
+
+    @property
+    def table(self) -> dict[str, Any]:
+        if isinstance(self._parsed, UnreadableError):
+            raise self._parsed
+        return self._parsed
+
+    def plan(self, changes: Changes) -> None:
+        self.changes |= changes
+        documents.apply(self.table, changes)
+
+
+def value_at(table: Any, path: tuple[str, ...]) -> Any:
+    for part in path:
+        table = table.get(part) if isinstance(table, dict) else None
+    return table
+
+
+class EntriesPlace(Place):
+    document: Document
+
+    def identity(self) -> str:
+        table = self.document.table
+        if self.document.data is None or value_at(table, self.row.pointer[:-1]) is None:
+            return ""
+        return f"{identity(os.path.dirname(self.path))} {table.get(self.row.birth, '')}"
+
+    def scan(self) -> None:
+        self.run.watch.add(self.path, group=self.watch_group)
+        entries = value_at(self.document.table, self.row.pointer)
+        if entries is not None and not isinstance(entries, dict):
+            raise UnreadableError(f"`{self.row.pointer[-1]}` is not a table")
+        self.entries = {name: "" for name in entries or () if self.accepts(name)}
+
+    def accepts(self, name: str) -> bool:
+        return bool(name) and name.isprintable()
+
+    def file(self, name: str) -> str:
+        return self.path
+
+    def show(self, name: str = "") -> str:
+        return f"{name} in {super().show()}" if name else super().show()
+
+    def read(self, name: str) -> Raw:
+        return Raw(orjson.dumps(self.fields(name), option=orjson.OPT_SORT_KEYS))
+
+    @abstractmethod
+    def fields(self, name: str) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def set(self, name: str, fields: dict[str, Any] | None) -> list[str]:
+        """Plan to give an entry these fields, or to remove it. Returns what cannot be expressed."""
+
+
+class ServersPlace(EntriesPlace):
+    @cached_property
+    def _site(self) -> Any:
+        from memsync.formats.servers import Site
+
+        project = self.tree.root if self.tree else self.checkout and self.checkout.root
+        return Site(self.run.paths.home, project or None, os.name == "nt")
+
+    def fields(self, name: str) -> dict[str, Any]:
+        from memsync.formats.servers import read_server
+
+        return read_server(self.row.dialect, name, self.document.table, self.row.pointer, self._site)
+
+    def set(self, name: str, fields: dict[str, Any] | None) -> list[str]:
+        from memsync.formats.servers import write_server
+
+        row = self.row
+        changes, notes = write_server(row.dialect, name, fields, self.document.table, row.pointer, self._site)
+        self.document.plan(dict(changes))
+        return notes
+
+    def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
+        from memsync.redact.servers import mask_server
+
+        fields, values = mask_server(name, orjson.loads(raw.data), self.run.finder, values, before.fields)
+        return Reading(Content(fields), values)
+
+    def render(self, name: str, content: Content, values: Values, old: Raw | None, was: Content) -> Rendering:
+        from memsync.redact.servers import unmask_server
+
+        fields, lacking = unmask_server(content.fields, values)
+        try:
+            notes = self.set(name, fields)
+        except UnwritableError as error:
+            self.unfinished |= os.path.isabs(str(fields.get("command")))  # it may be installed by then
+            raise UnwritableError("; ".join([str(error), *map(lacks, lacking)])) from None
+        raw = self.read(name)
+        reading = self.decode(name, raw, values, content)
+        self.document.private |= bool(reading.values)
+        return Rendering(raw, reading.values, reading.content.fields, [*notes, *map(lacks, lacking)])
+
+    def as_read(self, name: str, content: Content) -> dict[str, Any]:
+        empty = copy(self)
+        empty.document = Document("", self.row.syntax)
+        return empty.render(name, content, {}, None, content).seen
+
+    def keeps_local(self, before: Any, now: Any) -> bool:
+        from memsync.formats.servers import only_resolved
+
+        if before is None or now is None or "${" not in str(before):
+            return False
+        # A key typed over a reference belongs to this slot, like every other value.
+        if "{{secret:" in str(now) and only_resolved(before, now, {}):
+            return True
+        return self.row.dialect == "gemini" and only_resolved(before, now, os.environ)
+
+
+class ChoicesPlace(EntriesPlace):
+    def fields(self, name: str) -> dict[str, Any]:
+        return {"value": self.document.table[self.kind][name]}
+
+    def set(self, name: str, fields: dict[str, Any] | None) -> list[str]:
+        if fields is not None:
+            try:
+                check_entry(self.kind, name, fields.get("value"))
+            except UnreadableError as error:
+                raise UnwritableError(str(error)) from None
+        self.document.plan({(self.kind, name): fields and fields["value"]})
+        return []
+
+    def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
+        from memsync.redact.kept import kept_spans
+
+        if kept_spans(raw.data.decode()):
+            raise UnreadableError("it is shared whole, so it cannot hold a private span")
+        return Reading(Content(orjson.loads(raw.data)), {})
+
+    def render(self, name: str, content: Content, values: Values, old: Raw | None, was: Content) -> Rendering:
+        self.set(name, content.fields)
+        return Rendering(self.read(name), {}, self.fields(name), [])

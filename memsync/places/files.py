@@ -1,0 +1,180 @@
+"""Places whose slots are whole files: one file, or a folder of them."""
+
+import os
+import stat
+from collections.abc import Iterator
+from typing import Any
+
+from memsync.errors import UnreadableError, UnwritableError, cause
+from memsync.model.content import Content
+from memsync.model.keys import stays_inside, windows_forbids
+from memsync.places import bodies
+from memsync.places.base import Place, Raw, Reading, Rendering
+from memsync.store.slots import Values
+from memsync.system.stamps import identity, stamp
+
+MAX_FILE_BYTES = 16 << 20
+MAX_MARKDOWN_BYTES = 2 << 20
+MAX_DEPTH = 16
+_READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+
+class NameTakenError(UnwritableError):
+    pass
+
+
+def read_file(path: str, limit: int) -> tuple[bytes, os.stat_result, str]:
+    with open(os.open(path, _READ_FLAGS), "rb") as file:
+        status = os.fstat(file.fileno())
+        taken = stamp(status)
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableError("not a regular file")
+        if status.st_size > limit:
+            raise UnreadableError(f"larger than the limit of {limit >> 20} MiB")
+        return file.read(), status, taken
+
+
+class WholeFiles(Place):
+    def is_markdown(self, name: str) -> bool:
+        return self.kind in ("instructions", "import", "rule") or name.lower().endswith((".md", ".markdown"))
+
+    def read(self, name: str) -> Raw:
+        limit = MAX_MARKDOWN_BYTES if self.is_markdown(name) else MAX_FILE_BYTES
+        data, status, taken = read_file(self.file(name), limit)
+        has_modes = self.kind == "skill" and os.name != "nt"
+        return Raw(data, bool(status.st_mode & stat.S_IXUSR) if has_modes else None, taken)
+
+    def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
+        if self.is_markdown(name):
+            reading = bodies.read_markdown(self, raw.data, values, before)
+        else:
+            # In a script, a tag is more likely code that handles it.
+            prose = self.kind != "skill" or name.lower().endswith((".txt", ".mdx", ".rst"))
+            reading = bodies.read_value(self, raw.data, values, before, prose=prose)
+        if raw.executable:
+            reading.content.fields["executable"] = True
+        return reading
+
+    def render(self, name: str, content: Content, values: Values, old: Raw | None, was: Content) -> Rendering:
+        if old is None:
+            self._check_new(name)
+        write = bodies.write_markdown if self.is_markdown(name) else bodies.write_value
+        rendering = write(self, content, values, old and old.data, was)
+        if self.kind != "skill" or os.name == "nt":
+            rendering.seen.pop("executable", None)
+            return rendering
+        wanted = bool(content.fields.get("executable"))
+        return rendering._replace(raw=Raw(rendering.raw.data, wanted))
+
+    def as_read(self, name: str, content: Content) -> dict[str, Any]:
+        return bodies.fields_as_read(self, content)
+
+    def _check_new(self, name: str) -> None:
+        if os.name == "nt" and windows_forbids(name):
+            raise UnwritableError("Windows forbids that name")
+        if os.path.lexists(self.file(name)):
+            raise NameTakenError("something else has that name here, perhaps in another letter case")
+
+
+class FilePlace(WholeFiles):
+    def identity(self) -> str:
+        return identity(os.path.dirname(self.path))
+
+    def scan(self) -> None:
+        taken = self.watch(self.path)
+        if os.path.lexists(self.path):
+            status_of(self.path)
+            self.entries[self.row.name] = taken
+
+    def accepts(self, name: str) -> bool:
+        return name == self.row.name
+
+    def file(self, name: str) -> str:
+        return self.path
+
+
+class FolderPlace(WholeFiles):
+    def identity(self) -> str:
+        return identity(self.real)
+
+    def scan(self) -> None:
+        self.watch(self.path)
+        if not os.path.lexists(self.path):
+            return
+        status_of(self.path)
+        for relative, entry in self.walk(self.path, "", (self.real,)):
+            name = relative.removesuffix(self.row.suffix) if self.kind == "rule" else relative
+            if not relative.endswith(self.row.suffix):
+                continue
+            try:
+                if not self.accepts(name):
+                    raise UnreadableError("its name cannot be carried to other systems")
+                self.entries[name] = self.watch(entry.path, status_of(entry))
+            except (UnreadableError, OSError) as error:
+                self.skip(name, entry.path, error)
+
+    def walk(
+        self, folder: str, prefix: str, above: tuple[str, ...]
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        with os.scandir(folder) as scan:
+            entries = sorted(scan, key=lambda entry: entry.name)
+        for entry in entries:
+            relative = prefix + entry.name
+            try:
+                if self.leaves_out(relative, entry):
+                    continue
+                if entry.is_symlink():
+                    status_of(entry)
+                if not entry.is_dir():
+                    yield relative, entry
+                elif self.row.deep:
+                    real = (
+                        os.path.realpath(entry.path)
+                        if entry.is_symlink()
+                        else os.path.join(above[-1], entry.name)
+                    )
+                    if real in above or len(above) > MAX_DEPTH:
+                        raise UnreadableError(f"it loops, or is nested more than {MAX_DEPTH} deep")
+                    self.watch(entry.path)
+                    yield from self.walk(entry.path, relative + "/", (*above, real))
+            except (UnreadableError, OSError) as error:
+                self.skip(
+                    relative.removesuffix(self.row.suffix) if self.kind == "rule" else relative,
+                    entry.path,
+                    error,
+                )
+
+    def leaves_out(self, relative: str, entry: os.DirEntry[str]) -> bool:
+        return entry.name.startswith(".") or relative in self.row.skip
+
+    def skip(self, name: str, path: str, error: Exception) -> None:
+        self.blocked.add(name)
+        if self.active:
+            self.run.report.note(f"{self.run.paths.show(path)} is skipped: {cause(error)}")
+
+    def accepts(self, name: str) -> bool:
+        parts = name.split("/")
+        return (
+            stays_inside(name)
+            and (name.isascii() or name == name.encode(errors="replace").decode())
+            and (self.kind == "rule" or name.endswith(self.row.suffix))
+            and (self.row.deep or len(parts) == 1)
+            and len(parts) <= MAX_DEPTH + 1
+            and parts[0] not in self.row.skip
+            and not self.is_hidden(parts)
+        )
+
+    def is_hidden(self, parts: list[str]) -> bool:
+        return any(part.startswith(".") for part in parts)
+
+    def file(self, name: str) -> str:
+        return os.path.join(self.path, *(name + self.row.suffix if self.kind == "rule" else name).split("/"))
+
+
+def status_of(path: "str | os.DirEntry[str]") -> os.stat_result:
+    try:
+        return os.stat(path)
+    except FileNotFoundError:
+        if os.path.islink(path):
+            raise UnreadableError("it is a link to nothing") from None
+        raise

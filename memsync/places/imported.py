@@ -1,0 +1,48 @@
+"""The Markdown files that an agent's main instruction file imports from the agent's own folder."""
+
+import os
+
+from memsync.errors import UnreadableError
+from memsync.formats.imports import imports
+from memsync.places.files import MAX_MARKDOWN_BYTES, FolderPlace, read_file, status_of
+from memsync.system.paths import is_within
+
+MAX_IMPORTS = 200
+# An agent runs or obeys what is in these, so it must never arrive there as a mere import.
+_RESERVED = {"agents", "commands", "extensions", "hooks", "output-styles", "plugins", "projects", "tmp"}
+_RESERVED |= {"installed-plugins"}
+
+
+class ImportsPlace(FolderPlace):
+    """`row.skip` names the files and folders that are other places."""
+
+    main = ""
+
+    def scan(self) -> None:
+        queue = [self.main, *map(self.file, self.slots)]
+        for path in queue:
+            name = os.path.relpath(path, self.path).replace(os.sep, "/")
+            taken = self.watch(path)
+            try:
+                if path != self.main:
+                    status_of(path)
+                    self.entries[name] = taken
+                text = read_file(path, MAX_MARKDOWN_BYTES)[0].decode("utf-8-sig", errors="replace")
+            except FileNotFoundError:
+                continue
+            except (UnreadableError, OSError) as error:
+                if path != self.main:
+                    self.skip(name, path, error)
+                continue
+            found = [self.file(each) for each in self.names_imported(text, os.path.dirname(path))]
+            queue += [each for each in found if each not in queue and len(queue) < MAX_IMPORTS]
+
+    def names_imported(self, text: str, folder: str) -> list[str]:
+        paths = [os.path.normpath(os.path.join(folder, os.path.expanduser(each))) for each in imports(text)]
+        names = [os.path.relpath(path, self.path) for path in paths if is_within(path, self.path)]
+        return [name.replace(os.sep, "/") for name in names if self.accepts(name.replace(os.sep, "/"))]
+
+    def accepts(self, name: str) -> bool:
+        parts = name.casefold().split("/")
+        reserved = parts[0] in _RESERVED or any(parts[0] == other.casefold() for other in self.row.skip)
+        return not reserved and parts[-1] != "skill.md" and super().accepts(name)

@@ -1,1 +1,0 @@
-"""What the commands for devices, secrets, keys and purging do."""

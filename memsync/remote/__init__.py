@@ -1,1 +1,0 @@
-"""The git repository: transport, device folders and keys."""

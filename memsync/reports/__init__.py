@@ -1,0 +1,1 @@
+"""What a sync did or would do, and what it asks a person."""

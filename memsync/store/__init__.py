@@ -1,0 +1,1 @@
+"""What this device knows: records, slots, choices, its keys and its backups."""

@@ -1,0 +1,113 @@
+"""Byte-for-byte copies of whatever a sync replaces or removes: one folder a run, named by its time."""
+
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import orjson
+
+from memsync.model.keys import Key
+from memsync.system.writes import flush, read_if_there, replace_file
+
+KEEP_AT_LEAST = 50
+KEEP_AT_MOST = 1000
+KEEP_DAYS = 30
+_INDEX = "index.jsonl"
+_TIME = "%Y-%m-%dT%H-%M-%S"
+
+
+class Saved(NamedTuple):
+    backup: str
+    path: str  # the file that was copied
+    copy: str  # the copy's name in the backup's folder
+    key: str
+    place: str = ""  # with `name`, its slot
+    name: str = ""
+    executable: bool = False
+    entry: str = ""  # for a slot in a config file: that entry alone, so it can be restored without the rest
+    replaced_by: Sequence[str] = ()  # the records that took its place
+
+
+class Backup:
+    """This run's backup. Its folder is made when the first file is saved."""
+
+    def __init__(self, root: str, at: int = 0) -> None:
+        self.id = _name(at or time.time_ns() // 1_000_000)
+        self.folder = os.path.join(root, self.id)
+        self._copies = 0
+
+    @property
+    def is_used(self) -> bool:
+        return self._copies > 0
+
+    def replace(
+        self, path: str, old: bytes | None, new: bytes | None, *, private: bool = False, **slot: str
+    ) -> None:
+        """Back up a file that holds `old`, then replace it. `slot` gives its `key`, `place` and `name`."""
+        if old is not None:
+            self.save(path, old, **slot)
+        replace_file(path, old, new, private=private)
+
+    def save(self, path: str, data: bytes, key: str = "", place: str = "", name: str = "") -> Saved:
+        saved = Saved(self.id, path, self.copy(path, data), key or file_key(path), place, name)
+        flush(self.index([saved]))
+        return saved
+
+    def copy(self, path: str, data: bytes) -> str:
+        """For many files at once. `index` must follow."""
+        os.makedirs(self.folder, mode=0o700, exist_ok=True)
+        self._copies += 1
+        name = f"{self._copies}-{os.path.basename(path)[-40:]}"
+        with open(os.path.join(self.folder, name), "xb", opener=_private) as file:
+            file.write(data)
+        return name
+
+    def index(self, entries: list[Saved]) -> list[str]:
+        """List what was copied. Returns the files to flush before the originals are touched."""
+        if not entries:
+            return []
+        with open(os.path.join(self.folder, _INDEX), "ab", opener=_private) as file:
+            file.writelines(orjson.dumps(entry._asdict()) + b"\n" for entry in entries)
+        return [os.path.join(self.folder, name) for name in {_INDEX, *(entry.copy for entry in entries)}]
+
+
+def file_key(path: str) -> str:
+    """What a file that is no item is listed under."""
+    return str(Key("device", "file", os.path.basename(path)))
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _name(at: int) -> str:
+    return f"{time.strftime(_TIME, time.gmtime(at // 1000))}.{at % 1000:03}Z"
+
+
+def backup_ids(root: str) -> list[str]:
+    """Oldest first."""
+    return sorted(name for name in os.listdir(root) if name.endswith("Z")) if os.path.isdir(root) else []
+
+
+def saved_in(root: str, backup: str) -> list[Saved]:
+    # What follows the last line end was cut short by a crash, before its file was touched.
+    lines = (read_if_there(os.path.join(root, backup, _INDEX)) or b"").split(b"\n")[:-1]
+    return [Saved(**orjson.loads(line)) for line in lines]
+
+
+def copy_path(root: str, saved: Saved) -> str:
+    return os.path.join(root, saved.backup, saved.copy)
+
+
+def prune(root: str, keep: int | None = None) -> int:
+    """Keep the newest `keep` backups or, by default, those of the last days. Returns how many went."""
+    ids = backup_ids(root)
+    if keep is None:
+        limit = _name(int(time.time() - KEEP_DAYS * 86400) * 1000)
+        keep = min(max(sum(name >= limit for name in ids), KEEP_AT_LEAST), KEEP_AT_MOST)
+    old = ids[: max(len(ids) - keep, 0)]
+    for name in old:
+        shutil.rmtree(os.path.join(root, name))
+    return len(old)

@@ -1,0 +1,96 @@
+"""Choices about items. They are records, so each is made once for all devices."""
+
+import os
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+from typing import Any
+
+from memsync.errors import UnreadableError
+from memsync.model.keys import GLOBAL, Key
+from memsync.store.records import Store
+from memsync.system.config import Config, check_entry
+
+CHOICE = "choice"
+KEPT = "kept"
+# Tables of the user's config whose entries are items. Each is a kind of its own.
+TABLES = ("keep", "mapping", "mirror", "profile")
+MIRRORED = {"instructions": "instructions", "import": "instructions", "rule": "rules", "note": "notes"}
+MIRRORED |= {"skill": "skills", "server": "mcp"}
+
+
+def apart_key(shared_scope: str, own_scope: str) -> Key:
+    return Key(shared_scope, CHOICE, f"apart/{own_scope}")
+
+
+def alias_key(project: str, *, kept: bool) -> Key:
+    return Key(KEPT if kept else GLOBAL, CHOICE, f"alias/{project}")
+
+
+class Choices:
+    def __init__(self, store: Store, config: Config) -> None:
+        self._store = store
+        self._device = config.get("name", "")
+        self._tables: dict[str, dict[str, Any]] = {}
+
+    def load_tables(self) -> None:
+        for table in TABLES:
+            self._tables[table] = {}
+            for name in self._store.shelf(GLOBAL, table):
+                value = self._store.fields(Key(GLOBAL, table, name)).get("value")
+                try:
+                    check_entry(table, name, value)
+                except UnreadableError:
+                    continue  # deleted, or from a newer release
+                self._tables[table][name] = value
+
+    def table(self, name: str, checkout: Config | None) -> dict[str, Any]:
+        """A checkout's entries hold inside it, and the user's own come first."""
+        mine = self._tables[name]
+        return {**checkout.get(name, {}), **mine} if checkout else mine
+
+    def named(self, prefix: str, scope: str = GLOBAL) -> dict[str, Any]:
+        names = [name for name in self._store.shelf(scope, CHOICE) if name.startswith(prefix + "/")]
+        values = {name: self._store.fields(Key(scope, CHOICE, name)).get("value") for name in names}
+        return {name[len(prefix) + 1 :]: value for name, value in values.items() if value is not None}
+
+    def project(self, project: str) -> str:
+        """The id under which a project's items are kept."""
+        chain: list[str] = []
+        while project not in chain:
+            chain.append(project)
+            for kept in (True, False):
+                project = str(self._store.fields(alias_key(chain[-1], kept=kept)).get("value", project))
+        return min(chain[chain.index(project) :])  # two devices may have aliased each id to the other
+
+    def is_mirrored(self, kind: str, agents: Collection[str], checkout: Config | None) -> bool:
+        switches = self.table("mirror", checkout)
+        return switches.get(MIRRORED.get(kind, ""), True) and any(switches.get(a, True) for a in agents)
+
+    def agents_for(self, kind: str, unit: str, agents: Collection[str], checkout: Config | None) -> set[str]:
+        """Which of these agents get an item on this device."""
+        wanted = set(agents)
+        for pattern, rule in self.table("keep", checkout).items():
+            if fnmatchcase(f"{kind}/{unit}", _item(pattern)):
+                wanted &= set(rule.get("agents", wanted))
+                if self._device not in rule.get("devices", [self._device]):
+                    return set()
+        return wanted
+
+    def mapped(self, kind: str, name: str, path: str, checkout: Config | None) -> str:
+        """The item that a file stands for. A source is another item's name, or the end of a path."""
+        for target, sources in self.table("mapping", checkout).items():
+            target_kind, _, target_name = _item(target).partition("/")
+            if target_kind == kind and kind != "skill" and target_name:
+                for source in sources:
+                    ending = "/" + source.rpartition(":")[2].removeprefix("~/").removeprefix("./")
+                    if _item(source) == f"{kind}/{name}" or path.replace(os.sep, "/").endswith(ending):
+                        return target_name
+        return name
+
+
+def _item(text: str) -> str:
+    """`rule/x`, also from the spelling `rule:x`."""
+    kind, colon, name = text.partition(":")
+    if not colon or "/" in kind:
+        return text
+    return f"{ {'mcp': 'server', 'agents-md': 'instructions'}.get(kind, kind) }/{name}"

@@ -1,0 +1,43 @@
+"""The notices that this device has seen, and which folder carries each."""
+
+from collections.abc import Iterable
+
+import orjson
+
+from memsync.store.state import State
+from memsync.trust.notices import Notice
+
+
+class Notices:
+    def __init__(self, state: State) -> None:
+        self._db = state.db
+
+    def add(self, notice: Notice, holder: str | None = None, segment: str = "") -> None:
+        self._db.execute(
+            "INSERT OR IGNORE INTO notices VALUES (?, ?, ?, ?, ?, 0, ?)",
+            (notice.id, notice.by, notice.type, holder, segment, notice.line),
+        )
+
+    def _where(self, condition: str, *values: str) -> list[Notice]:
+        query = f"SELECT id, signer, line FROM notices WHERE {condition} ORDER BY rowid"
+        rows = self._db.execute(query, values)
+        return [Notice(each, signer, orjson.loads(line), line) for each, signer, line in rows]
+
+    def all(self) -> list[Notice]:
+        return self._where("1")
+
+    def accepted(self, kind: str = "") -> list[Notice]:
+        return self._where("accepted AND ?1 IN ('', type)", kind)
+
+    def unpublished(self) -> list[Notice]:
+        return self._where("holder IS NULL AND accepted")
+
+    def accept(self, notice: Notice) -> None:
+        self._db.execute("UPDATE notices SET accepted = 1 WHERE id = ?", (notice.id,))
+
+    def drop(self, notice: Notice) -> None:
+        self._db.execute("DELETE FROM notices WHERE id = ?", (notice.id,))
+
+    def mark_published(self, ids: Iterable[str], holder: str, segment: str) -> None:
+        query = "UPDATE notices SET holder = ?, segment = ? WHERE id = ? AND holder IS NULL"
+        self._db.executemany(query, ((holder, segment, each) for each in ids))

@@ -1,0 +1,199 @@
+"""Every record that this device knows, and what each item is now."""
+
+import contextlib
+import hashlib
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import orjson
+
+from memsync.errors import UnwritableError
+from memsync.model.history import History
+from memsync.model.keys import Key
+from memsync.model.records import Record
+from memsync.store import histories
+from memsync.store.held import Held
+from memsync.store.histories import from_line as from_line
+from memsync.store.items import Item, Items
+from memsync.store.notices import Notices
+from memsync.store.state import State
+
+_CACHED_HISTORIES = 256
+
+
+def to_line(record: Record) -> bytes:
+    return orjson.dumps(record.to_json(), option=orjson.OPT_SORT_KEYS)
+
+
+@contextlib.contextmanager
+def _stored() -> Iterator[None]:
+    """SQLite has no checksums, so a row that no longer parses is damage that only we can notice."""
+    try:
+        yield
+    except ValueError:
+        error = sqlite3.DatabaseError("a stored record is damaged")
+        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+        raise error from None
+
+
+class Store:
+    def __init__(self, state: State) -> None:
+        self._db = state.db
+        self._histories: dict[Key, History] = {}
+        self._firsts: dict[str, tuple[str, bool]] = {}  # first versions received, and whether tombstones
+        self.items = Items(state)
+        self.held = Held(state)
+        self.notices = Notices(state)
+        self.shelf = self.items.shelf
+        self.scopes = self.items.scopes
+        self.touched: set[Key] = set()  # items whose heads moved in this run
+
+    def is_live(self, key: Key) -> bool:
+        item = self.items.get(key)
+        return item is not None and not item.deleted
+
+    def fields(self, key: Key) -> dict[str, Any]:
+        """The fields of an item as it is now; none if it is deleted or unknown."""
+        return self.history(key).view().content.fields if self.is_live(key) else {}
+
+    def history(self, key: Key) -> History:
+        if key not in self._histories:
+            if len(self._histories) >= _CACHED_HISTORIES:
+                del self._histories[next(iter(self._histories))]
+            with _stored():
+                self._histories[key] = histories.load(self._db, str(key))
+        return self._histories[key]
+
+    def add(self, record: Record) -> None:
+        """Keep a record that this device made."""
+        key = Key.parse(record.key)
+        history = self.history(key)
+        self._db.execute(
+            "INSERT OR IGNORE INTO records (id, key, at, holder, line) VALUES (?, ?, ?, ?, ?)",
+            (record.id, record.key, record.at, None if key.travels else "", to_line(record)),
+        )
+        history.add(record)
+        if record.parents or history.heads != (record.id,):
+            self._summarise(key, history)
+        else:
+            self._summarise_first(key, record.id, record.deleted)
+
+    def receive(self, record: Record, line: bytes, holder: str | None, segment: str) -> bool:
+        """Keep a record from a device folder, and say whether it is new. `refresh` must follow."""
+        self._histories.clear()  # one that lacks this record must not make a checkpoint
+        added = self._db.execute(
+            "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?)",
+            (record.id, record.key, record.at, holder, segment, line),
+        )
+        if not record.parents:
+            self._firsts[record.key] = record.id, record.deleted
+        return bool(added.rowcount)
+
+    def has(self, record_id: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM records WHERE id = ?", (record_id,)).fetchone())
+
+    def holder(self, record_id: str) -> str | None:
+        row = self._db.execute("SELECT holder FROM records WHERE id = ?", (record_id,)).fetchone()
+        return None if row[0] is None else str(row[0])
+
+    def everything(self) -> Iterator[Record]:
+        """Every record, one at a time. The caller may replace and drop them meanwhile."""
+        query, last = "SELECT rowid, line FROM records WHERE rowid > ? ORDER BY rowid LIMIT 100", 0
+        while rows := self._db.execute(query, (last,)).fetchall():
+            last = rows[-1][0]
+            yield from (from_line(line) for _, line in rows)
+
+    def drop(self, key: Key) -> None:
+        self._db.execute("DELETE FROM records WHERE key = ?", (str(key),))
+        self.refresh(key)
+
+    def refresh(self, key: Key) -> None:
+        self._histories.pop(key, None)
+        first = self._firsts.pop(str(key), None)
+        query = "SELECT id FROM records WHERE key = ? LIMIT 2"
+        if first and self._db.execute(query, (str(key),)).fetchall() == [first[:1]]:
+            self._summarise_first(key, *first)
+        else:
+            self._summarise(key, self.history(key))
+
+    def _summarise_first(self, key: Key, record_id: str, deleted: bool) -> None:
+        """Most items have just one record, which needs no view to tell that it has no conflict."""
+        self.items.put(key, Item((record_id,), deleted, False))
+        self.touched.add(key)
+
+    def _summarise(self, key: Key, history: History) -> None:
+        view = history.view()
+        deleted = view.deleted or not history.heads
+        self.items.put(key, Item(history.heads, deleted, bool(view.conflicts) and not deleted))
+        self.touched.add(key)
+        histories.keep_short(self._db, str(key), history)
+
+    def replace(self, record: Record) -> None:
+        """Swap a stored record for a rewritten one with the same id."""
+        self._db.execute("UPDATE records SET line = ? WHERE id = ?", (to_line(record), record.id))
+        self.refresh(Key.parse(record.key))
+
+    def drop_unpublished(self, key: Key) -> None:
+        self._db.execute("DELETE FROM records WHERE key = ? AND holder IS NULL", (str(key),))
+        self.refresh(key)
+
+    def unpublished(self) -> list[tuple[str, Key]]:
+        rows = self._db.execute("SELECT id, key FROM records WHERE holder IS NULL ORDER BY rowid")
+        return [(record_id, Key.parse(key)) for record_id, key in rows]
+
+    def record(self, record_id: str) -> Record:
+        with _stored():
+            return from_line(
+                self._db.execute("SELECT line FROM records WHERE id = ?", (record_id,)).fetchone()[0]
+            )
+
+    def starting_with(self, start: str) -> list[Record]:
+        rows = self._db.execute(
+            "SELECT line FROM records WHERE id >= ?1 AND id < ?1 || 'z' LIMIT 9", (start,)
+        )
+        return [from_line(line) for (line,) in rows]
+
+    def newest_first(self, keys: Collection[Key] | None = None) -> Iterator[Record]:
+        for record_id, key in self._db.execute("SELECT id, key FROM records ORDER BY at DESC, rowid DESC"):
+            if keys is None or Key.parse(key) in keys:
+                yield self.record(record_id)
+
+    def latest_from(self, holder: str, most: int = 3) -> list[str]:
+        """The labels of the items that a folder has last had something new of."""
+        query = "SELECT key FROM records WHERE holder = ? ORDER BY at DESC LIMIT 200"
+        keys = (Key.parse(key) for (key,) in self._db.execute(query, (holder,)))
+        return list(dict.fromkeys(key._replace(name=key.unit).label for key in keys))[:most]
+
+    def mark_published(self, ids: Iterable[str], holder: str, segment: str) -> None:
+        self._db.executemany(
+            "UPDATE records SET holder = ?, segment = ? WHERE id = ?",
+            ((holder, segment, record_id) for record_id in ids),
+        )
+
+    def mark_unpublished(self, holder: str, segments: Collection[str] | None = None) -> None:
+        """The remote has lost this folder, or these segments of it, so this device carries what was there."""
+        for table in ("records", "notices"):
+            query = f"UPDATE {table} SET holder = NULL WHERE holder = ?"
+            if segments is None:
+                self._db.execute(query, (holder,))
+            else:
+                self._db.executemany(query + " AND segment = ?", ((holder, each) for each in segments))
+
+    def put_blob(self, data: bytes) -> str:
+        digest = hashlib.sha256(data).hexdigest()
+        self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, data))
+        return digest
+
+    def has_blob(self, digest: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone())
+
+    def keep_blobs(self, digests: Collection[str]) -> None:
+        unused = [row for row in self._db.execute("SELECT digest FROM blobs") if row[0] not in digests]
+        self._db.executemany("DELETE FROM blobs WHERE digest = ?", unused)
+
+    def blob(self, digest: str) -> bytes:
+        row = self._db.execute("SELECT data FROM blobs WHERE digest = ?", (digest,)).fetchone()
+        if row is None:
+            raise UnwritableError("its body has not arrived")
+        return bytes(row[0])

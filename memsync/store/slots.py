@@ -1,0 +1,128 @@
+"""What each slot last held, and the secret values that stay with it."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from memsync.model.keys import Key
+from memsync.store.state import State
+
+Values = dict[str, str]
+
+
+@dataclass(eq=False, repr=False, slots=True)  # a repr would show its secrets
+class Slot:
+    place: str
+    name: str
+    key: Key
+    base: tuple[str, ...]
+    stamp: str = ""
+    digest: str = ""  # of the bytes; "" while git has taken the file away
+    seen: dict[str, Any] | None = None  # the fields as this slot reads, where they differ from the base's
+    values: Values = field(default_factory=dict)
+    owed: dict[str, str | None] = field(default_factory=dict)  # values changed in a mirror, yet to be written
+    notes: list[str] = field(default_factory=list)  # what this copy lacks
+    tracked: bool = False
+    held: bool = False  # its delete or loss of lines waits for a person, whatever is added around it
+
+    @property
+    def path(self) -> str:
+        """Its file, near enough for a person to name it by."""
+        kind, _, real = self.place.partition("\n")[0].partition(":")
+        return os.path.join(real, self.name + ".md" * (kind == "rule")) if os.path.isdir(real) else real
+
+    def to_row(self) -> list[Any]:
+        extra = {name: getattr(self, name) for name in ("values", "owed", "notes", "tracked", "held")}
+        extra = {name: value for name, value in extra.items() if value}
+        if self.seen is not None:
+            extra["seen"] = self.seen
+        text = orjson.dumps(extra).decode() if extra else None
+        return [self.place, self.name, str(self.key), " ".join(self.base), self.stamp, self.digest, text]
+
+    @classmethod
+    def from_row(cls, row: Any) -> "Slot":
+        place, name, key, base, stamp, digest, extra = row
+        more = orjson.loads(extra) if extra else {}
+        return cls(place, name, Key(*key.split("/", 2)), tuple(base.split()), stamp, digest, **more)
+
+
+class Slots:
+    def __init__(self, state: State) -> None:
+        self._db = state.db
+        self._by_place: dict[str, dict[str, Slot]] = {}
+        self.owing: set[str] = set()  # places where a slot has come to be owed a value in this run
+        self._identities: dict[str, str] = dict(self._db.execute("SELECT * FROM places"))
+
+    def of(self, place: str) -> dict[str, Slot]:
+        if place not in self._by_place:
+            rows = self._db.execute("SELECT * FROM slots WHERE place = ?", (place,))
+            self._by_place[place] = {row[1]: Slot.from_row(row) for row in rows}
+        return self._by_place[place]
+
+    def all(self) -> list[Slot]:
+        places = self._db.execute("SELECT DISTINCT place FROM slots").fetchall()
+        return [slot for (place,) in places for slot in self.of(place).values()]
+
+    def holding(self, key: Key) -> list[Slot]:
+        rows = self._db.execute("SELECT place, name FROM slots WHERE key = ?", (str(key),))
+        return [self.of(place)[name] for place, name in rows]
+
+    def save(self, slot: Slot) -> None:
+        self.of(slot.place)[slot.name] = slot
+        if slot.owed:
+            self.owing.add(slot.place)
+        self._db.execute("INSERT OR REPLACE INTO slots VALUES (?, ?, ?, ?, ?, ?, ?)", slot.to_row())
+
+    def hold(self, slot: Slot, held: bool = True) -> None:
+        if slot.held != held:
+            slot.held = held
+            self.save(slot)
+
+    def drop(self, place: str, name: str) -> None:
+        self.of(place).pop(name, None)
+        self._db.execute("DELETE FROM slots WHERE place = ? AND name = ?", (place, name))
+
+    def identity(self, place: str) -> str:
+        return self._identities.get(place, "")
+
+    def set_identity(self, place: str, identity: str) -> None:
+        if identity != self.identity(place):
+            self._identities[place] = identity
+            self._db.execute("INSERT OR REPLACE INTO places VALUES (?, ?)", (place, identity))
+
+    def values(self, key: Key) -> Values:
+        """The values that a new mirror of this item gets."""
+        return dict(self._db.execute("SELECT name, value FROM secrets WHERE key = ?", (str(key),)))
+
+    def all_values(self) -> list[tuple[str, str]]:
+        return self._db.execute("SELECT name, value FROM secrets").fetchall()
+
+    def remember(self, key: Key, values: Values) -> None:
+        rows = ((str(key), name, value) for name, value in values.items())
+        self._db.executemany("INSERT OR REPLACE INTO secrets VALUES (?, ?, ?)", rows)
+
+    def supply(self, key: Key, values: Values) -> None:
+        """Give every slot of an item these values, at its next write."""
+        self.remember(key, values)
+        for slot in self.holding(key):
+            if owed := {name: value for name, value in values.items() if slot.values.get(name) != value}:
+                slot.owed |= owed
+                self.save(slot)
+
+    def pass_on(self, source: Slot, old: Values) -> None:
+        """A value changed in one slot: the mirrors that held the old one are owed the new one."""
+        changed = [
+            name for name in old.keys() | source.values.keys() if old.get(name) != source.values.get(name)
+        ]
+        if not changed:
+            return
+        self.remember(source.key, {name: source.values[name] for name in changed if name in source.values})
+        for mirror in self.holding(source.key):
+            if (mirror.place, mirror.name) != (source.place, source.name):
+                holds = {**mirror.values, **mirror.owed}
+                owed = {name: source.values.get(name) for name in changed if holds.get(name) == old.get(name)}
+                if owed:
+                    mirror.owed |= owed
+                    self.save(mirror)

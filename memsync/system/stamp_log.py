@@ -1,0 +1,77 @@
+"""The paths that a run looks at, so that the next run can pass over whatever has not changed."""
+
+import os
+
+from memsync.system.stamps import stamp_of, wait_a_tick
+
+BASE = ""  # the group of paths that decide which places there are
+
+
+class Watch:
+    """Each path has the stamp that it had before it was read, so a change at any later time shows."""
+
+    def __init__(self) -> None:
+        self.stamps: dict[str, str] = {}
+        self.groups: dict[str, set[str]] = {}
+        self.restless = False  # the next run has work whatever the files say
+        self._written: dict[str, bytes | None] = {}
+        self._listed: dict[str, set[str]] = {}  # folders that we are changing, and what they held before
+
+    def add(self, *paths: str, group: str = BASE) -> None:
+        for path in paths:
+            self.note(path, self.stamps[path] if path in self.stamps else stamp_of(path), group)
+
+    def add_presence(self, path: str) -> None:
+        """Only whether it is there matters, and the place in it notices if it goes."""
+        if not os.path.lexists(path):
+            self.add(path)
+
+    def note(self, path: str, stamp: str, group: str) -> str:
+        self.stamps.setdefault(path, stamp)
+        self.groups.setdefault(group, set()).add(path)
+        return stamp
+
+    def expect(self, path: str, data: bytes | None, group: str) -> None:
+        """We are about to write this. Our own change must not count as one, nor hide someone else's."""
+        self.add(path, group=group)
+        if self._is_unchanged(path):
+            self._written[path] = data
+        while (path := os.path.dirname(path)) not in self._listed:
+            if not os.path.lexists(path):
+                self.add(path, group=group)
+                self._listed[path] = set()
+                continue
+            if path in self.stamps:
+                names = set(os.listdir(path))
+                if self._is_unchanged(path):
+                    self._listed[path] = names
+            # Removing a skill's last file removes the folders above it too.
+            if data is not None or path not in self.stamps or path == os.path.dirname(path):
+                break
+
+    def _is_unchanged(self, path: str) -> bool:
+        return bool(self.stamps[path]) and self.stamps[path] == stamp_of(path)
+
+    def settle(self) -> dict[str, str]:
+        """Stamp what we wrote, where it is still as we left it. Returns those files' stamps."""
+        if not self._written and not self._listed:
+            return {}
+        wait_a_tick()
+        ours = self._written.keys() | self._listed.keys()
+        settled = {}
+        for path in ours:
+            stamp = stamp_of(path)
+            try:
+                if path in self._listed:
+                    changed = self._listed[path].symmetric_difference(os.listdir(path))
+                    as_left = all(os.path.join(path, name) in ours for name in changed)
+                else:
+                    with open(path, "rb") as file:
+                        as_left = file.read() == self._written[path]
+            except FileNotFoundError:
+                as_left = self._written.get(path) is None
+            except OSError:
+                as_left = False
+            self.stamps[path] = settled[path] = stamp if as_left else ""
+        self._written, self._listed = {}, {}
+        return settled

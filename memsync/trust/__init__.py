@@ -1,0 +1,1 @@
+"""Whom this device trusts, the keys of an encrypted repository, and purging."""

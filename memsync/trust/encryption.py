@@ -1,0 +1,110 @@
+"""The keys of an encrypted repository.
+
+A recovery key gives three others: one that signs, so that its holder can vouch for a device; the data key,
+which seals records; and the vault key, which seals shared secrets. An invite carries the data key alone.
+"""
+
+import base64
+import os
+from typing import Any
+
+from memsync.errors import ERROR, MemsyncError
+from memsync.git.failures import RemoteError
+from memsync.sync.run import Run
+from memsync.system.crypto import DeviceKey, derived, wrap
+from memsync.trust.graph import TrustGraph
+from memsync.trust.notices import KEY, TRUST, Notice, signed
+from memsync.trust.sealing import Seal
+
+REWRITE = "rewrite"  # in the state: the next push replaces the repository's history
+CONVERTING = "converting"
+_PREFIX = "memsync-key-"
+
+
+class LockedError(RemoteError):
+    """Nothing comes or goes without the key. The agents on this device still sync."""
+
+    def __init__(self, reason: str) -> None:
+        advice = "Run `memsync setup` with the key from `memsync key show`, typed in or in MEMSYNC_KEY."
+        super().__init__(f"{reason}. {advice}")
+        self.exit_code = ERROR
+
+
+def spelt(recovery: str) -> str:
+    return _PREFIX + base64.b32encode(bytes.fromhex(recovery)).decode().rstrip("=").lower()
+
+
+def parsed(text: str) -> str:
+    try:
+        secret = base64.b32decode("".join(text.split()).lower().removeprefix(_PREFIX) + "====", casefold=True)
+    except ValueError:
+        secret = b""
+    if len(secret) != 32:
+        raise MemsyncError("that is not a recovery key; `memsync key show` prints it on a device that has it")
+    return secret.hex()
+
+
+def signer_of(recovery: str) -> DeviceKey:
+    return DeviceKey(derived(bytes.fromhex(recovery), "sign"))
+
+
+def learn(run: Run, recovery: str) -> DeviceKey:
+    signer = signer_of(recovery)
+    run.device.recovery_keys[signer.id] = recovery
+    run.device.data_keys[signer.id] = derived(bytes.fromhex(recovery), "data").hex()
+    return signer
+
+
+def seal_of(run: Run) -> Seal:
+    """Raises LockedError rather than let anything leave, or come in, as plain text."""
+    key, known = TrustGraph.load(run.state).key, run.device.data_keys
+    if key and key not in known:
+        changed = "The repository's key has been changed"
+        raise LockedError(changed if known else "The repository is encrypted")
+    if not key and (known or run.config.get("encrypted")):
+        raise LockedError(
+            "This device is set up for encryption, and the repository has no key that it trusts"
+        )
+    return Seal(known, key, accepts_plain=run.state.get(REWRITE) == CONVERTING)
+
+
+def vault_of(run: Run, key: str) -> Seal:
+    keys = run.device.recovery_keys.items()
+    return Seal({each: derived(bytes.fromhex(secret), "vault").hex() for each, secret in keys}, key)
+
+
+def unlock(run: Run, notices: list[Notice]) -> None:
+    """Take the keys that were sent to this device, and through each the ones before it."""
+    device = run.device
+    for notice in sorted(notices, key=lambda notice: -notice.body["number"]):
+        (key,) = notice.devices
+        wrapped = notice.body["wraps"].get(device.id)
+        if key not in device.recovery_keys and wrapped and (secret := device.key.unwrap(wrapped)):
+            learn(run, secret.hex())
+        if key in device.data_keys:
+            device.data_keys |= Seal(device.data_keys, key).open_value(notice.body["data_keys"])
+        if key in device.recovery_keys:
+            device.recovery_keys |= vault_of(run, key).open_value(notice.body["recovery_keys"])
+
+
+def new_key(run: Run, recovery: str = "") -> list[Notice]:
+    """The notices that bring in a recovery key, and send it to every trusted device."""
+    device, circle = run.device, TrustGraph.load(run.state)
+    recovery = recovery or os.urandom(32).hex()
+    signer = learn(run, recovery)
+    boxes = {each: run.folders.get(each, {}).get("box") for each in circle.members} | {
+        device.id: device.key.box
+    }
+    numbers = [notice.body["number"] for notice in run.store.notices.accepted(KEY)]
+    body: dict[str, Any] = {
+        "type": KEY,
+        "at": run.now,
+        "devices": [signer.id],
+        "number": max(numbers, default=0) + 1,
+        "wraps": {each: wrap(bytes.fromhex(recovery), box) for each, box in boxes.items() if box},
+        "data_keys": Seal(device.data_keys, signer.id).value(device.data_keys),
+        "recovery_keys": vault_of(run, signer.id).value(device.recovery_keys),
+    }
+    # Whoever joins with the key starts from it, so it has to lead to everyone.
+    everyone = sorted({device.id, *circle.roots, *circle.members})
+    return [signed(device.key, body), signed(signer, {"type": TRUST, "at": run.now, "devices": everyone})]

@@ -1,0 +1,255 @@
+"""Keeping what has been purged out of this device's records, and out of all that it publishes.
+
+A rule knows a secret or an item only by a salted hash, so it can be published and stored.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from memsync.errors import UnreadableError
+from memsync.model.keys import Key
+from memsync.model.records import Record
+from memsync.places.bodies import blob_of
+from memsync.store import backups
+from memsync.store.records import from_line, to_line
+from memsync.sync.run import Run
+from memsync.system.writes import read_if_there, replace_file
+
+if TYPE_CHECKING:
+    from memsync.places.base import Place
+
+Rule = dict[str, Any]
+
+STALE_CACHE = "stale cache"  # in the state: the git cache may hold what has been purged
+_RULES, _REWRITTEN = "purge rules", "purge rewrote"
+_CLASSES = 8  # a rule gives away its value's first and last byte modulo this, to spare most of the hashing
+
+
+def _hash(salt: str, data: bytes) -> str:
+    return hashlib.sha256(salt.encode() + data).hexdigest()
+
+
+def rule_for_value(value: str) -> Rule:
+    data, salt = value.encode(), os.urandom(16).hex()
+    ends = [data[0] % _CLASSES, data[-1] % _CLASSES]
+    return {"salt": salt, "value": _hash(salt, data), "size": len(data), "ends": ends}
+
+
+def rule_for_item(key: Key) -> Rule:
+    salt = os.urandom(16).hex()
+    return {"salt": salt, "item": _hash(salt, str(key).encode())}
+
+
+def rule_for_notice(notice_id: str) -> Rule:
+    return {"salt": os.urandom(16).hex(), "notice": notice_id}
+
+
+def rules_of(run: Run) -> list[Rule]:
+    rules = run.state.get(_RULES, [])
+    return [*rules, *(rule for rule in _lasting(run) if rule not in rules)]
+
+
+def _lasting_path(run: Run) -> str:
+    return os.path.join(run.paths.data, "purged.json")
+
+
+def _lasting(run: Run) -> list[Rule]:
+    """The rules for secrets are kept beside the key too, so they outlast both the state and the remote."""
+    return list(orjson.loads(read_if_there(_lasting_path(run)) or b"[]"))
+
+
+def covers(rule: Rule, key: Key) -> bool:
+    spellings = {str(key), str(key._replace(name=key.unit))}
+    return "item" in rule and any(_hash(rule["salt"], each.encode()) == rule["item"] for each in spellings)
+
+
+def blob_in(record: Record) -> str:
+    return blob_of({name: write.value for name, write in record.writes.items()})
+
+
+def with_masked_blob(run: Run, record: Record, data: bytes, mask: Callable[[str], str]) -> Record:
+    """Only text can be masked. A binary's record goes on without a body, so that later versions still fit."""
+    is_text = b"\0" not in data and data.decode(errors="ignore").encode() == data
+    old, new = blob_in(record), run.store.put_blob(mask(data.decode()).encode()) if is_text else ""
+    return record.rewritten(lambda text: new if text == old else text)
+
+
+class PurgeFilter:
+    def __init__(self, run: Run, rules: list[Rule] | None = None) -> None:
+        self._run = run
+        self._rules = rules_of(run) if rules is None else rules
+        self.notices = {rule["notice"] for rule in self._rules if "notice" in rule}  # of shared secrets
+        self.values: dict[str, str] = {}  # the purged values met so far, by their placeholder's name
+
+    def __bool__(self) -> bool:
+        return bool(self._rules)
+
+    def values_in(self, data: bytes) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for rule in self._rules:
+            if "value" not in rule:
+                continue
+            name = f"PURGED_{rule['salt'][:6].upper()}"
+            if name in self.values or self._search(rule, name, data):
+                found |= {name: self.values[name]} if self.values[name].encode() in data else {}
+        return found
+
+    def _search(self, rule: Rule, name: str, data: bytes) -> bool:
+        size = rule["size"]
+        first, last = (re.escape(bytes(range(end, 256, _CLASSES))) for end in rule["ends"])
+        for match in re.finditer(rb"(?s)[%s](?=.{%d}[%s])" % (first, size - 2, last), data):
+            candidate = data[match.start() : match.start() + size]
+            if _hash(rule["salt"], candidate) == rule["value"]:
+                self.values[name] = candidate.decode()
+                return True
+        return False
+
+    def bans(self, key: Key) -> bool:
+        return any(covers(rule, key) for rule in self._rules) or bool(self.values_in(str(key).encode()))
+
+    def masked(self, text: str) -> str:
+        # The longer first, in case one is inside another.
+        for name, value in sorted(self.values.items(), key=lambda each: -len(each[1])):
+            text = text.replace(value, f"{{{{secret:{name}}}}}")
+        return text
+
+    def sift(self, record: Record) -> Record | None:
+        """The record without what has been purged. None if its whole item has to go."""
+        store = self._run.store
+        if not self._rules:
+            return record
+        if self.bans(Key.parse(record.key)):
+            return None
+        blob = blob_in(record)
+        if blob and store.has_blob(blob) and self.values_in(data := store.blob(blob)):
+            record = with_masked_blob(self._run, record, data, self.masked)
+        return record.rewritten(self.masked) if self.values_in("\n".join(record.texts()).encode()) else record
+
+
+def adopt(run: Run, rules: list[Rule]) -> None:
+    """Keep to these rules from now on."""
+    run.state.set(_RULES, rules)
+    lasting = [rule for rule in rules_of(run) if "value" in rule]
+    if lasting != _lasting(run) and not run.options.dry_run:
+        path = _lasting_path(run)
+        replace_file(path, read_if_there(path), orjson.dumps(lasting), private=True)
+    run.state.set(STALE_CACHE, True)
+    run.again = True
+    scrub(run)
+
+
+def scrub(run: Run) -> None:
+    """Remove what has been purged from all of memsync's copies. The agents' files stay as they are."""
+    import glob
+
+    store, sieve = run.store, PurgeFilter(run)
+    dropped: set[Key] = set()
+    blobs = set()
+    for record in store.everything():
+        key = Key.parse(record.key)
+        clean = sieve.sift(record)
+        if clean is None:
+            dropped.add(key)
+            continue
+        blobs.add(blob_in(clean))
+        if clean is not record:
+            replace(run, clean, sieve)
+    for device in store.held.holders():
+        for row in store.held.of(device):
+            if clean := sieve.sift(from_line(row.line)):
+                store.held.put(clean, to_line(clean), device, row.segment, rejected=row.rejected)
+                blobs.add(blob_in(clean))
+            else:
+                store.held.drop(row.id, device)
+    for key in dropped:
+        drop(run, key)
+    for notice in store.notices.all():
+        if notice.id in sieve.notices:
+            store.notices.drop(notice)
+    store.keep_blobs(blobs)
+    run.state.wipe()
+    if run.options.dry_run:
+        return
+    workspaces = glob.glob(os.path.join(glob.escape(run.paths.backups), "workspace", "*"))
+    for root in (run.paths.backups, *workspaces):
+        _scrub_backups(root, sieve, {str(key) for key in dropped})
+    for source in run.options.sources:
+        source.forget(run)
+
+
+def replace(run: Run, record: Record, sieve: PurgeFilter) -> None:
+    key = Key.parse(record.key)
+    run.store.replace(record)
+    run.state.set(_REWRITTEN, sorted({*run.state.get(_REWRITTEN, ()), record.key}))
+    run.state.wipe()
+    for slot in run.slots.holding(key):
+        if slot.seen is not None:
+            slot.seen = orjson.loads(_masked_bytes(sieve, orjson.dumps(slot.seen)))
+            run.slots.save(slot)
+
+
+def drop(run: Run, key: Key) -> None:
+    run.store.drop(key)
+    for slot in run.slots.holding(key):
+        run.slots.drop(slot.place, slot.name)
+    run.state.db.execute("DELETE FROM secrets WHERE key = ?", (str(key),))
+    run.state.wipe()
+
+
+def _masked_bytes(sieve: PurgeFilter, data: bytes) -> bytes:
+    for value in sieve.values.values():
+        for spelling in (value.encode(), orjson.dumps(value)[1:-1]):
+            data = data.replace(spelling, sieve.masked(value).encode())
+    return data
+
+
+def _scrub_backups(root: str, sieve: PurgeFilter, dropped: set[str]) -> None:
+    for backup in backups.backup_ids(root):
+        folder = os.path.join(root, backup)
+        saved = backups.saved_in(root, backup)
+        gone = {each.copy for each in saved if each.key in dropped}
+        for name in os.listdir(folder):
+            path = os.path.join(folder, name)
+            old = read_if_there(path) or b""
+            new = old
+            if name == "index.jsonl":
+                new = b"".join(
+                    orjson.dumps(each._asdict()) + b"\n" for each in saved if each.copy not in gone
+                )
+            sieve.values_in(new)
+            if name in gone:
+                os.remove(path)
+            elif (new := _masked_bytes(sieve, new)) != old:
+                replace_file(path, old, new, private=True)
+
+
+def block_purged(run: Run, places: "Iterable[Place]") -> None:
+    """A purged item's files stay where they are, and are no longer read."""
+    if not (sieve := PurgeFilter(run)):
+        return
+    from memsync.places.bind import bind
+
+    for place in places:
+        for name in place.entries.keys() - place.slots.keys():
+            if any(key and sieve.bans(key) for key in bind(place, name)):
+                place.blocked.add(name)
+                shown = sieve.masked(place.show(place.unit(name) if place.kind == "skill" else name))
+                run.report.note(f"{shown} has been purged, and stays on this device", standing=True)
+
+
+def recall_values(run: Run) -> None:
+    """A purged value is not stored. It is read again from a file about to be written, so that it stays."""
+    keys = run.state.get(_REWRITTEN, ())
+    places = {place.id: place for place in run.places} if keys else {}
+    for key in map(Key.parse, keys):
+        for slot in run.slots.holding(key):
+            if slot.place in places and (slot.owed or slot.base != run.store.items[key].heads):
+                try:
+                    slot.values |= PurgeFilter(run).values_in(places[slot.place].read(slot.name).data)
+                except (UnreadableError, OSError):
+                    continue  # planning reports it

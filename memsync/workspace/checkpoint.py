@@ -1,0 +1,150 @@
+"""Recording from git where the work on a branch stands."""
+
+import json
+import os
+import time
+from typing import TYPE_CHECKING, NamedTuple
+
+from memsync.automate.steps import Step
+from memsync.errors import MemsyncError
+from memsync.system.stamps import stamp_of
+from memsync.system.writes import STAGED_PREFIX, read_if_there, replace_file
+from memsync.workspace import history, pages
+from memsync.workspace.branch_files import file_of, stem_for
+from memsync.workspace.folder import FOLDER, Workspace, digest
+from memsync.workspace.markdown import code
+from memsync.workspace.skeleton import BRANCH_TEMPLATE, CURRENT, FILES, LOG, TITLE
+
+if TYPE_CHECKING:
+    from memsync.workspace.cleaning import Cleaner
+
+MOST_LISTED = 100
+
+
+class Seen(NamedTuple):
+    """What the last checkpoint of a branch saw. Without it, the day's work counts as new."""
+
+    head: str
+    stamps: dict[str, str]  # of the files that were not committed
+    committed: list[str]  # the files of the last commits made here
+    page: str  # the branch's file, if it has one
+    page_stamp: str
+
+
+class Result(NamedTuple):
+    steps: list[Step]
+    skipped: str = ""
+
+
+def checkpoint(workspace: Workspace, wait: float = 30) -> Result:
+    workspace.require()
+    if not workspace.tree.git_dir:
+        raise MemsyncError("a checkpoint reads from git, and this folder is in no repository")
+    if history.is_between_commits(workspace.tree):
+        return Result([], "a merge, rebase or the like is under way")
+    with workspace.locked(wait):
+        return Result(_Checkpoint(workspace).take())
+
+
+class _Checkpoint:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._own = workspace.name_of(workspace.path(FOLDER)) + "/"
+        self._now = history.status(workspace.tree)
+        self._branch = self._now.branch or history.DETACHED
+
+    def take(self) -> list[Step]:
+        workspace, now = self._workspace, self._now
+        path = os.path.join(workspace.state, f"{digest(now.branch)}.json")
+        saved = read_if_there(path)
+        try:
+            last = Seen(*json.loads(saved or b""))
+        except (ValueError, TypeError):
+            last = Seen("", {}, [], "", "")
+        stamps = {name: self._stamp(name) for name in self._work(now.changed)}
+        if (now.head, stamps, self._stamp(last.page)) == (last.head, last.stamps, last.page_stamp):
+            return []
+        made = history.commits_made(workspace.tree, now, last.head)
+        # Logging a commit of the memory alone would call for another, and so on for ever.
+        commits = [commit for commit in made if self._work(commit.files)]
+        committed = self._work([file for commit in commits for file in commit.files])
+        fresh = {name for name, stamp in stamps.items() if last.stamps.get(name) != stamp}
+        fresh.update(name for name in committed if last.stamps.get(name) != self._stamp(name))
+        committed = committed or last.committed
+        touched = {*stamps, *(self._work(history.branch_files(workspace.tree, now)) or committed)}
+        page, steps = self._write(
+            sorted(touched) if touched or last.stamps else None,
+            sorted(fresh),
+            [commit.subject for commit in commits],
+        )
+        if not any(step.error for step in steps):  # else the next checkpoint tries again
+            seen = Seen(now.head, stamps, committed, page, self._stamp(page))
+            replace_file(path, saved, json.dumps(seen).encode(), private=True)
+        return steps
+
+    def _work(self, names: list[str]) -> list[str]:
+        return [
+            name
+            for name in dict.fromkeys(names)
+            if not name.startswith(self._own) and not os.path.basename(name).startswith(STAGED_PREFIX)
+        ]
+
+    def _stamp(self, name: str) -> str:
+        path = os.path.join(self._workspace.root, os.fsdecode(name.encode()))  # git's names are UTF-8
+        return name and stamp_of(path, settled=False)
+
+    def _write(
+        self, touched: list[str] | None, fresh: list[str], subjects: list[str]
+    ) -> tuple[str, list[Step]]:
+        """`touched` is None where this clone knows of no work, and so cannot correct the list."""
+        from memsync.workspace.cleaning import Cleaner  # slow to load, and most hooks end before
+
+        workspace, clean = self._workspace, Cleaner(self._workspace)
+        shown = clean(self._branch)
+        stem = stem_for(workspace, self._branch, shown)
+        page = file_of(stem)
+        guess, kind = pages.about(shown)
+        task = guess
+
+        def branch_page(text: str) -> str:
+            nonlocal task
+            if touched is not None:
+                text = pages.with_task(text or self._template(shown), guess)
+                text = pages.with_touched(text, *_some(touched, clean))
+            task = clean(pages.task_in(text)) or guess
+            return text
+
+        if touched is None and not workspace.has(page):
+            return page, []
+        steps = [workspace.edit_text(page, branch_page)]
+        if not steps[0].error:
+            steps.append(
+                workspace.edit_text(
+                    CURRENT, lambda text: pages.with_progress(text or FILES[CURRENT], stem, task)
+                )
+            )
+        if fresh or subjects:
+            entry = pages.Entry(
+                time.strftime("%Y-%m-%d"),
+                stem,
+                f"[{kind}] {task}",
+                _cleaned(subjects, clean),
+                *_some(fresh, clean),
+            )
+            steps.append(workspace.edit_text(LOG, lambda text: pages.with_entry(text or FILES[LOG], entry)))
+        return page, steps
+
+    def _template(self, shown: str) -> str:
+        text = self._workspace.read(BRANCH_TEMPLATE) or FILES[BRANCH_TEMPLATE]
+        if "`<branch>`" not in text and not text.startswith("# "):
+            text = f"{TITLE}`<branch>`\n\n{text}"
+        return text.replace("`<branch>`", code(shown)).replace("<branch>", shown)
+
+
+def _cleaned(texts: list[str], clean: "Cleaner") -> list[str]:
+    return list(dict.fromkeys(filter(None, map(clean, texts))))
+
+
+def _some(files: list[str], clean: "Cleaner") -> tuple[list[str], int]:
+    """The files that can be listed, and how many more there are."""
+    return _cleaned(files[:MOST_LISTED], clean), len(files[MOST_LISTED:])

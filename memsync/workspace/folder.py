@@ -1,0 +1,129 @@
+"""Where a checkout keeps its workspace memory, and the one way in which its files are read and changed."""
+
+import contextlib
+import copy
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+
+from memsync.automate.steps import Edit, Editor, Step
+from memsync.errors import USAGE, MemsyncError, UnreadableError, cause
+from memsync.formats.text import decode, encode
+from memsync.git import checkout as git
+from memsync.store import backups
+from memsync.system.lock import Lock
+from memsync.system.paths import Paths, is_within
+from memsync.system.writes import read_if_there
+
+FOLDER = ".agents/memory"
+ACTIVE = "active-work"
+TEMPLATE = f"{ACTIVE}/TEMPLATE.md"
+LARGEST_MB = 8
+
+
+class Workspace:
+    """Names are posix paths from the checkout's root."""
+
+    def __init__(self, paths: Paths, folder: str) -> None:
+        self.paths = paths
+        self.tree = git.find_tree(os.path.realpath(folder))
+        self.root = self.tree.root
+        own = f"{os.path.basename(self.root)[:40]}-{digest(self.root)}"
+        self.state = os.path.join(paths.state, "workspace", own)
+        # Apart from the sync's backups, which a day of checkpoints would crowd out.
+        self.backups = os.path.join(paths.backups, "workspace", own)
+
+    @property
+    def exists(self) -> bool:
+        return self.root != self.paths.home and os.path.isdir(os.path.join(self.root, FOLDER))
+
+    def require(self) -> None:
+        if not self.exists:
+            raise MemsyncError(f"this project has no {FOLDER}; make it with `memsync workspace init`")
+        with self.naming(FOLDER):
+            self.path(FOLDER)
+
+    def require_project(self) -> None:
+        if self.root == self.paths.home:
+            raise MemsyncError("workspace memory belongs in a project, not in your home", USAGE)
+
+    def path(self, name: str) -> str:
+        """The real file. Whoever made the repository chose its links, so they are not trusted."""
+        path = os.path.realpath(os.path.join(self.root, name))
+        if name.startswith(f"{FOLDER}/") and not is_within(path, self.path(FOLDER)):
+            raise UnreadableError(f"a link leads out of {FOLDER}")
+        if not is_within(path, self.root) or ".git" in self.name_of(path).lower().split("/"):
+            raise UnreadableError("a link leads out of the project's files")
+        if name == FOLDER and path == self.root:
+            raise UnreadableError("it is a link to the whole project")
+        return path
+
+    def name_of(self, path: str) -> str:
+        return os.path.relpath(path, self.root).replace(os.sep, "/")
+
+    def has(self, name: str) -> bool:
+        return os.path.lexists(os.path.join(self.root, name))
+
+    def read(self, name: str) -> str:
+        with self.naming(name):
+            return decode(read_if_there(_checked(self.path(name))) or b"")[0]
+
+    def markdown_in(self, folder: str) -> list[str]:
+        """The Markdown files at or below a folder."""
+        with self.naming(folder):
+            top = self.path(folder)
+        found = (os.path.join(where, file) for where, _, files in os.walk(top) for file in files)
+        names = (os.path.relpath(path, top).replace(os.sep, "/") for path in found)
+        return sorted(f"{folder}/{name}" for name in names if name.lower().endswith(".md"))
+
+    @contextlib.contextmanager
+    def naming(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (UnreadableError, OSError) as error:
+            raise UnreadableError(f"{name}: {cause(error)}") from None
+
+    @contextlib.contextmanager
+    def locked(self, wait: float = 30) -> Iterator[None]:
+        """Held around every change."""
+        os.makedirs(self.paths.state, mode=0o700, exist_ok=True)
+        with Lock(os.path.join(self.state, "lock"), wait):
+            paths = copy.copy(self.paths)
+            paths.backups = self.backups
+            self.editor = Editor(paths, dry_run=False)
+            yield
+            backups.prune(self.backups)
+
+    def edit(self, name: str, edit: Edit, agents: tuple[str, ...] = ()) -> Step:
+        try:
+            path = _checked(self.path(name))
+        except (UnreadableError, OSError) as error:
+            return Step(name, agents, False, cause(error))
+        return self.editor.edit(path, agents, edit)._replace(path=name)
+
+    def edit_text(self, name: str, edit: Callable[[str], str], agents: tuple[str, ...] = ()) -> Step:
+        return self.edit(name, as_bytes(edit), agents)
+
+
+def as_bytes(edit: Callable[[str], str]) -> Edit:
+    """An edit of text that keeps the file's line ends and BOM."""
+
+    def edited(old: bytes | None) -> bytes | None:
+        text, style = decode(old or b"")
+        new = edit(text)
+        return old if new == text else encode(new, style, old)
+
+    return edited
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:8]
+
+
+def _checked(path: str) -> str:
+    if os.path.lexists(path):
+        if not os.path.isfile(path):
+            raise UnreadableError("it is not a plain file")
+        if os.path.getsize(path) > LARGEST_MB << 20:
+            raise UnreadableError(f"it is over {LARGEST_MB} MB; move its older part to another file")
+    return path

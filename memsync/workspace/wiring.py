@@ -1,0 +1,184 @@
+"""Pointing each agent's own instruction file at the workspace memory, with the fewest copies of the block."""
+
+import posixpath
+from functools import partial
+
+from memsync.agents import AGENTS
+from memsync.agents.table import Row
+from memsync.automate.steps import Step
+from memsync.commands import init
+from memsync.errors import USAGE, MemsyncError, UnreadableError
+from memsync.formats.imports import imports, is_pointer
+from memsync.formats.managed import with_block
+from memsync.model.keys import MAIN
+from memsync.system.config import Config
+from memsync.workspace import hooks, skeleton
+from memsync.workspace.folder import FOLDER, Workspace
+from memsync.workspace.markdown import prose
+
+# No import line: few agents follow one, and the block must read the same in every mirror.
+_BODY = f"""\
+## Workspace memory
+
+This project keeps its working memory in `{FOLDER}/`. Before a task, read `{FOLDER}/instructions.md`,
+`index.md`, `current.md` and this branch's file in `active-work/`. Before you finish, record there what
+the next session will need.
+"""
+_OTHERS_BLOCK = ("<!-- <agent-memory> -->", "<agent-memory>", "## Agent Memory")
+_ONE_EDITION_ONLY = {("copilot", "GEMINI.md")}  # its CLI reads that file, and VS Code does not
+_MOST_HOPS = 4
+
+
+def _name(template: str) -> str:
+    return template.removeprefix("{project}/")
+
+
+ROWS: dict[str, list[Row]] = {
+    agent: rows
+    for agent, provider in AGENTS.items()
+    if (
+        rows := [
+            row
+            for row in provider.rows
+            if (row.kind, row.tier) == ("instructions", "project")
+            and (agent, _name(row.path)) not in _ONE_EDITION_ONLY
+        ]
+    )
+}
+_FILES = list(dict.fromkeys(_name(row.path) for rows in ROWS.values() for row in rows))
+_MAIN = {_name(row.path) for rows in ROWS.values() for row in rows if row.name == MAIN}
+
+
+def mirrored(workspace: Workspace) -> list[str]:
+    """The agents whose files `memsync init` has made mirrors of one another."""
+    config = Config.of_checkout(workspace.root)
+    return [agent for agent in (config.get("providers", []) if config else []) if agent in ROWS]
+
+
+def detected(workspace: Workspace) -> list[str]:
+    found = {*mirrored(workspace), *init.used_in(workspace.root), *hooks.usual_targets(workspace)}
+    return [agent for agent in ROWS if agent in found]
+
+
+def set_up(workspace: Workspace, agents: list[str]) -> tuple[list[Step], list[str]]:
+    """What was done, and what the user should know."""
+    workspace.require_project()
+    for agent in agents:
+        if agent not in ROWS:
+            raise MemsyncError(
+                f"`{agent}` is no agent with project instructions; choose from {', '.join(ROWS)}", USAGE
+            )
+    with workspace.naming(FOLDER):
+        workspace.path(FOLDER)
+    with workspace.locked():
+        wiring = _Wiring(workspace, agents)
+        return [*skeleton.lay_out(workspace), *wiring.write()], wiring.notes
+
+
+def update(workspace: Workspace) -> list[Step]:
+    workspace.require()
+    wiring = _Wiring(workspace, [])
+    names = dict.fromkeys(wiring.holder(name, follows=False) for name in _FILES if workspace.has(name))
+    with workspace.locked():
+        steps = [workspace.edit_text(name, partial(skeleton.refreshed, body=_BODY)) for name in names]
+        return [*skeleton.lay_out(workspace), *(step for step in steps if step.changed or step.error)]
+
+
+class _Wiring:
+    def __init__(self, workspace: Workspace, agents: list[str]) -> None:
+        self._workspace = workspace
+        self._mirrored = mirrored(workspace) if agents else []
+        self._readers: dict[str, list[str]] = {}  # the files that get the block
+        self.notes: list[str] = []
+        # Those with least choice go first, so that the others can share their files.
+        for agent in sorted(dict.fromkeys(agents), key=lambda agent: len(ROWS[agent])):
+            self._wire(agent)
+
+    def write(self) -> list[Step]:
+        return [
+            self._workspace.edit_text(name, _with_block, tuple(agents))
+            for name, agents in self._readers.items()
+        ]
+
+    def _has(self, name: str) -> bool:
+        return name in self._readers or self._workspace.has(name)
+
+    def _loaded(self, agent: str) -> list[str]:
+        rows = (row for row in ROWS[agent] if not any(self._has(_name(each)) for each in row.unless))
+        return [_name(row.path) for row in rows if self._has(_name(row.path))]
+
+    def _wire(self, agent: str) -> None:
+        provider, loaded = AGENTS[agent], self._loaded(agent)
+        holders = [self.holder(name, follows=provider.follows_imports) for name in loaded]
+        wired = [name for name in holders if name in self._readers or _is_wired(self._text(name))]
+        if holders:
+            name = (wired or holders)[0]
+            through = loaded[holders.index(name)]
+            if not provider.follows_imports and is_pointer(self._text(through)):
+                self.notes.append(f"{through} only imports {name}, and {provider.title} follows no imports")
+        else:
+            name = self._new_file(agent)
+        self._readers.setdefault(name, []).append(agent)
+
+    def _new_file(self, agent: str) -> str:
+        row = ROWS[agent][0]
+        name = _name(row.path)
+        for hiding in filter(self._has, map(_name, row.unless)):
+            self.notes.append(f"{AGENTS[agent].title} does not read {name} while {hiding} is there")
+        if self._has(name):
+            return self.holder(name, follows=False)
+        mirrors = [each for other in self._mirrored for each in self._loaded(other) if each in _MAIN]
+        if agent in self._mirrored and mirrors:  # a file with the block alone would clash with those
+            self.notes.append(f"{AGENTS[agent].title} gets its copy of {mirrors[0]} from `memsync sync`")
+            return self.holder(mirrors[0], follows=True)
+        for other, rows in ROWS.items():
+            for each in rows:
+                if row.path in each.unless and other != agent and _name(each.path) in self._loaded(other):
+                    title, hidden = AGENTS[other].title, _name(each.path)
+                    self.notes.append(
+                        f"With {name} there, {title} no longer reads {hidden}; `memsync init` mirrors the two"
+                    )
+        return name
+
+    def holder(self, name: str, *, follows: bool) -> str:
+        """The file in which the text of `name` stands, past links, pointers and imported main files."""
+        for _ in range(_MOST_HOPS):
+            try:
+                name = self._workspace.name_of(self._workspace.path(name))
+            except UnreadableError:
+                break  # writing it reports that
+            text = self._text(name)
+            # Where git cannot make links, it checks one out as a file that holds the target's name.
+            written = [text.strip()] if text.strip() in _FILES else imports(text)
+            paths = (posixpath.normpath(posixpath.join(posixpath.dirname(name), each)) for each in written)
+            targets = [each for each in paths if self._is_instructions(each)]
+            if text.strip() not in _FILES and not is_pointer(text):
+                targets = [each for each in targets if follows and each in _FILES and not _is_wired(text)]
+            if not targets:
+                break
+            name = targets[0]
+        return name
+
+    def _is_instructions(self, name: str) -> bool:
+        return not name.startswith(("../", "/", "~", f"{FOLDER}/")) and (name in _FILES or self._has(name))
+
+    def _text(self, name: str) -> str:
+        try:
+            return self._workspace.read(name)
+        except UnreadableError:
+            return ""
+
+
+def _is_wired(text: str) -> bool:
+    return skeleton.has_block(text) or _has_others_block(text)
+
+
+def _has_others_block(text: str) -> bool:
+    """Another tool's block that leads to the same folder."""
+    return FOLDER in text and any(line.strip() in _OTHERS_BLOCK for _, line in prose(text))
+
+
+def _with_block(text: str) -> str:
+    if _has_others_block(text):
+        return skeleton.refreshed(text, _BODY)
+    return with_block(text, skeleton.BLOCK, _BODY)

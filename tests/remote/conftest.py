@@ -1,1 +1,0 @@
-from tests.remote.fixtures import *  # noqa: F403
