@@ -23,6 +23,7 @@ from memsync.git.urls import (
 from memsync.places.projects import matches_project
 from memsync.reports.report import Report
 from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 _LONGEST_NAME = 64
@@ -138,7 +139,7 @@ def _refuse_public(url: str) -> None:
 
     from memsync.git.repository import Repository
 
-    with TemporaryDirectory() as cache, Repository(url, cache) as repository:
+    with TemporaryDirectory() as cache, Repository(url, cache, Environment.current()) as repository:
         if repository.is_public():
             raise MemsyncError(
                 f"anyone can read {url} without logging in, and would see your memory. "

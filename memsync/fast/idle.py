@@ -6,7 +6,7 @@ from memsync.cli.terminal import flags, say, show_pending
 from memsync.fast.snapshot import Snapshot
 from memsync.git.failures import RemoteError
 from memsync.git.tip import TipCheck
-from memsync.git.urls import with_credentials
+from memsync.system.environment import Environment
 
 
 def working_folder() -> str:
@@ -21,7 +21,7 @@ def sync(command: str) -> int:
     if not last or not last.remote:
         return _run(command, None, None)
     # The remote is asked first, so that its answer travels while the files are compared and Python loads.
-    with TipCheck(with_credentials(last.remote), last.paths.git_cache) as check:
+    with TipCheck(last.remote, last.paths.git_cache, Environment.current()) as check:
         if flags.json or not last.unchanged(working_folder()) or not _is_unmoved(check, last):
             return _run(command, last, check)
     last.touch()

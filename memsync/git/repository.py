@@ -14,7 +14,8 @@ from memsync.git.disk import DiskRemote
 from memsync.git.failures import DamagedError, MovedError, failure
 from memsync.git.limits import LimitError
 from memsync.git.objects import BLOB, TREE, Store
-from memsync.git.urls import absolute_url, local_path, public_url
+from memsync.git.urls import absolute_url, local_path, public_url, with_credentials
+from memsync.system.environment import Environment
 
 if TYPE_CHECKING:
     from memsync.git.network import NetworkRemote
@@ -29,8 +30,15 @@ T = TypeVar("T")
 class Repository:
     """The caller holds a lock on `cache_dir`. Ids stay readable until the `with` block ends."""
 
-    def __init__(self, url: str, cache_dir: str, timeout: float = 20, interactive: bool = False) -> None:
-        self._url = absolute_url(url)
+    def __init__(
+        self,
+        url: str,
+        cache_dir: str,
+        environment: Environment,
+        timeout: float = 20,
+        interactive: bool = False,
+    ) -> None:
+        self._url = absolute_url(with_credentials(url, environment))
         self._cache_dir = os.path.abspath(cache_dir)
         self._timeout = timeout
         self._interactive = interactive

@@ -2,7 +2,8 @@
 
 from memsync.git.bare import BRANCH, CACHE, locate, read_text, read_tip
 from memsync.git.failures import RemoteError
-from memsync.git.urls import local_path
+from memsync.git.urls import local_path, with_credentials
+from memsync.system.environment import Environment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +17,8 @@ class TipCheck:
     `Repository.fetch` can take over the open conversation. Close the check in any case.
     """
 
-    def __init__(self, url: str, cache_dir: str, timeout: float = 20) -> None:
+    def __init__(self, url: str, cache_dir: str, environment: Environment, timeout: float = 20) -> None:
+        url = with_credentials(url, environment)
         self._path = local_path(url)
         self._route: Route | None = None
         self._session: Session | None = None
@@ -67,8 +69,3 @@ class TipCheck:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def remote_tip(url: str, cache_dir: str, timeout: float = 20) -> str | None:
-    with TipCheck(url, cache_dir, timeout) as check:
-        return check.tip()

@@ -2,6 +2,8 @@
 
 import os
 
+from memsync.system.environment import Environment
+
 # Hosts accept a token in place of the user name. None issues a shorter one.
 REMOTE_VARIABLE = "MEMSYNC_REMOTE"
 SHORTEST_TOKEN = 20
@@ -63,7 +65,7 @@ def absolute_url(url: str) -> str:
     return url if "://" in url else local_path(url) or url
 
 
-def with_credentials(url: str) -> str:
+def with_credentials(url: str, environment: Environment) -> str:
     """The variable may hold the same URL with its credentials, which the config never does."""
-    preset = os.environ.get(REMOTE_VARIABLE, "")
+    preset = environment.get(REMOTE_VARIABLE)
     return preset if preset and public_url(preset) == url else url

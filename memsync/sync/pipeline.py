@@ -13,7 +13,6 @@ from memsync.exchange.receive import ingest, report_folders
 from memsync.fast.snapshot import Snapshot
 from memsync.git.failures import MovedError, RemoteError
 from memsync.git.tip import TipCheck
-from memsync.git.urls import with_credentials
 from memsync.model.content import short_hash
 from memsync.reports.report import Report
 from memsync.store import backups, state
@@ -23,6 +22,7 @@ from memsync.sync.options import Options
 from memsync.sync.passes import CalledOffError, sync_slots
 from memsync.sync.run import Run
 from memsync.system.config import Config, require_setup
+from memsync.system.environment import Environment
 from memsync.system.lock import Lock
 from memsync.system.paths import Paths
 
@@ -96,8 +96,9 @@ def repository_of(run: Run) -> Iterator["Repository"]:
             from tempfile import TemporaryDirectory
 
             cache = stack.enter_context(TemporaryDirectory())
-        url = with_credentials(run.config.remote)
-        yield stack.enter_context(Repository(url, cache, interactive=run.options.interactive))
+        yield stack.enter_context(
+            Repository(run.config.remote, cache, Environment.current(), interactive=run.options.interactive)
+        )
 
 
 class _Exchange(contextlib.ExitStack):
@@ -136,8 +137,9 @@ class _Exchange(contextlib.ExitStack):
         run = self._run
         if not self.tip or (run.options.interactive and not self._check):
             return False
-        url = with_credentials(run.config.remote)
-        self._check = self._check or self.enter_context(TipCheck(url, run.paths.git_cache))
+        self._check = self._check or self.enter_context(
+            TipCheck(run.config.remote, run.paths.git_cache, Environment.current())
+        )
         try:
             return self._check.tip() == self.tip
         except RemoteError as error:

@@ -5,10 +5,25 @@ import pytest
 from memsync.errors import UNREACHABLE
 from memsync.git.failures import MovedError, RemoteError
 from memsync.git.repository import Repository
+from memsync.git.tip import TipCheck
+from memsync.system.environment import Environment
+
+
+def opened(url, device, **options):
+    return Repository(url, device, Environment.current(), **options)
+
+
+def checking(url, device, timeout=20):
+    return TipCheck(url, device, Environment.current(), timeout)
+
+
+def remote_tip(url, device, timeout=20):
+    with checking(url, device, timeout) as check:
+        return check.tip()
 
 
 def append(url, device, files, **options):
-    with Repository(url, device, **options) as repository:
+    with opened(url, device, **options) as repository:
         for _ in range(200):
             repository.fetch()
             tree = repository.folders().get(device)
@@ -28,7 +43,7 @@ def contents(repository):
 
 
 def receive(url, device="reader", **options):
-    with Repository(url, device, **options) as repository:
+    with opened(url, device, **options) as repository:
         repository.fetch()
         return contents(repository)
 

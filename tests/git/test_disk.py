@@ -10,11 +10,10 @@ from memsync.errors import MemsyncError, UnreadableError
 from memsync.git import disk, limits
 from memsync.git import objects as store
 from memsync.git.failures import RemoteError
-from memsync.git.repository import Repository, create_bare
-from memsync.git.tip import remote_tip
+from memsync.git.repository import create_bare
 from memsync.system.lock import Lock
 from tests.git.servers import git
-from tests.git.steps import append, receive, refusal
+from tests.git.steps import append, opened, receive, refusal, remote_tip
 from tests.git.test_repository import commit_with_git, objects_in
 
 
@@ -35,7 +34,7 @@ def test_a_checked_out_main_is_refused():
     assert "checked out" in str(refusal("work"))
     git("work", "switch", "-qc", "other")
     append("work", "a", {"note": b"1"})
-    with Repository("work", "a") as repository, pytest.raises(RemoteError, match="working tree"):
+    with opened("work", "a") as repository, pytest.raises(RemoteError, match="working tree"):
         repository.push({}, "Purge", rewrite=True)
     git("work", "worktree", "add", "-q", "../second", "main")
     assert "checked out" in str(refusal("work"))
@@ -66,7 +65,7 @@ def test_a_repository_that_git_packed(disk_remote):
 
 def test_a_cache_of_another_remote_is_not_used(disk_remote):
     append(disk_remote.url, "a", {"note": b"1"})
-    with Repository("elsewhere.git", "a") as repository:
+    with opened("elsewhere.git", "a") as repository:
         assert repository.tip is None
 
 
@@ -86,7 +85,7 @@ def test_a_rewrite_leaves_only_what_a_ref_needs(disk_remote, packed):
     append(disk_remote.url, "a", {"another": b"another leak"})
     if packed:
         git(disk_remote.path, "gc", "-q")
-    with Repository(disk_remote.url, "a") as repository:
+    with opened(disk_remote.url, "a") as repository:
         repository.push({"a": {"clean": b"clean"}}, "Purge", rewrite=True)
     needed = {
         line[:40] for line in git(disk_remote.path, "rev-list", "--objects", "main", "side").splitlines()
@@ -114,7 +113,7 @@ def test_a_damaged_remote_is_named_and_the_cache_is_kept(disk_remote):
     append(disk_remote.url, "a", {"note": b"2"})
     shutil.rmtree(disk_remote.path / "objects/pack")
     assert "damaged" in str(refusal(disk_remote.url))
-    with Repository(disk_remote.url, "refused") as repository:
+    with opened(disk_remote.url, "refused") as repository:
         assert repository.tip == tip
 
 
@@ -152,12 +151,15 @@ def test_one_bad_folder_leaves_the_others_readable(disk_remote, monkeypatch):
     commit = git(disk_remote.path, "commit-tree", "-m", "Odd", tree(f"040000 tree {devices}\tdevices"))
     git(disk_remote.path, "update-ref", "refs/heads/main", commit)
 
-    with Repository(disk_remote.url, "a") as repository:
+    with opened(disk_remote.url, "a") as repository:
         repository.fetch()
         assert repository.files(good) == {"note": blob}
         for folder in (deep, wide):
             with pytest.raises(UnreadableError):
                 repository.files(folder)
+
+
+ENVIRONMENT = "from memsync.system.environment import Environment; here = Environment.current(); "
 
 
 def imported_by(code):
@@ -173,8 +175,8 @@ def imported_by(code):
 
 
 def test_imports_stay_light(disk_remote, ssh_remote):
-    check = "from memsync.git.tip import remote_tip; remote_tip({!r}, 'a')"
-    fetch = "from memsync.git.repository import Repository; Repository({!r}, 'a').fetch()"
+    check = ENVIRONMENT + "from memsync.git.tip import TipCheck; TipCheck({!r}, 'a', here).tip()"
+    fetch = ENVIRONMENT + "from memsync.git.repository import Repository; Repository({!r}, 'a', here).fetch()"
     assert imported_by(check.format(disk_remote.url)) == {"memsync"}
     assert not imported_by(check.format(ssh_remote.url)) & {"dulwich", "urllib3"}
     assert "urllib3" not in imported_by(fetch.format(ssh_remote.url))

@@ -10,9 +10,8 @@ import pytest
 from memsync.git.failures import RemoteError
 from memsync.git.gitconfig import GitConfig
 from memsync.git.logins import logins
-from memsync.git.repository import Repository
 from tests.git.servers import LOOPBACK, GitHttp, Relay, git, make_certificate
-from tests.git.steps import append, receive, refusal, script
+from tests.git.steps import append, opened, receive, refusal, script
 
 NOTE = {"note": b"1"}
 
@@ -157,9 +156,7 @@ def test_a_server_that_does_not_serve_git(https_remote, status, offline):
 
 def test_is_public(https_remote, monkeypatch):
     monkeypatch.setenv("MEMSYNC_TOKEN", https_remote.server.password)
-    with Repository(
-        https_remote.url.replace("//", f"//me:{https_remote.server.password}@"), "a"
-    ) as repository:
+    with opened(https_remote.url.replace("//", f"//me:{https_remote.server.password}@"), "a") as repository:
         assert not repository.is_public()
         https_remote.server.public = True
         assert repository.is_public()
@@ -167,7 +164,7 @@ def test_is_public(https_remote, monkeypatch):
         with pytest.raises(RemoteError):
             repository.is_public()
     for url in (str(https_remote.path), "box:memory.git"):
-        with Repository(url, "b") as repository:
+        with opened(url, "b") as repository:
             assert not repository.is_public()
 
 
@@ -186,7 +183,7 @@ def test_a_socks_proxy(https_remote, ssh_remote, monkeypatch):
 def test_a_public_remote_that_is_reached_by_ssh(https_remote):
     git(".", "config", "--global", "url.box:memory.git.insteadOf", https_remote.url)
     https_remote.server.public = True
-    with Repository(https_remote.url, "a") as repository:
+    with opened(https_remote.url, "a") as repository:
         assert repository.is_public()
         https_remote.relay.fail_after(0, "drop")
         assert not repository.is_public()

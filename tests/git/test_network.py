@@ -8,10 +8,9 @@ import pytest
 
 from memsync.git import deadline, limits
 from memsync.git.failures import MovedError, RemoteError
-from memsync.git.repository import Repository, create_bare
-from memsync.git.tip import remote_tip
+from memsync.git.repository import create_bare
 from tests.git.servers import git
-from tests.git.steps import append, receive, refusal, script
+from tests.git.steps import append, opened, receive, refusal, remote_tip, script
 
 
 def test_an_edit_costs_what_it_weighs(network_remote):
@@ -113,14 +112,14 @@ def test_a_rejected_push(network_remote, said, expected):
     )
     error = refusal(network_remote.url)
     assert expected in str(error) and secret not in str(error) and not error.offline
-    with Repository(network_remote.url, "refused") as repository:
+    with opened(network_remote.url, "refused") as repository:
         assert repository.tip is repository.fetch() is None
 
 
 def test_a_branch_that_may_not_be_rewritten(network_remote):
     append(network_remote.url, "a", {"note": b"1"})
     git(network_remote.path, "config", "receive.denyNonFastForwards", "true")
-    with Repository(network_remote.url, "a") as repository, pytest.raises(RemoteError, match="is protected"):
+    with opened(network_remote.url, "a") as repository, pytest.raises(RemoteError, match="is protected"):
         repository.push({"a": {}}, "Purge", rewrite=True)
 
 
@@ -129,7 +128,7 @@ def test_a_race_lost_at_the_last_moment(network_remote, hook_status):
     first = append(network_remote.url, "a", {"note": b"1"})
     append(network_remote.url, "a", {"note": b"2"})
     script(network_remote.path / "hooks/pre-receive", f"echo {first} > refs/heads/main; exit {hook_status}")
-    with Repository(network_remote.url, "a") as repository, pytest.raises(MovedError):
+    with opened(network_remote.url, "a") as repository, pytest.raises(MovedError):
         repository.push({"a": {"note": b"3"}}, "Late")
     assert git(network_remote.path, "rev-parse", "main") == first
 
@@ -142,7 +141,7 @@ def test_instead_of(network_remote):
 
     create_bare("mirror/memory.git")
     git(".", "config", "--global", f"url.{Path('mirror').absolute()}/.pushInsteadOf", "short:")
-    with Repository("short:memory.git", "b") as repository:
+    with opened("short:memory.git", "b") as repository:
         pushed = repository.push({"b": {"note": b"2"}}, "Elsewhere")
         assert repository.fetch() == tip
     assert git("mirror/memory.git", "rev-parse", "main") == pushed

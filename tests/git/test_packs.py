@@ -8,9 +8,8 @@ import pytest
 from memsync.git import disk
 from memsync.git import objects as store
 from memsync.git.failures import RemoteError
-from memsync.git.repository import Repository
 from tests.git.servers import git
-from tests.git.steps import append, receive
+from tests.git.steps import append, opened, receive
 
 
 def packs(remote):
@@ -18,7 +17,7 @@ def packs(remote):
 
 
 def repack(remote):
-    with Repository(remote.url, "a") as repository:
+    with opened(remote.url, "a") as repository:
         repository.repack()
 
 

@@ -10,10 +10,9 @@ import pytest
 from memsync.git import limits
 from memsync.git import objects as store
 from memsync.git.failures import MovedError, RemoteError
-from memsync.git.repository import Repository, create_bare
-from memsync.git.tip import TipCheck, remote_tip
+from memsync.git.repository import create_bare
 from tests.git.servers import git
-from tests.git.steps import append, contents, receive
+from tests.git.steps import append, checking, contents, opened, receive, remote_tip
 
 
 def commit_with_git(remote, files, branch="main"):
@@ -52,7 +51,7 @@ def test_files_reach_another_device_and_git(remote):
 def test_the_cache_answers_without_the_remote(remote):
     tip = append(remote.url, "a", {"note": b"1"})
     shutil.rmtree(remote.path)
-    with Repository(remote.url, "a") as repository:
+    with opened(remote.url, "a") as repository:
         assert (repository.tip, contents(repository)) == (tip, {"a/note": b"1"})
         repository.forget()
         assert (repository.tip, contents(repository)) == (None, {})
@@ -64,7 +63,7 @@ def test_a_push_replaces_its_folders_and_nothing_else(remote):
         remote, {"README": b"r", "devices/notes.txt": b"n", "devices/a/old": b"o", "devices/b/x": b"x"}
     )
     commit_with_git(remote, {"devices/c/x": b"x"})
-    with Repository(remote.url, "a") as repository:
+    with opened(remote.url, "a") as repository:
         repository.fetch()
         assert set(repository.folders()) == {"a", "b", "c"}
         repository.push({"a": {"new": b"n"}, "c": {}}, "Replace")
@@ -75,7 +74,7 @@ def test_a_push_replaces_its_folders_and_nothing_else(remote):
 @pytest.mark.parametrize("rewrite", [False, True])
 def test_a_stale_push_changes_nothing(remote, rewrite):
     for number in range(2):  # First against an empty remote, then against an older tip.
-        with Repository(remote.url, "a") as repository:
+        with opened(remote.url, "a") as repository:
             seen = repository.fetch()
             winner = append(remote.url, "b", {f"{number}": b"b"})
             with pytest.raises(MovedError):
@@ -105,7 +104,7 @@ def test_a_remote_that_went_back_gets_the_old_blobs_again(remote, how):
     else:
         shutil.rmtree(remote.path)
         create_bare(remote.path)
-    with Repository(remote.url, "a") as repository:
+    with opened(remote.url, "a") as repository:
         mine = repository.files(repository.folders()["a"])
         assert repository.fetch() == (first if how == "reset" else None)
         assert contents(repository) == ({"a/1": b"one"} if how == "reset" else {})
@@ -127,7 +126,7 @@ def test_a_rewrite_drops_the_old_objects(remote):
     commit_with_git(remote, {"README": b"r"})
     append(remote.url, "a", {"kept": b"kept", "gone": b"gone"})
     receive(remote.url)
-    with Repository(remote.url, "a") as repository:
+    with opened(remote.url, "a") as repository:
         files = repository.files(repository.folders()["a"])
         gone = files.pop("gone")
         tip = repository.push({"a": files}, "Purge", rewrite=True)
@@ -145,7 +144,7 @@ def test_history_has_every_version_once(remote):
     commit_with_git(remote, {"side": b"side"}, "side")
     git(remote.path, "tag", "-am", "Tagged", "v1", first)
     side, tag = git(remote.path, "rev-parse", "side", "v1").split()
-    with Repository(remote.url, "reader") as repository:
+    with opened(remote.url, "reader") as repository:
         found = list(repository.history())
     messages = [
         (first, "", b"Add\n"),
@@ -192,11 +191,11 @@ def test_a_damaged_cache_is_rebuilt(remote):
 
 def test_a_repair_does_not_hide_that_the_remote_moved(remote):
     append(remote.url, "a", {"big": os.urandom(50_000)})
-    with Repository(remote.url, "a") as repository:
+    with opened(remote.url, "a") as repository:
         files = repository.files(repository.folders()["a"])
     flip_a_byte(next(Path("a").rglob("*.pack")))
     append(remote.url, "b", {"note": b"b"})
-    with Repository(remote.url, "a") as repository:
+    with opened(remote.url, "a") as repository:
         assert len(repository.read(files["big"])) == 50_000
         with pytest.raises(MovedError):
             repository.push({"a": files}, "Unaware")
@@ -213,7 +212,7 @@ def test_packs_stay_few(remote, monkeypatch):
 
 def test_a_fetch_carries_on_from_a_tip_check(remote):
     tip = append(remote.url, "a", {"note": b"1"})
-    with TipCheck(remote.url, "b") as check, Repository(remote.url, "b") as repository:
+    with checking(remote.url, "b") as check, opened(remote.url, "b") as repository:
         assert check.tip() == repository.fetch(check) == check.tip() == tip
         assert contents(repository) == {"a/note": b"1"}
         later = append(remote.url, "a", {"note": b"2"})
@@ -233,8 +232,8 @@ def test_a_fetch_past_a_limit_is_refused(remote, monkeypatch, limit, value):
 
 def test_a_check_older_than_the_cache_does_not_turn_it_back(remote):
     append(remote.url, "a", {"note": b"1"})
-    with TipCheck(remote.url, "a") as check:
+    with checking(remote.url, "a") as check:
         check.tip()
         later = append(remote.url, "a", {"note": b"2"})
-        with Repository(remote.url, "a") as repository:
+        with opened(remote.url, "a") as repository:
             assert repository.fetch(check) == later

@@ -5,10 +5,9 @@ import sys
 import pytest
 
 from memsync.git.repository import create_bare
-from memsync.git.tip import remote_tip
 from memsync.system.lock import Lock
 from tests.git.servers import git
-from tests.git.steps import append, receive, refusal, script
+from tests.git.steps import append, receive, refusal, remote_tip, script
 
 
 def configure(remote, settings):
@@ -57,10 +56,11 @@ def test_the_users_own_connection_is_used(ssh_remote):
 
 def test_the_kept_connection_holds_neither_output_nor_locks(ssh_remote):
     program = (
-        "import fcntl, os, sys; from memsync.git.tip import remote_tip\n"
+        "import fcntl, os, sys; from memsync.git.tip import TipCheck\n"
+        "from memsync.system.environment import Environment\n"
         "lock = os.open('lock', os.O_CREAT); os.set_inheritable(lock, True)\n"
         "fcntl.flock(lock, fcntl.LOCK_EX)\n"
-        "print(remote_tip(sys.argv[1], 'a'))"
+        "with TipCheck(sys.argv[1], 'a', Environment.current()) as check: print(check.tip())"
     )
     done = subprocess.run([sys.executable, "-c", program, ssh_remote.url], capture_output=True, timeout=60)
     assert (done.stdout, done.stderr, len(sockets(ssh_remote))) == (b"None\n", b"", 1)

@@ -5,6 +5,7 @@ import pytest
 from memsync.git.disk import DiskRemote
 from memsync.git.failures import DamagedError
 from memsync.git.repository import Repository
+from memsync.system.environment import Environment
 from tests.reliability import contention
 from tests.trust.helpers import put_folder
 
@@ -30,5 +31,5 @@ def test_packs_that_are_folded_under_a_reader_are_no_damage(world, monkeypatch):
         raise DamagedError("an object is missing")
 
     monkeypatch.setattr(DiskRemote, "_copy", lose_the_race)
-    with Repository(str(world.remote), str(world.root / "cache")) as repository:
+    with Repository(str(world.remote), str(world.root / "cache"), Environment.current()) as repository:
         assert repository.fetch() == world.git("rev-parse", "main").decode().strip()

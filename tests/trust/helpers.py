@@ -15,6 +15,7 @@ from memsync.sync import pipeline
 from memsync.sync.options import Options
 from memsync.system.config import Config
 from memsync.system.crypto import DeviceKey
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 RULES = ".claude/CLAUDE.md"
@@ -37,14 +38,14 @@ def stored(device, text):
 
 
 def folder_of(world, device):
-    with Repository(str(world.remote), str(world.root / "by-hand")) as repository:
+    with Repository(str(world.remote), str(world.root / "by-hand"), Environment.current()) as repository:
         repository.fetch()
         files = repository.files(repository.folders()[device])
         return {path: repository.read(blob) for path, blob in files.items()}
 
 
 def put_folder(world, device, files):
-    with Repository(str(world.remote), str(world.root / "by-hand")) as repository:
+    with Repository(str(world.remote), str(world.root / "by-hand"), Environment.current()) as repository:
         repository.fetch()
         repository.push({device: files}, "by hand")
 
