@@ -159,6 +159,7 @@ AGENT = Agent(
     roots,
     variables=("CLAUDE_CONFIG_DIR",),
     programs=("claude",),
+    caller_variable="CLAUDECODE",
     follows_imports=True,
     follows_any_import=True,
     takes_bom=True,

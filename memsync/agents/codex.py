@@ -56,6 +56,7 @@ AGENT = Agent(
     roots,
     variables=("CODEX_HOME",),
     programs=("codex",),
+    caller_variable="CODEX_THREAD_ID",
     project_lists=project_lists,
     projects=projects,
 )

@@ -32,4 +32,6 @@ def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
     return {"home": home, "root": os.path.join(home, ".cursor")}
 
 
-AGENT = Agent("cursor", "Cursor", ROWS, roots, programs=("cursor", "cursor-agent"))
+AGENT = Agent(
+    "cursor", "Cursor", ROWS, roots, programs=("cursor", "cursor-agent"), caller_variable="CURSOR_AGENT"
+)

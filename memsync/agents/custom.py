@@ -121,8 +121,10 @@ def _row(name: str, key: str, table: Mapping[str, Any]) -> Row:
             dialect=table.get("rule_dialect", "plain"), suffix=table.get("rule_suffix", ".md")
         )
     if kind == "server":
+        dialect = table.get("server_dialect", "plain")
         return row._replace(
-            dialect=table.get("server_dialect", "plain"),
+            dialect=dialect,
+            resolves=any(r.resolves and r.dialect == dialect for each in AGENTS.values() for r in each.rows),
             syntax=table.get("server_syntax", "toml" if path.endswith(".toml") else "jsonc"),
             pointer=tuple(table.get("server_key", "mcpServers").split(".")),
         )

@@ -26,8 +26,8 @@ ROWS = (
     skills("global", "{root}/skills"),
     rows.PROJECT_SKILLS,
     skills("project", "{project}/.gemini/skills"),
-    servers("global", "{root}/settings.json", "gemini", "jsonc", evidence="run"),
-    servers("project", "{project}/.gemini/settings.json", "gemini", "jsonc"),
+    servers("global", "{root}/settings.json", "gemini", "jsonc", evidence="run")._replace(resolves=True),
+    servers("project", "{project}/.gemini/settings.json", "gemini", "jsonc")._replace(resolves=True),
     Row("subagent", "agent", "{root}/agents", deep=False),
     Row("command", "agent", "{root}/commands", suffix=".toml"),
 )
@@ -120,6 +120,7 @@ AGENT = Agent(
     roots,
     variables=("GEMINI_CLI_HOME",),
     programs=("gemini",),
+    caller_variable="GEMINI_CLI",
     follows_imports=True,
     installed=installed,
     project_lists=project_lists,

@@ -14,4 +14,4 @@ def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
     return {"home": home, "root": older if os.path.isdir(older) and not os.path.isdir(root) else root}
 
 
-AGENT = Agent("lm-studio", "LM Studio", ROWS, roots, programs=("lms",))
+AGENT = Agent("lm-studio", "LM Studio", ROWS, roots, programs=("lms",), presets="{root}/config-presets")

@@ -37,4 +37,12 @@ def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
     }
 
 
-AGENT = Agent("opencode", "OpenCode", ROWS, roots, variables=("XDG_CONFIG_HOME",), programs=("opencode",))
+AGENT = Agent(
+    "opencode",
+    "OpenCode",
+    ROWS,
+    roots,
+    variables=("XDG_CONFIG_HOME",),
+    programs=("opencode",),
+    caller_variable="OPENCODE",
+)

@@ -41,6 +41,7 @@ class Row(NamedTuple):
     lock: bool = False  # writers hold a `<file>.lock` folder
     private: bool = False  # the agent keeps this file from other users, so a new one is made that way
     birth: str = ""  # a top-level key whose value changes when the agent makes this config anew
+    resolves: bool = False  # the agent writes variables' values over their references
     evidence: str = "docs"  # "run" when tried on the real program
     app: str = ""  # a second program under this provider that alone reads the row, as VS Code does
 
@@ -64,6 +65,8 @@ class Agent(NamedTuple):
     roots: Callable[[str, Mapping[str, str], str], dict[str, str]]
     variables: tuple[str, ...] = ()  # those that `roots` reads
     programs: tuple[str, ...] = ()
+    caller_variable: str = ""  # set for the commands that the agent runs
+    presets: str = ""  # template of a folder of system prompts, for an agent with no instruction file
     follows_imports: bool = False  # from its own folder
     follows_any_import: bool = False  # from other folders too
     takes_bom: bool = False  # it loads a skill that starts with a byte order mark

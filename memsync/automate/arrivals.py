@@ -9,6 +9,7 @@ from memsync.fast.snapshot import Snapshot
 from memsync.reports.report import DELETED, OUT, Change
 from memsync.sync.run import Run
 from memsync.sync.source import Source
+from memsync.system.environment import Environment
 from memsync.system.paths import is_within
 
 _LOADED_AT_START = ("instructions", "import", "rule", "note", "skill")
@@ -38,7 +39,7 @@ class Arrivals(Source):
         attention = [f"{each.summary}: {each.command}" for each in report.pending.values()]
         News(run.paths).add(arrivals, attention)
         # After a failure the hooks wait for the push too, to learn whether the failure has passed.
-        snapshot = Snapshot.load()
+        snapshot = Snapshot.load(Environment.current())
         if not report.failure and not (snapshot and snapshot.failure):
             run.commit()
             for request in self._starts:

@@ -4,6 +4,7 @@ from memsync.fast.hook import is_current
 from memsync.fast.log import Logged, log
 from memsync.fast.queue import CAPTURE, END, START, Request
 from memsync.fast.snapshot import Snapshot
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 _CAPTURING = "capturing the session"
@@ -12,7 +13,7 @@ _CAPTURING = "capturing the session"
 def serve(paths: Paths, requests: list[Request]) -> None:
     """A request's file stays until its edits are recorded, so a worker that is killed drops none."""
     # Sessions that started during the last round need no sync of their own.
-    snapshot = Snapshot.load()
+    snapshot = Snapshot.load(Environment.current())
     for request in requests:
         if request.event == START and is_current(snapshot, request.folder):
             request.pull = False
@@ -24,7 +25,7 @@ def serve(paths: Paths, requests: list[Request]) -> None:
         if not request.path:
             continue
         # A sync learns of one new folder; those that it knows already, it covers anyway.
-        snapshot = Snapshot.load()
+        snapshot = Snapshot.load(Environment.current())
         covered = {"", request.folder, *(snapshot.folders if snapshot else ())}
         served = [each for each in requests if each.path and each.folder in covered]
         _sync(paths, request.folder, served)
@@ -78,7 +79,7 @@ def _sync(paths: Paths, folder: str, requests: list[Request]) -> None:
         starts = [each for each in requests if each.event == START]
         # Texts always, since a session that starts during this run wants them too.
         report = sync_unattended(paths, Arrivals(starts), folder=folder, texts=True)
-        snapshot = Snapshot.load()
+        snapshot = Snapshot.load(Environment.current())
         if snapshot and snapshot.complete and snapshot.changed():
             # Edited while the sync ran. After a session's end, no other may come.
             later = sync_unattended(paths, Arrivals([]), folder=folder, texts=True, fetch=False)

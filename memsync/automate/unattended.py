@@ -10,6 +10,7 @@ from memsync.sync import pipeline
 from memsync.sync.options import Options
 from memsync.sync.source import Source
 from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 # The run before this one may sit at a prompt overnight. Of each kind of caller, only one waits.
@@ -21,7 +22,7 @@ def sync_unattended(paths: Paths, *last: Source, **settings: Any) -> Report:
         config = Config.load(paths.config)
     except Exception as error:
         # The run that would have noted its own failure never began.
-        snapshot = (Snapshot.load() or Snapshot(paths)).voided()
+        snapshot = (Snapshot.load(Environment.current()) or Snapshot(paths, Environment.current())).voided()
         snapshot.note_outcome(explained(error), offline=False, fetched=False)
         snapshot.save()
         raise

@@ -13,6 +13,7 @@ from memsync.fast.snapshot import Snapshot
 from memsync.reports.report import Report
 from memsync.sync.options import Filters
 from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 from memsync.system.stamps import identity, stamp_of
 
@@ -98,7 +99,7 @@ class Watcher:
                 yield set()
 
     def _has_changed(self) -> bool:
-        snapshot = Snapshot.load()
+        snapshot = Snapshot.load(Environment.current())
         return (
             not snapshot or not snapshot.is_current(stamp_of(self._paths.config)) or bool(snapshot.changed())
         )
@@ -124,7 +125,7 @@ class Watcher:
         self._learn()
 
     def _learn(self) -> None:
-        snapshot = Snapshot.load()
+        snapshot = Snapshot.load(Environment.current())
         if snapshot and snapshot.stamps:  # it has none after a failure, or during another run
             paths = snapshot.watched()
             self._watched = {*paths, *(os.path.realpath(path) for path in paths if os.path.islink(path))}

@@ -4,6 +4,7 @@ import os
 
 from memsync.fast.queue import CAPTURE, IN_WORKER, SYNC, waiting
 from memsync.fast.snapshot import known_paths
+from memsync.system.environment import Environment
 from memsync.system.lock import BusyError, Lock
 from memsync.system.paths import Paths
 
@@ -13,7 +14,7 @@ _INHERITED = 256  # descriptors, any of which an agent may be waiting on
 def work() -> None:
     os.closerange(3, _INHERITED)
     os.environ[IN_WORKER] = "1"
-    paths = known_paths()
+    paths = known_paths(Environment.current())
     os.chdir(paths.home)  # so that the session's folder can be removed or unmounted
     for job in (SYNC, CAPTURE):
         _drain(paths, job)

@@ -13,6 +13,7 @@ from memsync.fast.idle import working_folder as working_folder
 from memsync.fast.snapshot import known_paths
 from memsync.sync.options import Options
 from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _EDIT, _SKIP = "edit", "skip"
 
 
 def here() -> tuple[Paths, Config]:
-    paths = known_paths()
+    paths = known_paths(Environment.current())
     return paths, Config.load(paths.config)
 
 
@@ -35,7 +36,7 @@ def options(**settings: Any) -> Options:
 def run_sync(asked: Options, config: Config | None = None) -> "Report":
     from memsync.sync import pipeline
 
-    paths = asked.last.paths if asked.last else known_paths()
+    paths = asked.last.paths if asked.last else known_paths(Environment.current())
     config = config or Config.load(paths.config)
     bar = Bar()
     prompter = Prompter(bar, asked)

@@ -9,6 +9,7 @@ from memsync.cli.running import working_folder
 from memsync.cli.terminal import ask, can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, USAGE, MemsyncError
 from memsync.fast.snapshot import known_paths
+from memsync.system.environment import Environment
 from memsync.wording import count
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def _workspace() -> "Workspace":
 
     if not (folder := working_folder()):
         raise MemsyncError("the working folder has been removed")
-    return Workspace(known_paths(), folder)
+    return Workspace(known_paths(Environment.current()), folder)
 
 
 def _show(steps: "list[Step]", verb: str, notes: list[str] | None = None, **more: object) -> int:

@@ -19,6 +19,7 @@ from memsync.store.state import database_path
 from memsync.sync import pipeline
 from memsync.sync.options import Options
 from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 from memsync.wording import count, local_time
 
@@ -140,7 +141,7 @@ class _Doctor:
     def remote(self) -> Iterator[Finding]:
         if self._damaged:
             return  # even a dry run would set the state aside
-        last = Snapshot.load()
+        last = Snapshot.load(Environment.current())
         asked = Options(dry_run=True, survey=True, strategy="merge", folder=self._folder, sources=sources())
         report = pipeline.sync(self._paths, self._config, asked)
         self._memory = [(False, each.summary, each.command) for each in report.pending.values()]

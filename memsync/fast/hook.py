@@ -10,6 +10,7 @@ from memsync.fast.patience import wait_for
 from memsync.fast.payload import answer, read_request
 from memsync.fast.queue import END, IN_WORKER, START, TURN, WORK, Request
 from memsync.fast.snapshot import Snapshot
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 TIMER = "timer"
@@ -59,7 +60,7 @@ def is_current(snapshot: Snapshot | None, folder: str) -> bool:
 
 def _fire(event: str, agent: str) -> None:
     began = time.time()
-    snapshot = Snapshot.load()
+    snapshot = Snapshot.load(Environment.current())
     paths = snapshot.paths if snapshot else Paths.find()
     request = read_request(event, agent)
     if not os.path.exists(paths.config):
@@ -84,7 +85,7 @@ def _start(paths: Paths, snapshot: Snapshot | None, request: Request, began: flo
         request.submit(paths)
         if not _served(request, deadline - time.time()):
             log(paths, f"{START} {request.agent}: the pull goes on in the background")
-        snapshot = Snapshot.load()
+        snapshot = Snapshot.load(Environment.current())
     briefing = _briefing(paths, request, max(deadline - time.time(), 0) + _GRACE)
     if current:
         request.pull = False

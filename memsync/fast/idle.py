@@ -17,7 +17,7 @@ def working_folder() -> str:
 
 
 def sync(command: str) -> int:
-    last = Snapshot.load()
+    last = Snapshot.load(Environment.current())
     if not last or not last.remote:
         return _run(command, None, None)
     # The remote is asked first, so that its answer travels while the files are compared and Python loads.

@@ -9,6 +9,7 @@ import sys
 import time
 
 from memsync.fast.snapshot import known_paths
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 START, END, TURN = "session-start", "session-end", "turn-end"
@@ -50,7 +51,7 @@ class Request:
 
 def request_sync(folder: str = "") -> None:
     """Have a sync run soon in another process. Requests that overlap share one, and none is dropped."""
-    paths = known_paths()
+    paths = known_paths(Environment.current())
     if os.path.exists(paths.config):
         Request(folder).submit(paths)
 

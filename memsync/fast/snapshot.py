@@ -8,6 +8,7 @@ import os
 import time
 
 from memsync import __version__
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 from memsync.system.stamps import stamp_of
 
@@ -19,26 +20,28 @@ if TYPE_CHECKING:
 
 # Whatever decides where memsync's own folders are.
 _VARIABLES = ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "LOCALAPPDATA")
+_NOT_SAVED = ("paths", "_environment", "_changed")
 
 
-def _file() -> str:
+def _file(environment: Environment) -> str:
     # Not through platformdirs, whose import takes longer than a whole sync with nothing to do.
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.join(os.path.expanduser("~"), ".cache")
+    cache = environment.get("XDG_CACHE_HOME") or os.path.join(environment.home, ".cache")
     return os.path.join(cache, "memsync", "snapshot")
 
 
-def _setting() -> "list[str]":
-    return [__version__, *(os.environ.get(name, "") for name in _VARIABLES)]
+def _setting(environment: Environment) -> "list[str]":
+    return [__version__, *(environment.get(name) for name in _VARIABLES)]
 
 
-def moved(variables: "dict[str, str]") -> "list[str]":
+def moved(variables: "dict[str, str]", environment: Environment) -> "list[str]":
     """The variables that this shell has set to something else."""
-    return [name for name, value in variables.items() if os.environ.get(name, "") not in ("", value)]
+    return [name for name, value in variables.items() if environment.get(name) not in ("", value)]
 
 
 class Snapshot:
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, environment: Environment) -> None:
         self.paths = paths
+        self._environment = environment
         self.remote = ""
         self.tip: str | None = None  # of the remote, as last ingested or published
         self.stamps: dict[str, str] = {}
@@ -59,33 +62,33 @@ class Snapshot:
         self.settings: dict[str, Any] = {}  # the config's `hooks` table
 
     @classmethod
-    def load(cls) -> "Snapshot | None":
+    def load(cls, environment: Environment) -> "Snapshot | None":
         try:
-            with open(_file(), "rb") as file:
+            with open(_file(environment), "rb") as file:
                 setting, paths, members = marshal.loads(file.read())
                 touched = os.fstat(file.fileno()).st_mtime
         except (OSError, EOFError, ValueError, TypeError):
             return None
-        if setting != _setting():
+        if setting != _setting(environment):
             return None
-        snapshot = cls(Paths(*paths))
+        snapshot = cls(Paths(*paths), environment)
         vars(snapshot).update(members)
         if snapshot.complete and snapshot.fetched:
             snapshot.synced_at = touched
         return snapshot
 
     def save(self) -> None:
-        path = _file()
+        path = _file(self._environment)
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        members = {name: value for name, value in vars(self).items() if name not in ("paths", "_changed")}
+        members = {name: value for name, value in vars(self).items() if name not in _NOT_SAVED}
         staged = path + ".new"
         with open(staged, "wb") as file:
-            file.write(marshal.dumps((_setting(), self.paths.as_tuple(), members)))
+            file.write(marshal.dumps((_setting(self._environment), self.paths.as_tuple(), members)))
         os.replace(staged, path)
 
     def voided(self) -> "Snapshot":
         """A snapshot that vouches for no path, and still knows how the syncs have been going."""
-        empty = Snapshot(self.paths)
+        empty = Snapshot(self.paths, self._environment)
         for name in ("remote", "synced_at", "failing_since", "failure", "offline", "attention", "settings"):
             setattr(empty, name, getattr(self, name))
         return empty
@@ -121,7 +124,11 @@ class Snapshot:
 
     def unchanged(self, folder: str = "") -> bool:
         """Whether a run started in `folder` would find nothing to do on this device."""
-        if not self.complete or moved(self.variables) or not self.is_current(stamp_of(self.paths.config)):
+        if (
+            not self.complete
+            or moved(self.variables, self._environment)
+            or not self.is_current(stamp_of(self.paths.config))
+        ):
             return False
         if folder and folder not in self.folders:
             while not os.path.lexists(os.path.join(folder, ".git")):
@@ -133,7 +140,7 @@ class Snapshot:
 
     def touch(self) -> None:
         """Note one more run that found nothing to do, without writing all of the snapshot again."""
-        os.utime(_file())
+        os.utime(_file(self._environment))
 
     def watched(self) -> "list[str]":
         """Every file and folder that the run looked at, or looked for."""
@@ -148,7 +155,7 @@ class Snapshot:
             self.synced_at, self.failing_since, self.failure, self.offline = time.time(), 0.0, "", False
 
 
-def known_paths() -> Paths:
+def known_paths(environment: Environment) -> Paths:
     """memsync's folders, from the snapshot where there is one, which is quicker than finding them."""
-    snapshot = Snapshot.load()
+    snapshot = Snapshot.load(environment)
     return snapshot.paths if snapshot else Paths.find()

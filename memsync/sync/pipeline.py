@@ -60,7 +60,7 @@ def _run(paths: Paths, config: Config, options: Options) -> Iterator[Run]:
 
 def _take_snapshot(paths: Paths, options: Options) -> Snapshot:
     """The last snapshot. On disk it is void from here on, in case this run changes the state and dies."""
-    last = Snapshot.load() or Snapshot(paths)
+    last = Snapshot.load(Environment.current()) or Snapshot(paths, Environment.current())
     if options.last and options.last.database == last.database:
         last = options.last
     if not options.dry_run and last.database:

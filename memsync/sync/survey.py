@@ -15,6 +15,7 @@ from memsync.places.find import expand
 from memsync.places.imported import ImportsPlace
 from memsync.store.slots import Slot
 from memsync.sync.run import Run
+from memsync.system.environment import Environment
 
 
 def survey(run: Run, places: list[Place]) -> None:
@@ -32,7 +33,7 @@ def survey(run: Run, places: list[Place]) -> None:
             _not_loaded(run, run.agents.known[agent], row, place, sorted(names))
         if run.options.survey and place.tree and place.tree.git.git_dir and not place.tree.config:
             _not_carried(run, place)
-    for name in moved(run.agents.as_set_up()):
+    for name in moved(run.agents.as_set_up(), Environment.current()):
         run.report.note(
             f"{name} differs from what it was at setup, and memsync keeps to that", "memsync setup"
         )

@@ -7,6 +7,7 @@ from memsync.errors import UnwritableError
 from memsync.fast.log import Logged
 from memsync.fast.payload import read_request
 from memsync.fast.snapshot import known_paths
+from memsync.system.environment import Environment
 from memsync.workspace.folder import Workspace
 
 EVENT = "checkpoint"
@@ -15,7 +16,7 @@ _WAIT = 2.0  # seconds; after that the work is left to the next hook
 
 def fire(agent: str) -> int:
     with contextlib.suppress(Exception):
-        paths = known_paths()
+        paths = known_paths(Environment.current())
         with Logged(paths, f"{EVENT} {agent}"):
             folder = read_request(EVENT, agent).folder
             if folder and (workspace := Workspace(paths, folder)).exists:

@@ -15,6 +15,7 @@ from memsync.fast import log, news
 from memsync.fast.hook import _briefing
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot
+from memsync.system.environment import Environment
 from memsync.system.lock import Lock
 from memsync.system.paths import Paths
 from tests.automate.forked import PATIENT
@@ -122,7 +123,7 @@ def test_one_line_when_something_needs_the_user(a, b):
     [(True, 1, ""), (True, 3, "failing for 3 days. No route"), (False, 0, "failing. No route")],
 )
 def test_being_offline_is_mentioned_only_after_days(offline, days, expected):
-    snapshot = Snapshot(Paths.find())
+    snapshot = Snapshot(Paths.find(), Environment.current())
     snapshot.note_outcome("No route.", offline, fetched=True)
     snapshot.failing_since -= days * 86400
     line = news.warning([], snapshot)
@@ -242,7 +243,7 @@ def test_hooks_import_nothing_heavy(a, event):
     hook(a, "session-start")
     settle(a)
     a.sync()
-    patient = f"from memsync.automate import hook; hook.RECENT = {PATIENT}"
+    patient = f"from memsync.fast import hook; hook.RECENT = {PATIENT}"
     start = f"{patient}; from memsync.__main__ import main; main()"
     command = [sys.executable, "-X", "importtime", "-c", start, "hook", event, "--agent", "codex"]
     done = subprocess.run(command, env=a.environment, cwd=a.home, input="{}", capture_output=True, text=True)

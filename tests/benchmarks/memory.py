@@ -17,8 +17,9 @@ from tests.world import PROGRAM, World
 ENTRIES = 100_000
 ROUNDS = 7
 HOOK = (
+    "from memsync.system.environment import Environment;"
     "import os; from memsync.fast.snapshot import known_paths; from memsync.memory.briefing import for_hook;"
-    "assert for_hook(known_paths(), os.getcwd(), 'codex')"
+    "assert for_hook(known_paths(Environment.current()), os.getcwd(), 'codex')"
 )
 
 # Start-up varies by more than these commands take, so a command that does nothing pays for it first.

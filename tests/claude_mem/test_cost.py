@@ -14,6 +14,7 @@ from memsync.fast.snapshot import Snapshot
 from memsync.sync import pipeline, run
 from memsync.sync.options import Options
 from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 ROW_TABLES = ("observations", "session_summaries", "user_prompts", "sdk_sessions")
@@ -41,7 +42,7 @@ class Observed:
             self.report = pipeline.sync(
                 paths, Config.load(paths.config), Options(sources=[ClaudeMemSource()])
             )
-            self.rests = Snapshot.load().unchanged()
+            self.rests = Snapshot.load(Environment.current()).unchanged()
 
     def _authorise(self, action, table, column, *_):
         if action == sqlite3.SQLITE_READ and table in ROW_TABLES and column:

@@ -239,9 +239,11 @@ def test_a_hook_with_a_current_index_loads_none_of_the_engine(world):
     a.project()
     save(a, "first")
     code = (
+        "from memsync.system.environment import Environment;"
         "import os, sys; from memsync.fast.snapshot import known_paths;"
         "from memsync.memory.briefing import for_hook;"
-        "print(for_hook(known_paths(), os.getcwd(), 'codex'), 'memsync.sync.run' in sys.modules)"
+        "print(for_hook(known_paths(Environment.current()), os.getcwd(), 'codex'),"
+        " 'memsync.sync.run' in sys.modules)"
     )
 
     def hook():
