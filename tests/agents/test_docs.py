@@ -48,7 +48,7 @@ def places():
         for cell in CELLS
         if (rows := rows_of(provider, cell))
     ]
-    return table(["Agent", "Kind, tier", "Places"], lines)
+    return table(["Provider", "Kind, tier", "Places"], lines)
 
 
 def test_the_page_equals_the_tables():
