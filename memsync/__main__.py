@@ -3,9 +3,11 @@
 import os
 import sys
 
+import memsync
+
 
 def main() -> None:
-    arguments = sys.argv[1:]
+    memsync.started_as, *arguments = sys.argv
     if arguments[:1] == ["hook"] and "--help" not in arguments and "-h" not in arguments:
         from memsync.fast import hook
 

@@ -5,9 +5,9 @@ dotfiles, and a hook that Codex has approved stays the same when memsync moves.
 """
 
 import os
-import sys
 import sysconfig
 
+import memsync
 from memsync.errors import MemsyncError
 from memsync.system.paths import Paths
 
@@ -20,7 +20,7 @@ def program() -> str:
     """The installed command."""
     name = "memsync.exe" if WINDOWS else "memsync"
     # As it was typed comes first: a package manager keeps that name across upgrades.
-    typed = os.path.abspath(sys.argv[0])
+    typed = os.path.abspath(memsync.started_as)
     schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
     candidates = [typed] if os.path.basename(typed) == name and not _is_link(typed) else []
     candidates += [os.path.join(sysconfig.get_path("scripts", scheme), name) for scheme in schemes]

@@ -2,12 +2,14 @@
 
 from functools import cache
 from importlib import import_module
+from itertools import takewhile
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperOption
 
 from memsync import __version__
-from memsync.cli.terminal import complain
+from memsync.cli.terminal import FLAGS, complain, flags
 from memsync.errors import USAGE
 
 # Each module's commands, so that a run imports only the module that it needs.
@@ -28,6 +30,35 @@ COMMANDS = {
     "workspace": "workspace",
     "claude_mem": "claude-mem",
 }
+_FLAG_HELP = {
+    "json": "Print one JSON document.",
+    "quiet": "Print only what needs you.",
+    "debug": "Show the traceback of an error.",
+    "yes": "Go ahead without asking.",
+}
+_OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
+
+
+def _set_flag(_context: Any, option: Any, given: bool) -> None:
+    if given:
+        setattr(flags, option.name, True)
+
+
+def _add_flags(command: Any) -> None:
+    """Give a command, and every command under it, the options that all of them take."""
+    command.params += [
+        TyperOption(
+            param_decls=[word for word in FLAGS if FLAGS[word] == name],
+            is_flag=True,
+            default=False,
+            callback=_set_flag,
+            expose_value=False,
+            help=text,
+        )
+        for name, text in _FLAG_HELP.items()
+    ]
+    for each in getattr(command, "commands", {}).values():
+        _add_flags(each)
 
 
 def _version(wanted: bool) -> None:
@@ -37,11 +68,6 @@ def _version(wanted: bool) -> None:
 
 
 def _main(
-    # `terminal.flags` has taken these four already. They are declared for the help.
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only what needs you.")] = False,
-    debug: Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
     ] = False,
@@ -63,14 +89,16 @@ def command_of(*modules: str) -> Any:
     app.callback()(_main)
     for module in modules:
         app.add_typer(import_module(f"memsync.cli.{module}").app)
-    return typer.main.get_command(app)
+    command = typer.main.get_command(app)
+    _add_flags(command)
+    return command
 
 
 def run_command(arguments: list[str]) -> int:
-    own = ("--help", "-h", "--version", "--install-completion", "--show-completion")
-    if arguments and arguments[0].startswith("-") and arguments[0] not in own:
-        arguments = ["sync", *arguments]
-    needed = [module for module, names in COMMANDS.items() if "".join(arguments[:1]) in names.split()]
+    first = next((word for word in arguments if word not in FLAGS), "")
+    if first.startswith("-") and first not in _OWN_OPTIONS:
+        first, arguments = "sync", ["sync", *arguments]
+    needed = [module for module, names in COMMANDS.items() if first in names.split()]
     try:
         return int(
             command_of(*needed or COMMANDS)(arguments, prog_name="memsync", standalone_mode=False) or 0
@@ -78,5 +106,7 @@ def run_command(arguments: list[str]) -> int:
     except typer.Abort:
         raise KeyboardInterrupt from None
     except typer.TyperException as error:
+        # The parser stops at the first mistake, which may come before --json.
+        flags.json |= "--json" in takewhile("--".__ne__, arguments)
         complain(f"{error.format_message().rstrip('.')}. See `memsync --help`", USAGE)
         return USAGE

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memsync.cli.free_text import TextCommand
 from memsync.cli.memory_common import (
-    FREE_TEXT,
     Agent,
     Before,
     Format,
@@ -36,7 +36,7 @@ app = typer.Typer()
 Ids = Annotated[list[str] | None, typer.Argument(help="Ids, or their starts.", show_default=False)]
 
 
-@app.command(context_settings=FREE_TEXT)
+@app.command(cls=TextCommand)
 def save(type_: Type, topic: Topic, text: Text = None, scope: Scope = "", agent: Agent = "") -> None:
     """Save an entry that every agent can find, on every device."""
     from memsync.memory import topics
@@ -137,7 +137,7 @@ def forget(
             done({"forgotten": [each.doc.entry for each in found]}, f"Forgot {_entries(found)}.")
 
 
-@app.command(context_settings=FREE_TEXT)
+@app.command(cls=TextCommand)
 def edit(
     id_: Annotated[str, typer.Argument(metavar="ID", show_default=False)] = "",
     text: Annotated[

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from memsync.cli.terminal import complain, flags
+from memsync.cli.terminal import FLAGS, complain, flags
 from memsync.errors import ERROR, MemsyncError, explained
 
 _PLAIN_SYNCS: tuple[list[str], ...] = ([], ["sync"], ["pull"], ["push"])
@@ -13,14 +13,17 @@ _RARELY = 200_000
 
 
 def run(arguments: list[str]) -> int:
-    arguments = flags.take(arguments)
-    if arguments[:1] not in (["watch"], ["serve"]):
+    words = [word for word in arguments if word not in FLAGS]
+    if words[:1] not in (["watch"], ["serve"]):
         gc.set_threshold(_RARELY)  # the process is short, and collecting would be a tenth of it
     try:
-        if arguments in _PLAIN_SYNCS and "_MEMSYNC_COMPLETE" not in os.environ:
+        if words in _PLAIN_SYNCS and "_MEMSYNC_COMPLETE" not in os.environ:
             from memsync.fast.idle import sync
 
-            return sync("".join(arguments))
+            # These take no text and no value, so a flag is a flag wherever it stands.
+            for word in FLAGS.keys() & arguments:
+                setattr(flags, FLAGS[word], True)
+            return sync("".join(words))
         from memsync.cli.app import run_command
 
         return run_command(arguments)

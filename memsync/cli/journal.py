@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from memsync.cli.free_text import TextCommand
 from memsync.cli.memory_common import (
-    FREE_TEXT,
     Agent,
     Format,
     Project,
@@ -28,7 +28,7 @@ Task = Annotated[str, typer.Option("--task", metavar="NAME", help="The task's na
 _COLUMNS = ("id", "time", "kind", "task", "phase", "status", "agent", "device", "project", "text")
 
 
-@commands.command(context_settings=FREE_TEXT)
+@commands.command(cls=TextCommand)
 def append(
     task: Task,
     phase: Annotated[str, typer.Option("--phase", metavar="PHASE", help="start, step, fail or done.")],

@@ -39,9 +39,6 @@ Type = Annotated[
     ),
 ]
 
-# So that a text or query may start with a dash.
-FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
-
 
 @contextlib.contextmanager
 def opened(agent: str = "", *, changes: bool = False) -> Iterator["Here"]:
@@ -61,13 +58,6 @@ def given_text(arguments: list[str] | None, *, from_input: bool = True) -> str:
     from memsync.memory.entries import MAX_TEXT_BYTES
 
     if arguments and arguments != ["-"]:
-        mistyped = (each for each in arguments if each.startswith("--") and len(each.split()) == 1)
-        if "--" not in sys.argv and (option := next(mistyped, None)):
-            raise MemsyncError(f"No such option: {option}. To keep it as text, put -- before the text", USAGE)
-        # In `use git push -q here`, memsync's own option has taken a word of the text.
-        runs = (sys.argv[start : start + len(arguments)] for start in range(len(sys.argv)))
-        if arguments not in runs and "--" not in sys.argv:
-            raise MemsyncError("an option stands inside the text; put the text in quotes, or after --", USAGE)
         return " ".join(arguments)
     if not arguments and (not from_input or not sys.stdin or sys.stdin.isatty()):
         return ""

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from memsync.cli.free_text import QueryCommand
 from memsync.cli.memory_common import (
-    FREE_TEXT,
     Before,
     Format,
     Project,
@@ -28,7 +28,7 @@ from memsync.system.config import require_setup
 app = typer.Typer()
 
 
-@app.command(context_settings=FREE_TEXT)
+@app.command(cls=QueryCommand)
 def search(
     query: Annotated[list[str], typer.Argument(help='Words, or a "phrase" in quotes.', show_default=False)],
     kind: Annotated[

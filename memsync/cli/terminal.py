@@ -5,7 +5,7 @@ import sys
 
 from memsync.errors import USAGE, MemsyncError
 
-_FLAGS = {
+FLAGS = {
     "--json": "json",
     "--quiet": "quiet",
     "-q": "quiet",
@@ -20,16 +20,9 @@ _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "?")
 
 
 class Flags:
-    """The options that every command takes, wherever they stand."""
+    """The options that every command takes."""
 
     json = quiet = debug = yes = False
-
-    def take(self, arguments: list[str]) -> list[str]:
-        end = arguments.index("--") if "--" in arguments else len(arguments)
-        for argument in arguments[:end]:
-            if argument in _FLAGS:
-                setattr(self, _FLAGS[argument], True)
-        return [argument for argument in arguments[:end] if argument not in _FLAGS] + arguments[end:]
 
 
 flags = Flags()
@@ -49,6 +42,11 @@ def warn(text: str, colour: str = "yellow") -> None:
     """A line that a person should see even with --quiet."""
     if not flags.json:
         _print(text, colour, error=flags.quiet)
+
+
+def remark(text: str) -> None:
+    """A line on standard error, which is shown even beside JSON."""
+    _print(f"memsync: {text}", "yellow", error=True)
 
 
 def show_pending(pending: list[tuple[str, str]], *, everything: bool) -> None:
