@@ -3,11 +3,12 @@
 import os
 from collections.abc import Mapping
 
-from memsync.agents import rows
+from memsync.agents import rows, windsurf
 from memsync.agents.gemini_cli import ANTIGRAVITY_FOLDERS
 from memsync.agents.lookup import holds_any
 from memsync.agents.rows import existing, legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, Roots, Row
+from memsync.formats.servers.text import References
 
 _FILE = Limit(size=24_000)
 
@@ -52,4 +53,13 @@ def installed(roots: Roots) -> bool:
     return holds_any(roots["root"], *ANTIGRAVITY_FOLDERS) or holds_any(roots["home"], ".antigravity")
 
 
-AGENT = Agent("antigravity", "Antigravity", ROWS, roots, programs=("antigravity", "agy"), installed=installed)
+AGENT = Agent(
+    "antigravity",
+    "Antigravity",
+    ROWS,
+    roots,
+    programs=("antigravity", "agy"),
+    installed=installed,
+    rule_dialects=(windsurf.RULES._replace(name="antigravity"),),
+    server_dialects=(windsurf.SERVERS._replace(name="antigravity", references=References()),),
+)

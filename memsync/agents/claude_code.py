@@ -5,12 +5,18 @@ import re
 import sys
 from collections.abc import Mapping
 from itertools import islice
+from unicodedata import normalize
+
+import orjson
 
 from memsync.agents import rows
 from memsync.agents.lookup import expand_home, names_in, read_key, relocated
 from memsync.agents.rows import main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Limit, Memory, Roots, Row, has_root
 from memsync.errors import UnreadableError
+from memsync.formats import rules
+from memsync.formats.servers import dialects
+from memsync.formats.servers.text import References
 from memsync.git.checkout import could_be_committed
 
 _KEY_LENGTH = 200
@@ -88,8 +94,6 @@ def memory_folders(roots: Roots, checkouts: Checkouts) -> dict[str, list[Memory]
 def folder_key(path: str, platform: str = sys.platform) -> str:
     """The name of a working folder under `projects/`. Claude Code counts in UTF-16 code units."""
     if platform == "darwin":
-        from unicodedata import normalize
-
         path = normalize("NFC", path)
     key = re.sub("[^A-Za-z0-9]", lambda match: "--" if match[0] > "\uffff" else "-", path)
     if len(key) <= _KEY_LENGTH:
@@ -132,8 +136,6 @@ def _within(path: str, folder: str) -> bool:
 
 def _transcript_folder(folder: str) -> list[str]:
     """The working folder that `folder` is named after, if one of its transcripts tells."""
-    import orjson
-
     for name in names_in(folder):
         if not name.endswith(".jsonl") or not os.path.isfile(os.path.join(folder, name)):
             continue
@@ -152,6 +154,28 @@ def _transcript_folder(folder: str) -> list[str]:
     return []
 
 
+def _read_rule(head: rules.Fields) -> rules.Rule:
+    globs = rules.globs_in(head, "paths")
+    return rules.meaning("paths" if globs else "always", globs, rules.description_in(head))
+
+
+def _spell_rule(rule: rules.Rule) -> dict[str, str]:
+    paths = "".join(f"\n  - {rules.quoted(glob)}" for glob in rule.globs)
+    return rules.yaml_description(rule) | ({"paths": paths} if paths else {})
+
+
+_RULES = rules.Dialect("claude", ("description", "paths"), _read_rule, _spell_rule, ("always", "paths"))
+_SERVERS = dialects.Dialect(
+    "claude",
+    References(dialects.BRACED, "${%s}"),
+    transports=dialects.TRANSPORTS,
+    types={**dialects.TYPES, "ws": "ws"},
+    writes_type=dialects.TRANSPORTS,
+    needs_type=True,
+    options={"timeout": dialects.TIMEOUT},
+)
+
+
 AGENT = Agent(
     "claude-code",
     "Claude Code",
@@ -168,4 +192,6 @@ AGENT = Agent(
     project_lists=project_lists,
     projects=projects,
     memory_folders=memory_folders,
+    rule_dialects=(_RULES,),
+    server_dialects=(_SERVERS,),
 )

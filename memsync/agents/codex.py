@@ -7,6 +7,7 @@ from memsync.agents import rows
 from memsync.agents.lookup import read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, Roots, Row
+from memsync.formats.servers import dialects
 
 ROWS = (
     main_file("global", "{root}/AGENTS.md", unless=("{root}/AGENTS.override.md",), evidence="run"),
@@ -49,6 +50,29 @@ def projects(roots: Roots) -> list[str]:
     ]
 
 
+_HTTP_ONLY = "url bearer_token bearer_token_env_var http_headers env_http_headers http_headers_helper"
+_SERVERS = dialects.Dialect(
+    "codex",
+    transports=("stdio", "http"),
+    headers="http_headers",
+    cwd=True,
+    by_name=True,
+    switch=("enabled", False),
+    options={
+        "startup_timeout_sec": dialects.Option("startup_timeout_ms", 1000),
+        "startup_timeout_ms": dialects.Option("startup_timeout_ms"),
+        "tool_timeout_sec": dialects.Option("timeout_ms", 1000),
+        "enabled_tools": dialects.INCLUDE,
+        "disabled_tools": dialects.EXCLUDE,
+    },
+    refused={
+        "stdio": (*_HTTP_ONLY.split(), "auth", "oauth", "oauth_resource"),
+        "http": ("args", "env", "env_vars", "cwd", "bearer_token"),
+    },
+    names=r"[A-Za-z0-9_:@/.-]+",
+)
+
+
 AGENT = Agent(
     "codex",
     "Codex",
@@ -59,4 +83,5 @@ AGENT = Agent(
     caller_variable="CODEX_THREAD_ID",
     project_lists=project_lists,
     projects=projects,
+    server_dialects=(_SERVERS,),
 )

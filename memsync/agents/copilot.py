@@ -11,6 +11,9 @@ from memsync.agents import rows
 from memsync.agents.lookup import config_home, holds_any, read_key, relocated
 from memsync.agents.rows import existing, main_file, servers, skills
 from memsync.agents.table import Agent, Roots, Row, has_root
+from memsync.formats import rules
+from memsync.formats.servers import dialects
+from memsync.formats.servers.text import References
 
 
 def _rules(tier: str, path: str) -> Row:
@@ -76,6 +79,34 @@ def projects(roots: Roots) -> list[str]:
     return [path for path in trusted if isinstance(path, str) and os.path.isabs(path)]
 
 
+def _read_rule(head: rules.Fields) -> rules.Rule:
+    return rules.implied(rules.globs_in(head, "applyTo"), rules.description_in(head))
+
+
+def _spell_rule(rule: rules.Rule) -> dict[str, str]:
+    globs = rules.EVERYTHING if rule.mode == "always" else rule.globs
+    return rules.yaml_description(rule) | ({"applyTo": " " + rules.quoted(",".join(globs))} if globs else {})
+
+
+_CLI_SERVERS = dialects.Dialect(
+    "copilot",
+    dialects.SHELL,
+    types={"local": "stdio", **dialects.TYPES},
+    writes_type=dialects.TRANSPORTS,
+    cwd=True,
+    options={"timeout": dialects.TIMEOUT, "tools": dialects.Option("tools.include", idle=["*"])},
+    always=("args", "tools"),
+)
+_VSCODE_REFERENCES = References(
+    dialects.EDITOR + r"|\$\{input:(?P<input>[^}]+)\}"
+    r"|\$\{(?P<own>(?:config|command|workspaceFolder):[^}]+|workspaceFolderBasename|pathSeparator|/)\}",
+    "${env:%s}",
+)
+_VSCODE_SERVERS = dialects.Dialect(
+    "vscode", _VSCODE_REFERENCES, types=dialects.TYPES, writes_type=dialects.TRANSPORTS, cwd=True
+)
+
+
 AGENT = Agent(
     "copilot",
     "Copilot",
@@ -87,4 +118,6 @@ AGENT = Agent(
     installed=installed,
     project_lists=project_lists,
     projects=projects,
+    rule_dialects=(rules.Dialect("copilot", ("description", "applyTo"), _read_rule, _spell_rule),),
+    server_dialects=(_CLI_SERVERS, _VSCODE_SERVERS),
 )

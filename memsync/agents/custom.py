@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from memsync.agents import AGENTS
+from memsync.agents.dialects import RULES, SERVERS
 from memsync.agents.lookup import expand_home
 from memsync.agents.table import Agent, Row
 from memsync.errors import MemsyncError
-from memsync.formats.rules import DIALECTS as RULE_DIALECTS
 
 PLACES = {
     "instructions": ("instructions", "global"),
@@ -80,12 +80,9 @@ def _check(name: str, table: Mapping[str, Any]) -> None:
         raise MemsyncError(f'`{name}.root` must be the agent\'s own folder, such as "~/.my-agent"')
     if table.get("follows_imports") and "instructions" not in table:
         raise MemsyncError(f"`{name}.follows_imports` needs `instructions`")
-    _choose(name, table, "rule_dialect", RULE_DIALECTS)
+    _choose(name, table, "rule_dialect", RULES)
     _choose(name, table, "server_syntax", ("json", "jsonc", "toml"))
-    if "server_dialect" in table:
-        from memsync.formats.servers.dialects import DIALECTS
-
-        _choose(name, table, "server_dialect", DIALECTS)
+    _choose(name, table, "server_dialect", SERVERS)
 
 
 def _choose(name: str, table: Mapping[str, Any], key: str, choices: Collection[str]) -> None:

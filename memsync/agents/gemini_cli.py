@@ -9,6 +9,7 @@ from memsync.agents.lookup import holds_any, names_in, read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Memory, Roots, Row, has_root
 from memsync.errors import UnreadableError
+from memsync.formats.servers import dialects
 from memsync.system.writes import read_if_there
 
 _MARKER = ".project_root"
@@ -113,6 +114,18 @@ def _free_slug(path: str, taken: set[str]) -> str:
     return slug
 
 
+_SERVERS = dialects.Dialect(
+    "gemini",
+    dialects.SHELL,
+    types={"stdio": "stdio", "http": "http", "sse": "sse"},
+    writes_type=("http", "sse"),
+    urls=("url", "httpUrl"),
+    cwd=True,
+    off_list=("mcp", "excluded"),
+    options={"timeout": dialects.TIMEOUT, "includeTools": dialects.INCLUDE, "excludeTools": dialects.EXCLUDE},
+)
+
+
 AGENT = Agent(
     "gemini-cli",
     "Gemini CLI",
@@ -126,4 +139,5 @@ AGENT = Agent(
     project_lists=project_lists,
     projects=projects,
     memory_folders=memory_folders,
+    server_dialects=(_SERVERS,),
 )

@@ -1,10 +1,14 @@
 """Which agents this device has, and where."""
 
+import os
+import shutil
 import sys
 from collections.abc import Mapping
 from functools import cached_property
 
 from memsync.agents import AGENTS
+from memsync.agents.custom import custom_provider
+from memsync.agents.lookup import expand
 from memsync.agents.table import Agent
 from memsync.errors import USAGE, MemsyncError
 from memsync.system.config import Config
@@ -18,8 +22,6 @@ class Agents:
         self.known: dict[str, Agent] = dict(AGENTS)
         for name, setting in config.get("providers", {}).items():
             if isinstance(setting, dict):
-                from memsync.agents.custom import custom_provider
-
                 self.known[name] = custom_provider(name, setting)
             elif name not in self.known:
                 raise MemsyncError(f"{config.path}: unknown key `providers.{name}`; {self._choice()}")
@@ -43,8 +45,6 @@ class Agents:
         has_files = provider.installed(self.roots[provider.id])
         if not has_files or self._config.get("count_leftovers", True) or not provider.programs:
             return has_files
-        import shutil
-
         return any(shutil.which(program) for program in provider.programs)
 
     def signs(self) -> list[str]:
@@ -65,10 +65,21 @@ class Agents:
             name: self._environment.get(name, "") for provider in self.enabled for name in provider.variables
         }
 
-    def check(self, names: "list[str]") -> None:
+    def check(self, names: list[str]) -> None:
         for name in names:
             if name not in self.known:
                 raise MemsyncError(f"unknown provider `{name}`; {self._choice()}", USAGE)
 
     def _choice(self) -> str:
         return "the providers are " + ", ".join(self.known)
+
+
+def used_in(root: str) -> set[str]:
+    """The agents whose files a project has. A file that several read counts for the one that prefers it."""
+    owners: dict[str, tuple[int, int, str]] = {}
+    for order, (name, provider) in enumerate(AGENTS.items()):
+        rows = [row for row in provider.rows if row.path.startswith("{project}")]
+        for row in rows:
+            rank = [each for each in rows if each[:2] == row[:2]].index(row)
+            owners[row.path] = min(owners.get(row.path, (rank, order, name)), (rank, order, name))
+    return {name for path, (_, _, name) in owners.items() if os.path.lexists(expand(path, {"project": root}))}

@@ -5,9 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from memsync.errors import UnreadableError
+from memsync.formats.documents import parse
 from memsync.system.writes import read_if_there
 
 MAX_CONFIG_BYTES = 64 << 20
+
+
+def expand(template: str, folders: Mapping[str, str]) -> str:
+    """The path that a row's template stands for."""
+    root, _, rest = template[1:].partition("}")
+    return os.path.join(folders[root], *filter(None, rest.split("/")))
 
 
 def expand_home(path: str, home: str) -> str:
@@ -52,9 +59,6 @@ def read_key(path: str, syntax: str, key: str, expected: type) -> Any:
         raise UnreadableError(f"{path}: {error.strerror}") from None
     if data is None:
         return expected()
-
-    from memsync.formats.documents import parse
-
     try:
         found = parse(data, syntax).get(key)
     except UnreadableError as error:

@@ -7,6 +7,8 @@ from memsync.agents import rows
 from memsync.agents.lookup import relocated
 from memsync.agents.rows import existing, main_file, servers, skills
 from memsync.agents.table import Agent, Row
+from memsync.formats.servers import dialects
+from memsync.formats.servers.text import NAME, References
 
 ROWS = (
     main_file("global", "{root}/AGENTS.md", evidence="run"),
@@ -37,6 +39,20 @@ def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
     }
 
 
+_SERVERS = dialects.Dialect(
+    "opencode",
+    References(rf"\{{env:(?P<name>{NAME})\}}|\{{(?P<own>file:[^}}]+)\}}", "{env:%s}", "{%s}"),
+    types={"local": "stdio", "remote": "remote"},
+    writes_type=dialects.TRANSPORTS,
+    needs_type=True,
+    env="environment",
+    command_in_args=True,
+    switch=("enabled", False),
+    options={"timeout": dialects.TIMEOUT},
+    refused={"stdio": ("url", "headers", "oauth"), "http": ("environment",), "sse": ("environment",)},
+)
+
+
 AGENT = Agent(
     "opencode",
     "OpenCode",
@@ -45,4 +61,5 @@ AGENT = Agent(
     variables=("XDG_CONFIG_HOME",),
     programs=("opencode",),
     caller_variable="OPENCODE",
+    server_dialects=(_SERVERS,),
 )

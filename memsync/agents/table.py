@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from memsync.formats import rules, servers
+
 TIERS = ("global", "project", "project-local", "agent")
 
 Roots = Mapping[str, str]
@@ -65,6 +67,8 @@ class Agent(NamedTuple):
     roots: Callable[[str, Mapping[str, str], str], dict[str, str]]
     variables: tuple[str, ...] = ()  # those that `roots` reads
     programs: tuple[str, ...] = ()
+    rule_dialects: tuple[rules.Dialect, ...] = ()  # those that it brings; rows name them
+    server_dialects: tuple[servers.Dialect, ...] = ()
     caller_variable: str = ""  # set for the commands that the agent runs
     presets: str = ""  # template of a folder of system prompts, for an agent with no instruction file
     follows_imports: bool = False  # from its own folder

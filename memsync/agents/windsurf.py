@@ -11,6 +11,9 @@ from memsync.agents import rows
 from memsync.agents.lookup import config_home
 from memsync.agents.rows import existing, legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, Roots, Row
+from memsync.formats import front_matter, rules
+from memsync.formats.servers import dialects
+from memsync.formats.servers.text import References
 
 
 def _rules(tier: str, path: str) -> Row:
@@ -58,6 +61,31 @@ def installed(roots: Roots) -> bool:
     return any(map(os.path.isdir, folders))
 
 
+def _read_rule(head: rules.Fields) -> rules.Rule:
+    mode = _MODES.get(front_matter.value(head, "trigger") or "", "manual")
+    globs = rules.globs_in(head, "globs") or rules.globs_in(head, "glob")
+    return rules.meaning(mode, globs, rules.description_in(head))
+
+
+def _spell_rule(rule: rules.Rule) -> dict[str, str]:
+    trigger = next(trigger for trigger, mode in _MODES.items() if mode == rule.mode)
+    globs = {"globs": " " + rules.quoted(", ".join(rule.globs))} if rule.globs else {}
+    return {"trigger": f" {trigger}"} | rules.yaml_description(rule) | globs
+
+
+_MODES = {"always_on": "always", "glob": "paths", "model_decision": "model", "manual": "manual"}
+_KEYS = ("trigger", "description", "globs", "glob")
+RULES = rules.Dialect("windsurf", _KEYS, _read_rule, _spell_rule, words={"trigger": _MODES})
+SERVERS = dialects.Dialect(
+    "windsurf",
+    References(dialects.ENV + r"|\$\{(?P<own>file:[^}]+)\}", "${env:%s}"),
+    types=dialects.TYPES,
+    urls=("serverUrl", "url"),
+    switch=("disabled", True),
+    options={"disabledTools": dialects.EXCLUDE},
+)
+
+
 AGENT = Agent(
     "windsurf",
     "Windsurf",
@@ -66,4 +94,6 @@ AGENT = Agent(
     variables=("XDG_CONFIG_HOME", "APPDATA"),
     programs=("windsurf", "devin"),
     installed=installed,
+    rule_dialects=(RULES,),
+    server_dialects=(SERVERS,),
 )

@@ -7,13 +7,12 @@ from functools import partial
 from typing import Any
 
 from memsync.agents.installed import Agents
-from memsync.agents.lookup import read_key
+from memsync.agents.lookup import expand, read_key
 from memsync.automate import launcher
 from memsync.automate.hook_files import HOOK_FILES, PLUGIN_MARK, HookFile, plugin
 from memsync.automate.steps import Editor, Step
 from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats import documents
-from memsync.places.find import expand
 from memsync.system.config import Config
 from memsync.system.paths import Paths
 

@@ -6,9 +6,9 @@ from importlib.resources import files
 from itertools import combinations
 
 from memsync.agents.installed import Agents
+from memsync.agents.lookup import expand
 from memsync.automate.steps import Editor, Step
 from memsync.errors import UnwritableError
-from memsync.places.find import expand
 from memsync.system.config import Config
 from memsync.system.paths import Paths
 

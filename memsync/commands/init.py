@@ -3,11 +3,10 @@
 import os
 
 from memsync.agents import AGENTS
-from memsync.agents.installed import Agents
+from memsync.agents.installed import Agents, used_in
 from memsync.errors import NO_PROVIDER, USAGE, MemsyncError
 from memsync.formats import documents
 from memsync.git.checkout import find_tree
-from memsync.places.find import expand
 from memsync.system.config import PROJECT_CONFIG, Config
 from memsync.system.paths import Paths, is_within
 from memsync.system.writes import read_if_there, replace_file
@@ -46,14 +45,3 @@ def write_project_config(
 
 def _has_project_files(name: str) -> bool:
     return any(row.path.startswith("{project}") for row in AGENTS[name].rows)
-
-
-def used_in(root: str) -> set[str]:
-    """The agents whose files a project has. A file that several read counts for the one that prefers it."""
-    owners: dict[str, tuple[int, int, str]] = {}
-    for order, (name, provider) in enumerate(AGENTS.items()):
-        rows = [row for row in provider.rows if row.path.startswith("{project}")]
-        for row in rows:
-            rank = [each for each in rows if each[:2] == row[:2]].index(row)
-            owners[row.path] = min(owners.get(row.path, (rank, order, name)), (rank, order, name))
-    return {name for path, (_, _, name) in owners.items() if os.path.lexists(expand(path, {"project": root}))}

@@ -127,7 +127,7 @@ def _audience(place: Place) -> set[str]:
 def _split(place: Place, text: str) -> tuple[dict[str, Any], str]:
     if not place.row.dialect:
         return front_matter.split(text)
-    from memsync.formats.rules import read_rule
+    from memsync.agents.dialects import read_rule
 
     return read_rule(place.row.dialect, text)
 
@@ -136,7 +136,7 @@ def _join(place: Place, content: Content) -> tuple[str, list[str]]:
     try:
         if not place.row.dialect:
             return front_matter.join(content.fields, content.text), []
-        from memsync.formats.rules import write_rule
+        from memsync.agents.dialects import write_rule
 
         return write_rule(place.row.dialect, content.fields, content.text)
     except (TypeError, AttributeError, ValueError):  # any device that can push chooses these fields

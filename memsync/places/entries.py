@@ -107,12 +107,12 @@ class ServersPlace(EntriesPlace):
         return Site(self.run.paths.home, project or None, os.name == "nt")
 
     def fields(self, name: str) -> dict[str, Any]:
-        from memsync.formats.servers import read_server
+        from memsync.agents.dialects import read_server
 
         return read_server(self.row.dialect, name, self.document.table, self.row.pointer, self._site)
 
     def set(self, name: str, fields: dict[str, Any] | None) -> list[str]:
-        from memsync.formats.servers import write_server
+        from memsync.agents.dialects import write_server
 
         row = self.row
         changes, notes = write_server(row.dialect, name, fields, self.document.table, row.pointer, self._site)

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 
+from memsync.agents.lookup import expand
 from memsync.agents.table import Agent, Memory, Row
 from memsync.errors import NO_PROVIDER, USAGE, MemsyncError
 from memsync.git.checkout import find_tree
@@ -36,11 +37,6 @@ def choice_places(run: Run) -> list[Place]:
 
 def project_scope(checkout: Checkout, tier: str, place: str = "") -> str:
     return str(Scope(tier.replace("project", "kept") if checkout.kept else tier, checkout.id, place))
-
-
-def expand(template: str, folders: Mapping[str, str]) -> str:
-    root, _, rest = template[1:].partition("}")
-    return os.path.join(folders[root], *filter(None, rest.split("/")))
 
 
 class PlaceFinder:

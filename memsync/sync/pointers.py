@@ -2,10 +2,10 @@
 
 import os
 
+from memsync.agents.lookup import expand
 from memsync.errors import UnwritableError, cause
 from memsync.git import checkout as git
 from memsync.model.keys import MAIN
-from memsync.places.find import expand
 from memsync.sync.plan import Action
 from memsync.sync.run import Run
 from memsync.system.writes import replace_file

@@ -3,6 +3,7 @@
 import contextlib
 import os
 
+from memsync.agents.lookup import expand
 from memsync.agents.table import Agent, Limit, Row
 from memsync.errors import UnreadableError
 from memsync.fast.snapshot import moved
@@ -11,7 +12,6 @@ from memsync.git import checkout as git
 from memsync.model.keys import MAIN, Key
 from memsync.places.base import Place
 from memsync.places.bodies import LACKS
-from memsync.places.find import expand
 from memsync.places.imported import ImportsPlace
 from memsync.store.slots import Slot
 from memsync.sync.run import Run

@@ -4,9 +4,9 @@ import posixpath
 from functools import partial
 
 from memsync.agents import AGENTS
+from memsync.agents.installed import used_in
 from memsync.agents.table import Row
 from memsync.automate.steps import Step
-from memsync.commands import init
 from memsync.errors import USAGE, MemsyncError, UnreadableError
 from memsync.formats.imports import imports, is_pointer
 from memsync.formats.managed import with_block
@@ -56,7 +56,7 @@ def mirrored(workspace: Workspace) -> list[str]:
 
 
 def detected(workspace: Workspace) -> list[str]:
-    found = {*mirrored(workspace), *init.used_in(workspace.root), *hooks.usual_targets(workspace)}
+    found = {*mirrored(workspace), *used_in(workspace.root), *hooks.usual_targets(workspace)}
     return [agent for agent in ROWS if agent in found]
 
 

@@ -3,8 +3,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memsync.agents.dialects import RULES as DIALECTS
+from memsync.agents.dialects import read_rule, write_rule
 from memsync.errors import UnwritableError
-from memsync.formats.rules import DIALECTS, read_rule, write_rule
 
 GLOBS = ["**/*.{ts,tsx}", "src/**"]
 RULES = {
@@ -81,7 +82,7 @@ def test_each_mode_is_kept_or_refused(dialect, mode):
 
 
 @settings(max_examples=300)
-@given(st.sampled_from(DIALECTS), st.lists(st.sampled_from(LINES), max_size=6).map("".join))
+@given(st.sampled_from(list(DIALECTS)), st.lists(st.sampled_from(LINES), max_size=6).map("".join))
 def test_the_same_dialect_gets_the_same_bytes(dialect, head):
     text = f"---\n{head}---\n\nBody\n"
     assert write_rule(dialect, *read_rule(dialect, text))[0] == text

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memsync.agents.dialects import SERVERS as DIALECTS
+from memsync.agents.dialects import read_server, write_server
 from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats.documents import apply, edit, parse
-from memsync.formats.servers import DIALECTS, Site, only_resolved, read_server, write_server
+from memsync.formats.servers import Site, only_resolved
 
 LINUX = Site("/home/me", "/home/me/api", False)
 MAC = Site("/Users/me", "/Volumes/work/api", False)

@@ -7,10 +7,10 @@ from contextlib import suppress
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from memsync.agents.dialects import RULES, read_rule, write_rule
 from memsync.errors import UnreadableError, UnwritableError
 from memsync.exchange.folder import FolderError, Manifest
 from memsync.formats import documents, front_matter
-from memsync.formats.rules import DIALECTS, read_rule, write_rule
 from memsync.git import wire
 from memsync.git.failures import MovedError, RemoteError
 from memsync.memory import entries
@@ -111,7 +111,7 @@ headers = soup(*KEYS, "\n", "\n  - ", "true", "a", "*", '"', "'", "[", "]", "{",
 
 
 @fuzz
-@given(headers, st.sampled_from(DIALECTS), st.sampled_from(DIALECTS))
+@given(headers, st.sampled_from(list(RULES)), st.sampled_from(list(RULES)))
 def test_rules(header, dialect, other):
     text = f"---\n{header}\n---\nbody\n"
     assert front_matter.join(*front_matter.split(text)) == text

@@ -10,10 +10,10 @@ only.<dialect>.<key>              particular to one dialect, and written only th
 _shape.<dialect>                  how the entry was spelt; a hint, never content
 """
 
-from memsync.formats.servers.dialects import DIALECTS, Dialect
-from memsync.formats.servers.reading import read_server
+from memsync.formats.servers.dialects import PLAIN, Dialect
+from memsync.formats.servers.reading import read
 from memsync.formats.servers.resolved import only_resolved
 from memsync.formats.servers.text import Site
-from memsync.formats.servers.writing import write_server
+from memsync.formats.servers.writing import write
 
-__all__ = ["DIALECTS", "Dialect", "Site", "only_resolved", "read_server", "write_server"]
+__all__ = ["PLAIN", "Dialect", "Site", "only_resolved", "read", "write"]

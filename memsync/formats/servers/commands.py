@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 from memsync.errors import UnwritableError
 
@@ -36,8 +37,6 @@ def locate(command: str, current: str | None, windows: bool) -> str:
     # An earlier look-up stands: PATH differs between a shell, a hook and a scheduled run.
     if current and _program(current) == program and (os.path.exists(current) or not os.path.isabs(current)):
         return current
-    import shutil
-
     found = shutil.which(program) if program else None
     if not found:
         raise UnwritableError(f"its command is missing on this device, and {program} is not on the PATH")

@@ -1,4 +1,4 @@
-"""How each agent spells a server."""
+"""What can differ in how an agent spells a server. Each agent's module fills it in."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ class Option(NamedTuple):
 
 
 class Dialect(NamedTuple):
+    name: str  # stored in the records, so it never changes
     references: References = References()
     transports: tuple[str, ...] = ("stdio", "http", "sse")
     # Each accepted `type` and its transport; the first for a transport is the one written. "remote"
@@ -48,105 +49,17 @@ class Dialect(NamedTuple):
         return {key: value for key, value in idle.items() if key not in self.refused.get(transport, ())}
 
 
-_BRACED = rf"\$\{{(?P<name>{NAME})(?::-(?P<default>[^}}]*))?\}}"
-_SHELL = References(rf"{_BRACED}|\$(?P<bare>{NAME})", "${%s}")
-_ENV = rf"\$\{{env:(?P<name>{NAME})\}}"
-_EDITOR = _ENV + r"|\$\{(?P<folder>userHome|workspaceFolder)\}"
-_TYPES = {"stdio": "stdio", "http": "http", "sse": "sse", "streamable-http": "http"}
-_TYPED = ("stdio", "http", "sse", "ws")
-_TIMEOUT = Option("timeout_ms")
-_INCLUDE = Option("tools.include")
-_EXCLUDE = Option("tools.exclude", idle=[])
-_CASCADE = Dialect(
-    types=_TYPES, urls=("serverUrl", "url"), switch=("disabled", True), options={"disabledTools": _EXCLUDE}
-)
-
-DIALECTS: Mapping[str, Dialect] = {
-    "claude": Dialect(
-        references=References(_BRACED, "${%s}"),
-        transports=_TYPED,
-        types={**_TYPES, "ws": "ws"},
-        writes_type=_TYPED,
-        needs_type=True,
-        options={"timeout": _TIMEOUT},
-    ),
-    "codex": Dialect(
-        transports=("stdio", "http"),
-        headers="http_headers",
-        cwd=True,
-        by_name=True,
-        switch=("enabled", False),
-        options={
-            "startup_timeout_sec": Option("startup_timeout_ms", 1000),
-            "startup_timeout_ms": Option("startup_timeout_ms"),
-            "tool_timeout_sec": Option("timeout_ms", 1000),
-            "enabled_tools": _INCLUDE,
-            "disabled_tools": _EXCLUDE,
-        },
-        refused={
-            "stdio": (
-                "url",
-                "bearer_token",
-                "bearer_token_env_var",
-                "http_headers",
-                "env_http_headers",
-                "http_headers_helper",
-                "auth",
-                "oauth",
-                "oauth_resource",
-            ),
-            "http": ("args", "env", "env_vars", "cwd", "bearer_token"),
-        },
-        names=r"[A-Za-z0-9_:@/.-]+",
-    ),
-    "gemini": Dialect(
-        references=_SHELL,
-        types={"stdio": "stdio", "http": "http", "sse": "sse"},
-        writes_type=("http", "sse"),
-        urls=("url", "httpUrl"),
-        cwd=True,
-        off_list=("mcp", "excluded"),
-        options={"timeout": _TIMEOUT, "includeTools": _INCLUDE, "excludeTools": _EXCLUDE},
-    ),
-    "opencode": Dialect(
-        references=References(rf"\{{env:(?P<name>{NAME})\}}|\{{(?P<own>file:[^}}]+)\}}", "{env:%s}", "{%s}"),
-        types={"local": "stdio", "remote": "remote"},
-        writes_type=_TYPED,
-        needs_type=True,
-        env="environment",
-        command_in_args=True,
-        switch=("enabled", False),
-        options={"timeout": _TIMEOUT},
-        refused={"stdio": ("url", "headers", "oauth"), "http": ("environment",), "sse": ("environment",)},
-    ),
-    "copilot": Dialect(
-        references=_SHELL,
-        types={"local": "stdio", **_TYPES},
-        writes_type=_TYPED,
-        cwd=True,
-        options={"timeout": _TIMEOUT, "tools": Option("tools.include", idle=["*"])},
-        always=("args", "tools"),
-    ),
-    "vscode": Dialect(
-        references=References(
-            _EDITOR + r"|\$\{input:(?P<input>[^}]+)\}"
-            r"|\$\{(?P<own>(?:config|command|workspaceFolder):[^}]+|workspaceFolderBasename|pathSeparator|/)\}",
-            "${env:%s}",
-        ),
-        types=_TYPES,
-        writes_type=_TYPED,
-        cwd=True,
-    ),
-    "cursor": Dialect(
-        references=References(
-            _EDITOR + r"|\$\{(?P<own>workspaceFolderBasename|pathSeparator|/)\}", "${env:%s}"
-        ),
-        types=_TYPES,
-    ),
-    "windsurf": _CASCADE._replace(references=References(_ENV + r"|\$\{(?P<own>file:[^}]+)\}", "${env:%s}")),
-    "antigravity": _CASCADE,
-    "plain": Dialect(types=_TYPES),
-}
+# What several agents' dialects have in common.
+BRACED = rf"\$\{{(?P<name>{NAME})(?::-(?P<default>[^}}]*))?\}}"
+SHELL = References(rf"{BRACED}|\$(?P<bare>{NAME})", "${%s}")
+ENV = rf"\$\{{env:(?P<name>{NAME})\}}"
+EDITOR = ENV + r"|\$\{(?P<folder>userHome|workspaceFolder)\}"
+TYPES = {"stdio": "stdio", "http": "http", "sse": "sse", "streamable-http": "http"}
+TRANSPORTS = ("stdio", "http", "sse", "ws")
+TIMEOUT = Option("timeout_ms")
+INCLUDE = Option("tools.include")
+EXCLUDE = Option("tools.exclude", idle=[])
+PLAIN = Dialect("plain", types=TYPES)
 
 
 def likely_transport(url: str) -> str:

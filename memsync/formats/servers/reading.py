@@ -7,7 +7,7 @@ from typing import Any
 
 from memsync.errors import UnreadableError
 from memsync.formats.servers import commands
-from memsync.formats.servers.dialects import DIALECTS, Option, likely_transport
+from memsync.formats.servers.dialects import Dialect, Option, likely_transport
 from memsync.formats.servers.text import NAME, Site, Text
 from memsync.formats.spans import lookup, same
 
@@ -17,18 +17,17 @@ _KINDS: dict[type, str] = {dict: "a table", list: "a list", str: "text"}
 INPUTS = "only.vscode.inputs"
 
 
-def read_server(
-    dialect: str, name: str, document: dict[str, Any], pointer: tuple[str, ...], site: Site
+def read(
+    dialect: Dialect, name: str, document: dict[str, Any], pointer: tuple[str, ...], site: Site
 ) -> dict[str, Any]:
     entry = lookup(document, (*pointer, name))
     if not isinstance(entry, dict):
         raise UnreadableError("the entry is not a table")
     _check([name, entry])
     fields = _Reader(dialect, entry, site).read()
-    off_list = DIALECTS[dialect].off_list
-    if off_list and name in list_beside(document, pointer, off_list):
+    if dialect.off_list and name in list_beside(document, pointer, dialect.off_list):
         fields["enabled"] = False
-    if DIALECTS[dialect].references.has("input"):
+    if dialect.references.has("input"):
         used = re.findall(r"\$\{input:([^}]+)\}", str(fields))
         inputs = [
             item for item in list_beside(document, pointer, ("inputs",)) if lookup(item, ("id",)) in used
@@ -79,10 +78,9 @@ def _as_text(value: Any, key: str) -> str:
 class _Reader:
     """Takes from the entry each key that it understands. What is left is particular to the dialect."""
 
-    def __init__(self, name: str, entry: dict[str, Any], site: Site) -> None:
-        self.name = name
-        self.dialect = DIALECTS[name]
-        self.text = Text(name, self.dialect.references, site)
+    def __init__(self, dialect: Dialect, entry: dict[str, Any], site: Site) -> None:
+        self.dialect = dialect
+        self.text = Text(dialect.name, dialect.references, site)
         self.rest = {key: value for key, value in entry.items() if value is not None}
         self.fields: dict[str, Any] = {}
         self.shape: dict[str, Any] = {"keys": list(self.rest), "idle": [], "spelling": {}}
@@ -111,9 +109,9 @@ class _Reader:
         for key, option in dialect.options.items():
             self._option(key, option)
         for key, value in self.rest.items():
-            self._put(f"only.{self.name}.{key}", value)
+            self._put(f"only.{self.dialect.name}.{key}", value)
         self.shape["order"] = [field for field in self.fields if field.startswith(("env.", "header."))]
-        return {**self.fields, f"_shape.{self.name}": self.shape}
+        return {**self.fields, f"_shape.{self.dialect.name}": self.shape}
 
     def _take(self, key: str, kind: type) -> Any:
         value = self.rest.pop(key, kind())

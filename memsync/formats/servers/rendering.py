@@ -5,7 +5,7 @@ from typing import Any
 
 from memsync.errors import UnwritableError
 from memsync.formats.servers import commands
-from memsync.formats.servers.dialects import DIALECTS, likely_transport
+from memsync.formats.servers.dialects import Dialect, likely_transport
 from memsync.formats.servers.reading import INPUTS, map_text
 from memsync.formats.servers.text import NAME, TOKEN, Site, Text
 
@@ -20,10 +20,9 @@ _OPTIONS = {
 class Renderer:
     """Spells `fields` as `shape` says, where that is possible. What it leaves out goes into `notes`."""
 
-    def __init__(self, name: str, fields: dict[str, Any], shape: dict[str, Any], site: Site) -> None:
-        self.name = name
-        self.dialect = DIALECTS[name]
-        self.text = Text(name, self.dialect.references, site)
+    def __init__(self, dialect: Dialect, fields: dict[str, Any], shape: dict[str, Any], site: Site) -> None:
+        self.dialect = dialect
+        self.text = Text(dialect.name, dialect.references, site)
         self.fields = fields
         self.shape = shape
         self.transport: str = fields["transport"]
@@ -127,7 +126,7 @@ class Renderer:
             self._variable_or_header(field, kind == "env", name)
         elif field in _OPTIONS:
             self._option(field)
-        elif field.startswith(f"only.{self.name}.") and field != INPUTS:
+        elif field.startswith(f"only.{self.dialect.name}.") and field != INPUTS:
             self._particular(field, name.partition(".")[2])
 
     def _variable_or_header(self, field: str, is_env: bool, name: str) -> None:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from memsync.errors import UnwritableError
 
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+# Part of the stored format: another name here would change what texts in the records mean.
 _OWNERS = "input|vscode|cursor|windsurf|opencode"
 _FOLDER = r"\{\{(?:home|project)\}\}"
 _REST_OF_PATH = r"""(?:[\\/](?:[^\s:;,"'|<>*?${}]| (?![-/&]))*)?"""

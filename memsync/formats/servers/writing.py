@@ -5,8 +5,8 @@ from typing import Any
 
 from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats.servers import commands
-from memsync.formats.servers.dialects import DIALECTS
-from memsync.formats.servers.reading import INPUTS, list_beside, read_server
+from memsync.formats.servers.dialects import Dialect
+from memsync.formats.servers.reading import INPUTS, list_beside, read
 from memsync.formats.servers.rendering import Renderer
 from memsync.formats.servers.text import References, Site, Text
 from memsync.formats.spans import MISSING, is_tables, lookup, same
@@ -14,8 +14,8 @@ from memsync.formats.spans import MISSING, is_tables, lookup, same
 Changes = dict[tuple[str, ...], Any]
 
 
-def write_server(
-    dialect: str,
+def write(
+    dialect: Dialect,
     name: str,
     fields: dict[str, Any] | None,
     document: dict[str, Any],
@@ -28,21 +28,20 @@ def write_server(
     if fields is None:
         return ({} if existing is MISSING else {path: None}), []
     _check(fields)
-    table = DIALECTS[dialect]
-    stays_on = fields.get("enabled") is False and not (table.switch or table.off_list)
+    stays_on = fields.get("enabled") is False and not (dialect.switch or dialect.off_list)
     if existing is not MISSING:
         try:
-            current = read_server(dialect, name, document, pointer, site)
+            current = read(dialect, name, document, pointer, site)
         except UnreadableError as error:
             raise UnwritableError(f"the entry that is there cannot be read: {error}") from None
-    elif not re.fullmatch(table.names, name):
+    elif not re.fullmatch(dialect.names, name):
         raise UnwritableError("this agent does not accept its name")
     elif stays_on:
         raise UnwritableError("it is disabled, and this agent's config has no off switch")
     else:
         current = {}
 
-    shape = _shape((current or fields).get(f"_shape.{dialect}"))
+    shape = _shape((current or fields).get(f"_shape.{dialect.name}"))
     renderer = Renderer(dialect, _with_local_command(fields, current, site), shape, site)
     entry = renderer.render()
     if current:
@@ -131,16 +130,15 @@ def _keep_spelling(existing: Any, before: Any, after: Any) -> Any:
 
 
 def _changes_beside(
-    dialect: str, name: str, fields: dict[str, Any], document: dict[str, Any], pointer: tuple[str, ...]
+    dialect: Dialect, name: str, fields: dict[str, Any], document: dict[str, Any], pointer: tuple[str, ...]
 ) -> Changes:
-    table = DIALECTS[dialect]
-    if table.off_list:
-        path, old = table.off_list, list_beside(document, pointer, table.off_list)
+    if dialect.off_list:
+        path, old = dialect.off_list, list_beside(document, pointer, dialect.off_list)
         if fields.get("enabled") is False:
             new = old if name in old else [*old, name]
         else:
             new = [other for other in old if other != name]
-    elif table.references.has("input"):
+    elif dialect.references.has("input"):
         path, old = ("inputs",), list_beside(document, pointer, ("inputs",))
         wanted = {str(item.get("id")): item for item in fields.get(INPUTS, ())}
         present = [str(lookup(item, ("id",))) for item in old]
