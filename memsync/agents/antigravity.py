@@ -1,13 +1,24 @@
 """Google's Antigravity, which shares `~/.gemini` with Gemini CLI."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from memsync.agents import rows, windsurf
 from memsync.agents.gemini_cli import ANTIGRAVITY_FOLDERS
 from memsync.agents.lookup import holds_any
 from memsync.agents.rows import existing, legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, Roots, Row
+from memsync.agents.transcripts import (
+    Listener,
+    Record,
+    Transcript,
+    at,
+    in_files,
+    items,
+    part,
+    string,
+)
 from memsync.formats.servers.text import References
 
 _FILE = Limit(size=24_000)
@@ -53,6 +64,21 @@ def installed(roots: Roots) -> bool:
     return holds_any(roots["root"], *ANTIGRAVITY_FOLDERS) or holds_any(roots["home"], ".antigravity")
 
 
+def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+    pattern = "antigravity*/brain/*/.system_generated/logs/transcript.jsonl"
+    return in_files(roots["root"], pattern, _read_record, partial(part, levels=3))
+
+
+def _read_record(session: Listener, record: Record) -> None:
+    session.dated(record.get("created_at"))
+    if record.get("type") == "USER_INPUT":
+        session.spoke("user", record.get("content"))
+    elif record.get("type") == "PLANNER_RESPONSE":
+        session.spoke("assistant", record.get("content"))
+        for call in items(record, "tool_calls"):
+            session.called("", string(call, "name"), at(call, "args"))
+
+
 AGENT = Agent(
     "antigravity",
     "Antigravity",
@@ -62,4 +88,5 @@ AGENT = Agent(
     installed=installed,
     rule_dialects=(windsurf.RULES._replace(name="antigravity"),),
     server_dialects=(windsurf.SERVERS._replace(name="antigravity", references=References()),),
+    transcripts=transcripts,
 )

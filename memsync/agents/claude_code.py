@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from unicodedata import normalize
 
@@ -13,6 +13,15 @@ from memsync.agents import rows
 from memsync.agents.lookup import expand_home, names_in, read_key, relocated
 from memsync.agents.rows import main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Limit, Memory, Roots, Row, has_root
+from memsync.agents.transcripts import (
+    Listener,
+    Record,
+    Transcript,
+    at,
+    in_files,
+    string,
+    tool_blocks,
+)
 from memsync.errors import UnreadableError
 from memsync.formats import rules
 from memsync.formats.servers import dialects
@@ -176,6 +185,22 @@ _SERVERS = dialects.Dialect(
 )
 
 
+def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+    return in_files(roots["root"], "projects/*/*.jsonl", _read_record)
+
+
+def _read_record(session: Listener, record: Record) -> None:
+    role, content = record.get("type"), at(record, "message", "content")
+    if role not in ("user", "assistant"):
+        return
+    session.dated(record.get("timestamp"))
+    session.works_in(string(record, "cwd"))
+    tool_blocks(session, content)
+    is_aside = any(map(record.get, ("isMeta", "isSidechain", "isCompactSummary")))
+    if not is_aside and at(record, "message", "model") != "<synthetic>":
+        session.spoke(role, content)
+
+
 AGENT = Agent(
     "claude-code",
     "Claude Code",
@@ -194,4 +219,5 @@ AGENT = Agent(
     memory_folders=memory_folders,
     rule_dialects=(_RULES,),
     server_dialects=(_SERVERS,),
+    transcripts=transcripts,
 )

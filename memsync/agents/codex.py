@@ -1,13 +1,25 @@
 """OpenAI's Codex."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from memsync.agents import rows
 from memsync.agents.lookup import read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, Roots, Row
+from memsync.agents.transcripts import (
+    Listener,
+    Record,
+    Transcript,
+    at,
+    in_files,
+    parse,
+    part,
+    string,
+)
 from memsync.formats.servers import dialects
+
+_UUID_LENGTH = 36
 
 ROWS = (
     main_file("global", "{root}/AGENTS.md", unless=("{root}/AGENTS.override.md",), evidence="run"),
@@ -73,6 +85,43 @@ _SERVERS = dialects.Dialect(
 )
 
 
+def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+    pattern = "*sessions/**/rollout-*.jsonl"
+    return in_files(roots["root"], pattern, _read_record, lambda path: part(path)[-_UUID_LENGTH:])
+
+
+def _read_record(session: Listener, record: Record) -> None:
+    payload = record.get("payload")
+    call = string(payload, "call_id")
+    match record.get("type"), at(payload, "type"):
+        case "session_meta" | "turn_context", _:
+            session.dated(record.get("timestamp"))
+            session.works_in(string(payload, "cwd"))
+            session.ignored |= bool(at(payload, "source", "subagent"))
+        case "response_item", "message":
+            session.spoke(at(payload, "role"), at(payload, "content"))
+        case "response_item", "function_call" | "custom_tool_call":
+            session.called(call, string(payload, "name"), at(payload, "arguments") or at(payload, "input"))
+        case "response_item", "function_call_output" | "custom_tool_call_output":
+            output = at(payload, "output")
+            output = at(parse(output), "output") or output  # older versions wrap it
+            failed = string(output).startswith("apply_patch verification failed")
+            session.returned(call, output, failed=failed)
+        case "event_msg", "item_completed":
+            _read_item(session, at(payload, "item"))
+
+
+def _read_item(session: Listener, item: object) -> None:
+    """Where the model calls its tools from a script, only these events say what the script did."""
+    call, failed = string(item, "id"), at(item, "status") != "completed"
+    if at(item, "type") == "FileChange":
+        session.changed(call, [string(path) for path in parse(at(item, "changes"))])
+        session.returned(call, "", failed=failed)
+    elif at(item, "type") == "CommandExecution":
+        session.called(call, "", {"command": at(item, "command")})
+        session.returned(call, at(item, "aggregated_output"), failed=failed)
+
+
 AGENT = Agent(
     "codex",
     "Codex",
@@ -84,4 +133,5 @@ AGENT = Agent(
     project_lists=project_lists,
     projects=projects,
     server_dialects=(_SERVERS,),
+    transcripts=transcripts,
 )

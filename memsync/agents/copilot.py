@@ -5,12 +5,22 @@ count as reaching the CLI.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from memsync.agents import rows
-from memsync.agents.lookup import config_home, holds_any, read_key, relocated
+from memsync.agents.lookup import editor_folder, holds_any, read_key, relocated
 from memsync.agents.rows import existing, main_file, servers, skills
 from memsync.agents.table import Agent, Roots, Row, has_root
+from memsync.agents.transcripts import (
+    Listener,
+    Record,
+    Transcript,
+    at,
+    in_files,
+    part,
+    string,
+)
 from memsync.formats import rules
 from memsync.formats.servers import dialects
 from memsync.formats.servers.text import References
@@ -53,16 +63,12 @@ ROWS = (
 
 def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
     root = relocated(home, env, "COPILOT_HOME", ".copilot")
-    if platform == "darwin":
-        settings = os.path.join(home, "Library", "Application Support")
-    else:
-        settings = config_home(home, env, platform)
     return {
         "home": home,
         "root": root,
         # A relocated CLI no longer reads `~/.agents`.
         "agents": root if env.get("COPILOT_HOME") else os.path.join(home, ".agents"),
-        "vscode": os.path.join(settings, "Code", "User"),
+        "vscode": editor_folder(home, env, platform, "Code"),
     }
 
 
@@ -107,6 +113,27 @@ _VSCODE_SERVERS = dialects.Dialect(
 )
 
 
+def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+    return in_files(roots["root"], "session-state/*/events.jsonl", _read_record, partial(part, levels=1))
+
+
+def _read_record(session: Listener, record: Record) -> None:
+    data = record.get("data")
+    call = string(data, "toolCallId")
+    match record.get("type"):
+        case "session.start" | "session.resume":
+            session.dated(record.get("timestamp"))
+            session.works_in(string(data, "context", "cwd"))
+        case "user.message" if not string(data, "source").startswith("skill"):
+            session.spoke("user", at(data, "content"))
+        case "assistant.message" if not at(data, "parentToolCallId"):
+            session.spoke("assistant", at(data, "content"))
+        case "tool.execution_start":
+            session.called(call, string(data, "toolName"), at(data, "arguments"))
+        case "tool.execution_complete":
+            session.returned(call, at(data, "result", "content"), failed=not at(data, "success"))
+
+
 AGENT = Agent(
     "copilot",
     "Copilot",
@@ -120,4 +147,5 @@ AGENT = Agent(
     projects=projects,
     rule_dialects=(rules.Dialect("copilot", ("description", "applyTo"), _read_rule, _spell_rule),),
     server_dialects=(_CLI_SERVERS, _VSCODE_SERVERS),
+    transcripts=transcripts,
 )

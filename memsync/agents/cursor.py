@@ -2,14 +2,35 @@
 
 import os
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from memsync.agents import rows
+from memsync.agents.lookup import editor_folder
 from memsync.agents.rows import existing, legacy, servers, skills
-from memsync.agents.table import Agent, Row
+from memsync.agents.table import Agent, Roots, Row
+from memsync.agents.transcripts import (
+    Listener,
+    Record,
+    Transcript,
+    at,
+    cell,
+    database,
+    files,
+    in_files,
+    items,
+    milliseconds,
+    parse,
+    part,
+    string,
+    tool_blocks,
+)
 from memsync.formats import front_matter, rules
 from memsync.formats.servers import dialects
 from memsync.formats.servers.text import References
+
+_VALUE = "SELECT value FROM cursorDiskKV WHERE key = ?"
 
 ROWS = (
     rows.AGENTS_MD,
@@ -67,6 +88,80 @@ _RULES = rules.Dialect(
 _REFERENCES = dialects.EDITOR + r"|\$\{(?P<own>workspaceFolderBasename|pathSeparator|/)\}"
 
 
+def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+    root, pattern = roots["root"], "projects/*/agent-transcripts"
+    found = [
+        *in_files(root, f"{pattern}/*.jsonl", _read_record, folder=partial(_folder, levels=2)),
+        *in_files(root, f"{pattern}/*/*.jsonl", _read_record, folder=partial(_folder, levels=3)),
+    ]
+    yield from found
+    names = {each.name for each in found}
+    for path in files(editor_folder(roots["home"], env, sys.platform, "Cursor"), "globalStorage/state.vscdb"):
+        with database(path) as db:
+            chats = "SELECT key FROM cursorDiskKV WHERE key > 'composerData:' AND key < 'composerData;'"
+            for (key,) in db.execute(chats):
+                if (name := string(key).partition(":")[2]) not in names:
+                    header = cell(db, _VALUE, key)
+                    written = milliseconds(header.get("lastUpdatedAt") or header.get("createdAt"))
+                    stamp = f"{written}:{len(items(header, 'fullConversationHeadersOnly'))}"
+                    yield Transcript(
+                        name, path, written, stamp, _read_bubble, records=partial(_chat, path, name)
+                    )
+
+
+def _chat(path: str, name: str) -> Iterator[Record]:
+    """One of the editor's chats: its header, then its bubbles."""
+    with database(path) as db:
+        header = cell(db, _VALUE, f"composerData:{name}")
+        yield {"createdAt": header.get("createdAt")}
+        yield from (bubble for bubble in items(header, "conversation") if isinstance(bubble, dict))
+        for bubble in items(header, "fullConversationHeadersOnly"):
+            yield cell(db, _VALUE, f"bubbleId:{name}:{string(bubble, 'bubbleId')}")
+
+
+def _folder(path: str, levels: int) -> str:
+    """Cursor's name for a project cannot be decoded, so look for the one real folder that would get it."""
+    wanted = _words(part(path, levels))
+    top = f"{wanted.pop(0).upper()}:\\" if os.name == "nt" and wanted else os.sep
+    found = list(_folders_named(top, wanted))
+    return found[0] if len(found) == 1 else ""
+
+
+def _words(name: str) -> list[str]:
+    return re.findall("[A-Za-z0-9]+", name)
+
+
+def _folders_named(folder: str, wanted: list[str]) -> Iterator[str]:
+    if not wanted:
+        yield folder
+        return
+    for name in next(os.walk(folder), ("", [], []))[1]:
+        if (words := _words(name)) and words == wanted[: len(words)]:
+            yield from _folders_named(os.path.join(folder, name), wanted[len(words) :])
+
+
+def _read_record(session: Listener, record: Record) -> None:
+    content = at(record, "message", "content")
+    tool_blocks(session, content)
+    session.spoke(record.get("role"), content)
+
+
+def _read_bubble(session: Listener, record: Record) -> None:
+    from urllib.request import url2pathname  # loads an HTTP client, which no sync needs
+
+    session.dated(record.get("createdAt"))
+    for address in map(string, items(record, "workspaceUris")):
+        if address.startswith("file:///"):
+            session.works_in(url2pathname(address.removeprefix("file://")))
+    if record.get("type") in (1, 2):
+        session.spoke("user" if record["type"] == 1 else "assistant", record.get("text"))
+    if tool := record.get("toolFormerData"):
+        call = string(tool, "toolCallId") or string(record, "bubbleId")
+        failed = at(tool, "status") != "completed"
+        session.called(call, string(tool, "name"), at(tool, "rawArgs") or at(tool, "params"))
+        session.returned(call, at(parse(at(tool, "result")), "output"), failed=failed)
+
+
 AGENT = Agent(
     "cursor",
     "Cursor",
@@ -76,4 +171,5 @@ AGENT = Agent(
     caller_variable="CURSOR_AGENT",
     rule_dialects=(_RULES,),
     server_dialects=(dialects.Dialect("cursor", References(_REFERENCES, "${env:%s}"), types=dialects.TYPES),),
+    transcripts=transcripts,
 )

@@ -2,12 +2,21 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from memsync.agents import rows
 from memsync.agents.lookup import holds_any, names_in, read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Memory, Roots, Row, has_root
+from memsync.agents.transcripts import (
+    Listener,
+    Record,
+    Transcript,
+    at,
+    in_files,
+    items,
+    string,
+)
 from memsync.errors import UnreadableError
 from memsync.formats.servers import dialects
 from memsync.system.writes import read_if_there
@@ -126,6 +135,31 @@ _SERVERS = dialects.Dialect(
 )
 
 
+def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+    return in_files(roots["root"], "tmp/*/chats/session-*.jsonl", _read_record, folder=_transcript_folder)
+
+
+def _transcript_folder(path: str) -> str:
+    marker = read_if_there(os.path.join(os.path.dirname(os.path.dirname(path)), _MARKER))
+    return (marker or b"").decode(errors="replace").strip()
+
+
+def _read_record(session: Listener, record: Record) -> None:
+    session.named(string(record, "sessionId"))
+    session.dated(record.get("startTime"))
+    session.ignored |= record.get("kind") == "subagent"
+    role = record.get("type")
+    session.spoke("assistant" if role == "gemini" else role, record.get("content"))
+    # A message is written again each time that one of its calls moves on.
+    for call in items(record, "toolCalls"):
+        if at(call, "status") in ("success", "error"):
+            results = [
+                string(each, "functionResponse", "response", "output") for each in items(call, "result")
+            ]
+            session.called(string(call, "id"), string(call, "name"), at(call, "args"))
+            session.returned(string(call, "id"), "\n".join(results), failed=call["status"] == "error")
+
+
 AGENT = Agent(
     "gemini-cli",
     "Gemini CLI",
@@ -140,4 +174,5 @@ AGENT = Agent(
     projects=projects,
     memory_folders=memory_folders,
     server_dialects=(_SERVERS,),
+    transcripts=transcripts,
 )

@@ -36,6 +36,13 @@ def config_home(home: str, env: Mapping[str, str], platform: str) -> str:
     return relocated(home, env, "XDG_CONFIG_HOME", ".config")
 
 
+def editor_folder(home: str, env: Mapping[str, str], platform: str, editor: str) -> str:
+    """Where VS Code, or an editor built on it, keeps a user's settings and state."""
+    if platform == "darwin":
+        return os.path.join(home, "Library", "Application Support", editor, "User")
+    return os.path.join(config_home(home, env, platform), editor, "User")
+
+
 def holds_any(folder: str, *names: str) -> bool:
     return any(os.path.exists(os.path.join(folder, name)) for name in names)
 

@@ -1,9 +1,10 @@
 """What a provider is: a table of the places that one agent reads, and ways to find them here."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from memsync.agents.transcripts import Transcript
 from memsync.formats import rules, servers
 
 TIERS = ("global", "project", "project-local", "agent")
@@ -81,3 +82,9 @@ class Agent(NamedTuple):
     # Working folders from the agent's own lists. Raises UnreadableError for a broken list.
     projects: Callable[[Roots], list[str]] = lambda roots: []
     memory_folders: Callable[[Roots, Checkouts], dict[str, list[Memory]]] = lambda roots, checkouts: {}
+    # Given its roots and this shell's variables. Raises UnreadableError for a broken database.
+    transcripts: Callable[[Roots, Mapping[str, str]], Iterable[Transcript]] | None = None
+
+    @property
+    def has_projects(self) -> bool:
+        return any(row.tier.startswith("project") for row in self.rows)

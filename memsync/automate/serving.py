@@ -4,6 +4,7 @@ from memsync.fast.hook import is_current
 from memsync.fast.log import Logged, log
 from memsync.fast.queue import CAPTURE, END, START, Request
 from memsync.fast.snapshot import Snapshot
+from memsync.home import Home
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
@@ -57,10 +58,10 @@ def capture(paths: Paths, requests: list[Request]) -> None:
     for request in requests:
         with Logged(paths, _CAPTURING):
             from memsync.memory.capture import after_session
-            from memsync.system.config import Config
 
-            config = Config.load(paths.config)
-            done = after_session(paths, config, request.agent, request.transcript, request.session)
+            done = after_session(
+                Home.load(Environment.current(), paths), request.agent, request.transcript, request.session
+            )
             for warning in done.warnings:
                 log(paths, f"{_CAPTURING}: {warning}")
             if done.captured:

@@ -7,6 +7,8 @@ import typer
 from memsync.cli.arguments import words
 from memsync.cli.running import here
 from memsync.cli.terminal import LISTED, emit, flags, say, warn
+from memsync.home import Home
+from memsync.system.environment import Environment
 from memsync.wording import count, local_time
 
 app = typer.Typer()
@@ -27,7 +29,8 @@ def capture(
     from memsync.memory import capture as capturing
 
     paths, config = here()
-    report = capturing.capture(paths, config, words(agent), idle=idle, days=days, dry_run=dry_run)
+    home = Home(Environment.current(), paths, config)
+    report = capturing.capture(home, words(agent), idle=idle, days=days, dry_run=dry_run)
     if flags.json:
         emit(vars(report) | {"captured": [each._asdict() for each in report.captured]})
     for each in report.captured if dry_run else report.captured[-LISTED:]:

@@ -6,18 +6,19 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from memsync.agents import AGENTS
+from memsync.agents.transcripts import Transcript
 from memsync.errors import USAGE, MemsyncError, UnreadableError, cause
+from memsync.home import Home
 from memsync.memory import here
 from memsync.memory.capture import summary
 from memsync.memory.capture.ledger import Ledger
-from memsync.memory.capture.locations import LOCATIONS, WITHOUT_PROJECTS
+from memsync.memory.capture.reading import read
 from memsync.memory.capture.session import Session
-from memsync.memory.capture.transcripts import Transcript
 from memsync.memory.sessions import save_summary
 from memsync.sync.run import Run
-from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.lock import Lock
-from memsync.system.paths import Paths
 
 _MINUTE = 60_000
 _LOCK_SECONDS = 5
@@ -38,14 +39,13 @@ class Report:
     warnings: list[str] = field(default_factory=list)
 
 
-def capture(
-    paths: Paths, config: Config, agents: Collection[str], *, idle: int, days: int, dry_run: bool = False
-) -> Report:
+def capture(home: Home, agents: Collection[str], *, idle: int, days: int, dry_run: bool = False) -> Report:
     """Capture the sessions of the last `days` (0: all) that have been quiet for `idle` minutes."""
+    readable = [agent.id for agent in AGENTS.values() if agent.transcripts]
     for agent in agents:
-        if agent not in LOCATIONS:
-            raise MemsyncError(f"--agent takes {', '.join(LOCATIONS)}, not `{agent}`", USAGE)
-    with _opened(paths, config, dry_run=dry_run) as this:
+        if agent not in readable:
+            raise MemsyncError(f"--agent takes {', '.join(readable)}, not `{agent}`", USAGE)
+    with _opened(home, dry_run=dry_run) as this:
         for agent in agents or [provider.id for provider in this.run.agents.enabled]:
             for transcript in this.transcripts(agent):
                 quiet = abs(this.run.now - transcript.written) / _MINUTE
@@ -60,11 +60,9 @@ def capture(
         return this.report
 
 
-def after_session(
-    paths: Paths, config: Config, agent: str, transcript_path: str | None, session_id: str = ""
-) -> Report:
+def after_session(home: Home, agent: str, transcript_path: str | None, session_id: str = "") -> Report:
     """Capture the session that has just ended. With neither a path nor an id, that is the newest."""
-    with _opened(paths, config) as this:
+    with _opened(home) as this:
         found = this.transcripts(agent)
         if transcript_path:
             # Only a transcript in the agent's own folders is read, whatever a hook was told.
@@ -80,17 +78,18 @@ def after_session(
 
 
 @contextlib.contextmanager
-def _opened(paths: Paths, config: Config, *, dry_run: bool = False) -> Iterator["_Round"]:
+def _opened(home: Home, *, dry_run: bool = False) -> Iterator["_Round"]:
     with (
-        Lock(os.path.join(paths.state, "capture.lock"), _LOCK_SECONDS),
-        here.opened(paths, "", config=config) as spot,
-        contextlib.closing(Ledger(paths.state)) as ledger,
+        Lock(os.path.join(home.paths.state, "capture.lock"), _LOCK_SECONDS),
+        here.opened(home.paths, "", config=home.config) as spot,
+        contextlib.closing(Ledger(home.paths.state)) as ledger,
     ):
-        yield _Round(spot.run, ledger, dry_run=dry_run)
+        yield _Round(home.environment, spot.run, ledger, dry_run=dry_run)
 
 
 class _Round:
-    def __init__(self, run: Run, ledger: Ledger, *, dry_run: bool) -> None:
+    def __init__(self, environment: Environment, run: Run, ledger: Ledger, *, dry_run: bool) -> None:
+        self._environment = environment
         self.run = run
         self.ledger = ledger
         self.report = Report()
@@ -101,7 +100,8 @@ class _Round:
         """Oldest first. Of two copies of one session, the newer."""
         found: list[Transcript] = []
         try:
-            found.extend(LOCATIONS[agent](self.run.agents.roots[agent]) if agent in LOCATIONS else ())
+            if agent in AGENTS and (listing := AGENTS[agent].transcripts):
+                found.extend(listing(self.run.agents.roots[agent], self._environment.variables))
         except UnreadableError as error:
             self.report.warnings.append(f"the session database of {agent} is skipped: {error}")
         found.sort(key=lambda each: each.written)
@@ -110,7 +110,7 @@ class _Round:
     def take(self, agent: str, transcript: Transcript) -> None:
         try:
             before = self.ledger.progress(agent, transcript).session
-            progress = transcript.read(self.ledger.progress(agent, transcript))
+            progress = read(transcript, self.ledger.progress(agent, transcript))
             session = progress.session
             session.started = before.started or session.started  # so that it stays in one day's log
             session.mask(self.run.finder)
@@ -128,7 +128,7 @@ class _Round:
         text = summary.outline(session, paths, finder)
         if self._command:
             try:
-                text = summary.by_command(self._command, session, text, paths, finder)
+                text = summary.by_command(self._command, session, text, paths, finder, self._environment)
             except MemsyncError as error:
                 self.report.warnings.append(f"`capture.command` failed, so memsync summarised: {error}")
                 self._command = []  # it is not waited for again in this round
@@ -140,7 +140,7 @@ class _Round:
         """Where the summary belongs. A session that touched a project that is kept local belongs to that."""
         edited = dict.fromkeys(os.path.dirname(path) for path in session.files if os.path.isabs(path))
         folders = [*session.folders, *edited]
-        if not self.run.config.get("projects.keep_local") or agent in WITHOUT_PROJECTS:
+        if not self.run.config.get("projects.keep_local") or not AGENTS[agent].has_projects:
             return folders[0] if folders else ""
         checkouts = [here.Here(self.run, folder).checkout for folder in folders]
         for folder, checkout in zip(folders, checkouts, strict=True):

@@ -6,8 +6,9 @@ from dataclasses import asdict
 
 import orjson
 
+from memsync.agents.transcripts import Transcript
+from memsync.memory.capture.reading import Progress
 from memsync.memory.capture.session import Session
-from memsync.memory.capture.transcripts import Progress, Transcript
 from memsync.store.state import is_damage
 
 # The table's name changes with the fields of Progress and Session.

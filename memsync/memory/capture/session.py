@@ -3,7 +3,8 @@
 import os
 from dataclasses import dataclass, field
 
-from memsync.memory.capture import excerpts, loose, tools
+from memsync.agents.transcripts import milliseconds, parse, texts
+from memsync.memory.capture import excerpts, tools
 from memsync.redact.find import Finder
 from memsync.redact.placeholders import names_in
 
@@ -33,25 +34,27 @@ class Session:
             self.id = name
 
     def dated(self, time: object) -> None:
-        self.started = self.started or loose.milliseconds(time)
+        self.started = self.started or milliseconds(time)
 
     def works_in(self, folder: str) -> None:
         is_new = folder not in self.folders and len(self.folders) < _LISTED
         if is_new and _is_path(folder) and os.path.isabs(folder):
             self.folders.append(folder)
 
-    def asked(self, content: object) -> None:
-        parts = loose.texts(content)
+    def spoke(self, role: object, content: object) -> None:
+        if role == "user":
+            self._asked(content)
+        elif role == "assistant" and (text := excerpts.window("\n".join(texts(content)))):
+            self.outcome = text
+            self._note(AGENT, text)
+
+    def _asked(self, content: object) -> None:
+        parts = texts(content)
         if not self.goal and any(DIGEST_MARK in part for part in parts):
             self.ignored = True
         if text := excerpts.window(excerpts.typed(parts)):
             self.goal, self.request = self.goal or text, text
             self._note(USER, text)
-
-    def said(self, content: object) -> None:
-        if text := excerpts.window("\n".join(loose.texts(content))):
-            self.outcome = text
-            self._note(AGENT, text)
 
     def _note(self, speaker: str, text: str) -> None:
         if [speaker, text] not in self.messages[-1:]:
@@ -60,7 +63,7 @@ class Session:
     def called(self, call: str, name: str, given: object) -> None:
         """A call counts as done until it is known to have failed, since some agents record no results."""
         call = call[:_LONGEST] or f"#{len(self.commits)}"
-        arguments = loose.parse(given) or {"input": given}
+        arguments = parse(given) or {"input": given}
         self.works_in(tools.argument(arguments, "workdir", "Cwd"))
         self.changed(call, tools.files_changed(name, arguments))
         subjects = tools.commits_asked(arguments)
@@ -76,7 +79,7 @@ class Session:
         if failed:
             self.files = {path: first for path, first in self.files.items() if first != call}
         if call in self.commits:
-            text = "\n".join(loose.texts(output))
+            text = "\n".join(texts(output))
             # A command may commit and then fail, at a push for one.
             if (made := tools.commits_made(text)) or failed or tools.has_failed(text):
                 self._committed(call, made)
@@ -86,9 +89,9 @@ class Session:
 
     def mask(self, finder: Finder) -> None:
         """Mask the texts, and only then cut them short. Nothing is shown or stored before this."""
-        texts = [self.goal, *(text for _, text in self.messages), self.request, self.outcome]
-        texts += [subject for subjects in self.commits.values() for subject in subjects]
-        whole = {text: excerpts.masked(text, finder) for text in dict.fromkeys(texts)}
+        said = [self.goal, *(text for _, text in self.messages), self.request, self.outcome]
+        said += [subject for subjects in self.commits.values() for subject in subjects]
+        whole = {text: excerpts.masked(text, finder) for text in dict.fromkeys(said)}
         if any(map(names_in, whole.values())):  # a later message may show that a word of an earlier is secret
             whole = {text: excerpts.masked(text, finder) for text in whole}
         safe = {text: excerpts.cut(masked, _LONGEST) for text, masked in whole.items()}

@@ -4,7 +4,7 @@ from typing import Any
 
 import re2
 
-from memsync.memory.capture.loose import items, parse, string
+from memsync.agents.transcripts import items, parse, string
 
 _EDITS = ("write", "edit", "replace", "create", "patch", "delete")
 _PATHS = ("file_path", "filePath", "notebook_path", "target_file", "TargetFile", "path")

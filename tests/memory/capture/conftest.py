@@ -1,7 +1,9 @@
 import pytest
 
+from memsync.home import Home
 from memsync.memory import capture
 from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 from tests.memory.capture import samples
 
@@ -16,6 +18,9 @@ class Desk:
         self.paths = Paths.find()
         self.config = Config(self.paths.config)
 
+    def loaded(self):
+        return Home(Environment.current(), self.paths, self.config)
+
     def sample(self, form):
         return samples.RECORDS[form](str(self.folder), str(self.folder / "src" / "hello.py"))
 
@@ -28,7 +33,7 @@ class Desk:
         return self.store(map(samples.claude_line, roles, contents, [self.folder] * len(contents)))
 
     def capture(self, form="claude-code", idle=0, days=0, **more):
-        return capture.capture(self.paths, self.config, form.split()[:1], idle=idle, days=days, **more)
+        return capture.capture(self.loaded(), form.split()[:1], idle=idle, days=days, **more)
 
     def summary(self, form="claude-code"):
         (captured,) = self.capture(form).captured

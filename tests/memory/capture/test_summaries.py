@@ -93,7 +93,7 @@ def test_the_end_hook_takes_the_session_that_ended_and_no_other(desk):
         other.write_text(lines([claude_line("user", other.name)]))
 
     def taken(*arguments):
-        return [each.session for each in after_session(desk.paths, desk.config, *arguments).captured]
+        return [each.session for each in after_session(desk.loaded(), *arguments).captured]
 
     assert taken("claude-code", str(desk.home / "outside.jsonl")) == []
     assert taken("claude-code", None, "unknown") == taken("windsurf", None) == taken("", None) == []

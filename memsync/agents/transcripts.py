@@ -1,0 +1,159 @@
+"""What an agent's module needs to list its transcripts and to say what their records mean.
+
+No agent promises the shape of its JSON, so whatever is missing or of another type reads as empty.
+"""
+
+import contextlib
+import glob
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+from urllib.parse import quote
+
+from memsync.errors import UnreadableError
+
+RECORD_LIMIT = 8 * 2**20  # bytes; a longer line or row is skipped
+DOCUMENT_LIMIT = 32 * 2**20
+_YEARS_MS = range(10**12, 4 * 10**12)  # 2001 to 2096
+
+Record = dict[str, Any]
+
+
+class Listener(Protocol):
+    """Is told what each record says about a session."""
+
+    ignored: bool  # true of a subagent's session
+
+    def named(self, name: str) -> None: ...
+    def dated(self, time: object) -> None: ...
+    def works_in(self, folder: str) -> None: ...
+    def spoke(self, role: object, content: object) -> None: ...
+    def called(self, call: str, name: str, given: object) -> None: ...
+    def changed(self, call: str, paths: list[str]) -> None: ...
+    def returned(self, call: str, output: object, *, failed: bool = False) -> None: ...
+
+
+Reader = Callable[[Listener, Record], None]
+
+
+class Transcript(NamedTuple):
+    name: str  # the session's id, as far as the listing tells it
+    path: str
+    written: int  # when last, in milliseconds
+    stamp: str  # changes whenever the transcript does
+    reader: Reader
+    folder: Callable[[], str] = str  # where the records do not name the working folder
+    # All of its records, if they change in place. None is for JSON Lines, to which the agent appends.
+    records: Callable[[], Iterable[Record]] | None = None
+
+
+def files(root: str, pattern: str) -> list[str]:
+    paths = (os.path.join(root, name) for name in glob.iglob(pattern, root_dir=root, recursive=True))
+    return [path for path in map(os.path.normpath, paths) if os.path.isfile(path) and path.isprintable()]
+
+
+def part(path: str, levels: int = 0) -> str:
+    """A file's name up to the first dot, or the name of the folder so many levels above it."""
+    parts = path.split(os.sep)
+    return parts[-1 - levels] if levels else parts[-1].partition(".")[0]
+
+
+def in_files(
+    root: str,
+    pattern: str,
+    reader: Reader,
+    name: Callable[[str], str] = part,
+    folder: Callable[[str], str] = lambda path: "",
+) -> Iterator[Transcript]:
+    """A transcript for each file that matches. `name` and `folder` are given its path."""
+    for path in files(root, pattern):
+        with contextlib.suppress(OSError):  # removed meanwhile
+            status = os.stat(path)
+            written, stamp = status.st_mtime_ns // 1_000_000, f"{status.st_size}:{status.st_mtime_ns}"
+            yield Transcript(name(path), path, written, stamp, reader, partial(folder, path))
+
+
+def document(path: str) -> list[Record]:
+    """The one record of a file that is a single JSON object."""
+    if os.path.getsize(path) > DOCUMENT_LIMIT:
+        raise UnreadableError(f"it is one JSON document of over {DOCUMENT_LIMIT >> 20} MiB")
+    with open(path, "rb") as file:
+        return [parse(file.read())]
+
+
+@contextlib.contextmanager
+def database(path: str) -> Iterator[sqlite3.Connection]:
+    address = f"file:{quote(os.fsencode(path))}?mode=ro"
+    try:
+        with contextlib.closing(sqlite3.connect(address, uri=True, timeout=2)) as db:
+            db.text_factory = lambda data: data.decode(errors="replace")
+            db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, RECORD_LIMIT)
+            yield db
+    except sqlite3.Error as error:
+        raise UnreadableError(str(error)) from None
+
+
+def cell(db: sqlite3.Connection, query: str, key: object) -> Record:
+    """The JSON object in one cell."""
+    try:
+        found = db.execute(query, (key,)).fetchone()
+    except sqlite3.DataError:  # over the limit
+        return {}
+    return parse(found[0]) if found else {}
+
+
+def tool_blocks(session: Listener, content: object) -> None:
+    """Tool calls and results in a message's content, as Anthropic's API spells them."""
+    for block in items(content):
+        if at(block, "type") == "tool_use":
+            session.called(string(block, "id"), string(block, "name"), at(block, "input"))
+        elif at(block, "type") == "tool_result":
+            failed = bool(at(block, "is_error"))
+            session.returned(string(block, "tool_use_id"), at(block, "content"), failed=failed)
+
+
+def parse(data: object) -> dict[str, Any]:
+    """An object, from itself or from its JSON."""
+    if isinstance(data, str | bytes):
+        try:
+            # Not orjson: it refuses the half characters that JavaScript leaves where it cuts a string.
+            data = json.loads(data)
+        except (ValueError, RecursionError):
+            return {}
+    return data if isinstance(data, dict) else {}
+
+
+def at(value: object, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def string(value: object, *keys: str) -> str:
+    found = at(value, *keys)
+    return found.encode(errors="replace").decode() if isinstance(found, str) else ""
+
+
+def items(value: object, *keys: str) -> list[Any]:
+    found = at(value, *keys)
+    return found if isinstance(found, list) else []
+
+
+def texts(content: object) -> list[str]:
+    """The text of a message's content: a string, or parts. A model's thoughts are left out."""
+    parts = [part for part in items(content) if not at(part, "thought")]
+    return [text for text in (string(content), *(string(part, "text") for part in parts)) if text]
+
+
+def milliseconds(value: object) -> int:
+    """A time given in ISO 8601 or in milliseconds, else 0."""
+    if isinstance(value, str):
+        try:
+            value = int(datetime.fromisoformat(value).timestamp() * 1000)
+        except (ValueError, OverflowError, OSError):
+            return 0
+    return value if isinstance(value, int) and value in _YEARS_MS else 0
