@@ -2,7 +2,7 @@ import itertools
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from memsync.agents.dialects import SERVERS as DIALECTS
@@ -309,6 +309,7 @@ PIECES = [
     st.sampled_from(list(DIALECTS)),
     st.lists(st.sampled_from([*PIECES, "${userHome}", "${input:", "file:"]), max_size=6).map("".join),
 )
+@example("claude", "claude", "${V:-{{home}}${V}")
 def test_any_text_keeps_its_meaning_or_is_refused(source, target, text):
     opencode = source == "opencode"
     entry = {"type": "local", "command": ["uvx", text]} if opencode else {"command": "uvx", "args": [text]}

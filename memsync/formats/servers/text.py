@@ -65,6 +65,9 @@ class Text(NamedTuple):
         for match in re.finditer(self.references.pattern, native):
             pieces += [_escape(native[done : match.start()]), self._read_reference(match, spelling)]
             done = match.end()
+            if pieces[-1].endswith(("{{home}", "{{project}")) and native.startswith("}", done):
+                pieces[-1] += "{{text:}}}"  # or the two braces would read as the end of a folder's name
+                done += 1
         text = "".join(pieces) + _escape(native[done:])
         folders = {"home": self.site.home, "project": self.site.project or ""}
         for folder, path in sorted(folders.items(), key=lambda item: -len(item[1])):
