@@ -12,8 +12,8 @@ import zlib
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from memsync.formats.fences import fence_after
-from memsync.formats.text import split_lines
+from memsync.model.content import split_lines
+from memsync.model.markdown import fence_after
 
 _OPENING = r"\s*<!--\s*memsync:only\s+([\w.][\w.,\s-]*?)-->\s*"
 _CLOSING = r"\s*<!--\s*/memsync:only\s*-->\s*"

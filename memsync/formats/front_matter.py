@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from memsync.formats.text import split_lines
+from memsync.model.content import split_lines
 
 HEAD = "head."
 ORDER = "_order"

@@ -1,8 +1,8 @@
 """Blocks that memsync keeps up to date inside a person's Markdown file."""
 
 from memsync.errors import UnreadableError
-from memsync.formats.fences import fence_after
-from memsync.formats.text import split_lines
+from memsync.model.content import split_lines
+from memsync.model.markdown import fence_after
 
 Markers = tuple[str, str]
 

@@ -65,9 +65,3 @@ def _with_old_ends(text: str, old_text: str, old_ends: list[str], usual: str) ->
     for old_at, at, count in matcher.get_matching_blocks():
         ends[at : at + count] = old_ends[old_at : old_at + count]
     return "".join(line + end for line, end in zip(lines, ends, strict=True)) + unended
-
-
-def split_lines(text: str) -> list[str]:
-    """Lines with their newlines. `str.splitlines` would also cut at form feeds and U+2028."""
-    *ended, last = text.split("\n")
-    return [line + "\n" for line in ended] + ([last] if last else [])

@@ -18,8 +18,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.formats.fences import fence_after
 from memsync.model.content import short_hash
+from memsync.model.markdown import fence_after, headings, open_fence
 
 TYPES = ("lesson", "decision", "fact", "feedback", "reference", "user", "project")
 PINNED = "<!-- pinned -->"
@@ -31,7 +31,6 @@ _HEADER = r"## (\d{4}-\d\d-\d\d[^\[\n]{0,30}?) \[(\w+=.*)\][ \t]*$"
 _STRUCTURE = r"\\*(?:##?(?:\s|$)|\s*<!--\s*/?memsync:(?:only|hidden))"
 _PIN = r"[ \t]*<!-- *pinned *-->[ \t]*"
 _EDITED = r" edited=[^\s\]]+"
-_MARKS = r"(?m)^(?:## |[ \t]*(?:```|~~~)).*"
 
 
 @dataclass
@@ -64,19 +63,13 @@ def sections(text: str, name: str) -> list[Section]:
     """An entry written by hand has no id, and gets one from its file's name and its heading."""
     starts: list[tuple[str, int]] = []
     seen: Counter[str] = Counter()
-    fence = ""
-    is_header, find_id = re.compile(_HEADER).match, re.compile(r"[\[ ]id=([\w-]+)[ \]]").search
-    for mark in re.finditer(_MARKS, text):
-        line = mark[0]
-        if not line.startswith("## "):
-            fence = fence_after(line, fence)
-        elif not fence or is_header(line):
-            fence = ""
-            given = find_id(line)
-            entry_id = given[1] if given else id_from(name, line.strip())
-            seen[entry_id] += 1
-            repeats = seen[entry_id]
-            starts.append((id_from(entry_id, str(repeats)) if repeats > 1 else entry_id, mark.start()))
+    find_id = re.compile(r"[\[ ]id=([\w-]+)[ \]]").search
+    for start, line in headings(text, 2, ends_fence=re.compile(_HEADER).match):
+        given = find_id(line)
+        entry_id = given[1] if given else id_from(name, line.strip())
+        seen[entry_id] += 1
+        repeats = seen[entry_id]
+        starts.append((id_from(entry_id, str(repeats)) if repeats > 1 else entry_id, start))
     title = re.match(rf"(?:(?:# .*|{_PIN}|[ \t]*)\n)*", text)
     if title and title.end() < (starts[0][1] if starts else len(text)):
         starts.insert(0, (id_from(name), title.end()))  # what a person wrote above the first heading
@@ -177,9 +170,8 @@ def clean(text: str) -> str:
 
 def _closed(text: str) -> str:
     """With every fence and private span ended, or it would take in the entries that follow."""
-    text, fence = with_spans_closed(text), ""
-    for line in text.split("\n"):
-        fence = fence_after(line, fence)
+    text = with_spans_closed(text)
+    fence = open_fence(text)
     return f"{text}\n{fence}" if fence else text
 
 

@@ -45,4 +45,5 @@ def short_hash(*parts: str) -> str:
 
 def split_lines(text: str) -> list[str]:
     """Lines with their newline. Unlike str.splitlines, a form feed or U+2028 ends no line."""
-    return [line + "\n" for line in text.split("\n")[:-1]]
+    *ended, last = text.split("\n")
+    return [line + "\n" for line in ended] + ([last] if last else [])

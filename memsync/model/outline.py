@@ -5,11 +5,10 @@ from typing import Literal, NamedTuple
 
 from memsync.model.changes import LINE_ID_LENGTH
 from memsync.model.content import short_hash
+from memsync.model.markdown import fence_after, heading_level
 
 # A "mark" has no letter or digit; "open", "code" and "close" are the lines of a fence.
 Kind = Literal["heading", "prose", "mark", "blank", "open", "code", "close"]
-
-BARS = ("```", "~~~")
 
 
 class Line(NamedTuple):
@@ -45,11 +44,6 @@ def first_ids(lines: Sequence[Line]) -> list[str]:
 
 def has_words(text: str) -> bool:
     return any(map(str.isalnum, text))
-
-
-def heading_level(text: str) -> int:
-    level = len(text) - len(text.lstrip("#"))
-    return level if level <= 6 and text[level : level + 1].isspace() else 0
 
 
 def outline(texts: Sequence[str]) -> list[Line]:
@@ -93,17 +87,12 @@ def _encloses(outer: Line, heading: bool, level: int) -> bool:
 
 def _fence_at(texts: Sequence[str], start: int) -> list[Kind]:
     """The kind of each line of the fence that opens here, if one does."""
-    opener = texts[start].lstrip()
-    if not opener.startswith(BARS):
+    # Unlike elsewhere, any white space may indent a fence here. Stored line ids depend on that.
+    if not (fence := fence_after(texts[start].lstrip(), "")):
         return []
-    info = opener.lstrip(opener[0])
-    if opener[0] == "`" and "`" in info:
-        return []
-    bar = opener[: len(opener) - len(info)]
     kinds: list[Kind] = ["open"]
     for index in range(start + 1, len(texts)):
-        text = texts[index].strip()
-        if text.startswith(bar) and not text.strip(bar[0]):
+        if not fence_after(texts[index].lstrip(), fence):
             return [*kinds, "close"]
         kinds.append("code")
     return kinds

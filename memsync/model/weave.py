@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memsync.model.changes import END, REPLACES, START
-from memsync.model.outline import BARS, Namer, has_words, heading_level
+from memsync.model.markdown import BARS, heading_level
+from memsync.model.outline import Namer, has_words
 from memsync.model.past import Ids, OlderError
 from memsync.model.records import Record
 

@@ -4,6 +4,7 @@ import contextlib
 import re
 
 from memsync.errors import UnreadableError
+from memsync.model.markdown import headings
 from memsync.workspace import markdown
 from memsync.workspace.folder import ACTIVE, FOLDER, Workspace, digest
 
@@ -51,7 +52,6 @@ def _is_anothers(workspace: Workspace, name: str, branch: str) -> bool:
 
 def _titled(workspace: Workspace, name: str) -> str:
     with contextlib.suppress(UnreadableError):  # whoever goes on to use the file reports it
-        for _, line in markdown.prose(workspace.read(name)):
-            if line.startswith("# "):
-                return markdown.first_code(line)
+        for _, line in headings(workspace.read(name), 1):
+            return markdown.first_code(line)
     return ""

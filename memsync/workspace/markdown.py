@@ -4,22 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 
 from memsync.errors import UnreadableError
-from memsync.formats.fences import fence_after
+from memsync.model.markdown import CODE_SPAN, open_fence, prose, title_of
 
-CODE = r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)"
 _BULLET = r"^[-*+][ \t]+"
 _LINK = (
     r"\]\([ \t]*(?:<([^<>]+)>|((?:[^\s()]|\([^\s()]*\))+))[^()\[\]]*\)|^ {0,3}\[[^\]^]+\]:\s+<?([^\s>]+\.md)"
 )
-
-
-def prose(text: str) -> Iterator[tuple[int, str]]:
-    """The lines outside code fences, each with its index."""
-    fence = ""
-    for index, line in enumerate(text.split("\n")):
-        before, fence = fence, fence_after(line, fence)
-        if not before and not fence:
-            yield index, line
 
 
 def plain(line: str) -> str:
@@ -34,14 +24,14 @@ def code(text: str) -> str:
 
 
 def first_code(line: str) -> str:
-    found = re.search(CODE, line)
+    found = re.search(CODE_SPAN, line)
     return found[2].strip() if found else ""
 
 
 def links(text: str) -> Iterator[tuple[int, str]]:
     """Each link's line number and target. Code and comments hold none."""
     lines = dict(prose(text))
-    bare = "\n".join(re.sub(CODE, "code", lines.get(index, "")) for index in range(text.count("\n") + 1))
+    bare = "\n".join(re.sub(CODE_SPAN, "code", lines.get(index, "")) for index in range(text.count("\n") + 1))
     bare = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), bare)
     for number, line in enumerate(bare.split("\n"), 1):
         for found in re.finditer(_LINK, line):
@@ -53,8 +43,8 @@ def section(text: str, title: str) -> dict[int, str] | None:
     found: dict[int, str] | None = None
     inside = False
     for index, line in prose(text):
-        if heading := re.match(r" {0,3}#{1,2}[ \t]+(.*)", line):
-            inside = bool(re.fullmatch(title, " ".join(heading[1].split()).rstrip(" #:"), re.IGNORECASE))
+        if (heading := title_of(line, deepest=2)) is not None:
+            inside = bool(re.fullmatch(title, " ".join(heading.split()).rstrip(" #:"), re.IGNORECASE))
             found = {} if inside else found
         if inside and found is not None:
             found[index] = plain(line)
@@ -62,11 +52,10 @@ def section(text: str, title: str) -> dict[int, str] | None:
 
 
 def with_section(text: str, heading: str) -> str:
-    gap = "" if not text or text.endswith("\n\n") else "\n"
-    new = f"{text}{gap}## {heading}\n"
-    if new.count("\n") - 1 not in dict(prose(new)):
+    if open_fence(text):
         raise UnreadableError("it ends inside a code fence; close the fence")
-    return new
+    gap = "" if not text or text.endswith("\n\n") else "\n"
+    return f"{text}{gap}## {heading}\n"
 
 
 def with_bullets(text: str, title: str, bullets: list[str], is_ours: Callable[[str], object]) -> str:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from memsync.model.markdown import CODE_SPAN
 from memsync.workspace import markdown
 from memsync.workspace.folder import ACTIVE
 from memsync.workspace.markdown import code, section, with_bullets
@@ -109,7 +110,7 @@ def _is_placeholder(line: str) -> bool:
 
 
 def _is_file(line: str) -> bool:
-    found = re.match(f"- {markdown.CODE}", line)
+    found = re.match(f"- {CODE_SPAN}", line)
     return bool(found and found.end() == len(line))
 
 

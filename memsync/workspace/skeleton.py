@@ -2,8 +2,8 @@
 
 from memsync.automate.steps import Step
 from memsync.formats.managed import markers_of, with_block
+from memsync.model.markdown import prose
 from memsync.workspace.folder import FOLDER, TEMPLATE, Workspace
-from memsync.workspace.markdown import prose
 
 BLOCK = "workspace"
 INSTRUCTIONS = f"{FOLDER}/instructions.md"

@@ -11,10 +11,10 @@ from memsync.errors import USAGE, MemsyncError, UnreadableError
 from memsync.formats.imports import imports, is_pointer
 from memsync.formats.managed import with_block
 from memsync.model.keys import MAIN
+from memsync.model.markdown import prose
 from memsync.system.config import Config
 from memsync.workspace import hooks, skeleton
 from memsync.workspace.folder import FOLDER, Workspace
-from memsync.workspace.markdown import prose
 
 # No import line: few agents follow one, and the block must read the same in every mirror.
 _BODY = f"""\
