@@ -13,6 +13,7 @@ from typing import Any
 
 from memsync.errors import MemsyncError
 from memsync.git.urls import local_path, public_url
+from memsync.system.environment import Environment
 
 _BY_HAND = "install the new version the way you installed this one"
 
@@ -47,7 +48,7 @@ def _source(origin: dict[str, Any]) -> str:
     url = origin.get("url", "")
     if not url:
         raise MemsyncError(f"its installer did not record where memsync came from; {_BY_HAND}")
-    path = local_path(url)
+    path = local_path(url, Environment.current())
     if origin.get("dir_info", {}).get("editable"):
         raise MemsyncError(f"memsync runs from the checkout {path}; update that with git")
     if path and not os.path.exists(path):

@@ -15,6 +15,7 @@ from memsync.sync.options import Options
 from memsync.sync.pipeline import opened, repository_of
 from memsync.sync.run import Run
 from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 from memsync.trust.purge import blob_in
 
@@ -33,7 +34,7 @@ def collect(paths: Paths, config: Config) -> tuple[list[Part], RemoteError | Non
     """The size of each part, and why the remote could not be tidied, if it could not."""
     database = database_path(paths.state)
     places = {"backups": [paths.backups], "state": [database, database + "-wal"], "cache": [paths.git_cache]}
-    if remote := config.remote and local_path(config.remote):
+    if remote := config.remote and local_path(config.remote, Environment.current()):
         places["repository"] = [remote]
     before = {name: sum(map(_size, where)) for name, where in places.items()}
     failure = None

@@ -82,10 +82,10 @@ class Setup(contextlib.ExitStack):
         url = self._request.remote or current or os.environ.get(REMOTE_VARIABLE, "")
         if has_credentials(url):
             os.environ[REMOTE_VARIABLE] = url  # they serve this run, and are never stored
-        return absolute_url(url) if url else self.paths.local_remote
+        return absolute_url(url, Environment.current()) if url else self.paths.local_remote
 
     def _start_repository(self, url: str, dry_run: bool) -> None:
-        path = local_path(url)
+        path = local_path(url, Environment.current())
         if path and (not os.listdir(path) if os.path.isdir(path) else self.is_local):
             from memsync.git.repository import create_bare
 
@@ -125,7 +125,7 @@ def planning(paths: Paths, config: Config, request: Request, *, dry_run: bool) -
         if not error.offline:
             raise
         problem = str(error).removesuffix(" The next sync will try again.")
-        path = local_path(config.remote) if request.remote else None
+        path = local_path(config.remote, Environment.current()) if request.remote else None
         making = (
             f" A new repository is made with `git init --bare -b main {shlex.quote(path)}`." if path else ""
         )

@@ -2,15 +2,21 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
-from functools import cache
+from contextlib import suppress
 from typing import NamedTuple
 
 from memsync.errors import UnreadableError
+from memsync.git import programs, urls
+from memsync.system.environment import Environment
 from memsync.system.writes import read_if_there, replace_file
 
 TRACKED, MODIFIED, LOOSE, IGNORED = "tracked", "modified", "loose", "ignored"
 _GIT_SECONDS = 10
+_ssh_hosts: dict[
+    tuple[str, str], str
+] = {}  # by config file and alias, so that ssh runs once for many projects
 
 
 class Tree(NamedTuple):
@@ -27,6 +33,10 @@ class Tree(NamedTuple):
             return self.root
         is_bare = os.path.basename(self.common_dir) != ".git"
         return self.common_dir if is_bare else os.path.dirname(self.common_dir)
+
+
+def _environment() -> Environment:
+    return Environment.current()
 
 
 def find_tree(folder: str) -> Tree:
@@ -50,10 +60,13 @@ def _follow(file: str, start: str) -> str:
 
 
 def normalise_url(url: str) -> str:
-    """`host/path`, the same for the ssh and https forms, with no credentials."""
-    match = re.match(r"\w[\w+.-]*://(?:[^/]*@)?([^/:]*)(?::\d*)?([^?#]*)", url) or re.match(
-        r"(?:[^/]*@)?([^/:]{2,}):(.*)", url
-    )
+    """`host/path`, the same for the ssh and https forms, with no credentials.
+
+    Project ids are made of it and are stored, so its answer must not change, even for a malformed URL.
+    """
+    has_scheme = re.match(r"\w[\w+.-]*://", url)
+    rest = urls.split(url, short_form=not has_scheme, shortest_host=2)[2]  # One letter is a Windows drive.
+    match = re.match(r"([^/:]*)(?::\d*)?([^?#]*)" if has_scheme else r"([^:]*):(.*)", rest)
     host, path = match.groups() if match else ("", url)
     path = path.replace("\\", "/").rstrip("/").removesuffix(".git")
     if not host:
@@ -68,49 +81,70 @@ def normalise_url(url: str) -> str:
 
 def remotes(tree: Tree, hops: int = 3) -> list[str]:
     """The normalised URLs of a repository's remotes, `origin` first."""
-    from dulwich.config import ConfigFile, StackedConfig, apply_instead_of
+    from dulwich.config import ConfigFile, StackedConfig, apply_instead_of, get_win_system_paths
 
+    environment = _environment()
     try:
         config = ConfigFile.from_path(os.path.join(tree.common_dir, "config"))
-        stack = StackedConfig([config, *StackedConfig.default_backends()])
+        stack = StackedConfig([config])
+        for file in [
+            *_config_files(environment),
+            *(get_win_system_paths() if sys.platform == "win32" else ()),
+        ]:
+            with suppress(FileNotFoundError):
+                stack.backends.append(ConfigFile.from_path(file))
     except FileNotFoundError:
         return []
     except ValueError:
         raise UnreadableError("its git config cannot be read") from None
     sections = [section for section in config.sections() if section[0] == b"remote" and len(section) == 2]
     sections.sort(key=lambda section: section[1] != b"origin")
-    urls = [
-        url.decode(errors="replace") for section in sections for url in config.get_multivar(section, b"url")
-    ]
+    named = (url for section in sections for url in config.get_multivar(section, b"url"))
     found = []
-    for url in urls:
+    for url in (each.decode(errors="replace") for each in named):
         if hops and os.path.isabs(url) and os.path.lexists(os.path.join(url, ".git")):
             found += remotes(find_tree(url), hops - 1)  # a clone of a clone is the same project
         # Neither a shorthand such as `gh:team/api` nor an ssh alias means anything on another device.
         if "." not in normalise_url(url).partition("/")[0]:
             url = apply_instead_of(stack, url)
         host, _, path = normalise_url(url).partition("/")
-        real = _ssh_host(host) if host and not url.startswith("http") else host
+        real = _ssh_host(host, environment) if host and not url.startswith("http") else host
         is_alias = "." not in host or host.startswith(real) or host.endswith(real)
         found += [f"{name}/{path}" if path else name for name in ((real, host) if is_alias else (host, real))]
     return list(dict.fromkeys(found))
 
 
-@cache
-def _ssh_host(alias: str) -> str:
+def _settings_folder(environment: Environment) -> str:
+    return os.path.join(
+        environment.get("XDG_CONFIG_HOME") or os.path.join(environment.home, ".config"), "git"
+    )
+
+
+def _config_files(environment: Environment) -> list[str]:
+    """The user's git config files, then the system's."""
+    variables = environment.variables
+    own = [
+        os.path.join(environment.home, ".gitconfig"),
+        os.path.join(_settings_folder(environment), "config"),
+    ]
+    system = "" if "GIT_CONFIG_NOSYSTEM" in variables else "/etc/gitconfig"
+    own = [variables["GIT_CONFIG_GLOBAL"]] if "GIT_CONFIG_GLOBAL" in variables else own
+    return [*own, environment.get("GIT_CONFIG_SYSTEM", system)]
+
+
+def _ssh_host(alias: str, environment: Environment) -> str:
     """The host that the user's ssh config gives for a name."""
-    config = os.path.expanduser(os.path.join("~", ".ssh", "config"))
+    config = os.path.join(environment.home, ".ssh", "config")
     text = (read_if_there(config) or b"").lower()
     if not re.fullmatch(r"\w[\w.-]*", alias) or (alias.encode() not in text and b"include" not in text):
         return alias
-    import subprocess
-
-    try:
-        done = subprocess.run(["ssh", "-F", config, "-G", alias], capture_output=True, timeout=_GIT_SECONDS)
-    except (OSError, subprocess.TimeoutExpired):
-        return alias
-    named = re.search(rb"(?m)^hostname (\S+)", done.stdout)
-    return normalise_url(f"ssh://{named[1].decode()}/").rstrip("/") if named else alias
+    if (config, alias) not in _ssh_hosts:
+        _ssh_hosts[config, alias] = alias
+        with suppress(TimeoutError):
+            settings = programs.output(["ssh", "-F", config, "-G", alias], environment, _GIT_SECONDS)
+            if named := re.search(r"(?m)^hostname (\S+)", settings):
+                _ssh_hosts[config, alias] = normalise_url(f"ssh://{named[1]}/").rstrip("/")
+    return _ssh_hosts[config, alias]
 
 
 def early_commit(tree: Tree) -> str:
@@ -146,8 +180,8 @@ def file_states(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
 
 def ignore_files(tree: Tree) -> list[str]:
     """The files outside the work tree that say what git ignores, or where to look for that."""
-    home = os.path.expanduser("~")
-    settings = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git")
+    environment = _environment()
+    home, settings = environment.home, _settings_folder(environment)
     named = run(tree, "config", "--path", "--default", os.path.join(settings, "ignore"), "core.excludesFile")
     own = [os.path.join(tree.common_dir, *name) for name in (["config"], ["info", "exclude"])]
     return [*own, os.path.join(home, ".gitconfig"), os.path.join(settings, "config"), named.strip()]
@@ -177,21 +211,14 @@ def exclude(tree: Tree, paths: Iterable[str]) -> None:
 
 
 def run(tree: Tree, *arguments: str) -> str:
-    # Only git itself knows every source of ignore rules and every index format.
-    import subprocess
-
-    # Inside a git hook these variables would point every call at that one repository.
-    local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
-    environment = {name: value for name, value in os.environ.items() if name not in local}
-    environment |= {"GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}
+    """What git prints in a checkout. Only git itself knows every ignore rule and index format."""
+    environment = _environment().with_variables({"GIT_NO_LAZY_FETCH": "1"})
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", tree.root, *arguments]
     try:
-        done = subprocess.run(
-            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS
-        )
+        done = programs.finish(programs.start(command, environment), _GIT_SECONDS)
     except FileNotFoundError:
         raise UnreadableError("git is not installed") from None
-    except subprocess.TimeoutExpired:
+    except TimeoutError:
         raise UnreadableError("git did not answer in time") from None
     if done.returncode:
         raise UnreadableError("git says: " + done.stderr.decode(errors="replace").partition("\n")[0])

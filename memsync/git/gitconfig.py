@@ -6,13 +6,14 @@ from memsync.git import programs
 from memsync.git.deadline import TYPING_TIME
 from memsync.git.failures import failure
 from memsync.git.urls import public_url
+from memsync.system.environment import Environment
 
-# Reading a few files takes no time, unless their disk has gone away.
-READING_TIME = 10
+READING_TIME = 10  # Seconds. Only config files on a disk that has gone away take this long.
 
 
 class GitConfig:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, environment: Environment) -> None:
+        self.environment = environment
         self._url = url
         self._entries = self._read("--list")
 
@@ -23,7 +24,7 @@ class GitConfig:
 
     def _read(self, *arguments: str) -> list[tuple[str, str]]:
         try:
-            listing = programs.output(self._git("config", "-z", *arguments), READING_TIME) or ""
+            listing = programs.output(self._git("config", "-z", *arguments), self.environment, READING_TIME)
         except TimeoutError:
             raise failure("offline", self._url, "git did not read its settings in time") from None
         entries = (entry.partition("\n") for entry in listing.split("\0") if entry)
@@ -34,7 +35,7 @@ class GitConfig:
 
     def setting(self, variable: str, key: str) -> str:
         """An environment variable, else the setting that it overrides."""
-        return os.environ.get(variable) or "".join(self.values(key)[-1:])
+        return self.environment.get(variable) or "".join(self.values(key)[-1:])
 
     def http(self, url: str) -> dict[str, str]:
         """The `http.*` settings that hold for one URL, by lower-case name."""
@@ -63,7 +64,5 @@ class GitConfig:
         quiet = [] if ask else ["-c", "credential.interactive=false"]
         given = "".join(f"{name}={value}\n" for name, value in fields.items())
         command = self._git(*quiet, "credential", action)
-        answer = programs.output(command, TYPING_TIME if ask else timeout, given, ask) or ""
-        return {
-            name: value for name, _, value in (line.partition("=") for line in answer.split("\n")) if name
-        }
+        answer = programs.output(command, self.environment, TYPING_TIME if ask else timeout, given, ask)
+        return dict(line.split("=", 1) for line in answer.split("\n") if "=" in line)

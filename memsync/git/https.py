@@ -5,6 +5,7 @@ import ssl
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from ipaddress import ip_address, ip_network
 from typing import Any, TypeVar
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -17,6 +18,7 @@ from memsync.git.gitconfig import GitConfig
 from memsync.git.logins import Login, logins
 from memsync.git.urls import is_http, public_url
 from memsync.git.wire import CHUNK, FETCH, PUSH, Channel
+from memsync.system.environment import Environment
 
 T = TypeVar("T")
 
@@ -35,23 +37,22 @@ def _origin(url: str) -> tuple[str, str]:
     return parts.scheme, parts.netloc.lower()
 
 
-def _proxy(url: str, settings: dict[str, str]) -> str:
+def _proxy(url: str, settings: dict[str, str], environment: Environment) -> str:
     scheme, host = _origin(url)
     names = (f"{scheme}_proxy", f"{scheme.upper()}_PROXY", "all_proxy", "ALL_PROXY")
-    proxy = settings.get("proxy", next(filter(None, map(os.environ.get, names)), ""))
+    proxy = settings.get("proxy", next(filter(None, map(environment.get, names)), ""))
     if not proxy:
         return ""
+    # Loading urllib.request is slow, and only a run with a proxy needs it.
     from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    direct = environment.get("no_proxy") or environment.get("NO_PROXY")
     if proxy_bypass_environment(host, {"no": direct}) or _in_networks(urlsplit(url).hostname, direct):
         return ""
     return proxy if "://" in proxy else "http://" + proxy
 
 
 def _in_networks(host: str | None, networks: str) -> bool:
-    from ipaddress import ip_address, ip_network
-
     for network in networks.split(","):
         with suppress(ValueError):
             if ip_address(host or "") in ip_network(network.strip(), strict=False):
@@ -59,29 +60,27 @@ def _in_networks(host: str | None, networks: str) -> bool:
     return False
 
 
-def _tls(settings: dict[str, str], anonymous: bool) -> dict[str, Any]:
+def _tls(settings: dict[str, str], environment: Environment, anonymous: bool) -> dict[str, Any]:
     options: dict[str, Any] = {}
     files = {"ca_certs": "CAInfo", "ca_cert_dir": "CAPath", "cert_file": "Cert", "key_file": "Key"}
     for option, name in files.items():
-        path = os.environ.get(f"GIT_SSL_{name.upper()}") or settings.get(f"ssl{name.lower()}")
+        path = environment.get(f"GIT_SSL_{name.upper()}") or settings.get(f"ssl{name.lower()}")
         if path and (option.startswith("ca_") or not anonymous):
-            options[option] = os.path.expanduser(path)
+            options[option] = environment.absolute(path)
             if not os.path.exists(options[option]):
                 raise RemoteError(f"http.ssl{name} names {path}, which does not exist. Correct that setting.")
-    if "GIT_SSL_NO_VERIFY" in os.environ or settings.get("sslverify", "").lower() in (
-        "false",
-        "no",
-        "off",
-        "0",
-    ):
+    is_off = settings.get("sslverify", "").lower() in ("false", "no", "off", "0")
+    if is_off or "GIT_SSL_NO_VERIFY" in environment.variables:
         warnings.simplefilter("ignore", exceptions.InsecureRequestWarning)  # The user's own choice.
         options["cert_reqs"] = "CERT_NONE"
     return options
 
 
-def _pool(url: str, settings: dict[str, str], anonymous: bool) -> urllib3.PoolManager:
-    options = _tls(settings, anonymous) if _origin(url)[0] == "https" else {}
-    proxy = _proxy(url, settings)
+def _pool(
+    url: str, settings: dict[str, str], environment: Environment, anonymous: bool
+) -> urllib3.PoolManager:
+    options = _tls(settings, environment, anonymous) if _origin(url)[0] == "https" else {}
+    proxy = _proxy(url, settings, environment)
     if not proxy:
         return urllib3.PoolManager(**options)
     try:
@@ -137,7 +136,7 @@ class Host:
             raise failure("malformed", url)
         self.url = public_url(url).rstrip("/")
         settings = self._config.http(url)
-        self._pool = _pool(url, settings, self._anonymous)
+        self._pool = _pool(url, settings, self._config.environment, self._anonymous)
         self._headers = urllib3.HTTPHeaderDict(
             {"User-Agent": settings.get("useragent", AGENT), "Pragma": "no-cache"}
         )

@@ -14,6 +14,7 @@ from memsync.git.objects import Store
 from memsync.git.route import Route
 from memsync.git.urls import local_path
 from memsync.git.wire import CHUNK, FETCH, PUSH, Session
+from memsync.system.environment import Environment
 
 
 def _download(session: Session, into: Store, wants: list[str], have: str | None, shallow: bool) -> None:
@@ -32,8 +33,11 @@ def _download(session: Session, into: Store, wants: list[str], have: str | None,
 
 
 class NetworkRemote:
-    def __init__(self, url: str, cache_dir: str, timeout: float, interactive: bool) -> None:
-        self._route = Route(url, cache_dir, timeout, interactive)
+    def __init__(
+        self, url: str, cache_dir: str, environment: Environment, timeout: float, interactive: bool
+    ) -> None:
+        self._route = Route(url, cache_dir, environment, timeout, interactive)
+        self._environment = environment
         self._timeout = timeout
 
     def close(self) -> None:
@@ -43,7 +47,7 @@ class NetworkRemote:
         return self._route.is_public()
 
     def _on_disk(self, service: str) -> DiskRemote | None:
-        path = local_path(self._route.url(service))
+        path = local_path(self._route.url(service), self._environment)
         return DiskRemote(path, self._timeout) if path else None
 
     def fetch(self, into: Store, have: str | None, started: Session | None = None) -> str | None:

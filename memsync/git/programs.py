@@ -1,36 +1,50 @@
-"""Starting git and ssh so that they can neither prompt nor outstay their time."""
+"""Running git and ssh so that they can neither prompt nor outlast their timeout.
+
+subprocess takes 4 ms to load and many syncs run no program, so it is imported on first use.
+"""
 
 import os
 import signal
-import subprocess
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-SILENT = {
+from memsync.system.environment import Environment
+
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess, Popen
+
+_NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",  # Also switches off core.askPass and SSH_ASKPASS, for git.
     "GCM_INTERACTIVE": "never",
     "SSH_ASKPASS_REQUIRE": "never",
 }
-# Inside a git hook, these lead to that one checkout.
-_CHECKOUT = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_CONFIG", "GIT_PROTOCOL")
+# When memsync runs in a git hook, these would point every call at that hook's repository.
+_SET_BY_GIT = ("DIR", "WORK_TREE", "COMMON_DIR", "INDEX_FILE", "PREFIX", "CONFIG", "PROTOCOL")
 
 
-def start(command: list[str], interactive: bool, errors: int = subprocess.PIPE) -> "subprocess.Popen[bytes]":
+def start(
+    command: list[str], environment: Environment, interactive: bool = False, errors: bool = True
+) -> "Popen[bytes]":
     """The program inherits no file of ours, so nothing that it leaves running holds our output or locks."""
-    environment = {name: value for name, value in os.environ.items() if name not in _CHECKOUT}
-    return subprocess.Popen(
+    from subprocess import DEVNULL, PIPE, Popen
+
+    variables = environment.variables | ({} if interactive else _NO_PROMPTS)
+    for name in _SET_BY_GIT:
+        variables.pop(f"GIT_{name}", None)
+    return Popen(
         command,
         bufsize=0,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=errors,
-        env=environment if interactive else environment | SILENT,
-        start_new_session=not interactive,  # No terminal to prompt on.
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=PIPE if errors else DEVNULL,
+        env=variables,
+        start_new_session=not interactive,  # A new session has no terminal to prompt on.
     )
 
 
-def kill(process: "subprocess.Popen[bytes]") -> None:
+def kill(process: "Popen[bytes]") -> None:
     """End a program, and its children if it has a session of its own."""
     if sys.platform != "win32" and process.returncode is None:
         with suppress(OSError):
@@ -39,18 +53,29 @@ def kill(process: "subprocess.Popen[bytes]") -> None:
     process.wait()
 
 
-def output(command: list[str], timeout: float, given: str = "", interactive: bool = False) -> str | None:
-    """What a program prints; None if it fails or is not installed. Raises TimeoutError."""
-    try:
-        process = start(command, interactive, errors=subprocess.DEVNULL)
-    except OSError:
-        return None
+def finish(process: "Popen[bytes]", timeout: float, given: str = "") -> "CompletedProcess[bytes]":
+    """Wait for a started program. Raises TimeoutError."""
+    from subprocess import CompletedProcess, TimeoutExpired
+
     with process:
         try:
-            printed, _ = process.communicate(os.fsencode(given), timeout)
-        except subprocess.TimeoutExpired:
+            printed = process.communicate(os.fsencode(given), timeout)
+        except TimeoutExpired:
             raise TimeoutError from None
         finally:
             if process.returncode is None:
                 kill(process)
-    return None if process.returncode else os.fsdecode(printed)
+    return CompletedProcess(process.args, process.returncode, *printed)
+
+
+def output(
+    command: list[str], environment: Environment, timeout: float, given: str = "", interactive: bool = False
+) -> str:
+    """What a program prints; "" if it fails or is not installed. Raises TimeoutError."""
+    try:
+        # A credential helper may leave a daemon running, which would keep a pipe for errors open.
+        process = start(command, environment, interactive, errors=False)
+    except OSError:
+        return ""
+    done = finish(process, timeout, given)
+    return "" if done.returncode else os.fsdecode(done.stdout)

@@ -1,6 +1,5 @@
 """The remote's branch `main`, read through a local cache and changed by compare-and-swap."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -38,8 +37,9 @@ class Repository:
         timeout: float = 20,
         interactive: bool = False,
     ) -> None:
-        self._url = absolute_url(with_credentials(url, environment))
-        self._cache_dir = os.path.abspath(cache_dir)
+        self._url = absolute_url(with_credentials(url, environment), environment)
+        self._environment = environment
+        self._cache_dir = environment.absolute(cache_dir)
         self._timeout = timeout
         self._interactive = interactive
         with self._explained():
@@ -58,11 +58,11 @@ class Repository:
 
     @cached_property
     def _remote(self) -> "DiskRemote | NetworkRemote":
-        if path := local_path(self._url):
+        if path := local_path(self._url, self._environment):
             return DiskRemote(path, self._timeout)
         from memsync.git.network import NetworkRemote
 
-        return NetworkRemote(self._url, self._cache_dir, self._timeout, self._interactive)
+        return NetworkRemote(self._url, self._cache_dir, self._environment, self._timeout, self._interactive)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

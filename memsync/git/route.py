@@ -1,26 +1,28 @@
 """From a URL to a conversation with its git service."""
 
-import os
 from typing import TYPE_CHECKING
 
 from memsync.git.failures import RemoteError, failure
 from memsync.git.gitconfig import GitConfig
 from memsync.git.urls import is_http
 from memsync.git.wire import FETCH, PUSH, Session
+from memsync.system.environment import Environment
 
 if TYPE_CHECKING:
     from memsync.git.https import Host
 
 
 class Route:
-    def __init__(self, url: str, cache_dir: str, timeout: float, interactive: bool = False) -> None:
+    def __init__(
+        self, url: str, cache_dir: str, environment: Environment, timeout: float, interactive: bool = False
+    ) -> None:
         if not url or not url.isprintable():
             raise failure("malformed", repr(url))
         self._url = url
-        self._cache_dir = os.path.abspath(cache_dir)
+        self._cache_dir = environment.absolute(cache_dir)
         self._timeout = timeout
         self._interactive = interactive
-        self._config = GitConfig(url)
+        self._config = GitConfig(url, environment)
         self._hosts: dict[str, Host] = {}
 
     def url(self, service: str) -> str:

@@ -14,36 +14,40 @@ from memsync.git import programs
 from memsync.git.deadline import TYPING_TIME, Deadline
 from memsync.git.failures import RemoteError, explain, failure
 from memsync.git.gitconfig import GitConfig
-from memsync.git.urls import public_url
+from memsync.git.urls import public_url, split
 from memsync.git.wire import CHUNK, FLUSH, Channel
+from memsync.system.environment import Environment
 
-SCHEMES = ("ssh", "git+ssh", "ssh+git")
+SCHEMES = ("ssh://", "git+ssh://", "ssh+git://")
 LINGER = 300
 MAX_SOCKET_PATH = 86  # macOS allows 103 bytes, and ssh adds 17 while it sets the socket up.
 MAX_ERRORS = 8192
 
 
-def parse(url: str) -> tuple[str, str, str]:
-    """`user@host`, port and path."""
-    scheme, slashes, rest = public_url(url).partition("://")
-    if slashes:
-        from urllib.parse import unquote
+def destination(url: str) -> tuple[str, str, str]:
+    """The `user@host` and port to give to ssh, and the path to give to git."""
+    scheme, user, rest = split(public_url(url))
+    rest = f"{user}@{rest}" if user else rest
+    if scheme:
+        if "%" in rest:
+            from urllib.parse import unquote  # An idle sync is 2 ms faster without it.
 
-        address, slash, path = unquote(rest).partition("/")
+            rest = unquote(rest)
+        address, slash, path = rest.partition("/")
         path = path if path.startswith("~") else slash + path
     else:
-        colon = scheme.find(":", scheme.find("]:") if "[" in scheme.partition(":")[0] else 0)
-        address, path = scheme[:colon], scheme[colon + 1 :]
+        colon = rest.find(":", rest.find("]:") if "[" in rest.partition(":")[0] else 0)
+        address, path = rest[:colon], rest[colon + 1 :]
     host, port = address, ""
     if address.count(":") == 1 or "]:" in address:  # Any other colons belong to an IPv6 address.
         host, _, port = address.rpartition(":")
     host, port = host.replace("[", "").replace("]", ""), port.rstrip("]")
     name = host.rpartition("@")[2]
-    if slashes and scheme.lower() not in SCHEMES:
+    if scheme and scheme.lower() not in SCHEMES:
         raise failure("malformed", url, "unsupported protocol")
-    if not slashes and path.startswith(":"):
+    if not scheme and path.startswith(":"):
         raise failure("malformed", url, "remote helpers are not supported")
-    if scheme.lower().startswith(("http:", "https:")):
+    if url.lower().startswith(("http:", "https:")):
         raise failure("malformed", url, "a slash is missing")
     if not name or not path or " " in host or any(part.startswith("-") for part in (host, name, path)):
         raise failure("malformed", url)
@@ -56,7 +60,7 @@ def _program(config: GitConfig) -> tuple[list[str], str]:
     """The user's ssh command, and which kind of ssh it is; "" if its name does not tell."""
     line = config.setting("GIT_SSH_COMMAND", "core.sshcommand")
     try:
-        words = shlex.split(line) or [os.environ.get("GIT_SSH") or "ssh"]
+        words = shlex.split(line) or [config.environment.get("GIT_SSH") or "ssh"]
     except ValueError:
         raise RemoteError("GIT_SSH_COMMAND or core.sshCommand has an unclosed quote. Correct it.") from None
     command = ["/bin/sh", "-c", f'{line} "$@"', "ssh"] if line.strip() and os.name == "posix" else words
@@ -66,12 +70,12 @@ def _program(config: GitConfig) -> tuple[list[str], str]:
     return command, variant if variant in ("ssh", "plink", "putty", "tortoiseplink", "simple") else ""
 
 
-def _socket_path(*identity: str) -> str | None:
+def _socket_path(environment: Environment, *identity: str) -> str | None:
     """A short path in a folder that only this user can enter."""
-    if sys.platform == "win32" or os.environ.get("MEMSYNC_SSH_REUSE") == "0":
+    if sys.platform == "win32" or environment.get("MEMSYNC_SSH_REUSE") == "0":
         return None
     name = sha256(os.fsencode("\0".join(identity))).hexdigest()[:16]
-    for base in (os.environ.get("XDG_RUNTIME_DIR", ""), os.environ.get("TMPDIR", ""), "/tmp"):
+    for base in (environment.get("XDG_RUNTIME_DIR"), environment.get("TMPDIR"), "/tmp"):
         folder = os.path.join(base, f"memsync-{os.getuid()}")
         path = os.path.join(folder, name)
         plain = path.isascii() and "%" not in path and shlex.quote(path) == path
@@ -98,13 +102,12 @@ class SshChannel(Channel):
         self._socket: str | None = None
         self._answered = False
         self._errors = b""
-        host, port, path = parse(url)
-        quoted = path.replace("'", "'\\''").replace(
-            "!", "'\\!'"
-        )  # As git quotes it; git-shell accepts no other.
+        host, port, path = destination(url)
+        # git-shell accepts only git's own way of quoting.
+        request = f"{service} '" + path.replace("'", "'\\''").replace("!", "'\\!'") + "'"
         try:
             command = self._command(host, port, config, cache_dir, timeout, interactive)
-            self._process = programs.start([*command, host, f"{service} '{quoted}'"], interactive)
+            self._process = programs.start([*command, host, request], config.environment, interactive)
         except TimeoutError:
             raise failure("offline", url, "ssh did not start in time") from None
         except OSError as error:
@@ -123,9 +126,9 @@ class SshChannel(Channel):
         command, variant = _program(config)
         if variant in ("ssh", ""):
             openssh = [*command, *(["-p", port] if port else [])]
-            socket = _socket_path(cache_dir, host, *openssh)
+            socket = _socket_path(config.environment, cache_dir, host, *openssh)
             if not (socket and os.path.exists(socket)) and (socket or not variant):
-                settings = (programs.output([*openssh, "-G", host], timeout) or "").splitlines()
+                settings = programs.output([*openssh, "-G", host], config.environment, timeout).splitlines()
                 variant = "ssh" if any(line.startswith("hostname ") for line in settings) else variant
                 own = any(line.startswith("controlpath ") for line in settings)
                 socket = socket if "controlmaster false" in settings and not own else None

@@ -19,7 +19,7 @@ class TipCheck:
 
     def __init__(self, url: str, cache_dir: str, environment: Environment, timeout: float = 20) -> None:
         url = with_credentials(url, environment)
-        self._path = local_path(url)
+        self._path = local_path(url, environment)
         self._route: Route | None = None
         self._session: Session | None = None
         self._error: RemoteError | None = None
@@ -33,8 +33,8 @@ class TipCheck:
             with suppress(OSError):
                 self._cached = read_text(cache_dir, CACHE, BRANCH).strip() or None
             try:
-                self._route = route.Route(url, cache_dir, timeout)
-                self._path = local_path(self._route.url(wire.FETCH))
+                self._route = route.Route(url, cache_dir, environment, timeout)
+                self._path = local_path(self._route.url(wire.FETCH), environment)
                 self._session = None if self._path else self._route.open(wire.FETCH)
             except RemoteError as error:
                 self._error = error

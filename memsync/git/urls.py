@@ -1,71 +1,77 @@
-"""Remote URLs, as git spells them."""
+"""Git URLs: `scheme://login@host/path`, the short form `login@host:path`, and plain paths."""
 
 import os
 
 from memsync.system.environment import Environment
 
-# Hosts accept a token in place of the user name. None issues a shorter one.
 REMOTE_VARIABLE = "MEMSYNC_REMOTE"
-SHORTEST_TOKEN = 20
+SHORTEST_TOKEN = 20  # Hosts accept a token in place of the user name, and none issues a shorter one.
 
 
 def is_http(url: str) -> bool:
     return url.lower().startswith(("http://", "https://"))
 
 
-def _split(url: str) -> tuple[str, str, str]:
-    """The text before the `user:password@` part, that part, and the text after it."""
+def split(url: str, short_form: bool = False, shortest_host: int = 0) -> tuple[str, str, str]:
+    """The scheme with its `://`, the login, and the rest from the host on. A path gives three empty parts."""
     scheme, slashes, rest = url.partition("://")
-    if not slashes and url.lower().startswith(("http:", "https:")):  # Mistyped, but it will be shown.
-        scheme, slashes, rest = url.partition(":/" if ":/" in url else ":")
-    if not slashes:
-        login, _, place = url.partition("/")[0].rpartition("@")
-        return ("", login, url[len(login) + 1 :]) if login and ":" in place else ("", "", url)
-    authority = rest.partition("/")[0]
-    port = authority.rpartition("]")[2].partition(":")[2]
-    # A password pasted with its slashes unescaped looks like a bad port.
-    within = rest if "@" not in authority and port and not port.isdigit() else authority
-    login = within.rpartition("@")[0]
-    return scheme + slashes, login, rest[len(login) + 1 :] if login else rest
+    if slashes and not short_form:
+        login, at, _ = rest.partition("/")[0].rpartition("@")
+        return scheme + slashes, login, rest[len(login + at) :]
+    front = url.partition("/")[0]
+    # Both a login and a path may hold an `@`. The login ends at the last one that a host and a colon follow.
+    for at_sign in reversed([-1, *(position for position, each in enumerate(front) if each == "@")]):
+        if front[at_sign + 1 :].find(":") >= shortest_host:
+            return "", url[: max(at_sign, 0)], url[at_sign + 1 :]
+    return "", "", ""
+
+
+def _split_mistyped(url: str) -> tuple[str, str, str]:
+    """Like `split`, but it also finds the login in a mistyped URL, because error messages show those."""
+    scheme, login, rest = split(url)
+    if not scheme and url.lower().startswith(("http:", "https:")):
+        name, colon, after = url.partition(":/" if ":/" in url else ":")
+        scheme, (_, login, rest) = name + colon, split("://" + after)
+    port = rest.partition("/")[0].rpartition("]")[2].partition(":")[2]
+    if scheme and not login and port and not port.isdigit():  # A password with an unescaped slash.
+        login, _, rest = rest.rpartition("@")
+    return scheme, login, rest
 
 
 def public_url(url: str) -> str:
     """The URL without credentials. An ssh user name is part of the address, and stays."""
-    scheme, login, place = _split(url)
+    scheme, login, rest = _split_mistyped(url)
     if "http" in scheme.lower():
-        return scheme + place.partition("?")[0].partition("#")[0]
-    return f"{scheme}{login.partition(':')[0]}@{place}" if login else url
+        return scheme + rest.partition("?")[0].partition("#")[0]
+    return f"{scheme}{login.partition(':')[0]}@{rest}" if login else url
 
 
 def has_credentials(url: str) -> bool:
     """Whether the URL holds a password or a token, and not just a user name."""
-    _, login, place = _split(url)
-    return ":" in login or (is_http(url) and (len(login) >= SHORTEST_TOKEN or "?" in place))
+    _, login, rest = _split_mistyped(url)
+    return ":" in login or (is_http(url) and (len(login) >= SHORTEST_TOKEN or "?" in rest))
 
 
-def _is_path(url: str) -> bool:
-    before, colon, _ = url.partition(":")
-    return not colon or "/" in before or bool(os.path.splitdrive(url)[0])
+def with_credentials(url: str, environment: Environment) -> str:
+    """The config never holds credentials, so MEMSYNC_REMOTE may give the same URL with them."""
+    preset = environment.get(REMOTE_VARIABLE)
+    return preset if preset and public_url(preset) == url else url
 
 
-def local_path(url: str) -> str | None:
+def local_path(url: str, environment: Environment) -> str | None:
     """The absolute path that the URL names, if it is on this machine."""
     if url.startswith("file://"):
         path = url.removeprefix("file://").removeprefix("localhost")
         if "%" in path:
-            from urllib.parse import unquote
+            from urllib.parse import unquote  # It loads `re`, which an idle sync does without.
 
             path = unquote(path)
-        return os.path.abspath(path[1:] if os.path.splitdrive(path[1:])[0] else path)
-    return os.path.abspath(os.path.expanduser(url)) if url and _is_path(url) else None
+        path = path[1:] if os.path.splitdrive(path[1:])[0] else path
+        return environment.absolute(os.path.join(os.curdir, path))
+    is_path = not any(split(url, short_form=True)) or os.path.splitdrive(url)[0]
+    return environment.absolute(url) if url and is_path else None
 
 
-def absolute_url(url: str) -> str:
+def absolute_url(url: str, environment: Environment) -> str:
     """A URL that means the same from every working folder."""
-    return url if "://" in url else local_path(url) or url
-
-
-def with_credentials(url: str, environment: Environment) -> str:
-    """The variable may hold the same URL with its credentials, which the config never does."""
-    preset = environment.get(REMOTE_VARIABLE)
-    return preset if preset and public_url(preset) == url else url
+    return url if "://" in url else local_path(url, environment) or url

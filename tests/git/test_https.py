@@ -10,6 +10,7 @@ import pytest
 from memsync.git.failures import RemoteError
 from memsync.git.gitconfig import GitConfig
 from memsync.git.logins import logins
+from memsync.system.environment import Environment
 from tests.git.servers import LOOPBACK, GitHttp, Relay, git, make_certificate
 from tests.git.steps import append, opened, receive, refusal, script
 
@@ -75,7 +76,7 @@ def test_a_read_only_token_gives_way_to_the_helper(https_remote, monkeypatch):
 def test_a_hosts_token_is_for_that_host_only(monkeypatch, url, expected):
     for name in ("GH_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN"):
         monkeypatch.setenv(name, name)
-    found = logins(url, GitConfig(url), 20, interactive=False, redirected=False)
+    found = logins(url, GitConfig(url, Environment.current()), 20, interactive=False, redirected=False)
     assert [login.password for login in found if login] == expected
 
 

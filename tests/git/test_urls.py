@@ -2,8 +2,10 @@ import os
 
 import pytest
 
-from memsync.git.ssh import parse
+from memsync.git.checkout import normalise_url
+from memsync.git.ssh import destination
 from memsync.git.urls import absolute_url, has_credentials, local_path, public_url
+from memsync.system.environment import Environment
 from tests.git.steps import refusal
 
 TOKEN = "t" * 30
@@ -32,12 +34,13 @@ def test_credentials(url, public, secret):
 
 
 def test_paths(scratch_home):
+    here = Environment.current()
     for url in ("a b.git", "./a b.git", "~/a b.git"):
-        assert absolute_url(url) == local_path(url) == str(scratch_home / "a b.git")
-    assert local_path((scratch_home / "a b.git").as_uri()) == str(scratch_home / "a b.git")
-    assert local_path("./a:b") == os.path.abspath("a:b")
+        assert absolute_url(url, here) == local_path(url, here) == str(scratch_home / "a b.git")
+    assert local_path((scratch_home / "a b.git").as_uri(), here) == str(scratch_home / "a b.git")
+    assert local_path("./a:b", here) == os.path.abspath("a:b")
     for url in ("host:a.git", "git@host:a/b", "https://host/a", ""):
-        assert (local_path(url), absolute_url(url)) == (None, url)
+        assert (local_path(url, here), absolute_url(url, here)) == (None, url)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +56,7 @@ def test_paths(scratch_home):
     ],
 )
 def test_ssh_addresses(url, parts):
-    assert parse(url) == parts
+    assert destination(url) == parts
 
 
 @pytest.mark.parametrize(
@@ -81,3 +84,22 @@ def test_a_malformed_url_is_refused_before_anything_runs(url, monkeypatch):
     error = refusal(url)
     assert "not a usable remote" in str(error) and not error.offline
     assert not os.path.exists("ran")
+
+
+@pytest.mark.parametrize(
+    ("url", "project"),
+    [
+        ("git@GitHub.com:Team/API.git", "github.com/team/api"),
+        ("https://me:pw@www.github.com:443/team/api/?tab=1", "github.com/team/api"),
+        ("git@ssh.dev.azure.com:v3/org/team/api", "dev.azure.com/org/team/api"),
+        ("https://org@dev.azure.com/org/team/_git/api", "dev.azure.com/org/team/api"),
+        ("git@host:mail/me@work.git", "host/mail/me@work"),
+        ("C:\\Work\\API.git", "C:/Work/API"),
+        ("file:///Work/API.git/", "/Work/API"),
+        ("ssh://[::1]/api", "[/:1]/api"),
+        ("git@h:api", "git@h/api"),
+        ("my host://api", "my host/api"),
+    ],
+)
+def test_project_ids_stay_as_they_were_stored(url, project):
+    assert normalise_url(url) == project
