@@ -10,6 +10,7 @@ In a file that none of those agents reads, a one-line marker stands for the bloc
 import re
 import zlib
 from collections.abc import Collection, Iterator
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from memsync.model.content import split_lines
@@ -70,9 +71,7 @@ def reveal(text: str, full: str, readers: Collection[str]) -> str:
 
 
 def _put_back(lost: dict[int, _Part], old: list[_Part], parts: list[_Part]) -> list[_Part]:
-    """Each lost block follows what is left of the text that stood before it."""
-    from difflib import SequenceMatcher
-
+    """Put back the blocks whose markers were deleted, each after the text that stood before it."""
     result: list[_Part] = []
     for _, old_start, old_end, start, end in SequenceMatcher(None, old, parts).get_opcodes():
         stretch = parts[start:end]

@@ -4,18 +4,19 @@ import codecs
 import json
 import re
 from collections.abc import Mapping
-from types import ModuleType
 from typing import Any
 
 from memsync.errors import UnreadableError, UnwritableError
+from memsync.formats import jsonc, toml
 from memsync.formats.spans import same
 
 Changes = Mapping[tuple[str, ...], Any]
+_LANGUAGES = {"json": jsonc, "jsonc": jsonc, "toml": toml}
 
 
 def parse(data: bytes, syntax: str) -> dict[str, Any]:
     """`syntax` is "json", "jsonc" or "toml". An error's message never quotes the file."""
-    language = _language(syntax)
+    language = _LANGUAGES[syntax]
     name = "TOML" if syntax == "toml" else "JSON"
     try:
         document = language.loads(data.decode("utf-8-sig"))
@@ -71,22 +72,10 @@ def edit(data: bytes | None, syntax: str, changes: Changes) -> bytes:
     try:
         if same(old, new):
             return data
-        text: str = _language(syntax).rewrite(data.decode("utf-8-sig"), old, new)
+        text: str = _LANGUAGES[syntax].rewrite(data.decode("utf-8-sig"), old, new)
         result = text.encode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8")
         if same(parse(result, syntax), new):
             return result
     except (UnreadableError, ValueError, TypeError, RecursionError):
         raise UnwritableError(f"the change cannot be written as {syntax.upper()}") from None
     raise UnwritableError("the edited file would not hold what was intended")
-
-
-def _language(syntax: str) -> ModuleType:
-    if syntax == "toml":
-        from memsync.formats import toml
-
-        return toml
-    if syntax in ("json", "jsonc"):
-        from memsync.formats import jsonc
-
-        return jsonc
-    raise ValueError(f"unknown syntax {syntax!r}")

@@ -7,6 +7,7 @@ YAML refuses, and those must come back byte for byte.
 import re
 from collections import Counter
 from collections.abc import Mapping
+from textwrap import dedent
 from typing import Any
 
 from memsync.model.content import split_lines
@@ -134,7 +135,5 @@ def _fold(text: str) -> str:
 
 
 def _block(text: str, folded: bool) -> str:
-    from textwrap import dedent
-
     text = dedent(re.sub(r"(?m)^#.*", "", text)).strip()
     return _fold(text) if folded else text

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 Path = tuple[str | int, ...]
@@ -141,8 +142,6 @@ class Editor(ABC):
         self._rearrange(at, close, members, kept, list(unwritten(new, set(last), prefixes(last))))
 
     def _patch_list(self, at: int, old: list[Any], new: list[Any]) -> None:
-        from difflib import SequenceMatcher
-
         members, close = self.members(at)
         matcher = SequenceMatcher(None, list(map(repr, old)), list(map(repr, new)), autojunk=False)
         kept, done = [], 0

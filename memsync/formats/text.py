@@ -1,6 +1,7 @@
 """Bytes to LF-only text and back, so that a file keeps its BOM, line ends and last line."""
 
 import re
+from difflib import SequenceMatcher
 
 from memsync.errors import UnreadableError
 
@@ -57,8 +58,6 @@ def encode(text: str, style: str, old: bytes | None = None) -> bytes:
 
 
 def _with_old_ends(text: str, old_text: str, old_ends: list[str], usual: str) -> str:
-    from difflib import SequenceMatcher
-
     *lines, unended = text.split("\n")
     ends = [usual] * len(lines)
     matcher = SequenceMatcher(None, old_text.split("\n")[: len(old_ends)], lines)

@@ -50,7 +50,7 @@ def _key(path: Path) -> str:
 
 
 def _value(value: Any) -> str:
-    import tomlkit
+    import tomlkit  # slow to load, and only writing needs it
 
     if isinstance(value, dict):
         pairs = ", ".join(f"{_key((key,))} = {_value(child)}" for key, child in value.items())
@@ -118,7 +118,7 @@ class _TomlEditor(Editor):
         return self.code.index("\n", at) + 1
 
     def _past_comments(self, at: int) -> int:
-        """Comments that touch the text above them, and not the text below, belong above."""
+        """Skip comment lines that a blank line follows, since they are about the text above them."""
         comments = self._comments.match(self.text, at)
         return comments.end() if comments else at
 

@@ -25,8 +25,8 @@ class Write(NamedTuple):
 
     value: Any  # None removes the field
     replaces: tuple[str, ...] = ()
-    outranks: tuple[str, ...] = ()  # seen, and left listed as a conflict
-    aside: bool = False  # listed without being used
+    outranks: tuple[str, ...] = ()  # writes that lose to this one, but stay listed as a conflict
+    aside: bool = False  # True: listed as a side of a conflict, while the earlier value stays in use
 
 
 class Side(NamedTuple):

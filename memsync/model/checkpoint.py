@@ -1,4 +1,4 @@
-"""The fold of an item's old records, from which later views start. It never leaves its device."""
+"""An item's old records, already merged so that views skip them. It never leaves its device."""
 
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ FORMAT = 1  # raise it with any change to merging: a checkpoint of another forma
 
 
 class Edge(NamedTuple):
-    """Where the later records meet the old ones."""
+    """The old records that later ones build on."""
 
     heads: tuple[str, ...]  # of the old records
     records: dict[str, tuple[int, int]]  # the depth and roots of those, and of later records' other parents

@@ -16,12 +16,12 @@ class Written(NamedTuple):
 
 
 class OldField(NamedTuple):
-    """A field without the replaced writes that decide nothing any more."""
+    """A field in a checkpoint. Replaced writes that can no longer affect a merge are dropped."""
 
     writes: list[Written]
     replaced: set[str]
     outranked: set[str]
-    whole: set[tuple[str, ...]]  # of the writes that replace exactly these, none was dropped
+    whole: set[tuple[str, ...]]  # the values of `replaces` for which every write is still here
 
 
 class Field:
@@ -57,7 +57,7 @@ class Field:
         return [Side(written.record_id, written.write.value) for written in left]
 
     def _whole(self, writes: list[Write]) -> list[Write]:
-        """Those for which no dropped write can have made the same change."""
+        """The writes that can be merged from the checkpoint, as no dropped write can be their duplicate."""
         if not (old := self._old):
             return writes
         unreplaced = {written.record_id for written in self.writes} - old.replaced
@@ -89,7 +89,7 @@ class Fields:
             self._fields[name].add(Written(record.id, record.at, write))
 
     def pruned(self, later: Sequence[Record]) -> dict[str, OldField]:
-        """Enough to go on with the standing writes, and with those of these records."""
+        """The fields for a checkpoint: what is needed to merge the standing writes and these records'."""
         return {
             name: field.pruned([record.writes[name] for record in later if name in record.writes])
             for name, field in self._fields.items()
@@ -131,7 +131,7 @@ class Fields:
         return Write(value, tuple(sorted(replaces)), tuple(sorted(outranks)))
 
     def first_sight(self, values: Mapping[str, Any]) -> dict[str, Write]:
-        """The writes for a copy of unknown descent. A value that the field has ever had is no news."""
+        """The writes for a copy with no known base. A value that the field once had is skipped."""
         now = self.values()
         writes = {}
         for name, value in values.items():

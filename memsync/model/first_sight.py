@@ -1,4 +1,4 @@
-"""Joining a text of unknown descent to a weave: add what is new, remove nothing, bring nothing back."""
+"""Merging a text with no known base: its new lines are added, none is removed, and deleted ones stay so."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ class _Copy:
     def _recognise(self, by_id: dict[str, int]) -> dict[int, int]:
         """The spot of each line of the copy that the weave has, live or removed. Blank lines have none."""
         ids = [line.seed for line in self.lines]
-        # One line of the weave accounts for one line of the copy, so a search sees only the unclaimed.
+        # Each line of the weave can match only once, so those that match by id are not searched by text.
         claimed = {by_id.get(line_id) for line_id in ids}
         for spot, placed in enumerate(self.weave.all):
             if spot not in claimed:
@@ -60,7 +60,7 @@ class _Copy:
             found = [by_id[ids[j]] for j in unit if ids[j] in by_id]
             leader = previous if line.kind == "mark" else line.parent
             if len(found) < len(unit):
-                # What surrounds it may have been reworded since. Under a new line, though, all is new.
+                # Rewording its context changes its id, so search by text. A line under a new one is new.
                 anywhere = line.parent in outdated or line.kind == "mark" or line.fence is not None
                 found = self._search(unit, cursor, anywhere) if leader < 0 or leader in spots else []
             if found:
@@ -150,7 +150,7 @@ class _Copy:
         return fence.stop if fence else index
 
     def _stop(self, index: int, j: int) -> int:
-        """Pass over the lines that only the view has, as far as the block at `j` stays in its context."""
+        """Where the block at `j` goes: after lines that the copy lacks, but in its own section or list."""
         new = self.lines[j]
         # A table row or a bullet stays with its table or list.
         attached = _kind(self.lines, j - 1) in ("prose", "mark")

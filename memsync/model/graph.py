@@ -43,7 +43,7 @@ class Graph(Mapping[str, Record]):
         self._link_all(list(self._given.values()))
 
     def recall(self) -> None:
-        """Go on without the checkpoint."""
+        """Drop the checkpoint and load every record."""
         if self.past:
             records = [*self._archive.values(), *self._given.values()]
             self.past, self._archive = None, {}
@@ -159,7 +159,7 @@ class Graph(Mapping[str, Record]):
         return b_id in ids or (b_id in self and self.surely(is_ancestor))
 
     def recent(self) -> list[Record]:
-        """What no checkpoint has folded: parents before their children, and otherwise oldest first."""
+        """The records after the checkpoint: parents before their children, and otherwise oldest first."""
         records = {name: self._linked[name] for name in self._sources}
         children: dict[str, list[Record]] = {}
         blockers = dict.fromkeys(records, 0)
@@ -196,17 +196,17 @@ class Graph(Mapping[str, Record]):
         return [(self._linked[i], self._depth[i]) for i in self._reached(tips) if i in self._sources]
 
     def edge(self, old: list[Record], later: list[Record]) -> Edge:
-        """For a checkpoint that takes in `old`."""
+        """The edge of a new checkpoint that includes the `old` records."""
         folded = {*self._edge.records, *(record.id for record in old)}
         heads = {*self._edge.heads, *(record.id for record in old)}
         heads -= {parent for record in old for parent in record.parents}
         met = heads | {parent for record in later for parent in record.parents if parent in folded}
         if not old or not met <= {*self._edge.records, *self._reached(tuple(heads))}:
-            raise OlderError  # the fold would lack something that a later record counts
+            raise OlderError  # the checkpoint would lack content that a later record builds on
         records = {name: (self._depth[name], self._roots[name]) for name in sorted(met)}
         return Edge(tuple(sorted(heads)), records, self._root_count)
 
     def needed_beside(self, checkpoint: Checkpoint, lag: int) -> set[str]:
-        """The ids of the records to give a history that starts from a checkpoint of this one."""
+        """The ids of the records that must be loaded together with this checkpoint."""
         later = (record.id for record in self.recent()[-lag:])
         return {*checkpoint.edge.records, *later, *(self._given.keys() - self._linked.keys())}

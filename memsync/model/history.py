@@ -90,7 +90,7 @@ class History:
         if not known and graph.past and digest in graph.past.digests:
             graph.recall()
             return self.match(digest)
-        # A digest is only its writer's claim, and a wrong base would cost the file its lines.
+        # The digest comes from another device, so check it: with a wrong base, lines would be lost.
         return tuple(known) if known and self.view(known).content.digest == digest else None
 
     def edit(self, key: str, base: Sequence[str], content: Content, origin: Origin, at: int) -> Record:
@@ -110,11 +110,11 @@ class History:
     def first_sight(
         self, key: str, content: Content, origin: Origin, at: int
     ) -> tuple[Record | None, list[str]]:
-        """Add what a copy of unknown descent has that is new. Also gives the deleted lines that it skipped.
+        """Add what is new in a copy with no known base. Also gives the deleted lines that it skipped.
 
         With no live head to join, this is an ordinary edit.
         """
-        self.records.recall()  # all that was ever deleted counts here
+        self.records.recall()  # every line that was ever deleted is needed, to keep it from returning
         fold, view = self._folded(self.heads)
         if view.deleted or not self.heads:
             return self.edit(key, self.heads, content, origin, at), []

@@ -18,7 +18,7 @@ def line_changes(weave: Weave, text: str) -> tuple[tuple[Run, ...], tuple[str, .
     live = weave.live
     old, new = outline([line.text for line in live]), outline(split_lines(text))
     unchanged = _unchanged(old, new)
-    # A neighbour's id, unlike its seed, outlasts a change to its fence or its heading.
+    # Blank lines are named after their neighbours' ids, because a seed changes with its fence or heading.
     for i, j in unchanged:
         new[j] = new[j]._replace(seed=live[i].id)
     seed_by_neighbours(new)
@@ -53,11 +53,11 @@ def line_changes(weave: Weave, text: str) -> tuple[tuple[Run, ...], tuple[str, .
 
 
 def _unchanged(old: Sequence[Line], new: Sequence[Line]) -> list[Pair]:
-    """The surest matches come first, so that no blank line or fence bar can mislead them."""
+    """Pair the unchanged lines, distinctive ones first, since blank lines and fence bars match anywhere."""
     pairs: list[Pair] = []
 
     def refine(key: Callable[[Line], Hashable], new_key: Callable[[Line], Hashable] | None = None) -> None:
-        """Match what is still unmatched. A line whose key is None sits this round out."""
+        """Match what is still unmatched. A line whose key is None is skipped."""
         for gone, come in list(gaps(pairs, range(len(old)), range(len(new)))):
             left = {i: k for i in gone if (k := key(old[i])) is not None}
             right = {j: k for j in come if (k := (new_key or key)(new[j])) is not None}
@@ -69,7 +69,7 @@ def _unchanged(old: Sequence[Line], new: Sequence[Line]) -> list[Pair]:
     refine(lambda line: _wording(line) if in_old[line.text] == in_new[line.text] == 1 else None)
     refine(_prose_or_whole_fence)
     refine(_wording)
-    # A fence's bars and braces belong with the fence that its words went to.
+    # Bars and braces look alike in every fence, so match them only in fences whose other lines matched.
     came_from = {new[j].fence: old[i].fence for i, j in pairs if new[j].fence}
     continued = set(came_from.values())
     refine(
@@ -115,7 +115,7 @@ def _words(line: Line) -> set[str]:
 
 
 def _appended_section(new: Sequence[Line], added: range) -> int | None:
-    """Where a new last section begins. It hangs on END, behind whatever others add to the old last one."""
+    """Where a new last section begins. Anchored at END, it follows what others add to the old one."""
     if added.stop < len(new):
         return None
     start = next((j for j in added if new[j].kind == "heading"), None)

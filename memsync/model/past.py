@@ -1,4 +1,4 @@
-"""What is left of an item's old records once all that no later view needs has been dropped."""
+"""What code that starts from a checkpoint shares: its error, and its compact set of ids."""
 
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ class OlderError(Exception):
 
 
 class Ids:
-    """A set of short ids that is searched as it is stored, so its size costs no time."""
+    """A set of short ids in one sorted string, so that it can be searched without being unpacked."""
 
     def __init__(self, packed: str = "") -> None:
         self.packed = packed

@@ -24,15 +24,15 @@ class Placed(NamedTuple):
 
 
 class OldLines(NamedTuple):
-    """A weave without the removed lines that decide nothing any more."""
+    """A weave in a checkpoint. Removed lines that can no longer affect a merge are dropped."""
 
     children: dict[str, list[Placed]]  # under a line that is not open, its nearest open descendants
-    open: set[str]  # the lines that later ones may hang on
+    open: set[str]  # the lines that later ones may use as anchors
     removed: set[str]
     kept: set[str]
     headed: set[str]
     originals: dict[str, str]
-    used: Ids  # dropped lines too
+    used: Ids  # every id so far, those of dropped lines included
 
 
 NO_LINES = OldLines({}, set(), set(), set(), set(), {}, Ids())
@@ -57,7 +57,7 @@ class Lines:
         self.kept.update(record.kept)
         previous = START
         for number, add in enumerate(add for run in record.added for add in run):
-            # A true rank never exceeds the depth. Capping it leaves room for every later insert.
+            # A valid rank never exceeds the depth. A forged one is capped, so later lines can outrank it.
             anchor, rank = add.anchor or previous, min(add.rank, depth)
             line = Placed(depth, record.at, record.id, number, add.id, add.text, anchor, rank)
             counts = add.id not in self.placed or line < self.placed[add.id]
@@ -77,7 +77,7 @@ class Lines:
 
 
 class Weave:
-    """Those lines, put in order."""
+    """The lines of some records, in the order of the text."""
 
     def __init__(self, lines: Lines) -> None:
         self._lines = lines
@@ -133,17 +133,17 @@ class Weave:
         return [twin for line in lines for twin in self._twins.get(line.id, ())]
 
     def pruned(self, later: Sequence[Record]) -> OldLines:
-        """Enough to go on with the lines that are not removed, and with those that these records name."""
+        """The lines for a checkpoint: those that are not removed, and those that these records name."""
         lines = self._lines
         if any(line != lines.placed[line.id] for line in self.all):
-            raise OlderError  # a stray, whose anchor may yet arrive
+            raise OlderError  # a line's anchor is missing, and may still arrive
         adds = [add for record in later for run in record.added for add in run]
         named = {name for add in adds for name in (add.id, add.anchor) if name in lines.placed}
         named = {name for name in named if not lines.is_closed(name)}
         opened = {START, END, *named, *(lines.placed.keys() - lines.removed)}
         children: dict[str, list[Placed]] = {}
         for anchor in sorted(opened & self._children.keys()):
-            # A removed line stays as a peg: for the open lines below it, or for the rank that is next.
+            # A removed line is kept if open lines are below it, or if `next_rank` needs its rank.
             highest = max(self._children[anchor], key=lambda line: line.rank)
             for line in self._children[anchor]:
                 if line.id not in opened and (below := self._nearest(line, opened)):
@@ -177,7 +177,7 @@ class Weave:
 
 
 def _stands_alone(text: str) -> bool:
-    """Blank lines and fence bars do not: each block needs its own."""
+    """Whether two copies of this line may show as one. Each block needs its own blanks and fence bars."""
     return has_words(text) and not text.lstrip().startswith(BARS)
 
 
@@ -186,7 +186,7 @@ def _children(lines: Lines, headed: set[str]) -> dict[str, list[Placed]]:
     children: dict[str, list[Placed]] = {}
     placed, old = lines.placed, lines.old.children
     for line in lines.new.values():
-        # A true anchor is older than its line. Holding to that rules out cycles; strays go to the end.
+        # An anchor must be older than its line, which rules out cycles. Other lines go to the end.
         if line.anchor not in (START, END) and not placed.get(line.anchor, line) < line:
             line = line._replace(anchor=END, rank=0)
         children.setdefault(line.anchor, []).append(line)
@@ -203,7 +203,7 @@ def _children(lines: Lines, headed: set[str]) -> dict[str, list[Placed]]:
 
 
 def _leading_to_headings(placed: dict[str, Placed]) -> set[str]:
-    """Lines that their own record follows with a heading, which would capture any block put behind them."""
+    """Lines whose record goes on to a heading. They sort last, or other blocks would land under it."""
     found: set[str] = set()
     for line in placed.values():
         if not (line.text.startswith("#") and heading_level(line.text)):

@@ -12,7 +12,7 @@ from memsync.redact.placeholders import placeholders_in, replace_spans
 from memsync.redact.scan import BLANK, Page, Span, linear, outside, rule_pattern, to_ascii
 from memsync.redact.shapes import is_distinctive
 
-# Where findings overlap and start together, the first of these names the result.
+# When two findings start at the same place, the rule that is listed first is reported.
 _RULES = {
     "private-key": vendors.private_keys,
     "vendor-token": vendors.vendor_tokens,
@@ -38,7 +38,7 @@ class Finding(NamedTuple):
 
 
 def fingerprint(value: str) -> str:
-    """What is shared of a false alarm in order to release it."""
+    """The hash by which other devices learn that a value is no secret."""
     return hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()[:32]
 
 

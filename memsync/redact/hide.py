@@ -27,7 +27,7 @@ def typed_over(parts: Sequence[str], text: str, held: Container[str] = ()) -> li
     spans.append((at, stop))
     if not all(text[start:end] in held or _is_one_value(text, start, end) for start, end in spans):
         return []
-    # A stock password such as `admin` counts: as an edit it would replace every other device's value.
+    # Even `admin` is masked here, because as an ordinary edit it would replace every device's value.
     return [(start, end) for start, end in spans if text[start:end] in held or not is_slot(text[start:end])]
 
 

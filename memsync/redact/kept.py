@@ -1,6 +1,7 @@
 """Spans of Markdown that stay on this device."""
 
 from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
 
 from memsync.redact.placeholders import placeholder
 from memsync.redact.scan import Span, joined, outside, small
@@ -11,7 +12,7 @@ _INLINE_CODE = r"(?<![`\\])(`{1,3})(?!`)(.{1,300}?)(?<!`)\1(?!`)"
 
 
 def _mentions(text: str) -> list[Span]:
-    """Inline code that only talks about the tags, without holding anything between a pair of them."""
+    """The inline code in which a tag is only mentioned, with no real text between a pair of tags."""
     return [
         code.span()
         for code in small(_INLINE_CODE).finditer(text)
@@ -39,7 +40,7 @@ def _spans(text: str) -> Iterator[tuple[int, int, str]]:
                 depth -= 1
                 if not depth:
                     yield start, tag.end(), ""
-            elif mentioned is not None:  # the tag in inline code was meant after all
+            elif mentioned is not None:  # a closing tag follows, so the one in inline code did open a span
                 yield mentioned, tag.end(), ""
                 mentioned = None
         if depth:
@@ -59,8 +60,6 @@ def closed(span: str) -> str:
 
 def put_back(masked: str, names: Iterable[str], before: str) -> str:
     """`masked` with the placeholders of `names` on lines of their own, near where they were in `before`."""
-    from difflib import SequenceMatcher
-
     old, new = before.split("\n"), masked.split("\n")
     end = len(new) - (new[-1] == "")
     now_at = {

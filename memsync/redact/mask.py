@@ -41,7 +41,7 @@ def _label(left: str) -> str:
 
 
 def _sites(text: str, spans: list[Span]) -> list[tuple[str, str, tuple[object, ...]]]:
-    """For each span its label, its line's hash and its places, all from what is published anyway."""
+    """Each span's label, line hash and places. They use only unmasked text, so a name leaks nothing."""
     holes = joined(spans + hidden_spans(text))
     shape = replace_spans(text, [(start, end, BLANK) for start, end in holes])
     found, shift = {}, 0
@@ -71,7 +71,7 @@ def _changed_lines(text: str, before: str) -> list[tuple[str, int, str]]:
 
 
 def _typed_values(text: str, values: Mapping[str, str], before: str) -> Iterator[Span]:
-    """Values that stand just where a placeholder stood, although nothing else may give them away."""
+    """Values typed over a placeholder. They are masked even if no rule finds them."""
     if "{{secret:" not in before:
         return
     changed, present = _changed_lines(text, before), set(text.split("\n"))
@@ -82,7 +82,7 @@ def _typed_values(text: str, values: Mapping[str, str], before: str) -> Iterator
         if "{{secret:" not in old or (old in present and not held):
             continue
         parts, filled = tuple(literal_parts(old)), _fill(old, values)
-        # A line with no words of its own is known by the one above it.
+        # A line with no words is recognised by the line above it.
         over = None if filled in present or small(r"\w").search("".join(parts)) else _fill(old_above, values)
         searches.setdefault((parts, filled if filled in present else None, over), set()).update(held)
     untouched = set(_fill(before, values).split("\n"))
@@ -100,7 +100,7 @@ def _typed_values(text: str, values: Mapping[str, str], before: str) -> Iterator
 
 
 def _is_edit(typed: str, held: set[str], *, is_quoted: bool) -> bool:
-    """Whether what replaced a value is for every device: a path, an expression, or the value in quotes."""
+    """Whether what replaced a value is an edit to publish: a path, an expression, or the value in quotes."""
     is_expression = not is_quoted and is_code(typed) and not (is_password(typed) and typed[-1] not in ")];")
     inner = small(r"\A\W+|\W+\Z").sub("", typed)
     return is_place(typed) or is_expression or not held.isdisjoint((inner, typed[1:-1], typed[:-1]))
@@ -128,7 +128,7 @@ def mask_text(
     `values` and `before` are the values and the masked text that this slot held last.
     """
     kept = kept_spans(text) if markdown else []
-    # A span stays one even where an edit around it makes it read as a mention.
+    # A private span stays private even if an edit, such as a backtick, makes its tags look like code.
     held = [value for name, value in values.items() if is_kept(name) and closed(value) == value]
     kept = joined(kept + [span for value in held for span in occurrences(value, text)])
     secrets = _secret_spans(text, finder, values, before)
@@ -156,7 +156,7 @@ def mask_text(
         names = choose_names(sites, old_sites, values, reserved)
         replacements = [(*span, placeholder(name)) for span, name in zip(spans, names, strict=True)]
         masked = replace_spans(text, replacements)
-        # Masking brings other words together, and these may give away more.
+        # Masking brings other words together, so the finder may now see another secret.
         more = finder.find(masked)
         if not more:
             return masked, {name: site.value for name, site in zip(names, sites, strict=True)}

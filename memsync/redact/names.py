@@ -36,7 +36,7 @@ def choose_names(
     def offer(
         lists: Mapping[object, list[str]], key: Callable[[Site], object], *, shared: bool = False
     ) -> None:
-        # Sites with one key go on where the last stopped, so that many equal lines cost linear time.
+        # Sites with the same key share an iterator, so that many equal lines cost linear time.
         queues: dict[object, Iterator[str]] = {}
         for index, site in enumerate(sites):
             if index in names:

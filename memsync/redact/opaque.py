@@ -112,7 +112,7 @@ def _speaks_for_itself(value: str) -> bool:
         return len(body) >= 20 if is_mixed else opaque_length(value) >= 30
     if is_mixed:
         return 30 <= len(value) <= 260
-    # One case alone is how checksums are written, in hexadecimal or in 32 characters of base 32.
+    # Checksums are written in one letter case, as hexadecimal or as 32 characters of base 32.
     is_base32 = small(r"[0-9a-df-np-sv-z]{32}|[a-z2-7]{32}").fullmatch(value)
     return (
         32 <= len(value) <= 100

@@ -59,7 +59,7 @@ def to_ascii(text: str) -> str:
     for form, plain in _ASCII_FORMS.items():
         if form[0] in text:  # far quicker than a search for several characters
             text = text.replace(form, plain)
-    # The codec writes "?" for what it lacks, so real question marks step aside meanwhile.
+    # The codec writes "?" for what it lacks, so real question marks become \x02 until it is done.
     return text.replace("?", "\x02").encode("latin-1", "replace").translate(_TO_ASCII).decode()
 
 

@@ -119,7 +119,7 @@ def _default_spans(reference: Any, key: str, finder: Finder) -> list[Span]:
 
 
 def _unnamed_spans(string: _String) -> Iterator[Span]:
-    """Credentials that would pass in prose: a server has little other use for such strings."""
+    """Strings that the finder allows in prose, but that in a server's entry are likely credentials."""
     field, text, key, _ = string
     is_password = key == "-p" and is_strong(text) and not small(_PORT_OR_PACKAGE).fullmatch(text)
     is_token = key in ("-k", "-t") and text.isalnum() and opaque_length(text) >= 20
@@ -221,7 +221,7 @@ def _with_placeholders(fields: Fields, old: list[_String]) -> dict[str, Any]:
             ):
                 return other.text
         for field, masked, reference in written:
-            # The user's own reference to a variable of that name stays one.
+            # A reference that the user wrote to a variable of that name is left alone.
             own = [other.text for other in old if reference in other.text]
             if not own or (field == string.field and string.text not in own):
                 text = text.replace(reference, masked)
@@ -292,7 +292,7 @@ def mask_server(
 
 
 def _settled(string: _String, spans: list[Span], finder: Finder) -> list[Span]:
-    """`spans`, and whatever masking them brings to light."""
+    """`spans`, and any secret that the finder sees only once they are masked."""
     while spans:
         replacements = [(*span, placeholder("X")) for span in spans]
         more = _secret_spans(string._replace(text=replace_spans(string.text, replacements)), finder)
@@ -307,10 +307,3 @@ def unmask_server(fields: Fields, values: Mapping[str, str]) -> tuple[dict[str, 
     names = dict.fromkeys(name for string in _strings(fields) for name in names_in(string.text))
     unmasked = _rewrite(fields, lambda string: _as_reference(string.text, values))
     return unmasked, [name for name in names if name not in values]
-
-
-def find_in_server(name: str, fields: Fields, finder: Finder) -> list[str]:
-    """The secret values in some or all of a server's fields. They do not depend on its `name`."""
-    return [
-        string.text[start:end] for string in _strings(fields) for start, end in _secret_spans(string, finder)
-    ]

@@ -43,7 +43,7 @@ def is_harmless(name: str, value: str) -> bool:
     if cue > Cue.NONE:
         is_path = small(r"/.*[/.]|~[/\\]|\.|[A-Za-z]:[\\/]|.*\.(?:json|pem)$").match(value[:300])
         return bool(is_path) and is_place(value) and opaque_length(value) < 16
-    # `ROUTING_KEY`, `SESSION_ID` and `PASSWORD_HASH` read as public, yet may let a stranger in.
+    # `ROUTING_KEY`, `SESSION_ID` and `PASSWORD_HASH` look like public names, but may hold credentials.
     if (
         small(_DOUBTFUL_NAME).search(name)
         and not is_place(value)

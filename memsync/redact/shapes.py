@@ -66,7 +66,7 @@ def _pair_cost(first: str, second: str) -> float:
 
 
 def is_random(value: str, *, suspected: bool = False) -> bool:
-    """Whether chance explains `value` better than spelling does, or nearly so if `suspected` already."""
+    """Whether the letter pairs of `value` look more random than spelled. `suspected` lowers the bar."""
     value = value[:200].lower() if value.isupper() else value[:200]
     if len(value) < 6 or sum(map(str.isalpha, value)) * 5 < len(value):
         return False
@@ -145,7 +145,7 @@ def is_code(value: str) -> bool:
     """Whether an unquoted value reads as an expression or a variable."""
     if small(r"[{\[(]|//|\w\w?[})]|![01]|!!").match(value) and opaque_length(value) < 16:
         return True
-    # Names seldom end in a long number, and expressions close their brackets or go on after them with a sign.
+    # Passwords that resemble code: a word and a long number, or letters straight after a bracket.
     if small(r"[A-Za-z.]+\d{3,}[!@#$%^&*]*|\w+(?:\(\w*\)|\[\w*\]|<)\w{3,}\d").fullmatch(value):
         return False
     head = small(r"[!&*@:(\[]*([A-Za-z_][\w]*)(\(|\[|<|\??\.[A-Za-z_]|::|->)?").match(value)

@@ -180,7 +180,7 @@ def schemes(page: Page) -> Iterator[Span]:
 
 
 def _is_given_password(value: str) -> bool:
-    """For a place where nothing but a password can stand."""
+    """Whether `value` is a password, in a place where nothing else can stand."""
     return len(value) >= 4 and not is_stand_in(value) and BLANK not in value
 
 
@@ -235,7 +235,7 @@ def _is_passphrase(value: str, words: int) -> bool:
 
 
 def _is_loose_password(value: str) -> bool:
-    """For a sentence that is only about logging in, where ids and versions turn up too."""
+    """A stricter test, for a sentence about logging in, where ids and versions turn up too."""
     is_name = small(r"[A-Za-z0-9]+(?:[-_./][A-Za-z0-9]+)+|[0-9a-f]+|[0-9A-Z]+").fullmatch(value)
     return is_strong(value) and not is_name and len(value) <= 32
 

@@ -49,7 +49,7 @@ _PUBLIC_WORDS = vocabulary(
     video channel ed25519 rsa nistp256 txid transaction serial slug job run pod container branch tag merged
     sitekey s256 x5t verification recipient boundary idempotency"""
 )
-# After a credential's word, these make the name one of something about the credential.
+# After a word such as `token`, these name a fact about the credential, as in TOKEN_URL.
 _ABOUT = vocabulary(
     """name names file files path dir url uri endpoint type types kind ttl expiry expires expiration lifetime
     timeout length len size count limit limits max min mode method methods provider header prefix suffix field

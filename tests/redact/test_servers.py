@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memsync.redact.find import Finder, fingerprint
-from memsync.redact.servers import find_in_server, mask_server, unmask_server
+from memsync.redact.servers import mask_server, unmask_server
 from tests.redact.cases import draw
 
 ONE, TWO, WORD = draw("<a24>", 1), draw("<a24>", 2), draw("<w>")
@@ -55,8 +55,7 @@ def test_a_secret_through_its_life(place, name, value):
     fields = filled(place, value)
     masked, values = mask(fields)
     assert (masked, values) == (filled(place, f"{{{{secret:{name}}}}}"), {name: value})
-    assert find_in_server("acme", fields, Finder()) == [value]
-    assert find_in_server("acme", masked, Finder(known=[value])) == []
+    assert mask(masked, known=[value]) == (masked, {})
     assert unmask_server(masked, values) == (fields, [])
     assert mask(filled(place, TWO), values, masked) == (masked, {name: TWO})
     assert mask(fields, values, masked, allowed=[fingerprint(value)]) == (fields, {})
@@ -102,7 +101,7 @@ def test_harmless_values_and_references_stay(fields):
 def test_a_secret_among_other_text(fields, value):
     masked, values = mask(filled(fields, value))
     assert value not in json.dumps(masked)
-    assert find_in_server("acme", masked, Finder()) == []
+    assert mask(masked) == (masked, {})
     assert unmask_server(masked, values) == (filled(fields, value), [])
 
 
