@@ -7,7 +7,9 @@ import typer
 from memsync.cli.arguments import words
 from memsync.cli.running import here
 from memsync.cli.terminal import LISTED, emit, flags, say, warn
+from memsync.errors import USAGE, MemsyncError
 from memsync.home import Home
+from memsync.system import durations
 from memsync.system.environment import Environment
 from memsync.wording import count, local_time
 
@@ -20,17 +22,24 @@ def capture(
         list[str] | None, typer.Option(metavar="ID", help="Only these agents' sessions.")
     ] = None,
     idle: Annotated[
-        int, typer.Option(metavar="MINUTES", min=0, help="A session counts as finished after this silence.")
-    ] = 30,
+        str, typer.Option(metavar="TIME", help="A session counts as finished after this silence.")
+    ] = "30m",
     days: Annotated[int, typer.Option(metavar="N", min=0, help="How far to look back; 0 is no limit.")] = 30,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the summaries and save nothing.")] = False,
 ) -> None:
     """Put a few lines about each finished session in the daily log."""
     from memsync.memory import capture as capturing
 
+    silence = durations.seconds(f"{idle}m" if idle.isdigit() else idle)
+    if silence is None:
+        raise MemsyncError(
+            f"--idle takes minutes or a time such as {durations.EXAMPLES}, not `{idle}`", USAGE
+        )
     paths, config = here()
     home = Home(Environment.current(), paths, config)
-    report = capturing.capture(home, words(agent), idle=idle, days=days, dry_run=dry_run)
+    report = capturing.capture(
+        home, words(agent), idle=silence / durations.MINUTE, days=days, dry_run=dry_run
+    )
     if flags.json:
         emit(vars(report) | {"captured": [each._asdict() for each in report.captured]})
     for each in report.captured if dry_run else report.captured[-LISTED:]:

@@ -39,7 +39,7 @@ class Report:
     warnings: list[str] = field(default_factory=list)
 
 
-def capture(home: Home, agents: Collection[str], *, idle: int, days: int, dry_run: bool = False) -> Report:
+def capture(home: Home, agents: Collection[str], *, idle: float, days: int, dry_run: bool = False) -> Report:
     """Capture the sessions of the last `days` (0: all) that have been quiet for `idle` minutes."""
     readable = [agent.id for agent in AGENTS.values() if agent.transcripts]
     for agent in agents:
