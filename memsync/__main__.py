@@ -1,21 +1,22 @@
-"""The entry point. The commands that run all day are sent on before typer is imported."""
+"""The entry point. Each hook is sent straight to its own module, so that it loads no other's code."""
 
 import os
 import sys
 
-import memsync
+from memsync.errors import ERROR, MemsyncError, explained
+from memsync.events import CHECKPOINT, END, START, TIMER, TURN, WORK
+from memsync.system.environment import Environment
 
 
 def main() -> None:
-    memsync.started_as, *arguments = sys.argv
-    if arguments[:1] == ["hook"] and "--help" not in arguments and "-h" not in arguments:
-        from memsync.fast import hook
-
-        os._exit(hook.run(arguments[1:]))  # tidying up the interpreter would be a fifth of a hook's time
+    arguments = sys.argv[1:]
+    command = next((word for word in arguments if not word.startswith("-")), "")
+    if command == "hook" and "--help" not in arguments and "-h" not in arguments:
+        os._exit(run_hook(arguments))  # tidying up the interpreter would be a fifth of a hook's time
     from memsync.cli.entry import run
 
     code = run(arguments)
-    if arguments[:1] not in (["watch"], ["serve"]):  # these two have threads to wind down
+    if command not in ("watch", "serve"):  # these two have threads to wind down
         for stream in filter(None, (sys.stdout, sys.stderr)):
             try:
                 stream.flush()
@@ -23,6 +24,55 @@ def main() -> None:
                 break
         os._exit(code)
     sys.exit(code)
+
+
+def run_hook(arguments: list[str]) -> int:
+    """Only the timer may fail: an agent shows any other exit code than 0 as an error."""
+    words = [part for argument in arguments for part in argument.split("=", 1)]
+    event = next((word for word in words if word in (START, END, TURN, CHECKPOINT, TIMER, WORK)), "")
+    agent = words[words.index("--agent") + 1] if "--agent" in words[:-1] else ""
+    try:
+        _dispatch(event, agent, Environment.current())
+    except KeyboardInterrupt:
+        pass  # a request stays on disk until it is served
+    except Exception as error:
+        print(f"memsync: {explained(error)}", file=sys.stderr)
+        if event == TIMER:
+            return error.exit_code if isinstance(error, MemsyncError) else ERROR
+    return 0
+
+
+def _dispatch(event: str, agent: str, environment: Environment) -> None:
+    if event in (END, TURN):
+        from memsync.fast.hook import end
+
+        end(event, agent, environment)
+    elif event == START:
+        from memsync.fast.start import start
+        from memsync.memory.briefing import for_hook
+
+        start(agent, environment, for_hook)
+    elif event == CHECKPOINT:
+        from memsync.workspace.hook import fire
+
+        fire(agent, environment)
+    elif event == WORK:
+        from memsync.fast.worker import rounds
+
+        for paths, job, requests in rounds(environment):
+            from memsync.automate.worker import JOBS
+
+            JOBS[job](paths, environment, requests)
+    elif event == TIMER:
+        from memsync.fast import idle, scheduled
+
+        with idle.IdleCheck(scheduled.restore(environment)) as check:
+            if not check.passes():
+                from memsync.automate.timer import tick
+
+                tick(check)
+    else:
+        raise MemsyncError(f"a hook is {START}, {END} or {TURN}")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from functools import partial
 
 from memsync.agents import rows, windsurf
 from memsync.agents.gemini_cli import ANTIGRAVITY_FOLDERS
+from memsync.agents.hooks import HookFile, Hooks, Reply, Shape
 from memsync.agents.lookup import holds_any
 from memsync.agents.rows import existing, legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, Roots, Row
@@ -19,6 +20,7 @@ from memsync.agents.transcripts import (
     part,
     string,
 )
+from memsync.events import TURN
 from memsync.formats.servers.text import References
 
 _FILE = Limit(size=24_000)
@@ -79,6 +81,14 @@ def _read_record(session: Listener, record: Record) -> None:
             session.called("", string(call, "name"), at(call, "args"))
 
 
+_SHAPE = Shape("memsync", grouped=False)
+_HOOKS = Hooks(
+    (HookFile("{root}/config/hooks.json", {TURN: "Stop"}, _SHAPE),),
+    HookFile(".agents/hooks.json", {"Stop": ""}, _SHAPE, ".agents/rules"),
+    Reply(other="{}"),  # it reads every hook's output as JSON
+)
+
+
 AGENT = Agent(
     "antigravity",
     "Antigravity",
@@ -89,4 +99,5 @@ AGENT = Agent(
     rule_dialects=(windsurf.RULES._replace(name="antigravity"),),
     server_dialects=(windsurf.SERVERS._replace(name="antigravity", references=References()),),
     transcripts=transcripts,
+    hooks=_HOOKS,
 )

@@ -10,6 +10,7 @@ from unicodedata import normalize
 import orjson
 
 from memsync.agents import rows
+from memsync.agents.hooks import CONTEXT, REPLY, SESSION, HookFile, Hooks, Reply
 from memsync.agents.lookup import expand_home, names_in, read_key, relocated
 from memsync.agents.rows import main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Limit, Memory, Roots, Row, has_root
@@ -201,6 +202,14 @@ def _read_record(session: Listener, record: Record) -> None:
         session.spoke(role, content)
 
 
+_CHECKPOINTS = {"PostToolUse": "Write|Edit|MultiEdit|NotebookEdit|Bash", "Stop": "", "PreCompact": ""}
+_HOOKS = Hooks(
+    (HookFile("{root}/settings.json", SESSION),),
+    HookFile(".claude/settings.json", _CHECKPOINTS, sign=".claude"),
+    Reply(REPLY.start | {"hookSpecificOutput": CONTEXT | {"reloadSkills": "{new_skills}"}}, loads_later=True),
+)
+
+
 AGENT = Agent(
     "claude-code",
     "Claude Code",
@@ -220,4 +229,5 @@ AGENT = Agent(
     rule_dialects=(_RULES,),
     server_dialects=(_SERVERS,),
     transcripts=transcripts,
+    hooks=_HOOKS,
 )

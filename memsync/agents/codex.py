@@ -1,9 +1,11 @@
 """OpenAI's Codex."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 
 from memsync.agents import rows
+from memsync.agents.hooks import REPLY, SESSION, HookFile, Hooks, Shape, hooks_in, is_ours
 from memsync.agents.lookup import read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, Roots, Row
@@ -13,10 +15,12 @@ from memsync.agents.transcripts import (
     Transcript,
     at,
     in_files,
+    items,
     parse,
     part,
     string,
 )
+from memsync.errors import UnreadableError
 from memsync.formats.servers import dialects
 
 _UUID_LENGTH = 36
@@ -122,6 +126,34 @@ def _read_item(session: Listener, item: object) -> None:
         session.returned(call, at(item, "aggregated_output"), failed=failed)
 
 
+def _awaits_approval(path: str) -> bool:
+    """Codex notes each approval in its config, under the hook's file, event and position."""
+    try:
+        events = read_key(path, "json", _SHAPE.table, dict)
+        config = os.path.join(os.path.dirname(path), "config.toml")
+        approved = read_key(config, "toml", "hooks", dict).get("state", {})
+    except UnreadableError:
+        return False  # installing and syncing each report their own file
+    return any(
+        f"{path}:{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{index}:{inner}" not in approved
+        for event in events
+        for index, group in enumerate(items(events, event))
+        for inner, hook in enumerate(hooks_in(group))
+        if is_ours(hook, _SHAPE)
+    )
+
+
+_SHAPE = Shape(powershell=True)
+_CHECKPOINTS = {"PostToolUse": "Bash|apply_patch", "Stop": "", "PreCompact": ""}
+_HOOKS = Hooks(
+    (HookFile("{root}/hooks.json", SESSION, _SHAPE),),
+    HookFile(".codex/hooks.json", _CHECKPOINTS, _SHAPE, ".codex"),
+    REPLY,
+    "Codex runs a hook only once you have approved it: start `codex`, and review them under /hooks",
+    _awaits_approval,
+)
+
+
 AGENT = Agent(
     "codex",
     "Codex",
@@ -134,4 +166,5 @@ AGENT = Agent(
     projects=projects,
     server_dialects=(_SERVERS,),
     transcripts=transcripts,
+    hooks=_HOOKS,
 )

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from memsync.agents import rows
+from memsync.agents.hooks import HookFile, Hooks, Reply, Shape
 from memsync.agents.lookup import editor_folder, holds_any, read_key, relocated
 from memsync.agents.rows import existing, main_file, servers, skills
 from memsync.agents.table import Agent, Roots, Row, has_root
@@ -21,6 +22,7 @@ from memsync.agents.transcripts import (
     part,
     string,
 )
+from memsync.events import END, START, TURN
 from memsync.formats import rules
 from memsync.formats.servers import dialects
 from memsync.formats.servers.text import References
@@ -134,6 +136,17 @@ def _read_record(session: Listener, record: Record) -> None:
             session.returned(call, at(data, "result", "content"), failed=not at(data, "success"))
 
 
+_SHAPE = Shape(grouped=False, versioned=True, keys=("bash", "powershell"), powershell=True)
+_SESSION = {START: "sessionStart", END: "sessionEnd", TURN: "agentStop"}
+_WRITERS = "bash|powershell|create|edit|write|apply_patch"
+_CHECKPOINTS = {"postToolUse": _WRITERS, "agentStop": "", "preCompact": ""}
+_HOOKS = Hooks(
+    (HookFile("{root}/hooks/memsync.json", _SESSION, _SHAPE),),
+    HookFile(".github/hooks/memsync-workspace.json", _CHECKPOINTS, _SHAPE, ".github/copilot-instructions.md"),
+    Reply({"additionalContext": "{context}"}),
+)
+
+
 AGENT = Agent(
     "copilot",
     "Copilot",
@@ -148,4 +161,5 @@ AGENT = Agent(
     rule_dialects=(rules.Dialect("copilot", ("description", "applyTo"), _read_rule, _spell_rule),),
     server_dialects=(_CLI_SERVERS, _VSCODE_SERVERS),
     transcripts=transcripts,
+    hooks=_HOOKS,
 )

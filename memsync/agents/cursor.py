@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from memsync.agents import rows
+from memsync.agents.hooks import HookFile, Hooks, Reply, Shape
 from memsync.agents.lookup import editor_folder
 from memsync.agents.rows import existing, legacy, servers, skills
 from memsync.agents.table import Agent, Roots, Row
@@ -26,6 +27,7 @@ from memsync.agents.transcripts import (
     string,
     tool_blocks,
 )
+from memsync.events import END, START, TURN
 from memsync.formats import front_matter, rules
 from memsync.formats.servers import dialects
 from memsync.formats.servers.text import References
@@ -162,6 +164,15 @@ def _read_bubble(session: Listener, record: Record) -> None:
         session.returned(call, at(parse(at(tool, "result")), "output"), failed=failed)
 
 
+_SHAPE = Shape(grouped=False, typed=False, versioned=True, powershell=True)
+_CHECKPOINTS = {"postToolUse": "Write|Shell", "stop": "", "preCompact": ""}
+_HOOKS = Hooks(
+    (HookFile("{root}/hooks.json", {START: "sessionStart", END: "sessionEnd", TURN: "stop"}, _SHAPE),),
+    HookFile(".cursor/hooks.json", _CHECKPOINTS, _SHAPE, ".cursor"),
+    Reply({"additional_context": "{context}"}),
+)
+
+
 AGENT = Agent(
     "cursor",
     "Cursor",
@@ -172,4 +183,5 @@ AGENT = Agent(
     rule_dialects=(_RULES,),
     server_dialects=(dialects.Dialect("cursor", References(_REFERENCES, "${env:%s}"), types=dialects.TYPES),),
     transcripts=transcripts,
+    hooks=_HOOKS,
 )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from memsync.agents import rows
+from memsync.agents.hooks import REPLY, SESSION, HookFile, Hooks, Shape
 from memsync.agents.lookup import holds_any, names_in, read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Memory, Roots, Row, has_root
@@ -18,6 +19,7 @@ from memsync.agents.transcripts import (
     string,
 )
 from memsync.errors import UnreadableError
+from memsync.events import TURN
 from memsync.formats.servers import dialects
 from memsync.system.writes import read_if_there
 
@@ -160,6 +162,14 @@ def _read_record(session: Listener, record: Record) -> None:
             session.returned(string(call, "id"), "\n".join(results), failed=call["status"] == "error")
 
 
+_CHECKPOINTS = {"AfterTool": "write_file|replace|run_shell_command", "AfterAgent": "", "PreCompress": ""}
+_HOOKS = Hooks(
+    (HookFile("{root}/settings.json", SESSION | {TURN: "AfterAgent"}, Shape(powershell=True)),),
+    HookFile(".gemini/settings.json", _CHECKPOINTS, sign=".gemini"),
+    REPLY,
+)
+
+
 AGENT = Agent(
     "gemini-cli",
     "Gemini CLI",
@@ -175,4 +185,5 @@ AGENT = Agent(
     memory_folders=memory_folders,
     server_dialects=(_SERVERS,),
     transcripts=transcripts,
+    hooks=_HOOKS,
 )

@@ -45,7 +45,8 @@ class Agents:
         has_files = provider.installed(self.roots[provider.id])
         if not has_files or self._config.get("count_leftovers", True) or not provider.programs:
             return has_files
-        return any(shutil.which(program) for program in provider.programs)
+        path = self._variables.get("PATH", os.defpath)
+        return any(shutil.which(program, path=path) for program in provider.programs)
 
     def signs(self) -> list[str]:
         """The paths whose change could mean that another agent has been installed."""

@@ -1,11 +1,13 @@
 """OpenCode."""
 
+import contextlib
 import os
 from collections.abc import Iterator, Mapping
 from functools import partial
 
 from memsync.agents import rows
-from memsync.agents.lookup import relocated
+from memsync.agents.hooks import HookFile, Hooks, Reply
+from memsync.agents.lookup import read_key, relocated
 from memsync.agents.rows import existing, main_file, servers, skills
 from memsync.agents.table import Agent, Roots, Row
 from memsync.agents.transcripts import (
@@ -19,6 +21,7 @@ from memsync.agents.transcripts import (
     milliseconds,
     string,
 )
+from memsync.errors import UnreadableError
 from memsync.formats.servers import dialects
 from memsync.formats.servers.text import NAME, References
 
@@ -102,6 +105,81 @@ def _read_part(session: Listener, record: Record) -> None:
         session.returned(call, at(state, "output"), failed=failed)
 
 
+def _objection(roots: Roots) -> str:
+    """With any plugin, OpenCode's start waits for an npm install in each of its config folders."""
+    root = roots["root"]
+    settings = (os.path.join(root, name) for name in ("opencode.json", "opencode.jsonc"))
+    with contextlib.suppress(UnreadableError):
+        has_files = files(root, "plugin/*.[jt]s") or files(root, "plugins/*.[jt]s")
+        if has_files or any(read_key(path, "jsonc", "plugin", list) for path in settings):
+            return ""
+    return "OpenCode gets no hook unasked, since any plugin can stall its start offline"
+
+
+_SESSION_PLUGIN = """// Written by `memsync hooks install`. Remove it with `memsync hooks uninstall`.
+import { execFile } from "node:child_process"
+import { randomUUID } from "node:crypto"
+import { homedir } from "node:os"
+
+const program = PROGRAM
+const eachTurn = EACH_TURN
+
+export const Memsync = async ({ directory }) => {
+  const input = JSON.stringify({ cwd: directory, session_id: randomUUID() })
+  const hook = (event) =>
+    new Promise((resolve) => {
+      const words = ["hook", event, "--agent", "opencode"]
+      const child = execFile(program, words, { windowsHide: true }, (_, output) => resolve(output ?? ""))
+      child.stdin?.on("error", () => {}).end(input)
+    }).catch(() => "")
+  // OpenCode waits for this before it reads its instructions.
+  const context = (await hook("session-start")).trim()
+  return {
+    "experimental.chat.system.transform": async (_, output) => {
+      if (context) output.system.push(context)
+    },
+    event: async ({ event }) => {
+      if (eachTurn && event.type === "session.idle") await hook("turn-end")
+    },
+    dispose: async () => {
+      await hook("session-end")
+    },
+  }
+}
+"""
+_PROJECT_PLUGIN = """// Written by `memsync workspace hooks install`.
+import { execFile } from "node:child_process"
+import { homedir } from "node:os"
+
+const program = process.platform === "win32" ? "memsync" : PROGRAM
+const writers = ["write", "edit", "patch", "apply_patch", "bash"]
+
+export const MemsyncWorkspace = async ({ directory }) => {
+  const checkpoint = () =>
+    new Promise((resolve) => {
+      const words = ["hook", "checkpoint", "--agent", "opencode"]
+      const child = execFile(program, words, { cwd: directory, windowsHide: true }, () => resolve())
+      child.stdin?.on("error", () => {}).end()
+    }).catch(() => {})
+  return {
+    "tool.execute.after": async ({ tool }) => {
+      if (writers.includes(tool)) await checkpoint()
+    },
+    "experimental.session.compacting": checkpoint,
+    event: async ({ event }) => {
+      if (event.type === "session.idle") await checkpoint()
+    },
+  }
+}
+"""
+_HOOKS = Hooks(
+    (HookFile("{root}/plugins/memsync.js", plugin=_SESSION_PLUGIN),),
+    HookFile(".opencode/plugins/memsync-workspace.js", sign=".opencode/plugins", plugin=_PROJECT_PLUGIN),
+    Reply(loads_later=True),
+    objection=_objection,
+)
+
+
 AGENT = Agent(
     "opencode",
     "OpenCode",
@@ -112,4 +190,5 @@ AGENT = Agent(
     caller_variable="OPENCODE",
     server_dialects=(_SERVERS,),
     transcripts=transcripts,
+    hooks=_HOOKS,
 )

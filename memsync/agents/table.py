@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from memsync.agents.hooks import Hooks
 from memsync.agents.transcripts import Transcript
 from memsync.formats import rules, servers
 
@@ -70,6 +71,7 @@ class Agent(NamedTuple):
     programs: tuple[str, ...] = ()
     rule_dialects: tuple[rules.Dialect, ...] = ()  # those that it brings; rows name them
     server_dialects: tuple[servers.Dialect, ...] = ()
+    hooks: Hooks = Hooks()
     caller_variable: str = ""  # set for the commands that the agent runs
     presets: str = ""  # template of a folder of system prompts, for an agent with no instruction file
     follows_imports: bool = False  # from its own folder

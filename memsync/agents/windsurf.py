@@ -8,9 +8,11 @@ import os
 from collections.abc import Mapping
 
 from memsync.agents import rows
+from memsync.agents.hooks import REPLY, SESSION, HookFile, Hooks, Shape
 from memsync.agents.lookup import config_home
 from memsync.agents.rows import existing, legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, Roots, Row
+from memsync.events import TURN
 from memsync.formats import front_matter, rules
 from memsync.formats.servers import dialects
 from memsync.formats.servers.text import References
@@ -86,6 +88,14 @@ SERVERS = dialects.Dialect(
 )
 
 
+_CASCADE, _TURN = Shape(grouped=False, typed=False, powershell=True), "post_cascade_response"
+_HOOKS = Hooks(
+    (HookFile("{devin}/config.json", SESSION), HookFile("{cascade}/hooks.json", {TURN: _TURN}, _CASCADE)),
+    HookFile(".windsurf/hooks.json", {"post_write_code": "", _TURN: ""}, _CASCADE, ".windsurf"),
+    REPLY,
+)
+
+
 AGENT = Agent(
     "windsurf",
     "Windsurf",
@@ -96,4 +106,5 @@ AGENT = Agent(
     installed=installed,
     rule_dialects=(RULES,),
     server_dialects=(SERVERS,),
+    hooks=_HOOKS,
 )

@@ -1,12 +1,15 @@
 """Syncing at intervals, through whichever scheduler this system has."""
 
+import contextlib
+import os
 import sys
 
-from memsync.automate import launcher, timer
+from memsync.automate import timer
 from memsync.automate.schedulers import DAY, Cron, Launchd, Scheduler, Systemd, TaskScheduler
 from memsync.errors import USAGE, MemsyncError
-from memsync.system import durations
-from memsync.system.paths import Paths
+from memsync.fast.scheduled import saved_file
+from memsync.home import Home
+from memsync.system import durations, launcher
 
 _ALL = (Systemd, Launchd, TaskScheduler, Cron)
 _USUAL = {"darwin": ("launchd", "cron"), "win32": ("task-scheduler",)}.get(sys.platform, ("systemd", "cron"))
@@ -19,17 +22,17 @@ def minutes_of(every: str) -> int:
     return minutes
 
 
-def _schedulers(paths: Paths) -> dict[str, Scheduler]:
-    return {kind.name: kind(paths) for kind in _ALL}
+def _schedulers(home: Home) -> dict[str, Scheduler]:
+    return {kind.name: kind(home) for kind in _ALL}
 
 
-def choose(paths: Paths, name: str = "", *, must_exist: bool = True) -> Scheduler:
-    known = _schedulers(paths)
+def choose(home: Home, name: str = "", *, must_exist: bool = True) -> Scheduler:
+    known = _schedulers(home)
     if name:
         if name not in known:
             raise MemsyncError(f"--scheduler takes {', '.join(known)}, not `{name}`", USAGE)
         return known[name]
-    for scheduler in [*installed(paths), *(known[each] for each in _USUAL)]:
+    for scheduler in [*installed(home), *(known[each] for each in _USUAL)]:
         if scheduler.is_available():
             return scheduler
     if must_exist:
@@ -37,23 +40,24 @@ def choose(paths: Paths, name: str = "", *, must_exist: bool = True) -> Schedule
     return known[_USUAL[-1]]
 
 
-def installed(paths: Paths) -> list[Scheduler]:
-    return [scheduler for scheduler in _schedulers(paths).values() if scheduler.is_installed()]
+def installed(home: Home) -> list[Scheduler]:
+    return [scheduler for scheduler in _schedulers(home).values() if scheduler.is_installed()]
 
 
-def install(paths: Paths, scheduler: Scheduler, minutes: int) -> None:
-    launcher.link(paths)
+def install(home: Home, scheduler: Scheduler, minutes: int) -> None:
+    launcher.link(home.environment)
     scheduler.install(minutes)
-    timer.save_environment()
-    for other in installed(paths):
+    timer.save_variables(home.environment)
+    for other in installed(home):
         if other.name != scheduler.name:
             other.uninstall()
 
 
-def uninstall(paths: Paths, *, dry_run: bool = False) -> list[str]:
-    found = installed(paths)
+def uninstall(home: Home, *, dry_run: bool = False) -> list[str]:
+    found = installed(home)
     if not dry_run:
         for scheduler in found:
             scheduler.uninstall()
-        timer.forget_environment()
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(saved_file(home.environment))
     return [scheduler.name for scheduler in found]

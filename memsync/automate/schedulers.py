@@ -8,12 +8,13 @@ import sys
 from abc import ABC, abstractmethod
 
 from memsync.agents.lookup import config_home
-from memsync.automate import launcher
 from memsync.errors import USAGE, MemsyncError
-from memsync.system.paths import Paths
+from memsync.events import TIMER
+from memsync.home import Home
+from memsync.system import launcher
 from memsync.system.writes import read_if_there, replace_file
 
-ARGUMENTS = "hook timer"
+ARGUMENTS = f"hook {TIMER}"
 DAY = 24 * 60  # minutes
 _DEADLINE = 30  # seconds
 
@@ -24,30 +25,30 @@ def _domain() -> str:
     return f"gui/{os.getuid()}"
 
 
-def _call(*command: str, given: bytes = b"", check: bool = True) -> subprocess.CompletedProcess[bytes]:
-    try:
-        done = subprocess.run(
-            command, input=given, capture_output=True, timeout=_DEADLINE, env={**os.environ, "LC_ALL": "C"}
-        )
-    except FileNotFoundError:
-        raise MemsyncError(f"`{command[0]}` is not installed; choose another with --scheduler") from None
-    except subprocess.TimeoutExpired:
-        raise MemsyncError(f"`{command[0]}` did not answer in {_DEADLINE} seconds") from None
-    if check and done.returncode:
-        said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
-        raise MemsyncError(f"`{' '.join(command[:3])}` failed: {said}")
-    return done
-
-
 class Scheduler(ABC):
     name: str
     program: str
 
-    def __init__(self, paths: Paths) -> None:
-        self.paths = paths
+    def __init__(self, home: Home) -> None:
+        self.paths, self.environment = home.paths, home.environment
+
+    def _call(
+        self, *command: str, given: bytes = b"", check: bool = True
+    ) -> subprocess.CompletedProcess[bytes]:
+        variables = self.environment.variables | {"LC_ALL": "C"}
+        try:
+            done = subprocess.run(command, input=given, capture_output=True, timeout=_DEADLINE, env=variables)
+        except FileNotFoundError:
+            raise MemsyncError(f"`{command[0]}` is not installed; choose another with --scheduler") from None
+        except subprocess.TimeoutExpired:
+            raise MemsyncError(f"`{command[0]}` did not answer in {_DEADLINE} seconds") from None
+        if check and done.returncode:
+            said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
+            raise MemsyncError(f"`{' '.join(command[:3])}` failed: {said}")
+        return done
 
     def is_available(self) -> bool:
-        return bool(shutil.which(self.program))
+        return bool(shutil.which(self.program, path=self.environment.get("PATH", os.defpath)))
 
     @abstractmethod
     def texts(self, minutes: int) -> dict[str, str]:
@@ -78,13 +79,14 @@ class Cron(Scheduler):
             when = f"0 */{hours}" if hours < 24 else "0 12"
         else:
             raise MemsyncError("cron takes minutes that divide an hour, or hours that divide a day", USAGE)
-        return {"crontab": f"{when} * * * {launcher.shell_command(ARGUMENTS)}{self._MARK.decode()}\n"}
+        command = launcher.shell_command(ARGUMENTS, self.environment)
+        return {"crontab": f"{when} * * * {command}{self._MARK.decode()}\n"}
 
     def _read(self) -> bytes:
-        done = _call("crontab", "-l", check=False)
+        done = self._call("crontab", "-l", check=False)
         # Any other failure must not pass for an empty crontab, which would then replace the real one.
         if done.returncode and not any(s in done.stderr.lower() for s in (b"no crontab", b"no such file")):
-            return _call("crontab", "-l").stdout
+            return self._call("crontab", "-l").stdout
         return done.stdout
 
     def _replace(self, ours: bytes) -> None:
@@ -92,7 +94,7 @@ class Cron(Scheduler):
         lines = [line + b"\n" for line in old.removesuffix(b"\n").split(b"\n")] if old else []
         mine = [line for line in lines if line.rstrip().endswith(self._MARK)]
         if b"".join(mine) != ours:
-            _call("crontab", "-", given=b"".join(line for line in lines if line not in mine) + ours)
+            self._call("crontab", "-", given=b"".join(line for line in lines if line not in mine) + ours)
 
     def install(self, minutes: int) -> None:
         self._replace(self.texts(minutes)["crontab"].encode())
@@ -101,7 +103,7 @@ class Cron(Scheduler):
         self._replace(b"")
 
     def is_installed(self) -> bool:
-        return self.is_available() and self._MARK in _call("crontab", "-l", check=False).stdout
+        return self.is_available() and self._MARK in self._call("crontab", "-l", check=False).stdout
 
 
 class _ByFiles(Scheduler):
@@ -123,13 +125,15 @@ class Systemd(_ByFiles):
     _TIMER = "memsync.timer"
 
     def _control(self, *words: str, check: bool = True) -> bool:
-        return _call("systemctl", "--user", *words, check=check).returncode == 0
+        return self._call("systemctl", "--user", *words, check=check).returncode == 0
 
     def is_available(self) -> bool:
         return super().is_available() and self._control("show-environment", check=False)
 
     def texts(self, minutes: int) -> dict[str, str]:
-        folder = os.path.join(config_home(self.paths.home, os.environ, "linux"), "systemd", "user")
+        folder = os.path.join(
+            config_home(self.paths.home, self.environment.variables, "linux"), "systemd", "user"
+        )
         return {
             os.path.join(folder, "memsync.service"): (
                 "[Unit]\nDescription=Sync the memory of AI coding agents\n\n"
@@ -167,7 +171,7 @@ class Launchd(_ByFiles):
     def texts(self, minutes: int) -> dict[str, str]:
         job = {
             "Label": self._LABEL,
-            "ProgramArguments": [launcher.launcher(self.paths), *ARGUMENTS.split()],
+            "ProgramArguments": [launcher.launcher(self.environment), *ARGUMENTS.split()],
             "StartInterval": minutes * 60,
             "ProcessType": "Background",
         }
@@ -175,12 +179,12 @@ class Launchd(_ByFiles):
         return {path: plistlib.dumps(job).decode()}
 
     def _on_job(self, verb: str) -> bool:
-        return _call("launchctl", verb, f"{_domain()}/{self._LABEL}", check=False).returncode == 0
+        return self._call("launchctl", verb, f"{_domain()}/{self._LABEL}", check=False).returncode == 0
 
     def install(self, minutes: int) -> None:
         self._on_job("bootout")
         self._write(minutes)
-        _call("launchctl", "bootstrap", _domain(), *self.texts(minutes))
+        self._call("launchctl", "bootstrap", _domain(), *self.texts(minutes))
 
     def uninstall(self) -> None:
         if self.is_available():
@@ -196,19 +200,20 @@ class TaskScheduler(Scheduler):
 
     def _creation(self, minutes: int) -> list[str]:
         when = ["DAILY"] if minutes == DAY else ["MINUTE", "/MO", str(minutes)]
-        action = f'"{launcher.launcher(self.paths)}" {ARGUMENTS}'
+        action = f'"{launcher.launcher(self.environment)}" {ARGUMENTS}'
         return ["schtasks", "/Create", "/F", "/TN", "memsync", "/SC", *when, "/TR", action]
 
     def texts(self, minutes: int) -> dict[str, str]:
         return {"Task Scheduler": subprocess.list2cmdline(self._creation(minutes)) + "\n"}
 
     def install(self, minutes: int) -> None:
-        _call(*self._creation(minutes))
+        self._call(*self._creation(minutes))
 
     def uninstall(self) -> None:
-        _call("schtasks", "/Delete", "/F", "/TN", "memsync")
+        self._call("schtasks", "/Delete", "/F", "/TN", "memsync")
 
     def is_installed(self) -> bool:
         return (
-            self.is_available() and not _call("schtasks", "/Query", "/TN", "memsync", check=False).returncode
+            self.is_available()
+            and not self._call("schtasks", "/Query", "/TN", "memsync", check=False).returncode
         )

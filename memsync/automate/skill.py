@@ -3,14 +3,13 @@
 import contextlib
 import os
 from importlib.resources import files
-from itertools import combinations
 
+from memsync.agents.cover import fewest_copies
 from memsync.agents.installed import Agents
 from memsync.agents.lookup import expand
-from memsync.automate.steps import Editor, Step
 from memsync.errors import UnwritableError
-from memsync.system.config import Config
-from memsync.system.paths import Paths
+from memsync.home import Home
+from memsync.store.editor import Editor, Step
 
 _MARK = b"Written by `memsync skill install`"
 
@@ -19,20 +18,20 @@ def bundled() -> bytes:
     return files("memsync.automate").joinpath("SKILL.md").read_bytes()
 
 
-def install(paths: Paths, config: Config, *, dry_run: bool = False) -> list[Step]:
-    agents, editor = Agents(config, paths.home, os.environ), Editor(paths, dry_run=dry_run)
-    readers = _readers(agents, [provider.id for provider in agents.enabled], creatable=True)
-    chosen = _fewest(readers)
-    steps = [editor.edit(path, tuple(readers[path]), _ours) for path in chosen]
+def install(home: Home, *, dry_run: bool = False) -> list[Step]:
+    agents, editor = home.agents, Editor(home.paths.backups, dry_run=dry_run)
+    readers = _readers(agents, [agent.id for agent in agents.enabled], creatable=True)
+    chosen = fewest_copies({path: set(readers[path]) for path in readers}, set().union(*readers.values()))
+    steps = [editor.edit(path, tuple(names), _ours) for path, names in readers.items() if path in chosen]
     return steps + _remove(agents, editor, but=chosen)  # an agent lists a second copy twice
 
 
-def uninstall(paths: Paths, config: Config, *, dry_run: bool = False) -> list[Step]:
-    return _remove(Agents(config, paths.home, os.environ), Editor(paths, dry_run=dry_run), but=())
+def uninstall(home: Home, *, dry_run: bool = False) -> list[Step]:
+    return _remove(home.agents, Editor(home.paths.backups, dry_run=dry_run), but=[])
 
 
-def is_installed(paths: Paths, config: Config) -> bool:
-    return bool(uninstall(paths, config, dry_run=True))
+def is_installed(home: Home) -> bool:
+    return bool(uninstall(home, dry_run=True))
 
 
 def _readers(agents: Agents, names: list[str], *, creatable: bool) -> dict[str, list[str]]:
@@ -48,26 +47,13 @@ def _readers(agents: Agents, names: list[str], *, creatable: bool) -> dict[str, 
     return readers
 
 
-def _fewest(readers: dict[str, list[str]]) -> tuple[str, ...]:
-    everyone = {name for names in readers.values() for name in names}
-    for size in range(1, len(readers) + 1):
-        covers = [
-            roots
-            for roots in combinations(readers, size)
-            if {name for root in roots for name in readers[root]} == everyone
-        ]
-        if covers:
-            return min(covers, key=lambda roots: sum(len(readers[root]) for root in roots))
-    return ()
-
-
 def _ours(old: bytes | None) -> bytes:
     if old is not None and _MARK not in old:
         raise UnwritableError("it is a skill of your own; rename its folder")
     return bundled()
 
 
-def _remove(agents: Agents, editor: Editor, but: tuple[str, ...]) -> list[Step]:
+def _remove(agents: Agents, editor: Editor, but: list[str]) -> list[Step]:
     steps = []
     for path, names in _readers(agents, list(agents.known), creatable=False).items():
         if path not in but and os.path.isfile(path):

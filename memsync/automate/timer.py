@@ -2,14 +2,18 @@
 
 import json
 import os
-import sys
+from urllib.parse import urlsplit
 
-from memsync.automate.launcher import LINK
-from memsync.errors import ERROR, MemsyncError, explained
+from memsync.automate.unattended import outcome, sync_unattended
+from memsync.fast.idle import IdleCheck
 from memsync.fast.log import log
+from memsync.fast.scheduled import OF_THE_LOGIN, saved_file
+from memsync.fast.snapshot import known_paths
 from memsync.git.failures import MovedError, RemoteError
+from memsync.git.logins import HOST_TOKENS
+from memsync.git.urls import is_http
+from memsync.system.environment import Environment
 from memsync.system.lock import BusyError, Lock
-from memsync.system.paths import Paths
 from memsync.system.writes import read_if_there, replace_file
 
 # What decides where memsync's folders are, and how git reaches the remote. No token is among them.
@@ -34,82 +38,43 @@ _VARIABLES = (
     "MEMSYNC_SSH_REUSE",
 )
 _PROXIES = ("https_proxy", "http_proxy", "all_proxy", "no_proxy")
-# These belong to a login, so a scheduler that has its own knows better.
-_OF_THE_LOGIN = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
 
 
-def _environment_file() -> str:
-    # Beside the launcher, since where memsync's own folders are may depend on what this file says.
-    return os.path.expanduser(LINK.removesuffix("bin/memsync") + "schedule.json")
+def _proxies(environment: Environment, *, with_login: bool) -> list[str]:
+    variables = environment.variables
+    return [name for name in variables if name.lower() in _PROXIES and ("@" in variables[name]) == with_login]
 
 
-def _proxies(*, with_login: bool) -> list[str]:
-    return [
-        name for name in os.environ if name.lower() in _PROXIES and ("@" in os.environ[name]) == with_login
-    ]
-
-
-def unsaved_logins(remote: str) -> list[str]:
+def unsaved_logins(remote: str, environment: Environment) -> list[str]:
     """The variables by which this shell may reach the remote, and a scheduled sync cannot."""
-    from urllib.parse import urlsplit
-
-    from memsync.git.logins import HOST_TOKENS
-    from memsync.git.urls import is_http
-
     if not is_http(remote):
         return []
     tokens = ["MEMSYNC_TOKEN", *HOST_TOKENS.get(urlsplit(remote).hostname or "", ())]
-    return [name for name in tokens if os.environ.get(name)] + _proxies(with_login=True)
+    return [*filter(environment.get, tokens), *_proxies(environment, with_login=True)]
 
 
-def save_environment() -> None:
+def save_variables(environment: Environment) -> None:
     """Keep what this shell knows and a scheduler's bare environment does not."""
-    names = [*_VARIABLES, *_OF_THE_LOGIN]
-    names += _proxies(with_login=False)
-    values = {name: os.environ[name] for name in names if name in os.environ}
-    path = _environment_file()
+    names = [*_VARIABLES, *OF_THE_LOGIN, *_proxies(environment, with_login=False)]
+    values = {name: environment.get(name) for name in names if name in environment.variables}
+    path = saved_file(environment)
     old, new = read_if_there(path), json.dumps(values, indent=2).encode() + b"\n"
     if old != new:
         replace_file(path, old, new, private=True)
 
 
-def forget_environment() -> None:
-    if os.path.exists(_environment_file()):
-        os.remove(_environment_file())
-
-
-def _restore_environment() -> None:
+def tick(idle: IdleCheck) -> None:
+    """Raises only a failure that will not pass by itself."""
+    paths = known_paths(idle.environment)
     try:
-        saved = dict(json.loads(read_if_there(_environment_file()) or b"{}"))
-    except (ValueError, TypeError):
-        raise MemsyncError(f"{_environment_file()} is damaged; run `memsync schedule install`") from None
-    for name, value in saved.items():
-        ended = name in _OF_THE_LOGIN and os.path.isabs(value) and not os.path.exists(value)
-        if not ended and not (name in _OF_THE_LOGIN and name in os.environ):
-            os.environ[name] = value
-
-
-def tick() -> int:
-    failure: Exception | None
-    try:
-        _restore_environment()
-        from memsync.automate.unattended import outcome, sync_unattended
-
-        paths = Paths.find()
         with Lock(os.path.join(paths.state, "timer.lock"), 0):
-            report = sync_unattended(paths)
-        failure = report.failure
-        if report.changes or failure:
+            report = sync_unattended(paths, last=idle.last, check=idle.tip)
+        if report.changes or report.failure:
             log(paths, f"sync for the schedule: {outcome(report)}")
-    except BusyError:
-        return 0  # the last tick has not had its turn yet
-    except Exception as error:
-        failure = error
-    if (
-        not failure
-        or isinstance(failure, MovedError)
-        or (isinstance(failure, RemoteError) and failure.offline)
-    ):
-        return 0
-    print(f"memsync: {explained(failure)}", file=sys.stderr)
-    return failure.exit_code if isinstance(failure, MemsyncError) else ERROR
+        if report.failure:
+            raise report.failure
+    except (BusyError, MovedError):
+        pass  # the last tick is still waiting, or another device has just pushed
+    except RemoteError as error:
+        if not error.offline:
+            raise

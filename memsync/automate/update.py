@@ -18,17 +18,17 @@ from memsync.system.environment import Environment
 _BY_HAND = "install the new version the way you installed this one"
 
 
-def commands() -> list[list[str]]:
+def commands(environment: Environment) -> list[list[str]]:
     try:
         installed = metadata.distribution("memsync")
         origin = json.loads(installed.read_text("direct_url.json") or "{}")
     except (metadata.PackageNotFoundError, ValueError):
         raise MemsyncError(f"no installer has a record of this memsync; {_BY_HAND}") from None
-    return plan((installed.read_text("INSTALLER") or "").strip(), origin, sys.prefix, sys.executable)
+    installer = (installed.read_text("INSTALLER") or "").strip()
+    return plan(installer, source_of(origin, environment), sys.prefix, sys.executable)
 
 
-def plan(installer: str, origin: dict[str, Any], prefix: str, python: str) -> list[list[str]]:
-    source = _source(origin)
+def plan(installer: str, source: str, prefix: str, python: str) -> list[list[str]]:
     if os.path.exists(os.path.join(prefix, "uv-receipt.toml")):
         # The receipt holds that same source, with the extras that were chosen.
         return [["uv", "tool", "upgrade", "--reinstall-package", "memsync", "--compile-bytecode", "memsync"]]
@@ -44,11 +44,11 @@ def plan(installer: str, origin: dict[str, Any], prefix: str, python: str) -> li
     raise MemsyncError(f"memsync was installed by {installer or 'an unknown installer'}; {_BY_HAND}")
 
 
-def _source(origin: dict[str, Any]) -> str:
+def source_of(origin: dict[str, Any], environment: Environment) -> str:
     url = origin.get("url", "")
     if not url:
         raise MemsyncError(f"its installer did not record where memsync came from; {_BY_HAND}")
-    path = local_path(url, Environment.current())
+    path = local_path(url, environment)
     if origin.get("dir_info", {}).get("editable"):
         raise MemsyncError(f"memsync runs from the checkout {path}; update that with git")
     if path and not os.path.exists(path):
@@ -64,11 +64,13 @@ def show(command: list[str]) -> str:
     return shlex.join(" ".join(map(public_url, word.split(" "))) for word in command)
 
 
-def run(command: list[str], *, quietly: bool) -> None:
+def run(command: list[str], environment: Environment, *, quietly: bool) -> None:
     try:
         output = subprocess.DEVNULL if quietly else None
         # In the home, since an installer takes settings from the folder that it runs in.
-        code = subprocess.run(command, stdout=output, cwd=os.path.expanduser("~"), check=False).returncode
+        code = subprocess.run(
+            command, stdout=output, cwd=environment.home, env=environment.variables
+        ).returncode
     except FileNotFoundError:
         raise MemsyncError(f"`{command[0]}` installed memsync, but is not on the PATH") from None
     if code:

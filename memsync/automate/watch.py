@@ -10,43 +10,36 @@ import watchfiles
 from memsync.automate.unattended import sync_unattended
 from memsync.errors import NO_PROVIDER, NOT_SET_UP, USAGE, MemsyncError, explained
 from memsync.fast.snapshot import Snapshot
+from memsync.home import Home
 from memsync.reports.report import Report
 from memsync.sync.options import Filters
 from memsync.system.config import Config
-from memsync.system.environment import Environment
-from memsync.system.paths import Paths
 from memsync.system.stamps import identity, stamp_of
 
 POLL = 60.0  # seconds between looks at the remote
 _SHORTEST_POLL = 0.1
 _STEP_MS = 100
-_RESTLESS = 20  # debounce periods, after which edits that never settle are synced anyway
+_LONGEST_WAIT = 20  # debounce periods, after which edits that never settle are synced anyway
 
 
 class Watcher:
     def __init__(
-        self,
-        paths: Paths,
-        folder: str,
-        filters: Filters,
-        debounce: int,
-        strategy: str,
-        tell: Callable[[Report | str], None],
+        self, home: Home, filters: Filters, debounce: int, strategy: str, tell: Callable[[Report | str], None]
     ) -> None:
-        self._paths = paths
-        self._settings = {"folder": folder, "filters": filters, "strategy": strategy}
+        self._paths, self._environment = home.paths, home.environment
+        self._settings = {"folder": home.environment.folder, "filters": filters, "strategy": strategy}
         self._debounce = debounce / 1000
         self._tell = tell  # each sync's report, or what stopped it
         self._poll = POLL
         self._polled_at = 0.0
-        self._watched = {paths.config}
+        self._watched = {home.paths.config}
         self._started = False
         self._failure: MemsyncError | None = None  # of the remote
 
     def run(self) -> None:
         self._sync(fetch=True)
         while True:
-            # Until the folders to watch are no longer the same ones.
+            # The watch starts again whenever the set of folders changes.
             folders = self._folders()
             with contextlib.closing(self._events(list(folders))) as events:
                 self._follow(events, folders)
@@ -58,7 +51,7 @@ class Watcher:
             now = time.monotonic()
             if any(path in relevant or os.path.dirname(path) in self._watched for path in paths):
                 first, last = first or now, now
-            settled = first and (now - last >= self._debounce or now - first > _RESTLESS * self._debounce)
+            settled = first and (now - last >= self._debounce or now - first > _LONGEST_WAIT * self._debounce)
             # By the wall clock, which goes on while the machine sleeps.
             due = not first and not 0 <= time.time() - self._polled_at < self._poll
             if not settled and not due:
@@ -99,7 +92,7 @@ class Watcher:
                 yield set()
 
     def _has_changed(self) -> bool:
-        snapshot = Snapshot.load(Environment.current())
+        snapshot = Snapshot.load(self._environment)
         return (
             not snapshot or not snapshot.is_current(stamp_of(self._paths.config)) or bool(snapshot.changed())
         )
@@ -125,7 +118,7 @@ class Watcher:
         self._learn()
 
     def _learn(self) -> None:
-        snapshot = Snapshot.load(Environment.current())
+        snapshot = Snapshot.load(self._environment)
         if snapshot and snapshot.stamps:  # it has none after a failure, or during another run
             paths = snapshot.watched()
             self._watched = {*paths, *(os.path.realpath(path) for path in paths if os.path.islink(path))}

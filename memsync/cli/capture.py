@@ -5,12 +5,11 @@ from typing import Annotated
 import typer
 
 from memsync.cli.arguments import words
-from memsync.cli.running import here
+from memsync.cli.running import load_home
 from memsync.cli.terminal import LISTED, emit, flags, say, warn
 from memsync.errors import USAGE, MemsyncError
-from memsync.home import Home
+from memsync.memory import capture as capturing
 from memsync.system import durations
-from memsync.system.environment import Environment
 from memsync.wording import count, local_time
 
 app = typer.Typer()
@@ -28,22 +27,19 @@ def capture(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the summaries and save nothing.")] = False,
 ) -> None:
     """Put a few lines about each finished session in the daily log."""
-    from memsync.memory import capture as capturing
-
     silence = durations.seconds(f"{idle}m" if idle.isdigit() else idle)
     if silence is None:
         raise MemsyncError(
             f"--idle takes minutes or a time such as {durations.EXAMPLES}, not `{idle}`", USAGE
         )
-    paths, config = here()
-    home = Home(Environment.current(), paths, config)
+    home = load_home()
     report = capturing.capture(
         home, words(agent), idle=silence / durations.MINUTE, days=days, dry_run=dry_run
     )
     if flags.json:
         emit(vars(report) | {"captured": [each._asdict() for each in report.captured]})
     for each in report.captured if dry_run else report.captured[-LISTED:]:
-        say(f"{local_time(each.at)}  {each.agent}  {paths.show(each.folder)}".rstrip(), "bold")
+        say(f"{local_time(each.at)}  {each.agent}  {home.paths.show(each.folder)}".rstrip(), "bold")
         say(each.text)
     for warning in report.warnings:
         warn(warning)

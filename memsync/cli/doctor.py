@@ -1,15 +1,23 @@
 """doctor, uninstall and update."""
 
 import os
+import sys
 
 import typer
 
+from memsync.automate import schedule, skill
+from memsync.automate import update as upgrade
+from memsync.automate.hooks import SessionHooks
 from memsync.cli.arguments import DryRun
-from memsync.cli.hooks import as_json, show_steps
-from memsync.cli.running import here, working_folder
+from memsync.cli.running import load_home
+from memsync.cli.steps import as_json, show_steps
 from memsync.cli.terminal import emit, flags, say, warn
+from memsync.commands.doctor import checks
 from memsync.errors import ERROR
+from memsync.memory import layout
+from memsync.system import launcher
 from memsync.system.config import require_setup
+from memsync.system.environment import Environment
 from memsync.wording import count
 
 app = typer.Typer()
@@ -18,12 +26,10 @@ app = typer.Typer()
 @app.command()
 def doctor() -> int:
     """Check the agents, hooks, schedule, remote, keys and state. Exits 1 if something needs fixing."""
-    from memsync.commands.doctor import checks
-
-    paths, config = here()
-    require_setup(config)
+    home = load_home()
+    require_setup(home.config)
     found = []
-    for check in checks(paths, config, working_folder()):
+    for check in checks(home):
         found.append(check)
         if check.ok:
             say(f"ok  {check.topic:<11}{check.text}" + (f" ({check.fix})" if check.fix else ""))
@@ -41,18 +47,14 @@ def doctor() -> int:
 @app.command()
 def uninstall(dry_run: DryRun = False) -> int:
     """Remove the hooks, the schedule and the skill. Your files and the remote stay."""
-    from memsync.automate import launcher, schedule, skill
-    from memsync.automate.hooks import Hooks
-    from memsync.memory import layout
-
-    paths, config = here()
-    verb = "to remove" if dry_run else "removed"
-    hooks = Hooks(paths, config).uninstall(dry_run=dry_run)
-    skills = skill.uninstall(paths, config, dry_run=dry_run)
+    home = load_home()
+    paths, verb = home.paths, "to remove" if dry_run else "removed"
+    hooks = SessionHooks(home).uninstall(dry_run=dry_run)
+    skills = skill.uninstall(home, dry_run=dry_run)
     code = show_steps(paths, "Hooks", hooks, verb) | show_steps(paths, "Skill", skills, verb)
     if not dry_run:
-        launcher.unlink(paths)
-    schedulers = schedule.uninstall(paths, dry_run=dry_run)
+        launcher.unlink(home.environment)
+    schedulers = schedule.uninstall(home, dry_run=dry_run)
     for name in schedulers:
         say(f"Schedule  {name}: {verb}")
     places = {
@@ -76,18 +78,13 @@ def uninstall(dry_run: DryRun = False) -> int:
 @app.command()
 def update(dry_run: DryRun = False) -> None:
     """Upgrade memsync, with the installer and from the source that it was installed with."""
-    import sys
-
-    from memsync.automate import skill
-    from memsync.automate import update as upgrade
-
-    commands = upgrade.commands()
-    if skill.is_installed(*here()):  # by the new version, which brings its own
+    commands, home = upgrade.commands(Environment.current()), load_home()
+    if skill.is_installed(home):  # by the new version, which brings its own
         commands.append([sys.executable, "-P", "-m", "memsync", "skill", "install"])
     for command in commands:
         say(f"$ {upgrade.show(command)}", "bold")
         if not dry_run:
-            upgrade.run(command, quietly=flags.json or flags.quiet)
+            upgrade.run(command, home.environment, quietly=flags.json or flags.quiet)
     if flags.json:
         emit({"commands": list(map(upgrade.show, commands)), "dry_run": dry_run})
     say("Nothing was changed." if dry_run else "Updated.")

@@ -4,8 +4,10 @@ import gc
 import os
 import sys
 
-from memsync.cli.terminal import FLAGS, complain, flags
+from memsync.cli.terminal import FLAGS, complain, flags, say, show_pending
 from memsync.errors import ERROR, MemsyncError, explained
+from memsync.fast.idle import IdleCheck
+from memsync.system.environment import Environment
 
 _PLAIN_SYNCS: tuple[list[str], ...] = ([], ["sync"], ["pull"], ["push"])
 _INTERRUPTED = 130
@@ -18,12 +20,10 @@ def run(arguments: list[str]) -> int:
         gc.set_threshold(_RARELY)  # the process is short, and collecting would be a tenth of it
     try:
         if words in _PLAIN_SYNCS and "_MEMSYNC_COMPLETE" not in os.environ:
-            from memsync.fast.idle import sync
-
             # These take no text and no value, so a flag is a flag wherever it stands.
             for word in FLAGS.keys() & arguments:
                 setattr(flags, FLAGS[word], True)
-            return sync("".join(words))
+            return _plain_sync("".join(words))
         from memsync.cli.app import run_command
 
         return run_command(arguments)
@@ -38,3 +38,16 @@ def run(arguments: list[str]) -> int:
         code = error.exit_code if isinstance(error, MemsyncError) else ERROR
         complain(explained(error), code)
         return code
+
+
+def _plain_sync(command: str) -> int:
+    """`memsync`, `sync`, `pull` and `push` with no options run all day, and mostly have nothing to do."""
+    with IdleCheck(Environment.current()) as idle:
+        if flags.json or not idle.last or not idle.passes(idle.environment.folder):
+            from memsync.cli.running import options, sync_and_show
+
+            write, publish = command != "push", command != "pull"
+            return sync_and_show(options(write=write, publish=publish, last=idle.last, check=idle.tip))
+    show_pending(idle.last.pending, everything=False)
+    say("Synced." if idle.last.pending else "Up to date.")
+    return 0

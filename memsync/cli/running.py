@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from memsync.cli.progress import Bar
 from memsync.cli.terminal import ask, can_ask, complain, emit, flags, say, show_diff
 from memsync.errors import CONFLICT, MemsyncError
-from memsync.fast.idle import working_folder as working_folder
 from memsync.fast.snapshot import known_paths
+from memsync.home import Home
 from memsync.sync.options import Options
 from memsync.system.config import Config
 from memsync.system.environment import Environment
@@ -20,6 +20,15 @@ if TYPE_CHECKING:
     from memsync.reports.report import Pending, Report
 
 _EDIT, _SKIP = "edit", "skip"
+
+
+def working_folder() -> str:
+    return Environment.current().folder
+
+
+def load_home() -> Home:
+    environment = Environment.current()
+    return Home.load(environment, known_paths(environment))
 
 
 def here() -> tuple[Paths, Config]:

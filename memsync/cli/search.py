@@ -24,6 +24,7 @@ from memsync.cli.running import here, options, sync_and_show
 from memsync.cli.terminal import say
 from memsync.errors import USAGE, MemsyncError
 from memsync.system.config import require_setup
+from memsync.system.environment import Environment
 
 app = typer.Typer()
 
@@ -136,9 +137,11 @@ def serve(
     if not find_spec("mcp"):
         raise MemsyncError("this needs the MCP SDK; install memsync with its extra, as `memsync[serve]`")
     if register:
-        from memsync.automate.launcher import program
+        from memsync.system.launcher import program
 
-        return sync_and_show(options(act=lambda run: registering.register(run, program())))
+        return sync_and_show(
+            options(act=lambda run: registering.register(run, program(Environment.current())))
+        )
     from memsync.memory.serve import server
 
     server.run()

@@ -7,16 +7,18 @@ import typer
 
 from memsync.cli import claude_mem, output
 from memsync.cli import devices as protecting
-from memsync.cli import hooks as automating
 from memsync.cli.arguments import DryRun, words
+from memsync.cli.offers import offer
 from memsync.cli.running import here, options, run_sync, show, working_folder
 from memsync.cli.terminal import ask, can_ask, confirm, flags, say
 from memsync.commands.init import write_project_config
 from memsync.commands.setup import Request, Setup, planning
 from memsync.git.checkout import find_tree
+from memsync.home import Home
 from memsync.model.keys import Scope
 from memsync.reports.report import OUT, Report
 from memsync.sync.options import Filters
+from memsync.system.environment import Environment
 from memsync.wording import count
 
 app = typer.Typer()
@@ -69,7 +71,8 @@ def setup(
     report.shown = True
     # A refused plan is a dry run too, but one that should promise nothing.
     if dry_run or not report.dry_run:
-        automating.offer(plan, report, hooks=not no_hooks, skill=not no_skill, schedule=schedule)
+        home = Home(Environment.current(), plan.paths, plan.config)
+        offer(home, report, hooks=not no_hooks, skill=not no_skill, schedule=schedule)
     code = show(report)
     claude_mem.after_setup(plan, report)
     if not report.dry_run and plan.is_local:

@@ -1,20 +1,19 @@
 """workspace: a project's own memory in `.agents/memory/`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from memsync.cli.arguments import words
-from memsync.cli.running import working_folder
 from memsync.cli.terminal import ask, can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, USAGE, MemsyncError
 from memsync.fast.snapshot import known_paths
+from memsync.store.editor import Step
 from memsync.system.environment import Environment
 from memsync.wording import count
-
-if TYPE_CHECKING:
-    from memsync.automate.steps import Step
-    from memsync.workspace.folder import Workspace
+from memsync.workspace import hooks, lint, wiring
+from memsync.workspace.checkpoint import checkpoint as take_checkpoint
+from memsync.workspace.folder import Workspace
 
 app = typer.Typer()
 workspace_app = typer.Typer(help="A project's working memory in .agents/memory/, committed for the team.")
@@ -36,18 +35,16 @@ Targets = Annotated[
         show_default=False,
     ),
 ]
-_USUAL_AGENT = "codex"  # its file is AGENTS.md, which most agents read
 
 
-def _workspace() -> "Workspace":
-    from memsync.workspace.folder import Workspace
-
-    if not (folder := working_folder()):
+def _workspace() -> Workspace:
+    environment = Environment.current()
+    if not environment.folder:
         raise MemsyncError("the working folder has been removed")
-    return Workspace(known_paths(Environment.current()), folder)
+    return Workspace(known_paths(environment), environment, environment.folder)
 
 
-def _show(steps: "list[Step]", verb: str, notes: list[str] | None = None, **more: object) -> int:
+def _show(steps: list[Step], verb: str, notes: list[str] | None = None, **more: object) -> int:
     if flags.json:
         emit({"files": [step._asdict() for step in steps], "notes": notes or [], **more})
     for step in steps:
@@ -61,7 +58,7 @@ def _show(steps: "list[Step]", verb: str, notes: list[str] | None = None, **more
     return ERROR if any(step.error for step in steps) else 0
 
 
-def _finish(steps: "list[Step]", verb: str, notes: list[str] | None = None) -> int:
+def _finish(steps: list[Step], verb: str, notes: list[str] | None = None) -> int:
     if not notes and not any(step.changed or step.error or step.agents for step in steps):
         say("Nothing to do.")
     return _show(steps, verb, notes)
@@ -69,14 +66,14 @@ def _finish(steps: "list[Step]", verb: str, notes: list[str] | None = None) -> i
 
 def _asked_agents(choices: str) -> list[str]:
     if flags.yes:
-        return [_USUAL_AGENT]
+        return [wiring.USUAL]
     if not can_ask():
         raise MemsyncError(
             f"nothing here shows your agent; run `memsync workspace init AGENT` with one of {choices}, "
             "or add --yes for an AGENTS.md",
             USAGE,
         )
-    answer = ask(f"Which agents work here ({choices})? Enter alone makes an AGENTS.md:", _USUAL_AGENT)
+    answer = ask(f"Which agents work here ({choices})? Enter alone makes an AGENTS.md:", wiring.USUAL)
     return words(answer.split())
 
 
@@ -86,8 +83,6 @@ def init(
     with_hooks: Annotated[bool, typer.Option("--hooks", help="Install the checkpoint's hooks too.")] = False,
 ) -> int:
     """Make .agents/memory/, and point the agents' instruction files at it."""
-    from memsync.workspace import hooks, wiring
-
     workspace, named = _workspace(), words(agents)
     workspace.require_project()
     steps, notes = wiring.set_up(
@@ -104,29 +99,23 @@ def init(
 @workspace_app.command()
 def update() -> int:
     """Refresh memsync's blocks and restore missing files. What you wrote stays."""
-    from memsync.workspace import wiring
-
     return _finish(wiring.update(_workspace()), "updated")
 
 
 @workspace_app.command()
 def checkpoint() -> int:
     """Record this branch's touched files and commits, from git."""
-    from memsync.workspace.checkpoint import checkpoint
-
-    steps, skipped = checkpoint(_workspace())
+    steps, skipped = take_checkpoint(_workspace())
     return _finish(steps, "updated", [f"No checkpoint was taken: {skipped}"] if skipped else [])
 
 
-@workspace_app.command()
-def lint(
+@workspace_app.command("lint")
+def lint_workspace(
     fix: Annotated[
         bool, typer.Option("--fix", help="Link orphans, remove stale files, restore missing ones.")
     ] = False,
 ) -> int:
     """Find broken links, orphans and the files of branches that are gone."""
-    from memsync.workspace import lint
-
     workspace = _workspace()
     steps = lint.fix(workspace, _may_remove) if fix else []
     problems = lint.problems(workspace)
@@ -152,8 +141,6 @@ def _may_remove(name: str) -> bool:
 @hooks_app.command()
 def install(targets: Targets = None) -> int:
     """Take a checkpoint after writes, at the end of a turn, before compaction and before a commit."""
-    from memsync.workspace import hooks
-
     steps = hooks.install(_workspace(), words(targets))
     return _finish(steps, "installed", hooks.notes_on(steps))
 
@@ -161,6 +148,4 @@ def install(targets: Targets = None) -> int:
 @hooks_app.command()
 def uninstall(targets: Targets = None) -> int:
     """Remove the checkpoint's hooks. Other hooks stay."""
-    from memsync.workspace import hooks
-
     return _finish(hooks.uninstall(_workspace(), words(targets)), "removed")

@@ -4,23 +4,22 @@ import contextlib
 import os
 import shlex
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from memsync.agents.installed import Agents
-from memsync.automate import launcher, schedule, skill
-from memsync.automate.hooks import APPROVAL, Hooks
+from memsync.automate import schedule, skill
+from memsync.automate.hooks import SessionHooks
+from memsync.claude_mem.checks import checks as claude_mem_checks
 from memsync.errors import explained
 from memsync.fast.log import log_path
 from memsync.fast.snapshot import Snapshot
+from memsync.home import Home
 from memsync.sources import sources
 from memsync.store.device import Device
 from memsync.store.state import database_path
 from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.system.config import Config
-from memsync.system.environment import Environment
-from memsync.system.paths import Paths
+from memsync.system import launcher
 from memsync.wording import count, local_time
 
 Finding = tuple[bool, str, str]  # all is well, what was found, and the fix
@@ -33,10 +32,10 @@ class Check(NamedTuple):
     fix: str
 
 
-def checks(paths: Paths, config: Config, folder: str) -> Iterator[Check]:
+def checks(home: Home) -> Iterator[Check]:
     """Changes nothing. A check that cannot be made is a finding, and stops no other."""
-    doctor = _Doctor(paths, config, folder)
-    topics: dict[str, Callable[[], Iterator[Finding]]] = {
+    doctor = _Doctor(home)
+    topics: dict[str, Callable[[], Iterable[Finding]]] = {
         "agents": doctor.agents,
         "hooks": doctor.hooks,
         "skill": doctor.skill,
@@ -44,8 +43,8 @@ def checks(paths: Paths, config: Config, folder: str) -> Iterator[Check]:
         "keys": doctor.keys,
         "state": doctor.state,
         "remote": doctor.remote,
-        "memory": doctor.memory,
-        "claude-mem": doctor.claude_mem,
+        "memory": lambda: doctor.memory,
+        "claude-mem": lambda: claude_mem_checks(home.paths, home.config),
     }
     for topic, findings in topics.items():
         try:
@@ -56,15 +55,13 @@ def checks(paths: Paths, config: Config, folder: str) -> Iterator[Check]:
 
 
 class _Doctor:
-    def __init__(self, paths: Paths, config: Config, folder: str) -> None:
-        self._paths = paths
-        self._config = config
-        self._folder = folder
+    def __init__(self, home: Home) -> None:
+        self._home, self._paths = home, home.paths
         self._damaged = False
-        self._memory: list[Finding] = []
+        self.memory: list[Finding] = []  # what is pending, as the check of the remote found it
 
     def agents(self) -> Iterator[Finding]:
-        agents = Agents(self._config, self._paths.home, os.environ)
+        agents = self._home.agents
         if not agents.enabled:
             yield False, "no agent was found", "memsync setup --providers claude-code"
         for provider in agents.enabled:
@@ -72,9 +69,9 @@ class _Doctor:
             yield True, provider.title + (f" in {self._paths.show(root)}" if root else ""), ""
 
     def hooks(self) -> Iterator[Finding]:
-        hooks = Hooks(self._paths, self._config)
+        hooks = SessionHooks(self._home)
         present = {step.path for step in hooks.uninstall(dry_run=True)}
-        scheduled = bool(schedule.installed(self._paths))
+        scheduled = bool(schedule.installed(self._home))
         for step in hooks.install(dry_run=True):
             where = self._paths.show(step.path)
             if step.error:
@@ -85,25 +82,25 @@ class _Doctor:
                 yield False, f"out of date in {where}", "memsync hooks install"
             else:
                 yield scheduled, f"none in {where}", "memsync hooks install"
-        for line in hooks.advice():
+        for line in hooks.advice:
             yield True, line, ""
-        if hooks.awaits_approval():
-            yield False, "Codex is not running memsync's hooks", APPROVAL
-        if (present or scheduled) and not launcher.is_linked(self._paths):
+        for agent in hooks.unapproved():
+            yield False, f"{agent.title} is not running memsync's hooks", agent.hooks.approval
+        if (present or scheduled) and not launcher.is_linked(self._home.environment):
             fix = "memsync hooks install" if present else "memsync schedule install"
             yield False, f"{launcher.LINK} does not lead to memsync, so nothing starts it", fix
 
     def skill(self) -> Iterator[Finding]:
-        if not skill.is_installed(self._paths, self._config):
+        if not skill.is_installed(self._home):
             yield True, "not installed", "memsync skill install"
             return
-        for step in skill.install(self._paths, self._config, dry_run=True):
+        for step in skill.install(self._home, dry_run=True):
             state = step.error or ("out of date" if step.changed else "installed")
             good = not step.error and not step.changed
             yield good, f"{self._paths.show(step.path)}: {state}", "" if good else "memsync skill install"
 
     def schedule(self) -> Iterator[Finding]:
-        found = schedule.installed(self._paths)
+        found = schedule.installed(self._home)
         if not found:
             yield True, "none", "memsync schedule install"
         for scheduler in found:
@@ -141,31 +138,20 @@ class _Doctor:
     def remote(self) -> Iterator[Finding]:
         if self._damaged:
             return  # even a dry run would set the state aside
-        last = Snapshot.load(Environment.current())
-        asked = Options(dry_run=True, survey=True, strategy="merge", folder=self._folder, sources=sources())
-        report = pipeline.sync(self._paths, self._config, asked)
-        self._memory = [(False, each.summary, each.command) for each in report.pending.values()]
-        self._memory += [(False, note.text, note.command) for note in report.notes]
-        if not self._memory:
-            self._memory = [(True, f"{count(report.items or 0, 'item')}; no secret or limit in the way", "")]
+        last = Snapshot.load(self._home.environment)
+        folder = self._home.environment.folder
+        asked = Options(dry_run=True, survey=True, strategy="merge", folder=folder, sources=sources())
+        report = pipeline.sync(self._paths, self._home.config, asked)
+        self.memory = [(False, each.summary, each.command) for each in report.pending.values()]
+        self.memory += [(False, note.text, note.command) for note in report.notes]
+        if not self.memory:
+            self.memory = [(True, f"{count(report.items or 0, 'item')}; no secret or limit in the way", "")]
         if report.failure:
             yield False, str(report.failure), ""
         elif last and last.failure and not last.offline:
             # Reading works, so it may be the push that fails.
-            yield (
-                False,
-                f"failing since {local_time(int(last.failing_since * 1000))}: {last.failure}",
-                "memsync",
-            )
+            since = local_time(int(last.failing_since * 1000))
+            yield False, f"failing since {since}: {last.failure}", "memsync"
         else:
             ago = f"; last synced {local_time(int(last.synced_at * 1000))}" if last and last.synced_at else ""
             yield True, f"{report.remote} answers{ago}", ""
-
-    def memory(self) -> Iterator[Finding]:
-        """Missing secrets, load limits and whatever is pending, as the look at the remote found them."""
-        yield from self._memory
-
-    def claude_mem(self) -> Iterator[Finding]:
-        from memsync.claude_mem.checks import checks
-
-        yield from checks(self._paths, self._config)

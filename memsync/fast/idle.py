@@ -1,43 +1,38 @@
-"""`memsync`, `sync`, `pull` and `push` with no options: the commands that run all day."""
+"""Whether a sync would find nothing to do, answered without loading the engine."""
 
-import os
-
-from memsync.cli.terminal import flags, say, show_pending
 from memsync.fast.snapshot import Snapshot
 from memsync.git.failures import RemoteError
 from memsync.git.tip import TipCheck
 from memsync.system.environment import Environment
 
 
-def working_folder() -> str:
-    try:
-        return os.getcwd()
-    except FileNotFoundError:
-        return ""
+class IdleCheck:
+    """Asks the remote at once, so that its answer travels while the files are compared and Python loads.
 
+    A sync that follows takes over `last` and `tip`, and so neither compares nor asks again.
+    """
 
-def sync(command: str) -> int:
-    last = Snapshot.load(Environment.current())
-    if not last or not last.remote:
-        return _run(command, None, None)
-    # The remote is asked first, so that its answer travels while the files are compared and Python loads.
-    with TipCheck(last.remote, last.paths.git_cache, Environment.current()) as check:
-        if flags.json or not last.unchanged(working_folder()) or not _is_unmoved(check, last):
-            return _run(command, last, check)
-    last.touch()
-    show_pending(last.pending, everything=False)
-    say("Synced." if last.pending else "Up to date.")
-    return 0
+    def __init__(self, environment: Environment) -> None:
+        self.environment = environment
+        last = Snapshot.load(environment)
+        self.last = last if last and last.remote else None
+        self.tip = TipCheck(self.last.remote, self.last.paths.git_cache, environment) if self.last else None
 
+    def passes(self, folder: str = "") -> bool:
+        """If it does, this counts as a sync."""
+        try:
+            if not (
+                self.last and self.tip and self.last.unchanged(folder) and self.tip.tip() == self.last.tip
+            ):
+                return False
+        except RemoteError:
+            return False  # the full run reports it
+        self.last.touch()
+        return True
 
-def _is_unmoved(check: TipCheck, last: Snapshot) -> bool:
-    try:
-        return check.tip() == last.tip
-    except RemoteError:
-        return False  # the full run reports it
+    def __enter__(self) -> "IdleCheck":
+        return self
 
-
-def _run(command: str, last: Snapshot | None, check: TipCheck | None) -> int:
-    from memsync.cli.running import options, sync_and_show
-
-    return sync_and_show(options(write=command != "push", publish=command != "pull", last=last, check=check))
+    def __exit__(self, *_: object) -> None:
+        if self.tip:
+            self.tip.close()

@@ -15,7 +15,6 @@ LONGEST = 8000  # characters; agents cut a hook's output at about 10,000
 _KEPT_SECONDS = 60
 _OFFLINE_DAYS = 2
 _DAY = 86400
-_LOAD_AFTER_HOOK = ("claude-code", "opencode")
 _HEADING = "memsync: these changes arrived just now, after your files were loaded, and are part of them."
 
 
@@ -45,8 +44,8 @@ class News:
         ]
 
 
-def hand_over(agent: str, arrivals: list[Arrival], room: int) -> str:
-    texts = [] if agent in _LOAD_AFTER_HOOK else list(dict.fromkeys(each[-1] for each in arrivals))
+def hand_over(arrivals: list[Arrival], room: int) -> str:
+    texts = list(dict.fromkeys(each[-1] for each in arrivals))
     if not texts:
         return ""
     parts, left_out = [_HEADING], 0

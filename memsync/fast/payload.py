@@ -1,17 +1,22 @@
 """What an agent tells a hook on standard input, and what a hook answers.
 
-Importing `json` would double a hook's time, so this uses the C module that `json` is built on.
+This uses the C modules under `json` and `threading`.
 """
 
 import _json
+import _thread
 import os
 
-from memsync.fast.patience import wait_for
 from memsync.fast.queue import Request
+from memsync.system.environment import Environment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
 _PATIENCE = 0.3  # seconds, for a caller that never closes the stream
 _LONGEST = 4 * 1024 * 1024
-_CLAUDE_STYLE = ("claude-code", "codex", "gemini-cli", "windsurf")
 
 
 class _Plain:
@@ -20,7 +25,7 @@ class _Plain:
     parse_float = parse_int = parse_constant = str
 
 
-def read_request(event: str, agent: str) -> Request:
+def read_request(event: str, agent: str, environment: Environment) -> Request:
     fields = _parse(_read_input())
 
     def first(*values: object) -> str:
@@ -28,10 +33,8 @@ def read_request(event: str, agent: str) -> Request:
 
     roots = fields.get("workspace_roots") or fields.get("workspacePaths")
     folder = first(*(roots if isinstance(roots, list) else ()), fields.get("cwd"))
-    try:
-        folder = os.path.realpath(folder if os.path.isdir(folder) else os.curdir)
-    except FileNotFoundError:  # the working folder has been removed
-        folder = ""
+    folders = filter(os.path.isdir, (os.path.join(environment.folder, folder), environment.folder))
+    folder = next(map(os.path.realpath, folders), "")
     request = Request(folder, event, agent)
     request.session = first(*map(fields.get, ("session_id", "sessionId", "conversation_id")))[:200]
     request.transcript = first(*map(fields.get, ("transcript_path", "transcriptPath")))
@@ -57,30 +60,47 @@ def _read_input() -> bytes:
     return bytes(data)
 
 
-def _parse(data: bytes) -> "dict[str, object]":
-    text = data.decode(errors="surrogateescape").lstrip("\ufeff \t\r\n")
+def wait_for(work: "Callable[[], object]", seconds: float) -> None:
+    """Work that takes longer goes on in its thread, until the hook's process ends."""
+    done = _thread.allocate_lock()
+
+    def run() -> None:
+        try:
+            work()
+        finally:
+            done.release()
+
+    done.acquire()
+    _thread.start_new_thread(run, ())
+    done.acquire(timeout=seconds)
+
+
+def _parse(data: bytes) -> dict[str, object]:
+    text = data.decode(errors="surrogateescape").lstrip("\ufeff \t\r\n") or "{}"
     try:
         value = _json.make_scanner(_Plain)(text, 0)[0]  # type: ignore[arg-type]
     except Exception:
-        return {}
+        import json  # it tells bad input from a Python whose private scanner has changed
+
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError):
+            return {}
     return value if isinstance(value, dict) else {}
 
 
-def answer(agent: str, context: str, warning: str, *, new_skills: bool) -> str:
-    """In the agent's own format: `context` is for the model, and `warning` for the person."""
-    quote = _json.encode_basestring_ascii
-    context = "\n\n".join(filter(None, (context, warning)))
-    new_skills = new_skills and agent == "claude-code"
-    if not context and not new_skills:
-        return ""
-    if agent == "copilot":
-        return f'{{"additionalContext":{quote(context)}}}'
-    if agent == "cursor":
-        return f'{{"additional_context":{quote(context)}}}'
-    if agent not in _CLAUDE_STYLE:
+def answer(form: "dict[str, Any]", parts: list[str], warning: str, *, new_skills: bool) -> str:
+    """Fill in a `Reply.start`. The `parts` are for the model, and `warning` is for the person too."""
+    quote, context = _json.encode_basestring_ascii, "\n\n".join(filter(None, (*parts, warning)))
+    if not form or not (context or (new_skills and "{new_skills}" in str(form))):
         return context
-    inner = '"hookEventName":"SessionStart"'
-    inner += f',"additionalContext":{quote(context)}' if context else ""
-    inner += ',"reloadSkills":true' if new_skills else ""
-    shown = f'"systemMessage":{quote(warning)},' if warning else ""
-    return f'{{{shown}"hookSpecificOutput":{{{inner}}}}}'
+    values = {"{context}": context, "{warning}": warning, "{new_skills}": new_skills}
+
+    def spell(value: "Any") -> str:
+        if isinstance(value, dict):
+            members = (f"{quote(key)}:{text}" for key in value if (text := spell(value[key])))
+            return "{" + ",".join(members) + "}"
+        value = values.get(value, value)
+        return "true" if value is True else quote(value) if value else ""
+
+    return spell(form)

@@ -8,16 +8,15 @@ import os
 import sys
 import time
 
+from memsync.events import WORK
 from memsync.fast.snapshot import known_paths
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
-START, END, TURN = "session-start", "session-end", "turn-end"
-WORK = "work"
 # Set in the worker. An agent that it starts to write a summary must not set off the hooks again.
 IN_WORKER = "MEMSYNC_WORKER"
 SYNC, CAPTURE = "sync", "capture"  # what a request is for
-_children: "list[int]" = []
+_children: list[int] = []
 
 
 class Request:
@@ -39,9 +38,11 @@ class Request:
         save(path, vars(self))
         return path
 
-    def submit(self, paths: Paths) -> None:
+    def submit(self, paths: Paths, environment: Environment) -> None:
         self.path = self.leave(paths, SYNC)
-        _detach([sys.executable, "-P", "-m", "memsync", "hook", WORK])
+        _detach(
+            [sys.executable, "-P", "-m", "memsync", "hook", WORK], environment.variables | {IN_WORKER: "1"}
+        )
 
     def close(self) -> None:
         if self.path:
@@ -49,14 +50,14 @@ class Request:
             self.path = ""
 
 
-def request_sync(folder: str = "") -> None:
+def request_sync(environment: Environment, folder: str = "") -> None:
     """Have a sync run soon in another process. Requests that overlap share one, and none is dropped."""
-    paths = known_paths(Environment.current())
+    paths = known_paths(environment)
     if os.path.exists(paths.config):
-        Request(folder).submit(paths)
+        Request(folder).submit(paths, environment)
 
 
-def waiting(paths: Paths, job: str = SYNC) -> "list[Request]":
+def waiting(paths: Paths, job: str = SYNC) -> list[Request]:
     """The requests that have not been served, oldest first."""
     requests = []
     for name in sorted(os.listdir(_queue(paths))) if os.path.isdir(_queue(paths)) else ():
@@ -88,26 +89,32 @@ def _queue(paths: Paths) -> str:
     return os.path.join(paths.state, "requests")
 
 
-def _detach(command: "list[str]") -> None:
+def _detach(command: list[str], variables: dict[str, str]) -> None:
     """Start a process that has no terminal and none of our streams, so no agent waits for it."""
     if sys.platform == "linux":
         streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
         _children[:] = filter(_is_running, _children)
         try:
             _children.append(
-                os.posix_spawn(command[0], command, os.environ, file_actions=streams, setsid=True)
+                os.posix_spawn(command[0], command, variables, file_actions=streams, setsid=True)
             )
         except NotImplementedError:  # a Python built against an old C library
             pass
         else:
             return
-    import subprocess
+    import subprocess  # slow to load, so Linux does without it
 
     nothing, flags = subprocess.DEVNULL, 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     subprocess.Popen(
-        command, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True, creationflags=flags
+        command,
+        env=variables,
+        stdin=nothing,
+        stdout=nothing,
+        stderr=nothing,
+        start_new_session=True,
+        creationflags=flags,
     )
 
 

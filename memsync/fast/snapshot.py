@@ -38,6 +38,13 @@ def moved(variables: "dict[str, str]", environment: Environment) -> "list[str]":
     return [name for name, value in variables.items() if environment.get(name) not in ("", value)]
 
 
+def replies() -> "dict[str, dict[str, Any]]":
+    """How each agent is answered. A hook asks only when no snapshot has this."""
+    from memsync.agents import AGENTS  # takes longer to load than a whole hook
+
+    return {agent.id: agent.hooks.reply._asdict() for agent in AGENTS.values()}
+
+
 class Snapshot:
     def __init__(self, paths: Paths, environment: Environment) -> None:
         self.paths = paths
@@ -60,6 +67,7 @@ class Snapshot:
         self.pending: list[tuple[str, str]] = []  # the summary and command of each
         self.variables: dict[str, str] = {}  # that move the agents' folders
         self.settings: dict[str, Any] = {}  # the config's `hooks` table
+        self.replies: dict[str, dict[str, Any]] = {}
 
     @classmethod
     def load(cls, environment: Environment) -> "Snapshot | None":
@@ -80,6 +88,7 @@ class Snapshot:
     def save(self) -> None:
         path = _file(self._environment)
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        self.replies = replies()
         members = {name: value for name, value in vars(self).items() if name not in _NOT_SAVED}
         staged = path + ".new"
         with open(staged, "wb") as file:
@@ -124,11 +133,8 @@ class Snapshot:
 
     def unchanged(self, folder: str = "") -> bool:
         """Whether a run started in `folder` would find nothing to do on this device."""
-        if (
-            not self.complete
-            or moved(self.variables, self._environment)
-            or not self.is_current(stamp_of(self.paths.config))
-        ):
+        is_moved = moved(self.variables, self._environment)
+        if not self.complete or is_moved or not self.is_current(stamp_of(self.paths.config)):
             return False
         if folder and folder not in self.folders:
             while not os.path.lexists(os.path.join(folder, ".git")):

@@ -16,6 +16,7 @@ from memsync.store.state import State
 from memsync.sync.options import Options
 from memsync.sync.run import Run
 from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 SCOPES = "global, project, project-local or agent:ID"
@@ -106,4 +107,4 @@ def request_sync(here: Here) -> None:
     if os.environ.get("MEMSYNC_BACKGROUND") != "0":
         from memsync.fast import queue as background
 
-        background.request_sync(here.folder)
+        background.request_sync(Environment.current(), here.folder)

@@ -15,7 +15,7 @@ def root(paths: Paths) -> str:
 
 def spool(paths: Paths) -> str:
     """Where the hooks leave session boundaries."""
-    return os.path.join(paths.state, "sessions")
+    return paths.spool
 
 
 def names_in(folder: str) -> list[str]:

@@ -13,6 +13,7 @@ class Paths:
         )
         self.cache = cache
         self.backups = os.path.join(state, "backups")
+        self.spool = os.path.join(state, "sessions")  # where the hooks leave session boundaries
         self.git_cache = os.path.join(cache, "git")
         self.local_remote = os.path.join(data, "memory.git")
 

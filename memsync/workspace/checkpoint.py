@@ -3,10 +3,11 @@
 import json
 import os
 import time
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
-from memsync.automate.steps import Step
 from memsync.errors import MemsyncError
+from memsync.store.editor import Step
 from memsync.system.stamps import stamp_of
 from memsync.system.writes import STAGED_PREFIX, read_if_there, replace_file
 from memsync.workspace import history, pages
@@ -14,9 +15,6 @@ from memsync.workspace.branch_files import file_of, stem_for
 from memsync.workspace.folder import FOLDER, Workspace, digest
 from memsync.workspace.markdown import code
 from memsync.workspace.skeleton import BRANCH_TEMPLATE, CURRENT, FILES, LOG, TITLE
-
-if TYPE_CHECKING:
-    from memsync.workspace.cleaning import Cleaner
 
 MOST_LISTED = 100
 
@@ -141,10 +139,10 @@ class _Checkpoint:
         return text.replace("`<branch>`", code(shown)).replace("<branch>", shown)
 
 
-def _cleaned(texts: list[str], clean: "Cleaner") -> list[str]:
+def _cleaned(texts: list[str], clean: Callable[[str], str]) -> list[str]:
     return list(dict.fromkeys(filter(None, map(clean, texts))))
 
 
-def _some(files: list[str], clean: "Cleaner") -> tuple[list[str], int]:
+def _some(files: list[str], clean: Callable[[str], str]) -> tuple[list[str], int]:
     """The files that can be listed, and how many more there are."""
     return _cleaned(files[:MOST_LISTED], clean), len(files[MOST_LISTED:])

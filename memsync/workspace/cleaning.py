@@ -1,6 +1,5 @@
 """Making text from git fit for a file that will be committed."""
 
-import os
 import re
 
 from memsync.memory import here
@@ -19,7 +18,7 @@ class Cleaner:
             workspace.tree.main_root: ".",
             workspace.root: ".",
             workspace.paths.home: "~",
-            os.path.expanduser("~"): "~",
+            workspace.environment.home: "~",
         }
         spellings = {
             each: short for path, short in places.items() for each in (path, path.replace("\\", "/"))

@@ -1,16 +1,16 @@
 """Where a checkout keeps its workspace memory, and the one way in which its files are read and changed."""
 
 import contextlib
-import copy
 import hashlib
 import os
 from collections.abc import Callable, Iterator
 
-from memsync.automate.steps import Edit, Editor, Step
 from memsync.errors import USAGE, MemsyncError, UnreadableError, cause
 from memsync.formats.text import decode, encode
 from memsync.git import checkout as git
 from memsync.store import backups
+from memsync.store.editor import Edit, Editor, Step
+from memsync.system.environment import Environment
 from memsync.system.lock import Lock
 from memsync.system.paths import Paths, is_within
 from memsync.system.writes import read_if_there
@@ -24,8 +24,8 @@ LARGEST_MB = 8
 class Workspace:
     """Names are posix paths from the checkout's root."""
 
-    def __init__(self, paths: Paths, folder: str) -> None:
-        self.paths = paths
+    def __init__(self, paths: Paths, environment: Environment, folder: str) -> None:
+        self.paths, self.environment = paths, environment
         self.tree = git.find_tree(os.path.realpath(folder))
         self.root = self.tree.root
         own = f"{os.path.basename(self.root)[:40]}-{digest(self.root)}"
@@ -88,9 +88,7 @@ class Workspace:
         """Held around every change."""
         os.makedirs(self.paths.state, mode=0o700, exist_ok=True)
         with Lock(os.path.join(self.state, "lock"), wait):
-            paths = copy.copy(self.paths)
-            paths.backups = self.backups
-            self.editor = Editor(paths, dry_run=False)
+            self.editor = Editor(self.backups)
             yield
             backups.prune(self.backups)
 

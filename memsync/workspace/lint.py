@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from memsync.automate.steps import Step
 from memsync.errors import UnreadableError
 from memsync.git import checkout as git
+from memsync.store.editor import Step
 from memsync.workspace import branch_files, history, markdown, pages, skeleton
 from memsync.workspace.branch_files import ACTIVE_FOLDER
 from memsync.workspace.folder import FOLDER, Workspace

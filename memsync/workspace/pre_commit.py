@@ -3,17 +3,17 @@
 import os
 import re
 
-from memsync.automate import launcher
-from memsync.automate.steps import Edit, Step
 from memsync.errors import MemsyncError, UnwritableError
+from memsync.events import CHECKPOINT
 from memsync.git import checkout as git
+from memsync.store.editor import Edit, Step
+from memsync.system import launcher
 from memsync.system.paths import is_within
 from memsync.workspace.folder import Workspace
-from memsync.workspace.hook import EVENT
 
 _MARK = b"# memsync workspace"
 _START = b"#!/bin/sh\n"
-_COMMAND = f"{'memsync' if launcher.WINDOWS else launcher.LINK} hook {EVENT} --agent git"
+_COMMAND = f"{'memsync' if launcher.WINDOWS else launcher.LINK} hook {CHECKPOINT} --agent git"
 _LINE = f"{_COMMAND} </dev/null >/dev/null 2>&1 || true ".encode() + _MARK
 _BY_HAND = f"have it run `{_COMMAND}` yourself"
 

@@ -1,8 +1,8 @@
 """The files that a workspace starts with. Only the managed block among them is ever rewritten."""
 
-from memsync.automate.steps import Step
 from memsync.formats.managed import markers_of, with_block
 from memsync.model.markdown import prose
+from memsync.store.editor import Step
 from memsync.workspace.folder import FOLDER, TEMPLATE, Workspace
 
 BLOCK = "workspace"

@@ -4,14 +4,15 @@ import posixpath
 from functools import partial
 
 from memsync.agents import AGENTS
+from memsync.agents.cover import fewest_copies
 from memsync.agents.installed import used_in
 from memsync.agents.table import Row
-from memsync.automate.steps import Step
 from memsync.errors import USAGE, MemsyncError, UnreadableError
 from memsync.formats.imports import imports, is_pointer
 from memsync.formats.managed import with_block
 from memsync.model.keys import MAIN
 from memsync.model.markdown import prose
+from memsync.store.editor import Step
 from memsync.system.config import Config
 from memsync.workspace import hooks, skeleton
 from memsync.workspace.folder import FOLDER, Workspace
@@ -25,7 +26,6 @@ This project keeps its working memory in `{FOLDER}/`. Before a task, read `{FOLD
 the next session will need.
 """
 _OTHERS_BLOCK = ("<!-- <agent-memory> -->", "<agent-memory>", "## Agent Memory")
-_ONE_EDITION_ONLY = {("copilot", "GEMINI.md")}  # its CLI reads that file, and VS Code does not
 _MOST_HOPS = 4
 
 
@@ -33,18 +33,14 @@ def _name(template: str) -> str:
     return template.removeprefix("{project}/")
 
 
-ROWS: dict[str, list[Row]] = {
-    agent: rows
-    for agent, provider in AGENTS.items()
-    if (
-        rows := [
-            row
-            for row in provider.rows
-            if (row.kind, row.tier) == ("instructions", "project")
-            and (agent, _name(row.path)) not in _ONE_EDITION_ONLY
-        ]
-    )
-}
+def _is_wirable(row: Row) -> bool:
+    """A file that memsync may not create is one that some editions of the agent do not read."""
+    return (row.kind, row.tier) == ("instructions", "project") and row.create
+
+
+ROWS = {name: rows for name, agent in AGENTS.items() if (rows := list(filter(_is_wirable, agent.rows)))}
+# For a project that shows no agent: the first that prefers the file that most agents read.
+USUAL = next(agent for agent, rows in ROWS.items() if _name(rows[0].path) == "AGENTS.md")
 _FILES = list(dict.fromkeys(_name(row.path) for rows in ROWS.values() for row in rows))
 _MAIN = {_name(row.path) for rows in ROWS.values() for row in rows if row.name == MAIN}
 
@@ -90,9 +86,14 @@ class _Wiring:
         self._mirrored = mirrored(workspace) if agents else []
         self._readers: dict[str, list[str]] = {}  # the files that get the block
         self.notes: list[str] = []
-        # Those with least choice go first, so that the others can share their files.
-        for agent in sorted(dict.fromkeys(agents), key=lambda agent: len(ROWS[agent])):
-            self._wire(agent)
+        # Missing files come first, since other agents may read them too, or stop reading another for them.
+        agents = sorted(dict.fromkeys(agents), key=lambda agent: len(ROWS[agent]))
+        new = {}
+        for agent in agents:
+            if not self._loaded(agent):
+                new[agent] = self._new_file(agent)
+                self._readers[new[agent]] = []
+        self._wire({agent: {new[agent]: ""} if agent in new else self._holders(agent) for agent in agents})
 
     def write(self) -> list[Step]:
         return [
@@ -107,18 +108,30 @@ class _Wiring:
         rows = (row for row in ROWS[agent] if not any(self._has(_name(each)) for each in row.unless))
         return [_name(row.path) for row in rows if self._has(_name(row.path))]
 
-    def _wire(self, agent: str) -> None:
-        provider, loaded = AGENTS[agent], self._loaded(agent)
-        holders = [self.holder(name, follows=provider.follows_imports) for name in loaded]
-        wired = [name for name in holders if name in self._readers or _is_wired(self._text(name))]
-        if holders:
-            name = (wired or holders)[0]
-            through = loaded[holders.index(name)]
-            if not provider.follows_imports and is_pointer(self._text(through)):
-                self.notes.append(f"{through} only imports {name}, and {provider.title} follows no imports")
-        else:
-            name = self._new_file(agent)
-        self._readers.setdefault(name, []).append(agent)
+    def _holders(self, agent: str) -> dict[str, str]:
+        """Where a block would reach the agent, best first, each with the file through which it does."""
+        holders: dict[str, str] = {}
+        for name in self._loaded(agent):
+            holders.setdefault(self.holder(name, follows=AGENTS[agent].follows_imports), name)
+        return holders
+
+    def _wire(self, holders: dict[str, dict[str, str]]) -> None:
+        readers = {
+            name: {a for a in holders if name in holders[a]} for own in holders.values() for name in own
+        }
+        chosen = [name for name in readers if name in self._readers or _is_wired(self._text(name))]
+        chosen += fewest_copies(
+            readers,
+            holders.keys(),
+            reached=[agent for name in chosen for agent in readers[name]],
+            preference=lambda name, agent: (list(holders[agent]).index(name),),
+        )
+        self._readers = {}
+        for agent, own in holders.items():
+            name, title = next(name for name in own if name in chosen), AGENTS[agent].title
+            self._readers.setdefault(name, []).append(agent)
+            if own[name] and not AGENTS[agent].follows_imports and is_pointer(self._text(own[name])):
+                self.notes.append(f"{own[name]} only imports {name}, and {title} follows no imports")
 
     def _new_file(self, agent: str) -> str:
         row = ROWS[agent][0]

@@ -2,7 +2,8 @@
 
 import os
 
-from memsync.fast import hook, payload
+from memsync.__main__ import run_hook
+from memsync.fast import payload, start
 from memsync.fast import queue as background
 from tests.world import _entry_point
 
@@ -11,13 +12,14 @@ PATIENT = 600.0  # seconds, in place of the limits that a busy machine would run
 
 def entry_point(*arguments):
     background._detach = _fork
-    hook.BUDGET = hook.RECENT = hook._GRACE = payload._PATIENCE = PATIENT
+    start.BUDGET = start.RECENT = start._GRACE = payload._PATIENCE = PATIENT
     _entry_point(*arguments)
 
 
-def _fork(command):
+def _fork(command, variables):
     if not os.fork():
         os.setsid()
+        os.environ.update(variables)
         for number in range(3):
             os.dup2(os.open(os.devnull, os.O_RDWR), number)
-        os._exit(hook.run(command[command.index("hook") + 1 :]))
+        os._exit(run_hook(command[command.index("hook") + 1 :]))

@@ -3,8 +3,10 @@
 import pytest
 
 from memsync import __version__
-from memsync.automate import launcher, update
+from memsync.automate import update
 from memsync.errors import MemsyncError
+from memsync.system import launcher
+from memsync.system.environment import Environment
 from tests.automate.helpers import STATE
 from tests.world import fake_token
 
@@ -89,7 +91,7 @@ def test_doctor_reports_damaged_state_and_leaves_it(well):
 )
 def test_update_uses_the_same_installer_and_source(tmp_path, installer, marker, start):
     (tmp_path / marker).touch()
-    commands = update.plan(installer, GIT, str(tmp_path), "python")
+    commands = update.plan(installer, update.source_of(GIT, Environment.current()), str(tmp_path), "python")
     assert commands and all(each[: len(start)] == start and each[-1] == SOURCE for each in commands)
 
 
@@ -105,7 +107,7 @@ def test_update_uses_the_same_installer_and_source(tmp_path, installer, marker, 
 def test_update_never_falls_back_on_the_name(tmp_path, marker, origin, expected):
     (tmp_path / marker).touch()
     with pytest.raises(MemsyncError, match=expected):
-        update.plan("pip", origin, str(tmp_path), "python")
+        update.source_of(origin, Environment.current())
 
 
 def test_version_and_completion(world):

@@ -11,10 +11,12 @@ import time
 
 import pytest
 
-from memsync.fast import log, news
-from memsync.fast.hook import _briefing
+from memsync.agents import AGENTS
+from memsync.fast import log, news, payload
+from memsync.fast.payload import answer
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot
+from memsync.fast.start import _briefing
 from memsync.system.environment import Environment
 from memsync.system.lock import Lock
 from memsync.system.paths import Paths
@@ -82,7 +84,7 @@ def test_a_long_arrival_is_named_and_not_quoted():
     arrivals = [
         (0, ("codex",), (), "note", f"{name} was added.\n{'x' * size}") for name, size in enumerate([9, 999])
     ]
-    told = news.hand_over("codex", arrivals, 100)
+    told = news.hand_over(arrivals, 100)
     assert "0 was added.\nxxxxxxxxx\n" in told and told.endswith(
         "1 was added. Too long to show; read the file."
     )
@@ -243,13 +245,13 @@ def test_hooks_import_nothing_heavy(a, event):
     hook(a, "session-start")
     settle(a)
     a.sync()
-    patient = f"from memsync.fast import hook; hook.RECENT = {PATIENT}"
+    patient = f"from memsync.fast import start; start.RECENT = {PATIENT}"
     start = f"{patient}; from memsync.__main__ import main; main()"
     command = [sys.executable, "-X", "importtime", "-c", start, "hook", event, "--agent", "codex"]
     done = subprocess.run(command, env=a.environment, cwd=a.home, input="{}", capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.partition("| site\n")[2].splitlines()}
     assert "memsync.fast.hook" in loaded
-    assert not loaded & {"json", "re", "typing", "subprocess", "platformdirs", "typer"}
+    assert not loaded & {"json", "re", "typing", "subprocess", "platformdirs", "typer", "memsync.agents"}
 
 
 def test_the_log_stays_small():
@@ -265,9 +267,20 @@ def test_the_log_stays_small():
     ("agent", "key"), [("copilot", "additionalContext"), ("cursor", "additional_context")]
 )
 def test_each_agent_is_answered_in_its_own_format(agent, key):
-    from memsync.fast.payload import answer
+    form = AGENTS[agent].hooks.reply.start
+    assert json.loads(answer(form, ['a "b"\n'], "c", new_skills=True)) == {key: 'a "b"\n\n\nc'}
 
-    assert json.loads(answer(agent, 'a "b"\n', "c", new_skills=True)) == {key: 'a "b"\n\n\nc'}
+
+def test_an_agent_is_answered_in_its_format_without_a_snapshot(a):
+    assert hook(a, "turn-end", "antigravity") == {}
+    settle(a)
+    a.remove(".cache/memsync/snapshot")
+    assert hook(a, "turn-end", "antigravity") == {}
+
+
+def test_the_input_is_read_where_the_private_scanner_fails(monkeypatch):
+    monkeypatch.delattr(payload._json, "make_scanner")
+    assert payload._parse(b'{"session_id": "s1"}') == {"session_id": "s1"}
 
 
 def test_a_sessions_start_and_end_reach_the_other_device(a, b):
@@ -324,10 +337,13 @@ def test_a_slow_summary_holds_up_no_sync(a, world):
     assert b"About the medlar" in world.everything()
 
 
-def test_a_start_does_not_wait_for_a_slow_briefing(monkeypatch):
+def test_a_start_does_not_wait_for_a_slow_briefing():
     paths, go = Paths.find(), threading.Event()
     os.makedirs(paths.state)
-    monkeypatch.setattr("memsync.memory.briefing.for_hook", lambda *_: str(go.wait(DEADLINE)))
-    assert _briefing(paths, Request(), 0.01) == ""
+
+    def brief(*_):
+        return str(go.wait(DEADLINE))
+
+    assert _briefing(brief, paths, Request(), 0.01) == ""
     go.set()
-    assert _briefing(paths, Request(), DEADLINE) == "True"
+    assert _briefing(brief, paths, Request(), DEADLINE) == "True"

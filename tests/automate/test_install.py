@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from memsync.automate import launcher, skill
-from memsync.automate.hook_files import HOOK_FILES
+from memsync.agents import AGENTS
+from memsync.automate import skill
+from memsync.system import launcher
 from tests.automate.helpers import settle, shell
 from tests.world import THREE_AGENTS
 
@@ -64,6 +65,15 @@ def test_other_hooks_keep_their_bytes_and_installing_twice_changes_nothing(a):
     assert THEIRS.encode() in [path.read_bytes() for path in a.home.rglob("*-settings.json")]
 
 
+def test_a_file_that_got_hooks_is_listed_and_can_be_restored(a):
+    a.write(SETTINGS, THEIRS)
+    a.run("hooks", "install", "--agent", "claude-code")
+    assert a.read(SETTINGS) != THEIRS
+    assert str(a.path(SETTINGS)) in a.run("restore", "--list")
+    a.run("restore", a.path(SETTINGS), "--yes")
+    assert a.read(SETTINGS) == THEIRS
+
+
 def test_a_hook_written_by_hand_is_updated_in_its_place(a):
     ours = {
         "type": "command",
@@ -91,9 +101,9 @@ def test_settings_that_cannot_be_read_are_left_alone(a):
 def test_every_agent_with_hooks_gets_them_and_loses_them(a):
     a.path(".codeium/windsurf").mkdir(parents=True)
     a.path(".config/devin").mkdir()
-    agents = ",".join({file.agent for file in HOOK_FILES})
+    agents = ",".join(name for name, agent in AGENTS.items() if agent.hooks.session)
     printed = a.json("hooks", "print", "--agent", agents)
-    assert len(printed) == len(HOOK_FILES)
+    assert len(printed) == sum(len(agent.hooks.session) for agent in AGENTS.values())
     a.run("hooks", "install", "--agent", agents)
     assert all(a.read(path) == text for path, text in printed.items())
     a.run("hooks", "uninstall")

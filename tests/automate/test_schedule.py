@@ -1,4 +1,6 @@
 import plistlib
+import subprocess
+import sys
 
 import pytest
 
@@ -115,3 +117,15 @@ def test_task_scheduler(a, programs):
 def test_with_no_scheduler_setup_goes_on_and_says_so(world):
     (a,) = world.devices("a")
     assert "memsync watch" in a.setup("--schedule")
+
+
+def test_a_tick_with_nothing_to_do_loads_no_engine(a, world):
+    def loaded():
+        command = [sys.executable, "-X", "importtime", "-m", "memsync", "hook", "timer"]
+        return subprocess.run(command, env=a.environment, capture_output=True, text=True, check=True).stderr
+
+    a.sync()
+    a.sync()
+    assert "memsync.sync" not in loaded()
+    a.append(".claude/CLAUDE.md", "- second\n")
+    assert "memsync.sync" in loaded() and b"- second" in world.everything()

@@ -1,11 +1,17 @@
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from memsync.automate import launcher
+from memsync.agents import AGENTS
+from memsync.agents.hooks import with_ours
+from memsync.store import backups
+from memsync.system import launcher
+from memsync.system.environment import Environment
 from memsync.workspace import hooks
 from tests.workspace.conftest import listed
+from tests.world import PROGRAM
 
 HOOK = ".git/hooks/pre-commit"
 
@@ -15,7 +21,7 @@ def test_every_hook_is_installed_once_and_removed_without_a_trace(project):
     files = project.json("workspace", "hooks", "install", *hooks.TARGETS)["files"]
     assert len(files) == len(hooks.TARGETS)
     for text in (project.read(file["path"]) for file in files):
-        assert "checkpoint" in text and str(project.home) not in text and launcher.program() not in text
+        assert "checkpoint" in text and str(project.home) not in text and PROGRAM not in text
     installed = project.files()
     project.ws("hooks", "install")
     assert project.files() == installed
@@ -36,6 +42,15 @@ def test_other_hooks_and_settings_stay(project):
     assert project.read(".claude/settings.json").count("hook checkpoint") == 3
     project.ws("hooks", "uninstall")
     assert project.read(".claude/settings.json") == old
+
+
+def test_a_replaced_file_is_in_the_workspaces_backups(project):
+    project.write(".claude/settings.json", '{"model": "opus"}')
+    project.ws("hooks", "install", "claude-code")
+    (root,) = map(str, (project.home / ".local/state/memsync/backups/workspace").iterdir())
+    (saved,) = backups.saved_in(root, backups.backup_ids(root)[-1])
+    assert saved.path == str(project.path(".claude/settings.json"))
+    assert Path(backups.copy_path(root, saved)).read_text() == '{"model": "opus"}'
 
 
 def test_the_installed_command_takes_a_checkpoint(project):
@@ -86,6 +101,7 @@ def test_a_hooks_path_is_followed_only_inside_the_project(project):
 
 def test_on_windows_a_committed_hook_names_no_path(monkeypatch):
     monkeypatch.setattr(launcher, "WINDOWS", True)
-    monkeypatch.setattr(launcher, "program", lambda: "C:/tools/memsync.exe")
-    (entry,) = json.loads(hooks._with_ours("copilot", None))["hooks"]["agentStop"]
+    monkeypatch.setattr(launcher, "program", lambda _: "C:/tools/memsync.exe")
+    text = with_ours(AGENTS["copilot"].hooks.project, "copilot", Environment.current(), False, None)
+    (entry,) = json.loads(text)["hooks"]["agentStop"]
     assert entry == {"type": "command", "powershell": "memsync hook checkpoint --agent copilot"}

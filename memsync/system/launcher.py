@@ -7,22 +7,22 @@ dotfiles, and a hook that Codex has approved stays the same when memsync moves.
 import os
 import sysconfig
 
-import memsync
 from memsync.errors import MemsyncError
-from memsync.system.paths import Paths
+from memsync.system.environment import Environment
 
 # The same on every system, and nothing in it needs quoting.
 LINK = "~/.local/share/memsync/bin/memsync"
 WINDOWS = os.name == "nt"
 
 
-def program() -> str:
+def program(environment: Environment) -> str:
     """The installed command."""
     name = "memsync.exe" if WINDOWS else "memsync"
     # As it was typed comes first: a package manager keeps that name across upgrades.
-    typed = os.path.abspath(memsync.started_as)
+    typed = environment.absolute(environment.program)
     schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
-    candidates = [typed] if os.path.basename(typed) == name and not _is_link(typed) else []
+    folder, own = (os.path.realpath(os.path.dirname(each)) for each in (typed, environment.expand(LINK)))
+    candidates = [typed] if os.path.basename(typed) == name and folder != own else []
     candidates += [os.path.join(sysconfig.get_path("scripts", scheme), name) for scheme in schemes]
     for path in candidates:
         if os.path.isfile(path) and os.access(path, os.X_OK):
@@ -30,23 +30,17 @@ def program() -> str:
     raise MemsyncError("the `memsync` command was not found; install memsync with pipx, uv or pip")
 
 
-def _is_link(path: str) -> bool:
-    return os.path.realpath(os.path.dirname(path)) == os.path.realpath(
-        os.path.dirname(os.path.expanduser(LINK))
-    )
-
-
-def launcher(paths: Paths) -> str:
+def launcher(environment: Environment) -> str:
     """Windows lets few users make links, so there it is the command itself."""
-    return program() if WINDOWS else paths.home + LINK[1:]
+    return program(environment) if WINDOWS else os.path.realpath(environment.home) + LINK[1:]
 
 
-def is_linked(paths: Paths) -> bool:
-    return os.access(launcher(paths), os.X_OK)
+def is_linked(environment: Environment) -> bool:
+    return os.access(launcher(environment), os.X_OK)
 
 
-def link(paths: Paths) -> None:
-    path, target = launcher(paths), program()
+def link(environment: Environment) -> None:
+    path, target = launcher(environment), program(environment)
     if WINDOWS or (os.path.islink(path) and os.readlink(path) == target):
         return
     os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -55,15 +49,15 @@ def link(paths: Paths) -> None:
     os.replace(staged, path)
 
 
-def unlink(paths: Paths) -> None:
-    if not WINDOWS and os.path.islink(launcher(paths)):
-        os.remove(launcher(paths))
+def unlink(environment: Environment) -> None:
+    if not WINDOWS and os.path.islink(launcher(environment)):
+        os.remove(launcher(environment))
 
 
-def shell_command(arguments: str, *, powershell: bool = False) -> str:
+def shell_command(arguments: str, environment: Environment, *, powershell: bool = False) -> str:
     """Where memsync is not installed, the command does nothing and succeeds."""
     if WINDOWS:
-        return f"{windows_word(program(), powershell=powershell)} {arguments}"
+        return f"{windows_word(program(environment), powershell=powershell)} {arguments}"
     return f"test ! -x {LINK} || exec {LINK} {arguments}"
 
 

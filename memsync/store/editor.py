@@ -1,13 +1,11 @@
-"""Putting our own pieces into an agent's folder, and taking them out again."""
+"""Editing single files outside a sync, such as an agent's settings, each with a backup."""
 
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError, cause
 from memsync.store.backups import Backup
-from memsync.system.paths import Paths
-from memsync.system.writes import flush, read_if_there, replace_file
+from memsync.system.writes import read_if_there
 
 Edit = Callable[[bytes | None], bytes | None]
 
@@ -22,9 +20,9 @@ class Step(NamedTuple):
 
 
 class Editor:
-    def __init__(self, paths: Paths, *, dry_run: bool) -> None:
+    def __init__(self, backups: str, *, dry_run: bool = False) -> None:
         self._dry_run = dry_run
-        self._backup = Backup(paths.backups, time.time_ns() // 1_000_000)
+        self._backup = Backup(backups)
 
     def edit(self, path: str, agents: tuple[str, ...], edit: Edit) -> Step:
         """A file that cannot be read or written is left as it is, and stops no other."""
@@ -32,9 +30,7 @@ class Editor:
             old = read_if_there(path)
             new = edit(old)
             if new != old and not self._dry_run:
-                if old is not None:
-                    flush([f"{self._backup.folder}/{self._backup.copy(path, old)}"])
-                replace_file(path, old, new)
+                self._backup.replace(path, old, new)
         except (MemsyncError, OSError) as error:
             return Step(path, agents, False, cause(error))
         return Step(path, agents, new != old)

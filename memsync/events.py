@@ -1,0 +1,6 @@
+"""The words that follow `memsync hook`. Installed hooks and schedules hold them, so they never change."""
+
+START, END, TURN = "session-start", "session-end", "turn-end"
+CHECKPOINT = "checkpoint"  # of a project's workspace memory
+TIMER = "timer"  # what a scheduler runs
+WORK = "work"  # the detached process that serves the other hooks' requests

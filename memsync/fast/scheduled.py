@@ -1,0 +1,31 @@
+"""The shell's variables that `schedule install` saved, since a scheduler starts with next to none."""
+
+import json
+import os
+
+from memsync.errors import MemsyncError
+from memsync.system.environment import Environment
+
+# These belong to a login, so a scheduler that has its own knows better.
+OF_THE_LOGIN = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
+
+
+def saved_file(environment: Environment) -> str:
+    # At a fixed path, since where memsync's own folders are may depend on what this file says.
+    return environment.expand("~/.local/share/memsync/schedule.json")
+
+
+def restore(environment: Environment) -> Environment:
+    path = saved_file(environment)
+    try:
+        with open(path, "rb") as file:
+            saved = dict(json.loads(file.read() or b"{}"))
+    except FileNotFoundError:
+        return environment
+    except (ValueError, TypeError):
+        raise MemsyncError(f"{path} is damaged; run `memsync schedule install`") from None
+    for name in saved.keys() & OF_THE_LOGIN:
+        if name in environment.variables or (os.path.isabs(saved[name]) and not os.path.exists(saved[name])):
+            del saved[name]
+    os.environ.update(saved)  # platformdirs, OpenSSL and the search for programs read only this
+    return environment.with_variables(saved)

@@ -1,0 +1,83 @@
+"""A session's start: wait briefly for a pull, then tell the agent what is new."""
+
+import os
+import time
+
+from memsync.events import START
+from memsync.fast.hook import Hook
+from memsync.fast.log import Logged, log
+from memsync.fast.news import LONGEST, News, hand_over, warning
+from memsync.fast.payload import answer, wait_for
+from memsync.fast.queue import Request
+from memsync.fast.snapshot import Snapshot
+from memsync.system.environment import Environment
+from memsync.system.paths import Paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Briefer = Callable[[Paths, str, str], str]  # given the session's folder and the agent
+
+BUDGET = 2.0  # seconds that a session's start may wait for the pull
+RECENT = 10.0  # seconds for which a sync counts as just done
+_GRACE = 0.6  # seconds past the budget, for the briefing
+_POLL_SECONDS = 0.005
+
+
+def start(agent: str, environment: Environment, brief: "Briefer") -> None:
+    began = time.time()
+    hook = Hook(START, agent, environment)
+    if not hook.should_sync():
+        return
+    paths, request, snapshot = hook.paths, hook.request, hook.snapshot
+    with hook.logged():
+        current = is_current(snapshot, request.folder)
+        deadline = began + (snapshot.settings.get("budget", BUDGET) if snapshot else BUDGET)
+        if not current:
+            request.submit(paths, environment)
+            if not _served(request, deadline - time.time()):
+                log(paths, f"{START} {agent}: the pull goes on in the background")
+            snapshot = Snapshot.load(environment)
+        briefing = _briefing(brief, paths, request, max(deadline - time.time(), 0) + _GRACE)
+        if current:
+            request.pull = False
+            request.submit(paths, environment)  # only so that the session's start is journalled
+        news, reply = News(paths), hook.reply()
+        arrivals = news.for_session(agent, request.folder, began)
+        room = max(LONGEST - len(briefing), LONGEST // 4)
+        context = ["" if reply.get("loads_later") else hand_over(arrivals, room), briefing]
+        # The snapshot is out of date until the worker has published too.
+        line = warning(news.attention if news.at >= began or not snapshot else snapshot.attention, snapshot)
+        new_skills = any(kind == "skill" for *_, kind, _ in arrivals)
+        hook.say(answer(reply.get("start", {}), context, line, new_skills=new_skills))
+
+
+def is_current(snapshot: Snapshot | None, folder: str) -> bool:
+    """Whether a sync has just run, and nothing has changed on this device since."""
+    if not snapshot or not 0 <= time.time() - snapshot.synced_at < RECENT:
+        return False
+    snapshot.stamps.pop(snapshot.paths.spool, None)  # another session's start is no reason to sync
+    return snapshot.unchanged(folder)
+
+
+def _briefing(brief: "Briefer", paths: Paths, request: Request, seconds: float) -> str:
+    texts: list[str] = []
+
+    def write() -> None:
+        with Logged(paths, "the briefing"):
+            texts.append(brief(paths, request.folder, request.agent))
+
+    wait_for(write, seconds)
+    if not texts:
+        log(paths, f"{START} {request.agent}: the briefing was not ready in time")
+    return "".join(texts)
+
+
+def _served(request: Request, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while os.path.exists(request.path):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return True
