@@ -49,7 +49,7 @@ def create_bare(path: str) -> None:
         for folder in ("objects/pack", "objects/info", "refs/heads", "refs/tags"):
             os.makedirs(os.path.join(path, folder), exist_ok=True)
         write_text(path, "config", CONFIG)
-        write_text(path, "HEAD", HEAD)  # Last: it is what makes the folder a repository.
+        write_text(path, "HEAD", HEAD)  # Written last, because it makes the folder a repository.
     except OSError as error:
         raise failure("disk", path, error.strerror or "") from error
 

@@ -1,12 +1,14 @@
 """This device's copy of the remote's tip: bare, shallow, and safe to delete at any time."""
 
 import os
-from contextlib import suppress
+from shutil import rmtree
+
+from dulwich.objects import Commit
 
 from memsync.git import trees
 from memsync.git.bare import BRANCH, CACHE, create_bare, is_id, read_text, write_text
 from memsync.git.failures import DamagedError
-from memsync.git.objects import Store
+from memsync.git.objects import Store, as_id, remove
 
 SOURCE = "memsync-remote"
 
@@ -25,18 +27,15 @@ class Cache:
             sound = sound and not os.path.exists(self.scratch)  # A killed scan left the whole history here.
         except OSError:
             sound = False
-        if not sound or not all(
-            os.path.isdir(f"{self.path}/{name}") for name in ("objects/pack", "refs/heads")
-        ):
+        folders = (os.path.join(self.path, *name) for name in (["objects", "pack"], ["refs", "heads"]))
+        if not sound or not all(map(os.path.isdir, folders)):
             self.clear()
 
     def clear(self) -> None:
         self.store.close()
         self.tip = None
         if os.path.isdir(self.path):
-            from shutil import rmtree
-
-            write_text(self.path, SOURCE, "")  # A half-removed cache must not pass for a whole one.
+            write_text(self.path, SOURCE, "")  # So that a half-removed cache is not taken for a sound one.
             rmtree(self.path)
         elif os.path.lexists(self.path):
             os.remove(self.path)
@@ -45,24 +44,23 @@ class Cache:
 
     def move_to(self, tip: str | None) -> None:
         """Record a tip whose objects are all in the store."""
-        if self.tip and (tip is None or not trees.parents(self.store, tip)):
+        if self.tip and (tip is None or not self.store.read(as_id(tip), Commit).parents):
             self._rewritten = True
         for name in ("shallow", BRANCH):
             if tip:
                 write_text(self.path, name, f"{tip}\n")
             else:
-                with suppress(FileNotFoundError):
-                    os.remove(os.path.join(self.path, name))
+                remove(os.path.join(self.path, name))
         self.tip = tip
 
     def tidy(self, everything: bool = False) -> None:
         """Fold small packs together, dropping what the tip no longer needs. After a rewrite, fold all."""
-        packs = self.store.packs() if self._rewritten or everything else self.store.crowd()
+        packs = self.store.pack_paths() if self._rewritten or everything else self.store.due_for_folding()
         self._rewritten = False
         if not packs:
             return
         try:
             needed = trees.snapshot(self.store, self.tip) if self.tip else []
-            self.store.replace(packs, self.store.names_in(packs).intersection(needed))
+            self.store.fold(packs, self.store.names_in(packs).intersection(needed))
         except DamagedError:
             self.clear()

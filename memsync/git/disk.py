@@ -2,17 +2,19 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from glob import glob
+from shutil import rmtree
 
 from dulwich.file import FileLocked
-from dulwich.objects import ZERO_SHA, ObjectID
+from dulwich.objects import ZERO_SHA, ShaFile
 from dulwich.refs import DiskRefsContainer, Ref
 
 from memsync.git import bare, trees
 from memsync.git.failures import DamagedError, MovedError, RemoteError, failure
 from memsync.git.limits import MB, Allowance
-from memsync.git.objects import STORED, Object, Store
+from memsync.git.objects import MAIN, STORED, Store, as_id, remove
 from memsync.system.lock import BusyError, Lock
 
 # git holds a ref's lock for a moment. One that stays this many seconds belongs to a killed process.
@@ -25,27 +27,26 @@ def _tips(folder: str) -> list[str]:
     return sorted({value.decode() for value in DiskRefsContainer(folder).as_dict().values()})
 
 
+def _join(store: Store, packs: list[str]) -> None:
+    if len(packs) > 1:
+        store.fold(packs, store.names_in(packs))
+
+
 class DiskRemote:
     def __init__(self, path: str, timeout: float) -> None:
         self._path = path
         self._timeout = timeout
 
-    def close(self) -> None:
-        """Nothing stays open between calls."""
-
-    def is_public(self) -> bool:
-        return False
-
-    def fetch(self, into: Store, have: str | None, started: object = None) -> str | None:
+    def fetch(self, into: Store, have: str | None) -> str | None:
         folder = bare.locate(self._path)
         while (tip := bare.read_tip(folder)) not in (None, have):
-            packs = set(Store(folder).packs())
+            packs = Store(folder).pack_paths()
             try:
                 self._copy(folder, into, str(tip), have)
                 break
             except DamagedError as error:
-                # Otherwise a purge, or another device that joins packs, took the objects meanwhile.
-                if (bare.read_tip(folder), set(Store(folder).packs())) == (tip, packs):
+                # If either changed, a purge or a fold took the objects away meanwhile, so try again.
+                if (bare.read_tip(folder), Store(folder).pack_paths()) == (tip, packs):
                     raise failure("damaged", self._path, str(error)) from error
         return tip
 
@@ -53,18 +54,18 @@ class DiskRemote:
         allowance = Allowance()
         with closing(Store(folder)) as source:
 
-            def load(name: str) -> Object:
-                kind, data = source.load(name)
-                allowance.take(len(data))
-                return kind, data
+            def objects() -> Iterator[ShaFile]:
+                for name in names:
+                    found = source[name]
+                    allowance.take(found.raw_length())
+                    yield found
 
             try:
                 names = trees.snapshot(source, tip, have)
             except DamagedError:  # The remote no longer has our old tip.
                 names = trees.snapshot(source, tip)
             # Compressing again would take most of a new device's first sync.
-            with into.draft(names, load, STORED) as draft:
-                into.keep(draft)
+            into.write_pack(len(names), objects(), STORED)
 
     @contextmanager
     def whole(self, scratch: str) -> Iterator[tuple[Store, list[str]]]:
@@ -72,64 +73,60 @@ class DiskRemote:
         with closing(Store(folder)) as store:
             yield store, _tips(folder)
 
-    def push(self, old: str | None, new: str, draft: str, rewrite: bool) -> None:
+    def push(self, old: str | None, new: str, objects: list[ShaFile], rewrite: bool) -> None:
         folder = bare.locate(self._path)
         if rewrite and not bare.is_bare(folder):
             raise RemoteError(
                 f"{self._path} has a working tree, so its history stays. Use a bare repository."
             )
-        try:
-            with self._turn(folder), closing(Store(folder, durable=True)) as store:
-                if bare.read_tip(folder) != old:
-                    raise MovedError
-                store.sweep()
-                # Listed before the swap, so that what git pushes on top of it is not among them.
-                packs, loose = (store.packs(), store.loose()) if rewrite else ([], [])
-                store.keep_copy(draft)
-                if old is None:
-                    self._adopt_head(folder)
-                self._swap(folder, old, new)
-                if rewrite:
-                    self._drop_history(folder, store, packs, loose)
-                else:
-                    with suppress(OSError, DamagedError):  # The push stands, and the next one tries again.
-                        store.join(store.crowd(LARGE_PACK))
-        except OSError as error:
-            raise bare.disk_failure(self._path, error) from error
+        with self._writing(folder) as store:
+            if bare.read_tip(folder) != old:
+                raise MovedError
+            # Listed before the swap, so that what git pushes on top of it is not among them.
+            packs, loose = (
+                (store.pack_paths(), glob("objects/??/*", root_dir=folder)) if rewrite else ((), [])
+            )
+            store.write_pack(len(objects), objects)
+            if old is None:
+                self._adopt_head(folder)
+            self._swap(folder, old, new)
+            if rewrite:
+                self._drop_history(folder, store, packs, loose)
+            else:
+                with suppress(OSError, DamagedError):  # The push stands, and the next one tries again.
+                    _join(store, store.due_for_folding(LARGE_PACK))
 
     def repack(self) -> None:
-        folder = bare.locate(self._path)
-        try:
-            with self._turn(folder), closing(Store(folder, durable=True)) as store:
-                store.sweep()
-                store.join([base for _, base in store.foldable(float("inf"))])
-        except OSError as error:
-            raise bare.disk_failure(self._path, error) from error
+        with self._writing(bare.locate(self._path)) as store:
+            _join(store, [base for _, base in store.foldable()])
 
     @contextmanager
-    def _turn(self, folder: str) -> Iterator[None]:
-        """One memsync writes at a time, so that cleaning up cannot hit another's work."""
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(Lock(os.path.join(folder, "memsync-turn"), self._timeout))
-            except BusyError:
-                raise failure("offline", self._path, "another device is still writing to it") from None
-            except OSError:
-                pass  # A share without locks. The ref's own lock still keeps the swap atomic.
-            yield
+    def _writing(self, folder: str) -> Iterator[Store]:
+        """One memsync writes at a time, so that none removes another's unfinished files."""
+        try:
+            with ExitStack() as stack:
+                with suppress(OSError):  # On a share without locks, the ref's own lock keeps the swap atomic.
+                    stack.enter_context(Lock(os.path.join(folder, "memsync-turn"), self._timeout))
+                store = stack.enter_context(closing(Store(folder, durable=True)))
+                store.sweep()
+                yield store
+        except BusyError:
+            raise failure("offline", self._path, "another device is still writing to it") from None
+        except OSError as error:
+            raise bare.disk_failure(self._path, error) from error
 
     def _swap(self, folder: str, old: str | None, new: str) -> None:
         refs = DiskRefsContainer(folder)
-        expected = ObjectID(old.encode()) if old else ZERO_SHA
+        expected = as_id(old) if old else ZERO_SHA
         lock = os.path.join(folder, bare.BRANCH + ".lock")
         holder, since = None, 0.0
         while True:
             try:
-                if refs.set_if_equals(Ref(bare.BRANCH.encode()), expected, ObjectID(new.encode())):
+                if refs.set_if_equals(MAIN, expected, as_id(new)):
                     return
                 raise MovedError
             except FileLocked:
-                # Timed by our own clock: a share's may differ.
+                # The lock's age is measured on our own clock, because a share's may differ.
                 with suppress(FileNotFoundError):
                     if (made := os.stat(lock).st_mtime_ns) != holder:
                         holder, since = made, time.monotonic()
@@ -142,11 +139,13 @@ class DiskRemote:
         if bare.is_bare(folder) and not DiskRefsContainer(folder).follow(Ref(b"HEAD"))[1]:
             bare.write_text(folder, "HEAD", bare.HEAD)
 
-    def _drop_history(self, folder: str, store: Store, packs: list[str], loose: list[str]) -> None:
+    def _drop_history(self, folder: str, store: Store, packs: Collection[str], loose: list[str]) -> None:
         for log in ("HEAD", bare.BRANCH):
-            with suppress(FileNotFoundError):
-                os.remove(os.path.join(folder, "logs", log))
+            remove(os.path.join(folder, "logs", log))
         try:
-            store.keep_only({name for _, name, _, _ in trees.everything(store, _tips(folder))}, packs, loose)
+            store.fold(packs, {name for _, name, _ in trees.everything(store, _tips(folder))})
         except DamagedError as error:
             raise failure("damaged", self._path, str(error)) from error
+        for path in [*loose, "objects/info/commit-graph"]:  # A commit graph would name commits that are gone.
+            remove(os.path.join(folder, path))
+        rmtree(os.path.join(folder, "objects/info/commit-graphs"), ignore_errors=True)

@@ -3,8 +3,8 @@
 import os
 
 from memsync.git import programs
-from memsync.git.deadline import TYPING_TIME
 from memsync.git.failures import failure
+from memsync.git.limits import TYPING_TIME
 from memsync.git.urls import public_url
 from memsync.system.environment import Environment
 

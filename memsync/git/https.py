@@ -12,12 +12,12 @@ from urllib.parse import unquote, urljoin, urlsplit
 import urllib3
 from urllib3 import BaseHTTPResponse, exceptions
 
-from memsync.git.deadline import DRAIN_FACTOR, Deadline
 from memsync.git.failures import RemoteError, failure
 from memsync.git.gitconfig import GitConfig
+from memsync.git.limits import CHUNK, DRAIN_FACTOR, Deadline
 from memsync.git.logins import Login, logins
 from memsync.git.urls import is_http, public_url
-from memsync.git.wire import CHUNK, FETCH, PUSH, Channel
+from memsync.git.wire import PUSH, Session
 from memsync.system.environment import Environment
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ def _tls(settings: dict[str, str], environment: Environment, anonymous: bool) ->
                 raise RemoteError(f"http.ssl{name} names {path}, which does not exist. Correct that setting.")
     is_off = settings.get("sslverify", "").lower() in ("false", "no", "off", "0")
     if is_off or "GIT_SSL_NO_VERIFY" in environment.variables:
-        warnings.simplefilter("ignore", exceptions.InsecureRequestWarning)  # The user's own choice.
+        warnings.simplefilter("ignore", exceptions.InsecureRequestWarning)  # The user asked for this.
         options["cert_reqs"] = "CERT_NONE"
     return options
 
@@ -177,7 +177,7 @@ class Host:
                 preload_content=False,
                 redirect=False,
                 retries=False,
-                timeout=self._timeout * DRAIN_FACTOR,  # Only ends a call that the deadline gave up on.
+                timeout=self._timeout * DRAIN_FACTOR,  # Ends the thread after the deadline has passed.
             )
         )
 
@@ -200,7 +200,7 @@ class Host:
 
     def _discard(self, response: BaseHTTPResponse) -> None:
         with suppress(RemoteError):
-            self.wait(lambda: response.read(CHUNK))  # A body that was read leaves the connection usable.
+            self.wait(lambda: response.read(CHUNK))  # The connection is reused only if the body is read.
             response.close()
 
     def list_refs(self, service: str) -> BaseHTTPResponse:
@@ -215,7 +215,7 @@ class Host:
                 continue
             if response.status not in REFUSALS:
                 raise self._refusal(response, service)
-            # 403 and 404 say more than the 401 that the last try, with no login, will get.
+            # The last try has no login and gets a 401, which would hide a more telling 403 or 404.
             if refusal is None or response.status != 401:
                 refusal = self._refusal(response, service)
             try:
@@ -231,40 +231,42 @@ class Host:
             self._login = self._login._replace(typed=None)
         return response
 
-    def post(self, service: str, chunks: Iterable[bytes], size: int) -> BaseHTTPResponse:
+    def post(self, service: str, request: bytes) -> BaseHTTPResponse:
         headers = {
             "Content-Type": f"application/x-{service}-request",
             "Accept": f"application/x-{service}-result",
-            "Content-Length": str(size),
+            "Content-Length": str(len(request)),
         }
-        response = self._request(service, map(self.deadline.sent, chunks), headers)
+        response = self._request(service, self.deadline.sending(request), headers)
         if response.status != 200:
             self._discard(response)
             raise self._refusal(response, service)
         return response
 
 
-class HttpChannel(Channel):
+class HttpSession(Session):
     def __init__(self, host: Host, service: str) -> None:
-        self.url = host.url
+        super().__init__(host.url, service)
         self._host = host
-        self._service = service
         self._response: BaseHTTPResponse | None = None
 
     def _next(self, response: BaseHTTPResponse) -> bytes:
         return self._host.wait(lambda: self._host.deadline.received(response.read1(CHUNK)))
 
-    def read(self) -> bytes:
-        self._response = self._response or self._host.list_refs(self._service)
+    def receive(self) -> bytes:
+        self._response = self._response or self._host.list_refs(self.service)
         if data := self._next(self._response):
             return data
         raise failure("offline", self.url, "the connection was dropped")
 
-    def send(self, chunks: Iterable[bytes], size: int) -> None:
-        self.close(finished=True)
-        self._response = self._host.post(self._service, chunks, size)
+    def send(self, request: bytes) -> None:
+        self._release(finished=True)
+        self._response = self._host.post(self.service, request)
 
-    def close(self, finished: bool) -> None:
+    def close(self) -> None:
+        self._release(self.finished)
+
+    def _release(self, finished: bool) -> None:
         response, self._response = self._response, None
         if response is None:
             return
@@ -274,17 +276,3 @@ class HttpChannel(Channel):
         with suppress(OSError, ValueError, RuntimeError):
             response.shutdown()  # Wakes a read that the deadline gave up on.
             response.close()
-
-
-def is_public(url: str, config: GitConfig, timeout: float) -> bool:
-    """Raises RemoteError when offline: no answer is not a no."""
-    host = Host(url, config, timeout, interactive=False, anonymous=True)
-    try:
-        host.list_refs(FETCH).close()
-    except RemoteError as error:
-        if error.offline:
-            raise
-        return False
-    finally:
-        host.close()
-    return True

@@ -1,4 +1,11 @@
-"""How much a remote may hold. Each limit is far above real use."""
+"""How much a remote may send, and how long it may take. Each limit is far above real use."""
+
+import threading
+from collections.abc import Callable, Iterator
+from time import monotonic
+from typing import TypeVar
+
+T = TypeVar("T")
 
 MB = 1024 * 1024
 
@@ -8,6 +15,11 @@ MAX_FETCH_OBJECTS = 1_000_000
 MAX_FOLDER_ENTRIES = 200_000
 MAX_NESTING = 32
 MAX_CHATTER = 16 * MB  # All that a server says besides the pack: its refs, its hooks' output.
+
+CHUNK = 256 * 1024
+SLOWEST_RATE = 8 * 1024  # Bytes a second. A transfer that keeps this up may take as long as it needs.
+DRAIN_FACTOR = 4  # Sent bytes sit in buffers, so silence after them may last this many timeouts.
+TYPING_TIME = 120
 
 
 class LimitError(Exception):
@@ -33,3 +45,52 @@ class Allowance:
         check_fetch(self._bytes)
         if self._objects > MAX_FETCH_OBJECTS:
             raise LimitError(f"over {MAX_FETCH_OBJECTS} objects")
+
+
+class Deadline:
+    """A timeout for any blocking call, name look-ups included. Only time spent in `wait` counts."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self.restart()
+
+    def restart(self, extra: float = 0) -> None:
+        self._paused = monotonic()
+        self._end = self._paused + self._timeout + extra
+
+    def received(self, data: bytes) -> bytes:
+        return self._earn(data, self._timeout)
+
+    def sending(self, data: bytes) -> Iterator[bytes]:
+        for start in range(0, len(data), CHUNK):
+            yield self._earn(data[start : start + CHUNK], self._timeout * DRAIN_FACTOR)
+
+    def _earn(self, data: bytes, most: float) -> bytes:
+        self._end = min(self._end + len(data) / SLOWEST_RATE, monotonic() + most)
+        return data
+
+    def left(self) -> float:
+        return self._end - monotonic()
+
+    def wait(self, call: Callable[[], T]) -> T:
+        """Raises TimeoutError, and leaves `call` to end when its pipe or socket does."""
+        results: list[T] = []
+        errors: list[BaseException] = []
+
+        def work() -> None:
+            try:
+                results.append(call())
+            except BaseException as error:
+                errors.append(error)
+
+        self._end += monotonic() - self._paused
+        worker = threading.Thread(target=work, daemon=True)
+        worker.start()
+        while worker.is_alive() and (left := self.left()) > 0:
+            worker.join(left)
+        self._paused = monotonic()
+        if errors:
+            raise errors[0]
+        if not results:
+            raise TimeoutError
+        return results[0]

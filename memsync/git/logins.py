@@ -19,7 +19,7 @@ HOST_TOKENS = {"github.com": ("GH_TOKEN", "GITHUB_TOKEN"), "gitlab.com": ("GITLA
 class Login(NamedTuple):
     user: str
     password: str
-    typed: dict[str, str] | None = None  # For the user's credential helper, once it has worked.
+    typed: dict[str, str] | None = None  # What a person typed, to store in git's helper once it works.
 
     def __repr__(self) -> str:
         return "Login(...)"

@@ -1,97 +1,128 @@
-"""A remote named by a URL, which the user's git settings may turn into another URL, or a path."""
+"""Fetching from and pushing to an ssh or http(s) remote, with dulwich's client."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from shutil import rmtree
 
-from memsync.git import trees
+from dulwich.client import TraditionalGitClient
+from dulwich.errors import GitProtocolError, SendPackError
+from dulwich.object_store import ObjectStoreGraphWalker
+from dulwich.objects import Blob, ShaFile
+from dulwich.pack import full_unpacked_object
+from dulwich.protocol import Protocol
+
+from memsync.git import limits, trees
 from memsync.git.bare import create_bare
-from memsync.git.disk import DiskRemote
-from memsync.git.failures import DamagedError, MovedError
-from memsync.git.incoming import measure
-from memsync.git.limits import LimitError
-from memsync.git.objects import Store
+from memsync.git.failures import DamagedError, MovedError, explain_rejection, failure
+from memsync.git.objects import MAIN, Store, as_id
 from memsync.git.route import Route
-from memsync.git.urls import local_path
-from memsync.git.wire import CHUNK, FETCH, PUSH, Session
-from memsync.system.environment import Environment
+from memsync.git.wire import FETCH, PUSH, Session
+
+UNPACK_LIMIT = 100  # A git server keeps a push as a pack from this many objects on.
+LARGE_PUSH = limits.MB
+# What a server says when another push held or moved the branch.
+_RACE = ("but expected", "file exists", "already exists", "incorrect old value")
 
 
-def _download(session: Session, into: Store, wants: list[str], have: str | None, shallow: bool) -> None:
-    file, commit, abort = into.objects.add_pack()
-    try:
-        session.fetch(wants, have, shallow, file.write)
+class Client(TraditionalGitClient):
+    """It serves ssh and http alike. dulwich's subclasses for those cannot take over an open conversation."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(quiet=True)
+        self._fetch_capabilities.add(b"no-progress")
+        self._session = session
+
+    def _connect(
+        self, cmd: bytes, path: str | bytes, protocol_version: int | None = None
+    ) -> tuple[Protocol, Callable[[], bool], None]:
+        return Protocol(self._session.read, self._session.write), lambda: False, None
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        if not self._session.offers & {b"side-band-64k", b"version 2"}:
+            raise failure("other", self._session.url, "its git server is too old")
+        self._session.finished = False
         try:
-            measure(file)
-            commit()
-        except (LimitError, OSError):
-            raise
-        except Exception as error:  # dulwich has no one exception for a bad pack, or a missing delta base
-            raise DamagedError("it sent a pack that cannot be read") from error
-    finally:
-        abort()  # Only removes the temporary file, if that is still there.
+            yield
+        except (GitProtocolError, AssertionError, LookupError, TypeError, ValueError) as error:
+            raise self._session.not_git(
+                str(error)
+            ) from error  # dulwich has no one exception for bad answers.
+        self._session.finished = True
+
+    def download(self, into: Store, wants: list[str], have: str | None, shallow: bool) -> None:
+        """The request names its one `have` and ends with `done`, so it takes one round trip."""
+        shallow = shallow and bool(self._session.offers & {b"shallow", b"version 2"})
+        haves = {as_id(have)} if have else set()
+        walker = ObjectStoreGraphWalker(haves, lambda _: [], haves if shallow else None)
+        with into.receiving() as write, self._asking():
+            self.fetch_pack(
+                "", lambda *_: list(map(as_id, wants)), walker, write, depth=1 if shallow else None
+            )
+
+    def upload(self, old: str | None, new: str, objects: list[ShaFile]) -> str | None:
+        """Move the branch if it is still at `old`. Returns the server's reason if it refuses."""
+        if self._session.tip() != old:  # The server checks it again, as it moves the branch.
+            raise MovedError
+        pack = len(objects), map(full_unpacked_object, objects)
+        with self._asking():
+            try:
+                result = self.send_pack(b"", lambda _: {MAIN: as_id(new)}, lambda *_, **__: pack)
+                # dulwich sends nothing, and so has no status, for a branch that is already at `new`.
+                reason = (result.ref_status or {}).get(MAIN, None if new == old else "")
+            except SendPackError:
+                reason = "unpacker error"
+        if reason is None:
+            return None
+        said = self._session.said.decode(errors="replace")
+        if "hook declined" not in reason and any(sign in (reason + said).lower() for sign in _RACE):
+            raise MovedError
+        return f"{reason}: {said}" if said else reason
+
+
+def _padding(objects: list[ShaFile]) -> list[ShaFile]:
+    """Tiny blobs that nothing refers to, which make a server keep a large push as a pack.
+
+    As loose objects, it would be compressed again and searched for deltas at every fetch.
+    """
+    count = UNPACK_LIMIT - len(objects) if sum(each.raw_length() for each in objects) >= LARGE_PUSH else 0
+    return [Blob.from_string(b"padding %d\n" % number) for number in range(count)]
 
 
 class NetworkRemote:
-    def __init__(
-        self, url: str, cache_dir: str, environment: Environment, timeout: float, interactive: bool
-    ) -> None:
-        self._route = Route(url, cache_dir, environment, timeout, interactive)
-        self._environment = environment
-        self._timeout = timeout
+    def __init__(self, route: Route, started: Session | None = None) -> None:
+        self._route = route
+        self._started = started
 
-    def close(self) -> None:
-        self._route.close()
-
-    def is_public(self) -> bool:
-        return self._route.is_public()
-
-    def _on_disk(self, service: str) -> DiskRemote | None:
-        path = local_path(self._route.url(service), self._environment)
-        return DiskRemote(path, self._timeout) if path else None
-
-    def fetch(self, into: Store, have: str | None, started: Session | None = None) -> str | None:
-        if disk := self._on_disk(FETCH):
-            return disk.fetch(into, have)
-        with closing(started or self._route.open(FETCH)) as session:
+    def fetch(self, into: Store, have: str | None) -> str | None:
+        with closing(self._started or self._route.open(FETCH)) as session:
             tip = session.tip()
             if tip is None or tip == have:
                 return tip
-            _download(session, into, [tip], have, shallow=True)
+            Client(session).download(into, [tip], have, shallow=True)
         if not all(map(into.has, trees.snapshot(into, tip, have))):
             raise DamagedError("it sent only part of a commit")
         return tip
 
     @contextmanager
     def whole(self, scratch: str) -> Iterator[tuple[Store, list[str]]]:
-        from shutil import rmtree
-
-        if disk := self._on_disk(FETCH):
-            with disk.whole(scratch) as found:
-                yield found
-            return
+        """All of the remote's history, and its tips."""
         create_bare(scratch)
         try:
             with closing(Store(scratch)) as store:
                 with closing(self._route.open(FETCH)) as session:
-                    tips = sorted(
-                        {value for name, value in session.refs().items() if not name.endswith("^{}")}
-                    )
-                    if tips:
-                        _download(session, store, tips, None, shallow=False)
+                    if tips := sorted(
+                        {tip for ref, tip in session.refs().items() if not ref.endswith("^{}")}
+                    ):
+                        Client(session).download(store, tips, None, shallow=False)
                 yield store, tips
         finally:
             rmtree(scratch, ignore_errors=True)
 
-    def push(self, old: str | None, new: str, draft: str, rewrite: bool) -> None:
-        if disk := self._on_disk(PUSH):
-            return disk.push(old, new, draft, rewrite)
-        with open(draft + ".pack", "rb") as pack, closing(self._route.open(PUSH)) as session:
-            rejection = session.push(
-                old, new, iter(lambda: pack.read(CHUNK), b""), os.path.getsize(pack.name)
-            )
-        if rejection is None:
-            return None
-        # Hosts word a lost race in many ways. The branch itself tells.
+    def push(self, old: str | None, new: str, objects: list[ShaFile], rewrite: bool) -> None:
         with closing(self._route.open(PUSH)) as session:
-            raise MovedError if session.tip() != old else rejection
+            reason = Client(session).upload(old, new, objects + _padding(objects))
+        if reason is not None:
+            # Hosts word a lost race in many ways, so look whether the branch has moved.
+            with closing(self._route.open(PUSH)) as session:
+                raise MovedError if session.tip() != old else explain_rejection(session.url, reason)

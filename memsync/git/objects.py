@@ -2,201 +2,189 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from hashlib import sha1
+from contextlib import closing, contextmanager, suppress
+from io import BytesIO
+from typing import BinaryIO, TypeVar
 
 from dulwich.object_format import SHA1
 from dulwich.object_store import DiskObjectStore
-from dulwich.objects import ObjectID, object_header
-from dulwich.pack import UnpackedObject, write_pack_data, write_pack_index_v2
+from dulwich.objects import ObjectID, RawObjectID, ShaFile
+from dulwich.pack import (
+    DELTA_TYPES,
+    full_unpacked_object,
+    load_pack_index,
+    read_pack_header,
+    take_msb_bytes,
+    unpack_object,
+    write_pack_data,
+    write_pack_index_v2,
+)
+from dulwich.refs import Ref
 
+from memsync.git import limits
+from memsync.git.bare import BRANCH
 from memsync.git.failures import DamagedError
-from memsync.git.packs import entries_of, join
 
-COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4
+T = TypeVar("T", bound=ShaFile)
+
+MAIN = Ref(BRANCH.encode())
 MAX_PACKS = 16
 FAST, STORED = 1, 0  # zlib levels
 TEMPORARY = "tmp_memsync_"
 
-Object = tuple[int, bytes]
-_SMALL_BYTES, _SMALL_OBJECTS = 8192, 256
+
+def as_id(name: str) -> ObjectID:
+    return ObjectID(name.encode())
 
 
-def object_id(kind: int, data: bytes) -> str:
-    digest = sha1(object_header(kind, len(data)))
-    digest.update(data)
-    return digest.hexdigest()
-
-
-def _remove(path: str) -> None:
+def remove(path: str) -> None:
     with suppress(FileNotFoundError):
         if os.name == "nt":
             os.chmod(path, 0o600)  # git makes its objects read-only
         os.remove(path)
 
 
-class Store:
+@contextmanager
+def _as_damage(message: str) -> Iterator[None]:
+    """dulwich has no one exception for a damaged file, or for a delta whose base is missing."""
+    try:
+        yield
+    except (limits.LimitError, OSError):
+        raise
+    except Exception as error:
+        raise DamagedError(message) from error
+
+
+def _number(groups: list[int]) -> int:
+    return sum((group & 0x7F) << 7 * position for position, group in enumerate(groups))
+
+
+def _check_sizes(pack: BinaryIO) -> None:
+    """dulwich inflates an object to whatever size the pack states, so each size is checked first."""
+    allowance = limits.Allowance()
+    pack.seek(0)
+    for _ in range(read_pack_header(pack.read)[1]):
+        header = take_msb_bytes(pack.read)[0]
+        allowance.take(header[0] & 0x0F | _number(header[1:]) << 4)
+        pack.seek(-len(header), os.SEEK_CUR)
+        unpacked, unused = unpack_object(pack.read, SHA1.hash_func, zlib_bufsize=4096)
+        pack.seek(-len(unused), os.SEEK_CUR)
+        if unpacked.pack_type_num in DELTA_TYPES:  # It starts with the sizes of its base and of its result.
+            delta = BytesIO(b"".join(unpacked.decomp_chunks))
+            _base, result = (_number(take_msb_bytes(delta.read)[0]) for _ in range(2))
+            allowance.take(result)
+
+
+class Store(DiskObjectStore):
+    """A pack is named by its path without the extension."""
+
     def __init__(self, git_folder: str, durable: bool = False) -> None:
-        self._root = os.path.join(git_folder, "objects")
-        self._packs = os.path.join(self._root, "pack")
+        super().__init__(os.path.join(git_folder, "objects"), pack_compression_level=FAST)
         self._durable = durable
-        self._small: dict[str, Object] = {}  # a run reads the same commit and trees many times
-        self.objects = DiskObjectStore(self._root, pack_compression_level=FAST)
 
-    def close(self) -> None:
-        self._small.clear()
-        self.objects.close()
+    def __getitem__(self, name: ObjectID | RawObjectID) -> ShaFile:
+        with suppress(Exception):  # Kept as the cause, the exception would hold the pack open.
+            return super().__getitem__(name)
+        raise DamagedError(f"object {name.decode(errors='replace')} is missing or damaged")
 
-    def load(self, name: str) -> Object:
-        if name in self._small:
-            return self._small[name]
-        # dulwich has no one exception for a damaged file. Kept as a cause, it would hold the pack open.
-        with suppress(Exception):
-            kind, data = self.objects.get_raw(ObjectID(name.encode()))
-            if object_id(kind, data) == name:
-                if len(data) <= _SMALL_BYTES and len(self._small) < _SMALL_OBJECTS:
-                    self._small[name] = kind, data
-                return kind, data
-        raise DamagedError(f"object {name} is missing or damaged")
+    def read(self, name: ObjectID, kind: type[T]) -> T:
+        if not isinstance(found := self[name], kind):
+            raise DamagedError(f"object {name.decode()} is of the wrong kind")
+        return found
 
-    def has(self, name: str) -> bool:
-        try:
-            return self.objects.contains_packed(ObjectID(name.encode()))
-        except Exception as error:
-            raise DamagedError("a pack is unreadable") from error
-
-    def read(self, name: str, kind: int) -> bytes:
-        found, data = self.load(name)
-        if found != kind:
-            raise DamagedError(f"object {name} is of the wrong kind")
-        return data
+    def has(self, name: ObjectID) -> bool:
+        with _as_damage("a pack is unreadable"):
+            return self.contains_packed(name)
 
     @contextmanager
-    def _scratch(self) -> Iterator[str]:
-        os.makedirs(self._packs, exist_ok=True)
-        base = os.path.join(self._packs, TEMPORARY + os.urandom(8).hex())
+    def receiving(self) -> Iterator[Callable[[bytes], int]]:
+        """Yields a function that takes a pack from the network, piece by piece."""
+        file, commit, abort = self.add_pack()
+
+        def write(data: bytes) -> int:
+            limits.check_fetch(file.tell() + len(data))
+            return file.write(data)
+
         try:
-            yield base
+            yield write
+            with _as_damage("it sent a pack that cannot be read"):
+                _check_sizes(file)
+                commit()
         finally:
-            _remove(base + ".pack")
-            _remove(base + ".idx")
+            abort()  # After a commit there is no temporary file left for it to remove.
 
-    @contextmanager
-    def draft(
-        self, names: Collection[str], load: Callable[[str], Object], level: int = FAST
-    ) -> Iterator[str]:
-        """Write a pack and its index, an object at a time. Yields their path without the extension."""
-
-        def records() -> Iterator[UnpackedObject]:
-            for name in names:
-                kind, data = load(name)
-                yield UnpackedObject(kind, decomp_chunks=[data], sha=bytes.fromhex(name))
-
-        with self._scratch() as base:
-            with open(base + ".pack", "wb") as file:
+    def write_pack(self, count: int, objects: Iterable[ShaFile], level: int = FAST) -> str:
+        """`add_objects` would read the index of every pack, and call chmod, which some shares refuse."""
+        os.makedirs(self.pack_dir, exist_ok=True)
+        draft = os.path.join(self.pack_dir, TEMPORARY + os.urandom(8).hex())
+        try:  # The drafts have no extension, or a reader would take them for a whole pack.
+            with open(draft + "pack", "wb") as pack, open(draft + "idx", "wb") as index:
+                records = map(full_unpacked_object, objects)
                 entries, checksum = write_pack_data(
-                    file.write, records(), SHA1, num_records=len(names), compression_level=level
+                    pack.write, records, SHA1, num_records=count, compression_level=level
                 )
-            with open(base + ".idx", "wb") as file:
-                write_pack_index_v2(file, sorted((name, *entry) for name, entry in entries.items()), checksum)
-            yield base
-
-    def keep(self, draft: str) -> str:
-        """Make a draft's objects part of this store."""
-        with open(draft + ".pack", "rb") as file:
-            file.seek(-20, os.SEEK_END)
-            base = os.path.join(self._packs, "pack-" + file.read().hex())
-        self.close()  # Windows cannot replace or remove an open pack.
-        for extension in (".pack", ".idx"):  # Readers ignore a pack until its index is there.
-            if self._durable:
-                with open(draft + extension, "r+b") as written:
-                    os.fsync(written.fileno())
-            os.replace(draft + extension, base + extension)
+                write_pack_index_v2(index, sorted((name, *at) for name, at in entries.items()), checksum)
+                for file in (pack, index) if self._durable else ():
+                    file.flush()
+                    os.fsync(file.fileno())
+            base = os.path.join(self.pack_dir, "pack-" + checksum.hex())
+            self.close()  # Windows cannot replace an open pack.
+            for extension in ("pack", "idx"):  # Readers ignore a pack until its index is there.
+                os.replace(draft + extension, f"{base}.{extension}")
+        finally:
+            remove(draft + "pack")
+            remove(draft + "idx")
         if self._durable and os.name == "posix":
-            folder = os.open(self._packs, os.O_RDONLY)
+            folder = os.open(self.pack_dir, os.O_RDONLY)
             with suppress(OSError):  # Some network file systems cannot.
                 os.fsync(folder)
             os.close(folder)
         return base
 
-    def keep_copy(self, draft: str) -> None:
-        from shutil import copyfile
-
-        with self._scratch() as base:
-            for extension in (".pack", ".idx"):
-                copyfile(draft + extension, base + extension)
-            self.keep(base)
-
     def _listing(self) -> list[str]:
-        return os.listdir(self._packs) if os.path.isdir(self._packs) else []
+        names = os.listdir(self.pack_dir) if os.path.isdir(self.pack_dir) else []
+        return [os.path.join(self.pack_dir, name) for name in sorted(names)]
+
+    def pack_paths(self) -> set[str]:
+        paths = set(self._listing())
+        return {path[:-4] for path in paths if path.endswith(".idx") and path[:-4] + ".pack" in paths}
 
     def sweep(self, everything: bool = False) -> None:
-        """Remove what a killed run left. Where git writes too, only memsync's own files are safe to."""
-        names = set(self._listing())
-        for name in names:
-            base, _, extension = name.partition(".")
-            whole = extension in ("pack", "idx") and {base + ".pack", base + ".idx"} <= names
-            if name.startswith(TEMPORARY) or (everything and not whole):
-                _remove(os.path.join(self._packs, name))
+        """Remove what a killed run left. Without `everything`, git's unfinished files are left alone."""
+        whole = {base + extension for base in self.pack_paths() for extension in (".pack", ".idx")}
+        for path in self._listing():
+            if os.path.basename(path).startswith(TEMPORARY) or (everything and path not in whole):
+                remove(path)
 
-    def packs(self) -> list[str]:
-        names = set(self._listing())
-        bases = (name.removesuffix(".idx") for name in names if name.endswith(".idx"))
-        return [os.path.join(self._packs, base) for base in bases if base + ".pack" in names]
-
-    def foldable(self, largest: float) -> list[tuple[int, str]]:
-        """The size and path of the packs up to a size, smallest first. git's own, tuned ones are left out."""
-        names = set(self._listing())
-        tuned = {name.partition(".")[0] for name in names if name.endswith((".keep", ".bitmap", ".mtimes"))}
-        packs = (base for base in self.packs() if os.path.basename(base) not in tuned)
+    def foldable(self, largest: float = float("inf")) -> list[tuple[int, str]]:
+        """The size and path of the packs up to a size, smallest first. Those that git tuned are left out."""
+        marks = (path for path in self._listing() if path.endswith((".keep", ".bitmap", ".mtimes")))
+        packs = self.pack_paths() - {os.path.splitext(path)[0] for path in marks}
         return sorted((size, base) for base in packs if (size := os.path.getsize(base + ".pack")) <= largest)
 
-    def crowd(self, largest: float = float("inf")) -> list[str]:
-        """The packs to fold into one, if there are too many: all but those that dwarf the smaller ones."""
-        if len(self.packs()) <= MAX_PACKS or len(sized := self.foldable(largest)) <= MAX_PACKS:
-            return []
+    def due_for_folding(self, largest: float = float("inf")) -> list[str]:
+        """None while packs are few. One that is twice the size of all smaller ones stays as it is."""
+        sized = self.foldable(largest)
         smaller = count = 0
-        for position, (size, _) in enumerate(sized, 1):
+        for position, (size, _) in enumerate(sized if len(sized) > MAX_PACKS else [], 1):
             if size < 2 * smaller:
                 count = position
             smaller += size
         return [base for _, base in sized[:count]]
 
-    def names_in(self, packs: Iterable[str]) -> set[str]:
-        return {name.hex() for base in packs for name, _, _ in entries_of(base)}
+    def names_in(self, packs: Iterable[str]) -> set[ObjectID]:
+        names: set[ObjectID] = set()
+        for base in packs:
+            unreadable = _as_damage(f"{os.path.basename(base)} is unreadable")
+            with unreadable, closing(load_pack_index(base + ".idx", SHA1)) as index:
+                names.update(index)
+        return names
 
-    def join(self, packs: Collection[str]) -> None:
-        """Swap `packs` for one that holds all their objects."""
-        if len(packs) > 1:
-            with self._scratch() as draft:
-                join(packs, draft, self.load)
-                self._drop(set(packs) - {self.keep(draft)})
-
-    def replace(self, packs: Collection[str], names: Collection[str]) -> None:
+    def fold(self, packs: Collection[str], names: Collection[ObjectID]) -> None:
         """Swap `packs` for one that holds `names`. The new one comes first, so a reader misses nothing."""
         if names:
-            with self.draft(sorted(names), self.load) as draft:
-                packs = set(packs) - {self.keep(draft)}
-        self._drop(packs)
-
-    def _drop(self, packs: Collection[str]) -> None:
+            packs = set(packs) - {self.write_pack(len(names), (self[name] for name in sorted(names)))}
         self.close()
-        gone = {os.path.basename(base) for base in packs}
-        for name in sorted(self._listing()):  # The index goes before its pack.
-            if name.partition(".")[0] in gone or name.startswith("multi-pack-index"):
-                _remove(os.path.join(self._packs, name))
-
-    def loose(self) -> list[str]:
-        folders = (os.path.join(self._root, name) for name in os.listdir(self._root) if len(name) == 2)
-        return [os.path.join(folder, name) for folder in folders for name in os.listdir(folder)]
-
-    def keep_only(self, names: Collection[str], packs: Collection[str], loose: Iterable[str]) -> None:
-        """Drop whatever else is in these packs and loose files."""
-        from shutil import rmtree
-
-        self.replace(packs, names)
-        for path in loose:
-            _remove(path)
-        # These would name commits that are gone.
-        _remove(os.path.join(self._root, "info", "commit-graph"))
-        rmtree(os.path.join(self._root, "info", "commit-graphs"), ignore_errors=True)
+        for path in self._listing() if packs else ():  # An index goes before its pack.
+            if os.path.splitext(path)[0] in packs or os.path.basename(path).startswith("multi-pack-index"):
+                remove(path)

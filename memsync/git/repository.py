@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeVar
+
+from dulwich.objects import Blob
 
 from memsync.errors import MemsyncError
 from memsync.git import trees
@@ -12,14 +13,15 @@ from memsync.git.cache import Cache
 from memsync.git.disk import DiskRemote
 from memsync.git.failures import DamagedError, MovedError, failure
 from memsync.git.limits import LimitError
-from memsync.git.objects import BLOB, TREE, Store
+from memsync.git.objects import STORED, Store, as_id
+from memsync.git.route import Route
+from memsync.git.tip import TipCheck
 from memsync.git.urls import absolute_url, local_path, public_url, with_credentials
+from memsync.git.wire import FETCH, PUSH, Session
 from memsync.system.environment import Environment
 
 if TYPE_CHECKING:
     from memsync.git.network import NetworkRemote
-    from memsync.git.tip import TipCheck
-    from memsync.git.wire import Session
 
 __all__ = ["Repository", "create_bare"]
 
@@ -38,10 +40,10 @@ class Repository:
         interactive: bool = False,
     ) -> None:
         self._url = absolute_url(with_credentials(url, environment), environment)
-        self._environment = environment
+        self._path = local_path(self._url, environment)
         self._cache_dir = environment.absolute(cache_dir)
         self._timeout = timeout
-        self._interactive = interactive
+        self._route = Route(self._url, cache_dir, environment, timeout, interactive)
         with self._explained():
             self._cache = Cache(self._cache_dir, public_url(self._url))
         self.tip: str | None = self._cache.tip
@@ -53,16 +55,14 @@ class Repository:
         with suppress(OSError):  # The next run tries again.
             self._cache.tidy()
         self._cache.store.close()
-        if "_remote" in vars(self):
-            self._remote.close()
+        self._route.close()
 
-    @cached_property
-    def _remote(self) -> "DiskRemote | NetworkRemote":
-        if path := local_path(self._url, self._environment):
+    def _remote(self, service: str, started: Session | None = None) -> "DiskRemote | NetworkRemote":
+        if path := self._route.path(service):
             return DiskRemote(path, self._timeout)
-        from memsync.git.network import NetworkRemote
+        from memsync.git.network import NetworkRemote  # dulwich's client takes 11 ms to load.
 
-        return NetworkRemote(self._url, self._cache_dir, self._environment, self._timeout, self._interactive)
+        return NetworkRemote(self._route, started)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -77,20 +77,24 @@ class Repository:
                 f"Cannot write {self._cache_dir} ({error.strerror}). Check its permissions and free space."
             ) from error
 
-    def _update_cache(self, started: "Session | None" = None) -> None:
-        cache = self._cache
-        tip = self._remote.fetch(cache.store, cache.tip, started)
+    def _update_cache(self, check: TipCheck | None = None) -> None:
+        cache, started = self._cache, None
+        # If another sync has run since the check began, its answer could be older than the cache.
+        if check and not check.path and check.cached == cache.tip:
+            check.tip()  # A remote that has failed once is not waited for again.
+            started, check.session = check.session, None
+        tip = self._remote(FETCH, started).fetch(cache.store, cache.tip)
         if tip != cache.tip:
             cache.move_to(tip)
 
-    def fetch(self, check: "TipCheck | None" = None) -> str | None:
+    def fetch(self, check: TipCheck | None = None) -> str | None:
         """Bring the remote's tip into the cache. None when there is no branch `main`.
 
         Given a `check` of the same URL, it carries on that conversation and saves up to two round trips.
         """
         with self._explained():
             try:
-                self._update_cache(check.take_session(self._cache.tip) if check else None)
+                self._update_cache(check)
                 trees.root(self._cache.store, self._cache.tip)
             except DamagedError:
                 self._cache.clear()
@@ -121,7 +125,7 @@ class Repository:
         return self._repairing(lambda store: trees.files(store, tree_id))
 
     def read(self, blob_id: str) -> bytes:
-        return self._repairing(lambda store: store.read(blob_id, BLOB))
+        return self._repairing(lambda store: store.read(as_id(blob_id), Blob).data)
 
     def push(self, folders: Mapping[str, trees.Files], message: str, *, rewrite: bool = False) -> str:
         """Commit `tip`'s tree with each named folder replaced by these files: new bytes, or a blob id.
@@ -132,13 +136,10 @@ class Repository:
         def attempt(store: Store) -> str:
             if self._cache.tip != self.tip:
                 raise MovedError
-            change = trees.Change(store, self.tip, folders, message, parent=None if rewrite else self.tip)
-            if not isinstance(self._remote, DiskRemote):
-                change.pad()
-            with store.draft(change.objects, change.load) as draft:
-                self._remote.push(self.tip, change.commit, draft, rewrite)
-                store.keep(draft)
-            return change.commit
+            commit, objects = trees.commit(store, self.tip, folders, message, None if rewrite else self.tip)
+            self._remote(PUSH).push(self.tip, commit, objects, rewrite)
+            store.write_pack(len(objects), objects, STORED)  # Compressing them once more would slow the sync.
+            return commit
 
         self.tip = commit = self._repairing(attempt)
         with self._explained():
@@ -154,8 +155,8 @@ class Repository:
         """Drop from the cache all that the tip does not need, and join the packs of a remote on disk."""
         with self._explained():
             self._cache.tidy(everything=True)
-            if isinstance(self._remote, DiskRemote):
-                self._remote.repack()
+            if self._path:
+                DiskRemote(self._path, self._timeout).repack()
 
     def forget(self) -> None:
         """Empty the cache."""
@@ -165,13 +166,13 @@ class Repository:
 
     def history(self) -> Iterator[tuple[str, str, bytes]]:
         """Commit, path and content of every distinct file on any branch or tag. Messages have the path ""."""
-        with self._explained(), self._remote.whole(self._cache.scratch) as (store, tips):
-            for commit, name, kind, path in trees.everything(store, tips):
-                if kind != TREE:
-                    data = store.read(name, kind)
-                    content = data if kind == BLOB else data.partition(b"\n\n")[2]
-                    yield commit, path.decode(errors="replace"), content
+        with self._explained(), self._remote(FETCH).whole(self._cache.scratch) as (store, tips):
+            for commit, name, path in trees.everything(store, tips):
+                if path is not None:
+                    data = (found := store[name]).as_raw_string()
+                    content = data if isinstance(found, Blob) else data.partition(b"\n\n")[2]
+                    yield commit.decode(), path.decode(errors="replace"), content
 
     def is_public(self) -> bool:
         """Whether this is an http(s) remote that anyone can read without logging in."""
-        return self._remote.is_public()
+        return self._route.is_public()

@@ -1,62 +1,67 @@
-"""From a URL to a conversation with its git service."""
+"""From a URL to a conversation with its git service, or to the folder that the URL stands for."""
 
+from contextlib import closing
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memsync.git.failures import RemoteError, failure
 from memsync.git.gitconfig import GitConfig
-from memsync.git.urls import is_http
+from memsync.git.ssh import SshSession
+from memsync.git.urls import is_http, local_path
 from memsync.git.wire import FETCH, PUSH, Session
 from memsync.system.environment import Environment
 
 if TYPE_CHECKING:
-    from memsync.git.https import Host
+    from memsync.git.https import Host  # It loads urllib3, which only an http(s) remote needs.
 
 
 class Route:
     def __init__(
         self, url: str, cache_dir: str, environment: Environment, timeout: float, interactive: bool = False
     ) -> None:
-        if not url or not url.isprintable():
-            raise failure("malformed", repr(url))
-        self._url = url
-        self._cache_dir = environment.absolute(cache_dir)
-        self._timeout = timeout
-        self._interactive = interactive
-        self._config = GitConfig(url, environment)
+        self._url, self._cache_dir, self._environment = url, environment.absolute(cache_dir), environment
+        self._timeout, self._interactive = timeout, interactive
         self._hosts: dict[str, Host] = {}
 
-    def url(self, service: str) -> str:
-        """Where git would go. It can be a path."""
-        return self._config.rewritten(pushing=service == PUSH)
+    @cached_property
+    def _config(self) -> GitConfig:
+        if not self._url or not self._url.isprintable():
+            raise failure("malformed", repr(self._url))
+        return GitConfig(self._url, self._environment)
+
+    def path(self, service: str) -> str | None:
+        """The folder that the URL names, or that the user's git settings turn it into."""
+        named = local_path(self._url, self._environment)
+        return named or local_path(self._config.rewritten(service == PUSH), self._environment)
 
     def open(self, service: str) -> Session:
-        url = self.url(service)
-        if is_http(url):
-            from memsync.git.https import Host, HttpChannel
+        url = self._config.rewritten(service == PUSH)
+        if not is_http(url):
+            return SshSession(url, service, self._config, self._cache_dir, self._timeout, self._interactive)
+        from memsync.git.https import Host, HttpSession
 
-            if url not in self._hosts:
-                self._hosts[url] = Host(url, self._config, self._timeout, self._interactive)
-            return Session(HttpChannel(self._hosts[url], service))
-        from memsync.git.ssh import SshChannel
-
-        return Session(
-            SshChannel(url, service, self._config, self._cache_dir, self._timeout, self._interactive)
-        )
+        if url not in self._hosts:
+            self._hosts[url] = Host(url, self._config, self._timeout, self._interactive)
+        return HttpSession(self._hosts[url], service)
 
     def is_public(self) -> bool:
-        # A public repository stays public when this device reaches it by ssh instead.
-        used = self.url(FETCH)
-        url = next(filter(is_http, (used, self._url)), None)
-        if url is None:
+        """Raises RemoteError when offline, since the remote may be public all the same."""
+        if local_path(self._url, self._environment):
             return False
-        from memsync.git.https import is_public
+        # A public repository stays public when this device reaches it by ssh instead.
+        used = self._config.rewritten(pushing=False)
+        if not is_http(url := used if is_http(used) else self._url):
+            return False
+        from memsync.git.https import Host
 
         try:
-            return is_public(url, self._config, self._timeout)
-        except RemoteError:
-            if url == used:
+            with closing(Host(url, self._config, self._timeout, interactive=False, anonymous=True)) as host:
+                host.list_refs(FETCH).close()
+        except RemoteError as error:
+            if error.offline and url == used:
                 raise
             return False
+        return True
 
     def close(self) -> None:
         while self._hosts:

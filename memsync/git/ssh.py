@@ -5,17 +5,16 @@ import shlex
 import stat
 import sys
 import threading
-from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
 from typing import IO, cast
 
 from memsync.git import programs
-from memsync.git.deadline import TYPING_TIME, Deadline
 from memsync.git.failures import RemoteError, explain, failure
 from memsync.git.gitconfig import GitConfig
+from memsync.git.limits import CHUNK, TYPING_TIME, Deadline
 from memsync.git.urls import public_url, split
-from memsync.git.wire import CHUNK, FLUSH, Channel
+from memsync.git.wire import FLUSH, Session
 from memsync.system.environment import Environment
 
 SCHEMES = ("ssh://", "git+ssh://", "ssh+git://")
@@ -92,13 +91,13 @@ def _options(**options: object) -> list[str]:
     return [word for name, value in options.items() for word in ("-o", f"{name}={value}")]
 
 
-class SshChannel(Channel):
+class SshSession(Session):
     """ssh starts at once, and connects while the caller does other work."""
 
     def __init__(
         self, url: str, service: str, config: GitConfig, cache_dir: str, timeout: float, interactive: bool
     ) -> None:
-        self.url = url
+        super().__init__(url, service)
         self._socket: str | None = None
         self._answered = False
         self._errors = b""
@@ -162,7 +161,7 @@ class SshChannel(Channel):
                 os.remove(self._socket)
         return failure("offline", self.url, "timed out")
 
-    def read(self) -> bytes:
+    def receive(self) -> bytes:
         try:
             data = self._deadline.wait(lambda: self._deadline.received(self._out.read(CHUNK)))
         except TimeoutError:
@@ -170,15 +169,15 @@ class SshChannel(Channel):
         if data:
             self._answered = True
             return data
-        self._listener.join(1)  # The reason comes last. A ProxyCommand may keep the pipe open for good.
+        self._listener.join(1)  # Wait for the reason, but briefly: a ProxyCommand may never close the pipe.
         said = self._errors.decode(errors="replace").strip()
         dropped = not said or (self._answered and "fatal:" not in said)
         raise explain(self.url, said or "the connection was dropped", "offline" if dropped else "other")
 
-    def send(self, chunks: Iterable[bytes], size: int) -> None:
+    def send(self, request: bytes) -> None:
         def write() -> None:
-            for chunk in chunks:
-                rest = memoryview(self._deadline.sent(chunk))
+            for chunk in self._deadline.sending(request):
+                rest = memoryview(chunk)
                 while rest:
                     rest = rest[self._in.write(rest) :]
 
@@ -188,12 +187,12 @@ class SshChannel(Channel):
         except TimeoutError:
             raise self._timed_out() from None
         except OSError:
-            pass  # The other side stopped listening. Reading tells why.
+            pass  # The server has stopped listening, and the next read reports why.
 
-    def close(self, finished: bool) -> None:
+    def close(self) -> None:
         if self._in.closed:
             return
-        if finished:
+        if self.finished:
             # ssh ends by itself, a round trip later. Killing it could take a shared connection along.
             with suppress(OSError):
                 self._in.write(FLUSH)

@@ -1,68 +1,57 @@
-"""Has the remote moved? For a path this imports only `os`, and it never imports dulwich."""
+"""Has the remote moved? This never imports dulwich, and for a path it needs only `os`."""
 
 from memsync.git.bare import BRANCH, CACHE, locate, read_text, read_tip
 from memsync.git.failures import RemoteError
 from memsync.git.urls import local_path, with_credentials
 from memsync.system.environment import Environment
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memsync.git.route import Route
-    from memsync.git.wire import Session
-
 
 class TipCheck:
     """Starts ssh at once, so that it connects while the caller works. Only `tip` waits or raises.
 
-    `Repository.fetch` can take over the open conversation. Close the check in any case.
+    `Repository.fetch` can take over the open `session`. Close the check in any case.
     """
 
     def __init__(self, url: str, cache_dir: str, environment: Environment, timeout: float = 20) -> None:
         url = with_credentials(url, environment)
-        self._path = local_path(url, environment)
-        self._route: Route | None = None
-        self._session: Session | None = None
-        self._error: RemoteError | None = None
-        self._tip: list[str | None] = []
-        self._cached: str | None = None
-        if self._path is None:
-            from contextlib import suppress
+        self.path = local_path(url, environment)
+        self.session = None
+        self.cached: str | None = None  # The cache's tip when the remote was asked.
+        self._route = None
+        self._answer: str | RemoteError | None = None
+        if self.path is None:
+            from memsync.git.route import Route  # It loads subprocess and threading.
+            from memsync.git.wire import FETCH
 
-            from memsync.git import route, wire
-
-            with suppress(OSError):
-                self._cached = read_text(cache_dir, CACHE, BRANCH).strip() or None
             try:
-                self._route = route.Route(url, cache_dir, environment, timeout)
-                self._path = local_path(self._route.url(wire.FETCH), environment)
-                self._session = None if self._path else self._route.open(wire.FETCH)
+                self.cached = read_text(environment.absolute(cache_dir), CACHE, BRANCH).strip() or None
+            except OSError:
+                self.cached = None
+            self._route = Route(url, cache_dir, environment, timeout)
+            try:
+                self.path = self._route.path(FETCH)
+                self.session = None if self.path else self._route.open(FETCH)
             except RemoteError as error:
-                self._error = error
+                self._answer = error
 
     def tip(self) -> str | None:
-        """The commit of branch `main`; None if there is none. It is asked for once."""
-        if not self._tip and not self._error:
+        """The commit of branch `main`, or None. The remote is asked only once, even if that fails."""
+        if self._answer is None:
             try:
-                self._tip = [self._session.tip() if self._session else read_tip(locate(str(self._path)))]
+                self._answer = (
+                    self.session.tip() if self.session else read_tip(locate(str(self.path)))
+                ) or ""
             except RemoteError as error:
-                self._error = error
-        if self._error:
-            raise self._error
-        return self._tip[0]
-
-    def take_session(self, cached: str | None) -> "Session | None":
-        """The conversation, once. A failure to start it is raised again, and not waited for twice."""
-        if self._path or cached != self._cached:
-            return None  # Another sync ran meanwhile, so our answer could be older than the cache.
-        self.tip()
-        session, self._session = self._session, None
-        return session
+                self._answer = error
+        if isinstance(self._answer, RemoteError):
+            raise self._answer
+        return self._answer or None
 
     def close(self) -> None:
-        for opened in (self._session, self._route):
+        for opened in (self.session, self._route):
             if opened:
                 opened.close()
-        self._session = None
+        self.session = None
 
     def __enter__(self) -> "TipCheck":
         return self

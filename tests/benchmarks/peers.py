@@ -5,6 +5,7 @@ It needs git, sshd and chezmoi on the PATH, and prints Markdown tables: medians,
 
 import argparse
 import contextlib
+import itertools
 import os
 import shutil
 import subprocess
@@ -105,7 +106,9 @@ def pushed_bytes(tool):
     return median(sizes)
 
 
-def over_ssh(root, program, seed, rounds):
+@contextlib.contextmanager
+def slow_ssh(root):
+    """The variables that lead to an sshd one round trip away, and the folder for ssh's sockets."""
     with contextlib.ExitStack() as stack:
         (root / "sshd").mkdir(parents=True)
         server = stack.enter_context(contextlib.closing(Sshd(root / "sshd")))
@@ -113,7 +116,11 @@ def over_ssh(root, program, seed, rounds):
         sockets = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp")))
         stack.callback(close_masters, sockets)
         (root / "config").write_text(server.client_config(relay.port))
-        ssh = {"GIT_SSH_COMMAND": f"ssh -F {root}/config", "XDG_RUNTIME_DIR": str(sockets)}
+        yield {"GIT_SSH_COMMAND": f"ssh -F {root}/config", "XDG_RUNTIME_DIR": str(sockets)}, sockets
+
+
+def over_ssh(root, program, seed, rounds):
+    with slow_ssh(root) as (ssh, sockets):
         sharing = f"-o ControlMaster=auto -o ControlPersist=60 -S {sockets}/git"
         reuse = {"GIT_SSH_COMMAND": f"ssh -F {root}/config {sharing}"}
         kinds = {
@@ -134,6 +141,26 @@ def over_ssh(root, program, seed, rounds):
     table(["ssh, 50 ms round trips", *(f"{name}, ms" for name in tools), "memsync to git"], rows)
 
 
+def against(root, programs, sizes, seed, rounds):
+    """Two builds of memsync in turns. Each ratio is the median of the rounds' own ratios."""
+    rows = []
+    with slow_ssh(root) as (ssh, _):
+        for size, prefix in itertools.product(sizes, ("", "box:")):
+            remote = "ssh" if prefix else "local"
+            tools = {
+                name: Memsync(root / size / remote / name, path, homes.SCALES[size], seed, prefix, dict(ssh))
+                for name, path in programs.items()
+            }
+            costs = race(tools, rounds)
+            for step in STEPS:
+                pairs = list(zip(*(costs[name][step] for name in tools), strict=True))
+                times = [f"{ms(costs[name][step]):.0f}" for name in tools]
+                wall = median(ours.ms / other.ms for ours, other in pairs)
+                cpu = median(ours.cpu_ms / other.cpu_ms for ours, other in pairs)
+                rows.append([size, remote, step, *times, f"{wall:.2f}", f"{cpu:.2f}"])
+    table(["Home", "Remote", "Step", *(f"{name}, ms" for name in programs), "ratio", "ratio of CPU"], rows)
+
+
 def close_masters(folder):
     for socket in filter(Path.is_socket, folder.rglob("*")):
         subprocess.run(["ssh", "-F", os.devnull, "-S", socket, "-O", "exit", LOOPBACK], capture_output=True)
@@ -148,12 +175,16 @@ def main():
     parser.add_argument(
         "--memsync", type=Path, help="an installed program, instead of installing this checkout"
     )
+    parser.add_argument("--against", type=Path, help="another installed memsync, instead of the peers")
     given = parser.parse_args()
     print(f"Seed {given.seed}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
         program = given.memsync or install(root / "venv")
         parts, sizes = given.parts.split(","), given.sizes.split(",")
+        if given.against:
+            against(root, {"this": program, "other": given.against}, sizes, given.seed, given.rounds)
+            return
         if "local" in parts:
             local(root, program, sizes, given.seed, given.rounds)
         if "ssh" in parts:

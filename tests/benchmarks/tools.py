@@ -17,6 +17,7 @@ CHEZMOI_CONFIG = '[git]\nautoCommit = true\nautoPush = true\ncommitMessageTempla
 class Cost(NamedTuple):
     ms: float
     megabytes: float
+    cpu_ms: float
 
 
 # A child starts with its parent's peak memory, so a small process of its own starts and times each command.
@@ -25,7 +26,8 @@ import os, sys, time
 quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
 started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
-print((time.perf_counter() - started) * 1000, usage.ru_maxrss / 1024)
+cpu = usage.ru_utime + usage.ru_stime
+print((time.perf_counter() - started) * 1000, usage.ru_maxrss / 1024, cpu * 1000)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 

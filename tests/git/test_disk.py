@@ -118,7 +118,21 @@ def test_a_damaged_remote_is_named_and_the_cache_is_kept(disk_remote):
 
 
 @pytest.mark.parametrize(
-    "path", ["../x", "/x", "a//b", "a/", ".git/config", "a/.GIT", "a\\b", "a\0", "note/x", "a/" * 40 + "b"]
+    "path",
+    [
+        "../x",
+        "/x",
+        "a//b",
+        "a/",
+        ".git/config",
+        "a/.GIT",
+        "a\\b",
+        "a\0",
+        "note/x",
+        "note/x/y",
+        "git~1. /x",
+        "a/" * 40 + "b",
+    ],
 )
 def test_a_bad_path_is_not_pushed(disk_remote, path):
     with pytest.raises(MemsyncError):

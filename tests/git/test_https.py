@@ -12,7 +12,7 @@ from memsync.git.gitconfig import GitConfig
 from memsync.git.logins import logins
 from memsync.system.environment import Environment
 from tests.git.servers import LOOPBACK, GitHttp, Relay, git, make_certificate
-from tests.git.steps import append, opened, receive, refusal, script
+from tests.git.steps import append, checking, opened, receive, refusal, script
 
 NOTE = {"note": b"1"}
 
@@ -30,12 +30,14 @@ def test_a_sync_takes_one_connection_and_no_refused_request(https_remote):
     assert https_remote.relay.connections == 2
 
 
-@pytest.mark.parametrize("source", ["MEMSYNC_TOKEN", "url", "netrc", "extraHeader"])
+@pytest.mark.parametrize("source", ["MEMSYNC_TOKEN", "MEMSYNC_REMOTE", "url", "netrc", "extraHeader"])
 def test_a_login_is_used_and_not_stored(https_remote, monkeypatch, source):
     url, password = https_remote.url, https_remote.server.password
     https_remote.store.write_text("")
     if source == "MEMSYNC_TOKEN":
         monkeypatch.setenv(source, password + "\n")
+    elif source == "MEMSYNC_REMOTE":
+        monkeypatch.setenv(source, url.replace("//", f"//me:{password}@"))
     elif source == "url":
         url = url.replace("//", f"//me:{password}@")
     elif source == "netrc":
@@ -47,6 +49,21 @@ def test_a_login_is_used_and_not_stored(https_remote, monkeypatch, source):
     assert pushes(https_remote, url)
     kept = [https_remote.store, *filter(Path.is_file, Path("a").rglob("*"))]
     assert not any(password.encode() in path.read_bytes() for path in kept)
+
+
+def test_a_netrc_that_others_can_read_is_not_used(https_remote):
+    https_remote.store.write_text("")
+    Path(".netrc").write_text(f"machine {LOOPBACK} login me password {https_remote.server.password}\n")
+    Path(".netrc").chmod(0o644)
+    assert "refused the login" in str(refusal(https_remote.url))
+
+
+def test_a_fetch_after_a_tip_check_takes_one_more_request(https_remote):
+    append(https_remote.url, "a", NOTE)
+    https_remote.server.requests.clear()
+    with checking(https_remote.url, "b") as check, opened(https_remote.url, "b") as repository:
+        assert check.tip() == repository.fetch(check)
+    assert [method for method, _, _ in https_remote.server.requests] == ["GET", "POST"]
 
 
 def test_a_refused_login_is_named_and_not_shown(https_remote):

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from memsync.git import deadline, limits
+from memsync.git import limits
 from memsync.git.failures import MovedError, RemoteError
-from memsync.git.repository import create_bare
+from memsync.git.repository import Repository, create_bare
+from memsync.git.tip import TipCheck
+from memsync.system.environment import Environment
 from tests.git.servers import git
 from tests.git.steps import append, opened, receive, refusal, remote_tip, script
 
@@ -56,6 +58,16 @@ def test_a_server_keeps_a_large_push_as_a_pack(network_remote):
     git(network_remote.path, "fsck", "--strict")
 
 
+def test_only_the_given_environment_counts(network_remote, monkeypatch):
+    given = Environment.current()
+    for name in network_remote.environment:
+        monkeypatch.delenv(name)
+    with Repository(network_remote.url, "a", given) as repository:
+        tip = repository.push({"a": {"note": b"1"}}, "Add")
+    with TipCheck(network_remote.url, "a", given) as check:
+        assert check.tip() == tip
+
+
 def test_a_missing_repository(network_remote):
     error = refusal(network_remote.url.replace("memory.git", "absent.git"))
     assert "no git repository" in str(error) and not error.offline
@@ -75,7 +87,7 @@ def test_a_remote_that_never_answers_is_offline(network_remote):
 
 @pytest.mark.parametrize("fault", ["hang", "drop"])
 def test_a_transfer_that_breaks_half_way_is_repeated(network_remote, fault, monkeypatch):
-    monkeypatch.setattr(deadline, "DRAIN_FACTOR", 1)
+    monkeypatch.setattr(limits, "DRAIN_FACTOR", 1)
     url, relay, files = network_remote.url, network_remote.relay, {"big": os.urandom(400_000)}
     timeout = 0.7 if fault == "hang" else 20
     for step in (
@@ -102,6 +114,7 @@ def test_a_transfer_that_breaks_half_way_is_repeated(network_remote, fault, monk
             "push protection",
         ),
         ("\033[31mNot on Fridays: https://me:{secret}@example.invalid/rules", "rejected the push"),
+        ("Änderung abgelehnt", "Änderung abgelehnt"),
         ("The linter timed out, and its report already exists", "rejected the push"),
     ],
 )
@@ -156,15 +169,15 @@ def test_a_checkouts_settings_do_not_count(network_remote, monkeypatch):
 
 def test_a_trickle_does_not_outlast_the_deadline(monkeypatch):
     now = 0
-    monkeypatch.setattr(deadline, "monotonic", lambda: now)
+    monkeypatch.setattr(limits, "monotonic", lambda: now)
 
     def seconds_survived(rate):
         nonlocal now
-        limit, start = deadline.Deadline(20), now
+        limit, start = limits.Deadline(20), now
         while limit.left() > 0 and now - start < 1000:
             now += 1
             limit.received(b"x" * rate)
         return now - start
 
     assert seconds_survived(5) == 21
-    assert seconds_survived(deadline.SLOWEST_RATE) == 1000
+    assert seconds_survived(limits.SLOWEST_RATE) == 1000

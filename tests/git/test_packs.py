@@ -2,8 +2,10 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
+from dulwich.objects import Blob
 
 from memsync.git import disk
 from memsync.git import objects as store
@@ -48,6 +50,18 @@ def test_a_damaged_pack_is_not_joined(disk_remote):
     with pytest.raises(RemoteError):
         repack(disk_remote)
     assert packs(disk_remote) == before
+
+
+def test_a_reader_does_not_see_a_pack_that_is_being_written(disk_remote):
+    reader, blob = store.Store(disk_remote.url), Blob.from_string(b"text")
+
+    def slowly():
+        assert os.listdir(reader.pack_dir) and reader.packs == []
+        yield blob
+
+    store.Store(disk_remote.url).write_pack(1, slowly())
+    with closing(reader):
+        assert reader[blob.id] == blob
 
 
 def test_a_push_leaves_large_packs_alone(disk_remote, monkeypatch):

@@ -4,10 +4,11 @@ import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from memsync.git import limits
+from memsync.git import limits, trees
 from memsync.git import objects as store
 from memsync.git.failures import MovedError, RemoteError
 from memsync.git.repository import create_bare
@@ -136,6 +137,14 @@ def test_a_rewrite_drops_the_old_objects(remote):
     git(remote.path, "fsck", "--strict")
     assert receive(remote.url) == {"a/kept": b"kept"}
     assert gone not in objects_in("reader/repository.git")
+
+
+def test_a_rewrite_that_makes_the_same_commit_succeeds(remote, monkeypatch):
+    monkeypatch.setattr(trees, "time", SimpleNamespace(time=lambda: 1_800_000_000))
+    tip = append(remote.url, "a", {"note": b"1"})
+    with opened(remote.url, "a") as repository:
+        assert repository.push({}, "Add", rewrite=True) == tip
+    assert receive(remote.url) == {"a/note": b"1"}
 
 
 def test_history_has_every_version_once(remote):

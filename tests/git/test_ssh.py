@@ -7,7 +7,7 @@ import pytest
 from memsync.git.repository import create_bare
 from memsync.system.lock import Lock
 from tests.git.servers import git
-from tests.git.steps import append, receive, refusal, remote_tip, script
+from tests.git.steps import append, checking, opened, receive, refusal, remote_tip, script
 
 
 def configure(remote, settings):
@@ -51,6 +51,9 @@ def test_the_users_own_connection_is_used(ssh_remote):
         tip = append(ssh_remote.url, "a", {f"{number}": b"x"})
         assert len(receive(ssh_remote.url)) == number + 1
         assert remote_tip(ssh_remote.url, "a") == tip
+    with checking(ssh_remote.url, "b") as check, opened(ssh_remote.url, "b") as repository:
+        assert check.tip() == repository.fetch(check) == tip
+        assert (tip, "", b"Add\n") in list(repository.history())
     assert (ssh_remote.relay.connections, sockets(ssh_remote)) == (1, [ssh_remote.sockets / "own"])
 
 

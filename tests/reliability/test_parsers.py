@@ -2,8 +2,10 @@
 
 import json
 import os
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from types import SimpleNamespace
 
+from dulwich.protocol import pkt_line, pkt_seq
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -11,7 +13,7 @@ from memsync.agents.dialects import RULES, read_rule, write_rule
 from memsync.errors import UnreadableError, UnwritableError
 from memsync.exchange.folder import FolderError, Manifest
 from memsync.formats import documents, front_matter
-from memsync.git import wire
+from memsync.git import network, wire
 from memsync.git.failures import MovedError, RemoteError
 from memsync.memory import entries
 from memsync.store.records import from_line, to_line
@@ -137,39 +139,51 @@ def test_topic_and_journal_files(text):
     assert len({entry.id for entry in parsed}) == len(found)
 
 
-class Recorded(wire.Channel):
-    url = "ssh://git.example.invalid/memory.git"
-
-    def __init__(self, data):
+class Recorded(wire.Session):
+    def __init__(self, service, data):
+        super().__init__("ssh://git.example.invalid/memory.git", service)
         self.data = data
 
-    def read(self):
+    def receive(self):
         data, self.data = self.data, b""
         if not data:
             raise RemoteError("it hung up")
         return data
 
-    def send(self, chunks, size):
-        assert sum(map(len, chunks)) == size
+    def send(self, request):
+        assert request
 
-    def close(self, finished):
+    def close(self):
         self.data = b""
 
 
 TIP = "a" * 40
-REFS = wire._packets(f"{TIP} refs/heads/main\0side-band-64k report-status shallow\n") + wire.FLUSH
-ANSWER = wire._packets("NAK\n", "\2note", "\x01000eunpack ok\n0017ok refs/heads/main\n0000") + wire.FLUSH
+REFS = pkt_seq(f"{TIP} refs/heads/main\0side-band-64k report-status shallow\n".encode())
+REPORT = pkt_seq(b"\2note", b"\1" + pkt_seq(b"unpack ok\n", b"ok refs/heads/main\n"))
+PACK = pkt_line(b"NAK\n") + pkt_seq(b"\2note", b"\1PACK")
+
+
+def converse(service, data):
+    """Whether the push was accepted, or the pieces of the pack that was fetched."""
+    session, pack = Recorded(service, data), []
+    tip = session.tip()
+    assert tip is None or len(bytes.fromhex(tip)) == 20
+    if service == wire.PUSH:
+        return network.Client(session).upload(tip, "b" * 40, []) is None
+    store = SimpleNamespace(receiving=lambda: nullcontext(pack.append))
+    network.Client(session).download(store, [TIP], None, shallow=False)
+    return pack
+
+
+def test_a_git_servers_sound_answers():
+    assert converse(wire.PUSH, REFS + REPORT) is True
+    assert converse(wire.FETCH, REFS + PACK) == [b"PACK"]
 
 
 @fuzz
-@given(damaged(REFS + ANSWER), st.booleans())
-def test_a_git_servers_answers(data, pushing):
-    session, pack = wire.Session(Recorded(data)), []
+@given(damaged(REFS + REPORT), damaged(REFS + PACK))
+def test_a_git_servers_answers(report, pack):
     with suppress(RemoteError, MovedError):
-        tip = session.tip()
-        assert tip is None or len(bytes.fromhex(tip)) == 20
-        if pushing:
-            assert session.push(tip, "b" * 40, [b"PACK"], 4) or b"unpack ok" in data
-        else:
-            session.fetch([TIP], None, False, pack.append)
-            assert all(part in data for part in pack)
+        assert not converse(wire.PUSH, report) or b"unpack ok" in report
+    with suppress(RemoteError):
+        assert all(part in pack for part in converse(wire.FETCH, pack))
