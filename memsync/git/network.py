@@ -25,7 +25,7 @@ _RACE = ("but expected", "file exists", "already exists", "incorrect old value")
 
 
 class Client(TraditionalGitClient):
-    """It serves ssh and http alike. dulwich's subclasses for those cannot take over an open conversation."""
+    """One client for ssh and http, because dulwich's own two cannot take over from an open tip check."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(quiet=True)
@@ -45,9 +45,8 @@ class Client(TraditionalGitClient):
         try:
             yield
         except (GitProtocolError, AssertionError, LookupError, TypeError, ValueError) as error:
-            raise self._session.not_git(
-                str(error)
-            ) from error  # dulwich has no one exception for bad answers.
+            # dulwich has no one exception for an answer that it cannot parse.
+            raise self._session.not_git(str(error)) from error
         self._session.finished = True
 
     def download(self, into: Store, wants: list[str], have: str | None, shallow: bool) -> None:
@@ -111,9 +110,8 @@ class NetworkRemote:
         try:
             with closing(Store(scratch)) as store:
                 with closing(self._route.open(FETCH)) as session:
-                    if tips := sorted(
-                        {tip for ref, tip in session.refs().items() if not ref.endswith("^{}")}
-                    ):
+                    tips = sorted({tip for ref, tip in session.refs().items() if not ref.endswith("^{}")})
+                    if tips:
                         Client(session).download(store, tips, None, shallow=False)
                 yield store, tips
         finally:

@@ -81,7 +81,7 @@ class Repository:
         cache, started = self._cache, None
         # If another sync has run since the check began, its answer could be older than the cache.
         if check and not check.path and check.cached == cache.tip:
-            check.tip()  # A remote that has failed once is not waited for again.
+            check.tip()  # Raises if the check has failed, so that the remote is not waited for twice.
             started, check.session = check.session, None
         tip = self._remote(FETCH, started).fetch(cache.store, cache.tip)
         if tip != cache.tip:
