@@ -2,8 +2,5 @@
 
 from memsync.claude_mem.source import ClaudeMemSource
 from memsync.memory.source import MemorySource
-from memsync.sync.source import Source
 
-
-def sources() -> list[Source]:
-    return [ClaudeMemSource(), MemorySource()]
+SOURCES = (ClaudeMemSource, MemorySource)

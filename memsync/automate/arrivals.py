@@ -6,50 +6,58 @@ from difflib import SequenceMatcher
 from memsync.fast.news import LONGEST, Arrival, News
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot
-from memsync.reports.report import DELETED, OUT, Change
-from memsync.sync.run import Run
+from memsync.home import Home
+from memsync.kinds import kind_of
+from memsync.places.base import Place
+from memsync.places.projects import Checkout
+from memsync.reports.report import DELETED, OUT, Change, Report
+from memsync.store.backups import Backup
+from memsync.store.store import Store
+from memsync.sync.options import Options
 from memsync.sync.source import Source
-from memsync.system.environment import Environment
 from memsync.system.paths import is_within
+from memsync.system.stamp_log import StampLog
 
-_LOADED_AT_START = ("instructions", "import", "rule", "note", "skill")
 _MOST = 200
 
 
 class Arrivals(Source):
-    """The last source of a run: its turn comes once the slots are written, and before the push."""
+    """The last source of a sync: its turn comes once the slots are written, and before the push."""
 
-    def __init__(self, starts: list[Request]) -> None:
+    def __init__(
+        self, starts: list[Request], home: Home, store: Store, options: Options, stamps: StampLog
+    ) -> None:
+        super().__init__(home, store, options, stamps)
         self._starts = starts
         self._told = 0
 
-    def apply(self, run: Run) -> None:
-        report = run.report
-        changes, self._told = report.changes[self._told :], len(report.changes)
+    def apply(self, places: list[Place], checkouts: list[Checkout], backup: Backup, done: Report) -> Report:
+        changes, self._told = done.changes[self._told :], len(done.changes)
         arrivals: list[Arrival] = []
         for change in [each for each in changes if _is_news(each)][:_MOST]:
-            place = next((each for each in run.places if is_within(change.path, each.path)), None)
+            place = next((each for each in places if is_within(change.path, each.path)), None)
             folders: tuple[str, ...] = ()
             if place and place.tree:
                 folders = (place.tree.root,)
             elif place and place.checkout:
                 folders = (place.checkout.root, *(tree.root for tree in place.checkout.trees))
-            text = _describe(change, run.paths.show(change.path))
+            text = _describe(change, self.home.paths.show(change.path))
             arrivals.append((time.time(), change.agents, folders, change.key.kind, text))
-        attention = [f"{each.summary}: {each.command}" for each in report.pending.values()]
-        News(run.paths).add(arrivals, attention)
+        attention = [f"{each.summary}: {each.command}" for each in done.pending.values()]
+        News(self.home.paths).add(arrivals, attention)
         # After a failure the hooks wait for the push too, to learn whether the failure has passed.
-        snapshot = Snapshot.load(Environment.current())
-        if not report.failure and not (snapshot and snapshot.failure):
-            run.commit()
+        snapshot = Snapshot.load(self.home.environment)
+        if not done.failure and not (snapshot and snapshot.failure):
+            self.store.commit()
             for request in self._starts:
                 request.close()
+        return Report()
 
 
 def _is_news(change: Change) -> bool:
     key = change.key
     inner = key.kind == "skill" and not key.name.endswith("/SKILL.md")
-    return change.direction != OUT and key.kind in _LOADED_AT_START and not inner
+    return change.direction != OUT and kind_of(key.kind).announced and not inner
 
 
 def _describe(change: Change, path: str) -> str:

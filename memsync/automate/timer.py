@@ -68,7 +68,7 @@ def tick(idle: IdleCheck) -> None:
     paths = known_paths(idle.environment)
     try:
         with Lock(os.path.join(paths.state, "timer.lock"), 0):
-            report = sync_unattended(paths, last=idle.last, check=idle.tip)
+            report = sync_unattended(idle.environment, paths, last=idle.last, check=idle.tip)
         if report.changes or report.failure:
             log(paths, f"sync for the schedule: {outcome(report)}")
         if report.failure:

@@ -4,29 +4,37 @@ from typing import Any
 
 from memsync.errors import explained
 from memsync.fast.snapshot import Snapshot
+from memsync.git.tip import TipCheck
+from memsync.home import Home
 from memsync.reports.report import IN, Report
-from memsync.sources import sources
+from memsync.sources import SOURCES
 from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.sync.source import Source
-from memsync.system.config import Config
+from memsync.sync.source import MakeSource
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
-# The run before this one may sit at a prompt overnight. Of each kind of caller, only one waits.
+# The sync before this one may sit at a prompt overnight. Of each kind of caller, only one waits.
 _PATIENCE = float("inf")
 
 
-def sync_unattended(paths: Paths, *last: Source, **settings: Any) -> Report:
+def sync_unattended(
+    environment: Environment,
+    paths: Paths,
+    *sources: MakeSource,
+    last: Snapshot | None = None,
+    check: TipCheck | None = None,
+    **settings: Any,
+) -> Report:
     try:
-        config = Config.load(paths.config)
+        home = Home.load(environment, paths)
     except Exception as error:
-        # The run that would have noted its own failure never began.
-        snapshot = (Snapshot.load(Environment.current()) or Snapshot(paths, Environment.current())).voided()
+        # The sync that would have noted its own failure never began.
+        snapshot = (Snapshot.load(environment) or Snapshot(paths, environment)).voided()
         snapshot.note_outcome(explained(error), offline=False, fetched=False)
         snapshot.save()
         raise
-    return pipeline.sync(paths, config, Options(wait=_PATIENCE, sources=[*sources(), *last], **settings))
+    return pipeline.sync(home, Options(wait=_PATIENCE, **settings), (*SOURCES, *sources), last, check)
 
 
 def outcome(report: Report) -> str:

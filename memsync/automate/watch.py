@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Generator
+from typing import Any
 
 import watchfiles
 
@@ -11,8 +12,8 @@ from memsync.automate.unattended import sync_unattended
 from memsync.errors import NO_PROVIDER, NOT_SET_UP, USAGE, MemsyncError, explained
 from memsync.fast.snapshot import Snapshot
 from memsync.home import Home
+from memsync.places.filters import Filters
 from memsync.reports.report import Report
-from memsync.sync.options import Filters
 from memsync.system.config import Config
 from memsync.system.stamps import identity, stamp_of
 
@@ -27,7 +28,11 @@ class Watcher:
         self, home: Home, filters: Filters, debounce: int, strategy: str, tell: Callable[[Report | str], None]
     ) -> None:
         self._paths, self._environment = home.paths, home.environment
-        self._settings = {"folder": home.environment.folder, "filters": filters, "strategy": strategy}
+        self._settings: dict[str, Any] = {
+            "folder": home.environment.folder,
+            "filters": filters,
+            "strategy": strategy,
+        }
         self._debounce = debounce / 1000
         self._tell = tell  # each sync's report, or what stopped it
         self._poll = POLL
@@ -100,7 +105,7 @@ class Watcher:
     def _sync(self, *, fetch: bool) -> None:
         """Without `fetch`, the remote is contacted only if there is something to publish."""
         try:
-            report = sync_unattended(self._paths, fetch=fetch, **self._settings)
+            report = sync_unattended(self._environment, self._paths, fetch=fetch, **self._settings)
             self._poll = max(Config.load(self._paths.config).get("watch.poll", POLL), _SHORTEST_POLL)
         except Exception as error:
             hopeless = isinstance(error, MemsyncError) and error.exit_code in (NOT_SET_UP, NO_PROVIDER, USAGE)

@@ -1,5 +1,7 @@
 """The worker's two jobs: one sync for all who asked, and the summaries of sessions that have ended."""
 
+from functools import partial
+
 from memsync.automate.arrivals import Arrivals
 from memsync.automate.unattended import outcome, sync_unattended
 from memsync.events import END, START
@@ -76,11 +78,13 @@ def _sync(paths: Paths, environment: Environment, folder: str, requests: list[Re
     with Logged(paths, f"sync for {askers}"):
         starts = [each for each in requests if each.event == START]
         # Texts always, since a session that starts during this run wants them too.
-        report = sync_unattended(paths, Arrivals(starts), folder=folder, texts=True)
+        report = sync_unattended(environment, paths, partial(Arrivals, starts), folder=folder, texts=True)
         snapshot = Snapshot.load(environment)
         if snapshot and snapshot.complete and snapshot.changed():
             # Edited while the sync ran. After a session's end, no other may come.
-            later = sync_unattended(paths, Arrivals([]), folder=folder, texts=True, fetch=False)
+            later = sync_unattended(
+                environment, paths, partial(Arrivals, []), folder=folder, texts=True, fetch=False
+            )
             report.changes += later.changes
             report.published, report.failure = report.published + later.published, later.failure
         log(paths, f"sync for {askers}: {outcome(report)}")

@@ -4,14 +4,13 @@ from memsync.claude_mem.database import Database
 from memsync.claude_mem.installation import Installation
 from memsync.claude_mem.worker import Worker, WorkerError
 from memsync.errors import UnreadableError
-from memsync.system.config import Config
-from memsync.system.paths import Paths
+from memsync.home import Home
 from memsync.wording import count
 
 
-def checks(paths: Paths, config: Config) -> list[tuple[bool, str, str]]:
+def checks(home: Home) -> list[tuple[bool, str, str]]:
     """Whether each thing is right, what was found, and what would fix it. Empty without claude-mem."""
-    installation = Installation(paths, config)
+    paths, config, installation = home.paths, home.config, Installation(home)
     shown = paths.show(installation.database)
     if not installation.enabled:
         return [(True, "claude-mem is switched off in the config", "")]

@@ -14,7 +14,11 @@ from memsync.claude_mem.installation import read_object
 from memsync.claude_mem.projects import Folders
 from memsync.claude_mem.rows import OBSERVATION, PROMPT, SUMMARY, TABLES, WORK, Row
 from memsync.errors import MemsyncError, cause
-from memsync.sync.run import Run
+from memsync.home import Home
+from memsync.places.projects import Checkout
+from memsync.reports.report import Report
+from memsync.store.store import Store
+from memsync.sync.options import Options
 
 _FORMATS = (1, 2)
 # The columns by whose hash its tombstones name a row.
@@ -42,23 +46,27 @@ def _key(plural: str, line: dict[str, Any]) -> str:
     return hashlib.sha256(orjson.dumps([plural, *map(line.get, _KEYS[plural].split())])).hexdigest()[:32]
 
 
-def import_repository(run: Run, path: str) -> int:
+def import_repository(
+    home: Home, store: Store, checkouts: list[Checkout], options: Options, path: str
+) -> tuple[int, Report]:
     """Record its rows and its ledger, and return how many were new."""
     try:
-        return _Reader(run, path).read()
+        return _Reader(home, path).read(store, checkouts, options)
     except OSError as error:
         raise MemsyncError(f"{error.filename}: {cause(error)}") from None
 
 
 class _Reader:
-    def __init__(self, run: Run, path: str) -> None:
-        self._run = run
+    def __init__(self, home: Home, path: str) -> None:
+        self._home = home
+        self._report = Report()
+        self._prompts: bool = home.config.get("claude_mem.prompts", False)
         self._folders = []
         for folder in _folders(path):
             if read_object(os.path.join(folder, "manifest.json")).get("format") in _FORMATS:
                 self._folders.append(folder)
             else:
-                run.report.note(f"{run.paths.show(folder)} is skipped: its cm-sync format is unknown")
+                self._report.note(f"{home.paths.show(folder)} is skipped: its cm-sync format is unknown")
         self._deleted = {str(line.get("key")) for _, line in self._lines("tombstones")}
 
     def _lines(self, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -76,24 +84,24 @@ class _Reader:
                     if isinstance(line, dict):
                         yield folder, line
                     elif text.strip():
-                        self._run.report.note(f"Line {number} of {self._run.paths.show(path)} is no row")
+                        self._report.note(f"Line {number} of {self._home.paths.show(path)} is no row")
 
-    def read(self) -> int:
-        run = self._run
-        index, folders = Index(run), Folders(run)
-        exporter = Exporter(run, index, folders)
+    def read(self, store: Store, checkouts: list[Checkout], options: Options) -> tuple[int, Report]:
+        index, folders = Index(store), Folders(self._home, store.choices, checkouts, options.filters.project)
+        exporter = Exporter(store, index, folders, options, prompts=self._prompts)
         index.catch_up()
-        before = run.store.items.seq
+        before = store.items.seq
         projects = set()
         for row in self._rows():
             if not index.knows(row.name) and not index.namesake(row, unlinked=False):
                 exporter.record(row, row.project)
                 projects.add(row.project)
         for kind, entry_id, data in self._entries():
-            ledger.offer(run, kind, entry_id, data)
-        folders.report(projects)
+            exporter.report.add(
+                ledger.offer(store, self._home.config, kind, entry_id, data, with_texts=options.texts)
+            )
         index.save()
-        return run.store.items.seq - before
+        return store.items.seq - before, self._report.add(exporter.report, folders.report(projects))
 
     def _rows(self) -> Iterator[Row]:
         sessions: dict[tuple[str, str], dict[str, Any]] = {}
@@ -101,7 +109,7 @@ class _Reader:
             for column in ("memory_session_id", "content_session_id"):
                 sessions[column, str(line.get(column))] = line
         for kind, table in TABLES.items():
-            if kind == PROMPT and not self._run.config.get("claude_mem.prompts", False):
+            if kind == PROMPT and not self._prompts:
                 continue
             column = "content_session_id" if kind == PROMPT else "memory_session_id"
             latest = {(folder, _key(table.plural, line)): line for folder, line in self._lines(table.plural)}

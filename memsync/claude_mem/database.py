@@ -31,6 +31,7 @@ def _translated() -> Iterator[None]:
 class Database(contextlib.ExitStack):
     def __init__(self, path: str, *, traceless: bool = False) -> None:
         super().__init__()
+        self.folder = os.path.dirname(path)
         self._uri = "file:" + quote(os.fsencode(path.replace(os.sep, "/")))
         # Even a reader leaves a -wal and a -shm file beside a database that nobody has open.
         closed = traceless and not os.path.exists(path + "-wal")

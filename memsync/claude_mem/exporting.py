@@ -10,36 +10,44 @@ from memsync.claude_mem.projects import Folders, folder_of
 from memsync.claude_mem.rows import KIND, MAX_ROW_BYTES, PROMPT, WORK, Row, document
 from memsync.model.content import Content
 from memsync.model.keys import Key
-from memsync.reports.report import ADDED, APPROVE, CHANGED, DELETED, OUT, REJECT, Change, Pending
-from memsync.sync.deletes import is_mass
-from memsync.sync.run import Run
+from memsync.reports.pending import APPROVE, REJECT, Answers, Pending
+from memsync.reports.report import ADDED, CHANGED, DELETED, OUT, Change, Report
+from memsync.store.store import Store
+from memsync.sync.decide import is_mass
+from memsync.sync.options import Options
 from memsync.trust.purge import PurgeFilter
 from memsync.wording import count
 
 
-def report_change(run: Run, direction: str, action: str, key: Key, device: str) -> None:
+def change_of(
+    store: Store, direction: str, action: str, key: Key, device: str, *, with_texts: bool
+) -> Change:
     texts = None
-    if run.options.texts:
-        text = (document(key, run.store.history(key).view().content) or ("", ""))[1]
+    if with_texts:
+        text = (document(key, store.history(key).view().content) or ("", ""))[1]
         texts = (text, "") if action == DELETED else ("", text)
-    name = run.device_name(device)
-    run.report.changes.append(Change(direction, action, key, name, KIND, key.label, (KIND,), texts))
+    return Change(direction, action, key, store.device_name(device), KIND, key.label, (KIND,), texts)
 
 
 class Exporter:
-    def __init__(self, run: Run, index: Index, folders: Folders) -> None:
-        self._run = run
+    def __init__(
+        self, store: Store, index: Index, folders: Folders, options: Options, *, prompts: bool
+    ) -> None:
+        self.report = Report()
+        self._store = store
         self._index = index
         self._folders = folders
-        self._sieve = PurgeFilter(run)
+        self._options = options
+        self._prompts = prompts  # whether the user's prompts are sent too
+        self._purged = PurgeFilter(store)
 
     def scan(self, database: Database) -> None:
         """Read the rows that are new, and mark those that are gone. Only ids and times tell which."""
-        run, index = self._run, self._index
+        index = self._index
         with database.still():
             birth = database.birth()
             if index.notes.setdefault("birth", birth) != birth or not self._compare(database):
-                run.report.note("claude-mem's database was reset or replaced, so it is filled again")
+                self.report.note("claude-mem's database was reset or replaced, so it is filled again")
                 index.notes["birth"] = birth
                 index.start_over()
                 self._compare(database)
@@ -49,13 +57,13 @@ class Exporter:
                     for row in database.rows(kind, index.ids(*group)):
                         self._see(row)
                     index.row_groups.remove(group)
-            if not run.options.filters.project:
+            if not self._options.filters.project:
                 for kind in database.kinds:
                     self._follow_merges(database, kind)
 
     def _follow_merges(self, database: Database, kind: str) -> None:
         """Once a worktree's branch is merged, claude-mem gives its rows to the repository's project."""
-        index, store = self._index, self._run.store
+        index, store = self._index, self._store
         merged = database.merged(kind)
         marks, mark = index.notes.setdefault("merged", {}), [len(merged), sum(merged)]
         if marks.get(kind) == mark:
@@ -99,13 +107,13 @@ class Exporter:
             sizes[project] = index.sizes(project)
         for kind, new, _, mark in found:
             for done, row in enumerate(database.rows(kind, new), 1):
-                self._run.options.progress("Reading claude-mem", done, len(new))
+                self._options.progress("Reading claude-mem", done, len(new))
                 self._see(row)
             marks[kind] = mark
         return True
 
     def _is_sent_now(self, kind: str, project: str) -> bool:
-        asked_for = kind != PROMPT or self._run.config.get("claude_mem.prompts", False)
+        asked_for = kind != PROMPT or self._prompts
         return asked_for and self._folders.is_wanted(project)
 
     def _see(self, row: Row) -> None:
@@ -123,8 +131,7 @@ class Exporter:
         """Make a row an item, unless it is one or, without `anew`, was one. Gives its name, if any."""
         from memsync.claude_mem.masking import Masking
 
-        run = self._run
-        masking = Masking(run.finder)
+        masking = Masking(self._store.finder)
         try:
             if row.epoch < 0 or len(orjson.dumps(row.says)) > MAX_ROW_BYTES:
                 raise ValueError(f"it is over {MAX_ROW_BYTES >> 20} MiB, or from before 1970")
@@ -136,38 +143,43 @@ class Exporter:
             if not (self._index.live_keys if anew else self._index.knows)(key.name):
                 self._put(key, masked.content)
         except (ValueError, TypeError, RecursionError) as error:
-            run.report.note(f"claude-mem's {row.kind} {row.id} stays on this device: {error}")
+            self.report.note(f"claude-mem's {row.kind} {row.id} stays on this device: {error}")
             return None
         if secrets := masking.secrets:
             # A later row may hold one bare, with nothing to give it away.
             named = ((name, *each) for name in secrets for each in enumerate(sorted(secrets[name])))
-            run.slots.remember(key, {f"{name}_{at}" if at else name: value for name, at, value in named})
+            self._store.slots.remember(
+                key, {f"{name}_{at}" if at else name: value for name, at, value in named}
+            )
             if key.travels:
-                run.report.masked[key.label] = list(secrets)
+                self.report.masked[key.label] = list(secrets)
         return key.name
 
     def _is_purged(self, key: Key, row: Row) -> bool:
         """The row is still here, and may have had other masks, another session or project then."""
-        if not self._sieve:
+        if not self._purged:
             return False
         names = {key.name, *self._index.names(row.kind, row.id)}
         names |= {row.in_session(session).name for session in row.earlier_sessions}
         scopes = {key.scope, *(scope for scope, _ in self._index.item_groups)}
         scopes |= {self._folders.scope(project) for _, project, _ in self._index.row_groups}
-        return any(self._sieve.bans(Key(scope, KIND, name)) for scope in scopes for name in names)
+        return any(self._purged.bans(Key(scope, KIND, name)) for scope in scopes for name in names)
 
     def _put(self, key: Key, content: Content, action: str = ADDED) -> None:
-        self._run.put(key, content, KIND)
+        self._store.put(key, content, KIND)
         self._note(key, action)
 
     def _delete(self, key: Key) -> None:
-        self._run.delete(key, provider=KIND)
+        self._store.delete(key, provider=KIND)
         self._note(key, DELETED)
 
     def _note(self, key: Key, action: str) -> None:
         self._index.catch_up()
         if key.travels:
-            report_change(self._run, OUT, action, key, self._run.device.id)
+            store = self._store
+            self.report.changes.append(
+                change_of(store, OUT, action, key, store.device.id, with_texts=self._options.texts)
+            )
 
     def release(self) -> None:
         """Send the rows of a project that is no longer kept local."""
@@ -179,13 +191,11 @@ class Exporter:
                 and folders.is_wanted(project)
             ):
                 for key in index.keys_in(scope, project):
-                    self._put(
-                        key._replace(scope=folders.scope(project)), Content(self._run.store.fields(key))
-                    )
+                    self._put(key._replace(scope=folders.scope(project)), Content(self._store.fields(key)))
                     self._delete(key)
                 index.item_groups.remove((scope, project))
 
-    def record_deletes(self) -> None:
+    def record_deletes(self, answers: Answers) -> None:
         by_project: dict[str, list[Seen]] = {}
         for row in self._index.gone():
             if row.standing == LEAVING or not self._lost_keys(row):
@@ -193,7 +203,7 @@ class Exporter:
             elif self._folders.is_wanted(row.project):
                 by_project.setdefault(row.project, []).append(row)
         for project, rows in by_project.items():
-            choice = self._choice(project, rows)
+            choice = self._choice(project, rows, answers)
             if choice == APPROVE:
                 self.spread(rows)
             elif choice == REJECT:
@@ -215,7 +225,7 @@ class Exporter:
         names = [name for name in index.names(row.kind, row.id) if not index.holders(name)]
         return [key for name in names for key in index.live_keys(name)]
 
-    def _choice(self, project: str, rows: list[Seen]) -> str | None:
+    def _choice(self, project: str, rows: list[Seen], answers: Answers) -> str | None:
         lost = Counter(row.kind for row in rows)
         sizes = Counter(self._index.notes["sizes"][project]) | lost
         total = sum(sizes.values())
@@ -224,12 +234,12 @@ class Exporter:
         if not emptied and not is_mass(len(rows), total):
             return APPROVE
         keys = sorted(key for row in rows for key in self._lost_keys(row))
-        store = self._run.store
+        store = self._store
 
-        def detail() -> str:
+        def detail(show_secrets: bool) -> str:
             documents = (document(key, Content(store.fields(key))) for key in keys)
             return "".join(f"{each[0]}\n" for each in documents if each)
 
         summary = f"{len(rows)} of {count(total, 'row')} of {project} vanished from claude-mem"
         options = {APPROVE: "deleted everywhere", REJECT: "brought back"}
-        return self._run.ask(Pending("delete", None, summary, options, keys, detail))
+        return self.report.ask(Pending("delete", None, summary, options, keys, detail), answers)

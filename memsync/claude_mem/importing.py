@@ -8,23 +8,23 @@ import orjson
 
 from memsync.claude_mem.courier import Courier, Parcel, batches
 from memsync.claude_mem.database import Database
-from memsync.claude_mem.exporting import report_change
+from memsync.claude_mem.exporting import change_of
 from memsync.claude_mem.index import FOUND, IMPORTED, LEAVING, Due, Index
 from memsync.claude_mem.projects import Folders
 from memsync.claude_mem.rows import WORK, Row
 from memsync.claude_mem.rules import RULES_LIST
 from memsync.errors import UnreadableError
-from memsync.reports.report import ADDED, DELETED, IN
-from memsync.sync.run import Run
-from memsync.system.writes import flush
+from memsync.reports.report import ADDED, DELETED, IN, Report
+from memsync.store.backups import Backup
+from memsync.store.store import Store
+from memsync.sync.options import Options
 
 
-def back_up(run: Run, rows: list[Row]) -> None:
-    """Keep rows as they are here, since their records hold them masked."""
+def back_up(backup: Backup, database: Database, rows: list[Row]) -> None:
+    """Keep rows as they are here, since their records hold them masked. `restore` gives them as a file."""
     if rows:
         lines = (orjson.dumps(row.columns() | {"session": row.session}) + b"\n" for row in rows)
-        name = run.backup.copy("claude-mem-rows.jsonl", b"".join(lines))
-        flush([os.path.join(run.backup.folder, name)])
+        backup.save(os.path.join(database.folder, "claude-mem-rows.jsonl"), b"".join(lines))
 
 
 def _unmasked(copy: Row, originals: list[Row]) -> Row:
@@ -36,8 +36,12 @@ def _unmasked(copy: Row, originals: list[Row]) -> Row:
 
 
 class Importer:
-    def __init__(self, run: Run, index: Index, folders: Folders, database: Database) -> None:
-        self._run = run
+    def __init__(
+        self, store: Store, index: Index, folders: Folders, database: Database, options: Options
+    ) -> None:
+        self.report = Report()
+        self._store = store
+        self._options = options
         self._index = index
         self._folders = folders
         self._database = database
@@ -52,10 +56,11 @@ class Importer:
             self._report(each)
 
     def _report(self, due: Due) -> None:
-        run = self._run
-        head = run.store.history(due.key).records[run.store.items[due.key].heads[0]] if not due.live else None
-        report_change(
-            run, IN, DELETED if head else ADDED, due.key, head.origin.device if head else due.device
+        store = self._store
+        head = store.history(due.key).records[store.items[due.key].heads[0]] if not due.live else None
+        action, device = (DELETED, head.origin.device) if head else (ADDED, due.device)
+        self.report.changes.append(
+            change_of(store, IN, action, due.key, device, with_texts=self._options.texts)
         )
 
     def has_work(self) -> bool:
@@ -73,7 +78,7 @@ class Importer:
         ]
         return [group[:3] for group in groups if group[2] != group[3] and self._folders.is_wanted(group[3])]
 
-    def carry_out(self, courier: Courier) -> None:
+    def carry_out(self, courier: Courier, backup: Backup) -> None:
         self._withdraw(courier)
         due = self.due()
         deleted = [each for each in due if not each.live]
@@ -85,7 +90,7 @@ class Importer:
         for each, row in doomed:
             if row.moment in refused:
                 self._index.postpone(each.key.name, "it stays until its refiled copy has arrived")
-        self._remove(courier, [(each, row) for each, row in doomed if row.moment not in refused])
+        self._remove(courier, backup, [(each, row) for each, row in doomed if row.moment not in refused])
         for name in {each.key.name for each in deleted} - {each.key.name for each, _ in doomed}:
             self._index.settle(name)
 
@@ -101,7 +106,7 @@ class Importer:
                 for parcel in batch:
                     self._take_note(parcel, wanted[parcel.name], parcel.row.moment in originals)
             done += len(batch)
-            self._run.options.progress("Filling claude-mem", done, len(wanted))
+            self._options.progress("Filling claude-mem", done, len(wanted))
 
     def _parcels(self, wanted: Iterable[Due], originals: dict[str, list[Row]]) -> Iterator[Parcel]:
         for due in wanted:
@@ -148,9 +153,9 @@ class Importer:
             if not any(map(index.live_keys, index.names(row.kind, row.id)))
         ]
 
-    def _remove(self, courier: Courier, doomed: list[tuple[Due, Row]]) -> None:
+    def _remove(self, courier: Courier, backup: Backup, doomed: list[tuple[Due, Row]]) -> None:
         index = self._index
-        back_up(self._run, [row for _, row in doomed])
+        back_up(backup, self._database, [row for _, row in doomed])
         for due, row in doomed:
             if problem := courier.remove(row):
                 index.postpone(due.key.name, problem)
@@ -169,7 +174,7 @@ class Importer:
         for group in self._leaving():
             # A run that dies between a removal and its note must not take it for the user's delete.
             index.save()
-            self._run.commit()
+            self._store.commit()
             kind, project, _ = group
             for row in self._database.rows(kind, index.ids(*group)):
                 is_ours = any(name.startswith(row.moment) for name in index.names(kind, row.id))

@@ -8,7 +8,8 @@ import orjson
 from memsync.claude_mem.rows import KIND, TABLES, Row
 from memsync.errors import UnreadableError
 from memsync.model.keys import Key
-from memsync.sync.run import Run
+from memsync.store.state import State
+from memsync.store.store import Store
 
 # A row's standing. Deferred: not sent for now. Leaving: a copy that we are about to remove and import again.
 FOUND, IMPORTED, DEFERRED, LEAVING = "found", "imported", "deferred", "leaving"
@@ -51,17 +52,17 @@ class Due(NamedTuple):
     live: bool
 
 
-def forget_problems(run: Run) -> None:
+def forget_problems(state: State) -> None:
     """The worker's complaints are the only text here that could quote a row."""
-    if run.state.get(KIND):
-        run.state.db.execute("UPDATE claude_mem_items SET due = 0, problem = NULL WHERE problem IS NOT NULL")
+    if state.get(KIND):
+        state.db.execute("UPDATE claude_mem_items SET due = 0, problem = NULL WHERE problem IS NOT NULL")
 
 
 class Index:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._db = run.state.db
-        self.notes: dict[str, Any] = run.state.get(KIND, {})  # small facts, kept by `save`
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._db = store.state.db
+        self.notes: dict[str, Any] = store.state.get(KIND, {})  # small facts, kept by `save`
         if not self.notes:
             if not self._db.in_transaction:
                 self._db.execute("BEGIN")  # or a dry run would keep the tables
@@ -74,14 +75,14 @@ class Index:
 
     def save(self) -> None:
         self.notes |= {"row groups": sorted(self.row_groups), "item groups": sorted(self.item_groups)}
-        self._run.state.set(KIND, self.notes)
+        self._store.state.set(KIND, self.notes)
 
     def _all(self, query: str, *values: Any) -> list[Any]:
         return self._db.execute(query, values).fetchall()
 
     def catch_up(self) -> None:
         """Take in the items that have changed."""
-        store = self._run.store
+        store = self._store
         for key in store.items.changed_since(self.notes["seq"]):
             if key.kind == KIND and key.name.partition("/")[0] in TABLES:
                 self._take_in(key)
@@ -90,7 +91,7 @@ class Index:
         self.notes["seq"] = store.items.seq
 
     def _take_in(self, key: Key) -> None:
-        store = self._run.store
+        store = self._store
         item, history = store.items[key], store.history(key)
         if not item.heads:  # its records were withdrawn, which is no delete
             self._all("DELETE FROM claude_mem_items WHERE name = ? AND scope = ?", key.name, key.scope)
@@ -124,7 +125,7 @@ class Index:
         return None
 
     def row_of(self, key: Key) -> Row:
-        return Row.from_item(key.name, self._run.store.history(key).view().content.fields)
+        return Row.from_item(key.name, self._store.history(key).view().content.fields)
 
     def live_keys(self, name: str) -> list[Key]:
         scopes = self._all("SELECT scope FROM claude_mem_items WHERE name = ? AND live", name)
@@ -221,7 +222,7 @@ class Index:
         """The live items that have no row, and the deleted ones that have one."""
         query = f"SELECT scope, name, project, device, live FROM {_DUE} WHERE due <= ? AND NOT {_DONE} "
         query += "AND kind IN (SELECT value FROM json_each(?)) LIMIT ?"
-        rows = self._all(query, self._run.now, orjson.dumps(kinds).decode(), limit)
+        rows = self._all(query, self._store.now, orjson.dumps(kinds).decode(), limit)
         if not rows:
             self._all(f"UPDATE claude_mem_items AS i SET due = NULL WHERE due IS NOT NULL AND {_DONE}")
         by_name = {name: Due(Key(scope, KIND, name), *rest) for scope, name, *rest in sorted(rows)}
@@ -232,7 +233,7 @@ class Index:
 
     def postpone(self, name: str, problem: str) -> None:
         query = "UPDATE claude_mem_items SET due = ?, problem = ? WHERE name = ?"
-        self._all(query, self._run.now + _RETRY_MS, problem, name)
+        self._all(query, self._store.now + _RETRY_MS, problem, name)
 
     def problems(self) -> dict[str, str]:
         return dict(self._all(f"SELECT name, problem FROM {_DUE} WHERE due > 0 AND problem IS NOT NULL"))

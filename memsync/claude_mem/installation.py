@@ -7,8 +7,7 @@ from typing import Any
 import orjson
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.system.config import Config
-from memsync.system.paths import Paths
+from memsync.home import Home
 
 DATA_VARIABLE = "CLAUDE_MEM_DATA_DIR"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -42,17 +41,19 @@ def address_of(url: str) -> tuple[str, int]:
 
 
 class Installation:
-    def __init__(self, paths: Paths, config: Config) -> None:
+    def __init__(self, home: Home) -> None:
+        paths, config, environment = home.paths, home.config, home.environment
         self._config = config
+        self._environment = environment
         self.enabled = bool(config.get("claude_mem.enabled", True))
         usual = os.path.join(paths.home, ".claude-mem")
         self.first_settings = os.path.join(usual, "settings.json")  # can name another folder
         if database := config.get("claude_mem.database"):
-            self.database = os.path.join(paths.home, os.path.expanduser(database))
+            self.database = os.path.join(paths.home, environment.expand(database))
         else:
-            folder = os.environ.get(DATA_VARIABLE) or _settings(self.first_settings).get(DATA_VARIABLE)
+            folder = environment.get(DATA_VARIABLE) or _settings(self.first_settings).get(DATA_VARIABLE)
             self.database = os.path.join(
-                paths.home, os.path.expanduser(str(folder or usual)), "claude-mem.db"
+                paths.home, environment.expand(str(folder or usual)), "claude-mem.db"
             )
         self.folder = os.path.dirname(self.database)
         self.settings_file = os.path.join(self.folder, "settings.json")
@@ -63,6 +64,10 @@ class Installation:
     @property
     def is_here(self) -> bool:
         return os.path.exists(self.database)
+
+    def is_rules_file(self, path: str) -> bool:
+        path = self._environment.expand(path)
+        return os.path.isabs(path) and os.path.realpath(path) == os.path.realpath(self.rules_file)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -78,7 +83,7 @@ class Installation:
         if url := self._config.get("claude_mem.url"):
             return str(url)
         host, port = (
-            os.environ.get(name) or self.settings.get(name)
+            self._environment.get(name) or self.settings.get(name)
             for name in ("CLAUDE_MEM_WORKER_HOST", "CLAUDE_MEM_WORKER_PORT")
         )
         usual = 37700 + (os.getuid() if hasattr(os, "getuid") else 77) % 100

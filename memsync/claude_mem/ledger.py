@@ -6,26 +6,30 @@ from typing import Any
 import orjson
 
 from memsync.claude_mem import ledger_files as files
-from memsync.claude_mem.exporting import report_change
+from memsync.claude_mem.exporting import change_of
 from memsync.claude_mem.index import Index
 from memsync.claude_mem.masking import Masking
 from memsync.claude_mem.rows import KIND, fits
 from memsync.errors import UnwritableError, cause
+from memsync.home import Home
 from memsync.model.content import Content, canonical, short_hash
 from memsync.model.keys import Key, Scope
-from memsync.reports.report import ADDED, CHANGED, IN, OUT
-from memsync.sync.run import Run
-from memsync.system.writes import flush, read_if_there, replace_file
+from memsync.reports.report import ADDED, CHANGED, IN, OUT, Report
+from memsync.store.backups import Backup
+from memsync.store.store import Store
+from memsync.sync.options import Options
+from memsync.system.config import Config
+from memsync.system.writes import read_if_there
 
 SCOPE = str(Scope("agent", KIND))
 _ENTRY = "_entry"  # a hint, because ranks settle what would be a conflict
 
 
-def _winner(run: Run, key: Key) -> tuple[list[Any], str] | None:
+def _winner(store: Store, key: Key) -> tuple[list[Any], str] | None:
     """The kind, id and data that an item holds now, and the device that wrote them."""
-    if not run.store.is_live(key):
+    if not store.is_live(key):
         return None
-    history = run.store.history(key)
+    history = store.history(key)
     versions = [
         (entry, history.records[head].origin.device)
         for head in history.heads
@@ -36,38 +40,52 @@ def _winner(run: Run, key: Key) -> tuple[list[Any], str] | None:
     return max(versions, key=lambda each: (files.rank(each[0][0], each[0][2]), canonical(each)), default=None)
 
 
-def _masked(run: Run, kind: str, entry_id: str, data: Any) -> tuple[Key, list[Any], Masking]:
-    masking = Masking(run.finder)
+def _masked(store: Store, kind: str, entry_id: str, data: Any) -> tuple[Key, list[Any], Masking]:
+    masking = Masking(store.finder)
     entry = [kind, *masking.mask([entry_id, data])]
     return Key(SCOPE, KIND, f"ledger/{kind}-{short_hash(entry[1])}"), entry, masking
 
 
-def _stays(run: Run) -> bool:
+def _stays(config: Config) -> bool:
     """The ledger tells of all projects at once, so it cannot leave without the kept ones."""
-    return bool(run.config.get("projects.keep_local"))
+    return bool(config.get("projects.keep_local"))
 
 
-def offer(run: Run, kind: str, entry_id: str, data: Any, *, edited: bool = False) -> bool:
+def offer(
+    store: Store,
+    config: Config,
+    kind: str,
+    entry_id: str,
+    data: Any,
+    *,
+    edited: bool = False,
+    with_texts: bool,
+) -> Report:
     """Record a version of an entry if it wins. On equal rank only an edit made here does."""
-    if _stays(run):
+    report = Report()
+    if _stays(config):
         text = (
             "claude-mem's work view stays on this device, since it may tell of a project that is kept local"
         )
-        run.report.note(text, standing=True)
-        return False
-    key, entry, _ = _masked(run, kind, entry_id, data)
-    if winner := _winner(run, key):
+        report.note(text, standing=True)
+        return report
+    key, entry, _ = _masked(store, kind, entry_id, data)
+    if winner := _winner(store, key):
         mine, theirs = files.rank(kind, data), files.rank(kind, winner[0][2])
         if mine < theirs or (mine == theirs and not edited) or fits(winner[0], [kind, entry_id, data]):
-            return False
-    run.put(key, Content({_ENTRY: entry}), KIND)
-    report_change(run, OUT, CHANGED if winner else ADDED, key, run.device.id)
-    return True
+            return report
+    store.put(key, Content({_ENTRY: entry}), KIND)
+    action = CHANGED if winner else ADDED
+    report.changes.append(change_of(store, OUT, action, key, store.device.id, with_texts=with_texts))
+    return report
 
 
 class Ledger:
-    def __init__(self, run: Run, index: Index, folder: str) -> None:
-        self._run = run
+    def __init__(self, home: Home, store: Store, index: Index, folder: str, options: Options) -> None:
+        self.report = Report()
+        self._home = home
+        self._store = store
+        self._options = options
         self._folder = folder
         self._bases: dict[str, str] = index.notes.setdefault("ledger", {})  # of each entry as last seen
         self._bytes: dict[str, bytes | None] = {}
@@ -95,35 +113,37 @@ class Ledger:
 
     def _skip(self, name: str, error: Exception) -> None:
         self._unreadable.add(name)
-        self._run.report.note(f"{self._run.paths.show(self._path(name))} is skipped: {cause(error)}")
+        self.report.note(f"{self._home.paths.show(self._path(name))} is skipped: {cause(error)}")
 
     def record(self) -> None:
+        store, config, texts = self._store, self._home.config, self._options.texts
         for (kind, entry_id), data in self._entries.items():
             place, digest = short_hash(kind, entry_id), short_hash(canonical(data))
+            edited = self._bases.get(place, digest) != digest
             try:
-                offer(self._run, kind, entry_id, data, edited=self._bases.get(place, digest) != digest)
+                self.report.add(offer(store, config, kind, entry_id, data, edited=edited, with_texts=texts))
             except (ValueError, RecursionError) as error:
                 self._skip(files.file_of(kind, entry_id, data), error)
             self._bases[place] = digest
 
-    def write(self, resolved: set[str]) -> None:
-        run = self._run
+    def write(self, resolved: set[str], backup: Backup) -> None:
+        store, texts = self._store, self._options.texts
         here = {}
         for (kind, entry_id), data in self._entries.items():
             if files.file_of(kind, entry_id, data) not in self._unreadable:
-                key, _, masking = _masked(run, kind, entry_id, data)
+                key, _, masking = _masked(store, kind, entry_id, data)
                 here[key] = entry_id, data, masking
         incoming: dict[str, files.Entries] = {name: {} for name in self._documents}
         sources = {}
-        for name in sorted(run.store.shelf(SCOPE, KIND)):
+        for name in sorted(store.collection(SCOPE, KIND)):
             key = Key(SCOPE, KIND, name)
-            if winner := _winner(run, key):
+            if winner := _winner(store, key):
                 kind, entry_id, data = winner[0]
                 if key in here:
                     entry_id, mine, masking = here[key]
                     ours, theirs = files.rank(kind, mine), files.rank(kind, data)
                     # Where the ledger stays here, a tie may be an edit that could not be recorded.
-                    if fits(data, mine) or ours > theirs or (ours == theirs and _stays(run)):
+                    if fits(data, mine) or ours > theirs or (ours == theirs and _stays(self._home.config)):
                         continue
                     data = masking.unmask(data)
                 incoming.setdefault(files.file_of(kind, entry_id, data), {})[kind, entry_id] = data
@@ -131,19 +151,20 @@ class Ledger:
         for name in sorted(incoming.keys() - self._unreadable - {""}):
             old = self._documents.get(name, {})
             new = files.with_entries(name, old, incoming[name], resolved)
-            if new != old and self._replace(name, new):
+            if new != old and self._replace(name, new, backup):
                 for entry, data in files.entries_of(name, new):
                     self._bases[short_hash(*entry)] = short_hash(canonical(data))
                     if entry in sources:
-                        report_change(run, IN, CHANGED if entry in self._entries else ADDED, *sources[entry])
+                        action = CHANGED if entry in self._entries else ADDED
+                        self.report.changes.append(
+                            change_of(store, IN, action, *sources[entry], with_texts=texts)
+                        )
 
-    def _replace(self, name: str, document: dict[str, Any]) -> bool:
-        run, path, old = self._run, self._path(name), self._bytes.get(name)
+    def _replace(self, name: str, document: dict[str, Any], backup: Backup) -> bool:
+        new = orjson.dumps(document, option=orjson.OPT_INDENT_2)
         try:
-            if not run.options.dry_run:
-                if old is not None:
-                    flush([os.path.join(run.backup.folder, run.backup.copy(path, old))])
-                replace_file(path, old, orjson.dumps(document, option=orjson.OPT_INDENT_2), private=True)
+            if not self._options.dry_run:
+                backup.replace(self._path(name), self._bytes.get(name), new, private=True)
         except (OSError, UnwritableError) as error:
             self._skip(name, error)
             return False

@@ -2,32 +2,26 @@
 
 import contextlib
 import os
-import time
 
+from memsync.agents.claude_code import AGENT
 from memsync.claude_mem import rules
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.installation import Installation, read_object
 from memsync.claude_mem.rows import WORK
 from memsync.claude_mem.worker import Worker, WorkerError
 from memsync.formats import blocks, documents
+from memsync.home import Home
 from memsync.store.backups import Backup
-from memsync.system.config import Config
-from memsync.system.paths import Paths
 from memsync.system.writes import read_if_there, replace_file
 
 
 class Offers:
-    def __init__(self, paths: Paths, config: Config, installation: Installation) -> None:
-        self._paths = paths
+    def __init__(self, home: Home, installation: Installation) -> None:
+        self._paths = home.paths
         self._installation = installation
         self._worker = Worker(installation)
-        self._backup = Backup(paths.backups, time.time_ns() // 1_000_000)
-        self.instructions = rules.instructions_file(paths, config)
-
-    def _replace(self, path: str, old: bytes | None, new: bytes) -> None:
-        if old is not None:
-            self._backup.copy(path, old)
-        replace_file(path, old, new)
+        self._backup = Backup(home.paths.backups)
+        self.instructions = rules.instructions_file(home)
 
     def can_redact(self) -> bool:
         return self._worker.redaction() is False
@@ -36,7 +30,7 @@ class Offers:
         path = self._installation.settings_file
         inside = ("env",) if isinstance(read_object(path).get("env"), dict) else ()
         old = read_if_there(path)
-        self._replace(
+        self._backup.replace(
             path, old, documents.edit(old, "jsonc", {(*inside, "CLAUDE_MEM_REDACT_ENABLED"): "true"})
         )
         with contextlib.suppress(WorkerError):  # it may go down before it answers
@@ -71,10 +65,10 @@ class Offers:
         path = self._paths.show(self._installation.rules_file).replace(os.sep, "/").replace(" ", "\\ ")
         line = "".join(lines[at : at + 1]).rstrip("\r\n") or f"@{path}"
         before = "".join(lines[:at])
-        block = [f"<!-- memsync:only {rules.AGENT} -->", line, "<!-- /memsync:only -->", ""]
+        block = [f"<!-- memsync:only {AGENT.id} -->", line, "<!-- /memsync:only -->", ""]
         text = before + end * (before[-1:] not in ("", "\n")) + end.join(block) + "".join(lines[at + 1 :])
         new = (mark + text).encode(errors="surrogateescape")
-        self._replace(self.instructions, old, new)
+        self._backup.replace(self.instructions, old, new)
         if rules.rebuild(self._worker) == 200:
             return True
         replace_file(self.instructions, new, old)

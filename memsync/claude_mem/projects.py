@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 
 from memsync.claude_mem.rows import Row
 from memsync.git.checkout import find_tree, normalise_url
+from memsync.home import Home
 from memsync.model.keys import Scope
-from memsync.places.find import project_scope
 from memsync.places.projects import Checkout, is_kept
-from memsync.reports.report import Project
-from memsync.sync.run import Run
+from memsync.reports.report import Project, Report
+from memsync.store.choices import Choices
 
 _UNNAMED = "unknown-project"
 
@@ -21,16 +21,18 @@ def folder_of(project: str) -> str:
 
 
 class Folders:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._patterns: list[str] = run.config.get("projects.keep_local", [])
+    def __init__(self, home: Home, choices: Choices, checkouts: list[Checkout], only: str) -> None:
+        """`only` is a folder of the one project to sync, or ""."""
+        self._home = home
+        self._choices = choices
+        self._checkouts = checkouts
+        self._patterns: list[str] = home.config.get("projects.keep_local", [])
         self._by_name: dict[str, list[Checkout]] = {}
-        for checkout in run.checkouts:
+        for checkout in checkouts:
             self._by_name.setdefault(os.path.basename(checkout.root), []).append(checkout)
         self._found: dict[str, Checkout] = {}
         self._doubtful: set[str] = set()
-        wanted = run.options.filters.project
-        self._only = os.path.basename(find_tree(os.path.realpath(wanted)).main_root) if wanted else ""
+        self._only = os.path.basename(find_tree(os.path.realpath(only)).main_root) if only else ""
 
     def is_wanted(self, project: str) -> bool:
         return not self._only or folder_of(project) == self._only
@@ -42,13 +44,12 @@ class Folders:
         return self._found[name]
 
     def _identify(self, name: str) -> Checkout:
-        run = self._run
         checkouts = self._by_name.get(name, [])
         ids = {checkout.id for checkout in checkouts}
-        given = run.config.get("projects.names", {}).get(name)
-        project = run.choices.project(given or (min(ids) if len(ids) == 1 else name))
-        same = [each for each in run.checkouts if each.id == project] if given else []
-        kept = is_kept(run.config, name, project) or any(each.kept for each in checkouts + same)
+        given = self._home.config.get("projects.names", {}).get(name)
+        project = self._choices.project(given or (min(ids) if len(ids) == 1 else name))
+        same = [each for each in self._checkouts if each.id == project] if given else []
+        kept = is_kept(self._home, name, project) or any(each.kept for each in checkouts + same)
         if not kept and not given and self._could_be_kept(name, has_checkout=bool(checkouts)):
             self._doubtful.add(name)
             kept = True
@@ -58,7 +59,7 @@ class Folders:
         """Rows outlive their checkout, and a bare name does not say which remote or path it had."""
         if not has_checkout:
             return bool(self._patterns)
-        inside_kept = (folder for each in self._run.checkouts if each.kept for folder in each.folders)
+        inside_kept = (folder for each in self._checkouts if each.kept for folder in each.folders)
         if name in map(os.path.basename, inside_kept):
             return True
         ends = {normalise_url(pattern).rpartition("/")[2].lower() for pattern in self._patterns}
@@ -68,7 +69,7 @@ class Folders:
         return self._checkout(project).kept
 
     def scope(self, project: str) -> str:
-        return project_scope(self._checkout(project), "project-local")
+        return self._checkout(project).scope("project-local")
 
     def project_of(self, row: Row) -> str:
         """Merging a kept project into another does not let its rows out."""
@@ -76,9 +77,9 @@ class Folders:
 
     def name_here(self, scope: str, project: str) -> str:
         """What claude-mem on this device calls the project of an item."""
-        wanted = self._run.choices.project(Scope.parse(scope).project)
+        wanted = self._choices.project(Scope.parse(scope).project)
         name = folder_of(project)
-        clones = [each for each in self._run.checkouts if each.id == wanted]
+        clones = [each for each in self._checkouts if each.id == wanted]
         names = [os.path.basename(each.root) for each in sorted(clones, key=lambda each: not each.trees)]
         if names and name not in names:
             return names[0] + project[len(name) :]
@@ -86,10 +87,10 @@ class Folders:
             return wanted.replace("/", ":") + project[len(name) :]  # another repository has that name here
         return project
 
-    def report(self, projects: Iterable[str]) -> None:
+    def report(self, projects: Iterable[str]) -> Report:
         """List the projects that only claude-mem knows, so that `setup` shows them and can leave them out."""
-        run, report = self._run, self._run.report
-        listed = {project.id for project in report.projects}
+        report = Report()
+        listed = {checkout.id for checkout in self._checkouts}
         for name in sorted(set(map(folder_of, projects))):
             checkout = self._checkout(name)
             if checkout.id not in listed:
@@ -100,7 +101,7 @@ class Folders:
                     f"claude-mem's rows of {name} stay on this device, "
                     "since it may be a project that is kept local",
                     f'to send them, add "{name}" = "{checkout.id}" under [projects.names] in '
-                    + run.paths.show(run.config.path),
+                    + self._home.paths.show(self._home.config.path),
                     standing=True,
                 )
-        report.waiting_projects = [each for each in report.waiting_projects if each not in listed]
+        return report

@@ -4,16 +4,14 @@ import hashlib
 import os
 from typing import Any
 
-from memsync.agents.installed import Agents
+from memsync.agents.claude_code import AGENT
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.installation import Installation
 from memsync.claude_mem.worker import Worker
 from memsync.formats.imports import imports
-from memsync.system.config import Config
-from memsync.system.paths import Paths
+from memsync.home import Home
 from memsync.system.writes import read_if_there
 
-AGENT = "claude-code"
 RULES_LIST = "my-rules"
 
 
@@ -38,14 +36,12 @@ def suggestion_id(text: str) -> str:
     return "pref_" + hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def instructions_file(paths: Paths, config: Config) -> str:
-    return os.path.join(Agents(config, paths.home, os.environ).roots[AGENT]["root"], "CLAUDE.md")
+def instructions_file(home: Home) -> str:
+    return os.path.join(home.agents.roots[AGENT.id]["root"], "CLAUDE.md")
 
 
 def loads_rules(text: str, installation: Installation) -> bool:
-    wanted = os.path.realpath(installation.rules_file)
-    paths = map(os.path.expanduser, imports(text))
-    return any(os.path.isabs(path) and os.path.realpath(path) == wanted for path in paths)
+    return any(map(installation.is_rules_file, imports(text)))
 
 
 def is_loaded(instructions: str, installation: Installation) -> bool:

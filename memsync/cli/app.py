@@ -14,7 +14,8 @@ from memsync.errors import USAGE
 
 # Each module's commands, so that a run imports only the module that it needs.
 COMMANDS = {
-    "setup": "setup init",
+    "setup": "setup",
+    "init": "init",
     "sync": "sync pull push status diff",
     "resolve": "resolve approve reject",
     "restore": "log restore",
@@ -24,7 +25,10 @@ COMMANDS = {
     "schedule": "schedule",
     "skill": "skill",
     "doctor": "doctor uninstall update",
-    "devices": "purge devices secrets key",
+    "purge": "purge",
+    "devices": "devices",
+    "secrets": "secrets",
+    "key": "key",
     "gc": "gc",
     "entries": "save read list forget edit move pin",
     "search": "search context profile serve",

@@ -8,7 +8,7 @@ import typer
 
 from memsync.errors import USAGE, MemsyncError
 from memsync.kinds import RESOURCES
-from memsync.sync.options import Filters
+from memsync.places.filters import Filters
 from memsync.system.config import STRATEGIES
 
 TIERS = ("global", "project", "project-local")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from memsync.cli.arguments import words
-from memsync.cli.running import load_home
+from memsync.cli.home import load_home
 from memsync.cli.terminal import LISTED, emit, flags, say, warn
 from memsync.errors import USAGE, MemsyncError
 from memsync.memory import capture as capturing

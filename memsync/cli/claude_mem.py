@@ -1,24 +1,20 @@
 """claude-mem url, status, refile and import, and claude-mem's part in `setup`."""
 
-import os
 from math import inf
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from memsync.claude_mem.installation import DATA_VARIABLE, Installation, address_of
-from memsync.claude_mem.source import ClaudeMemSource
 from memsync.cli import output
-from memsync.cli.running import here, options, run_sync, show
+from memsync.cli.home import load_home
+from memsync.cli.running import changing, options, run_sync, show
 from memsync.cli.terminal import can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, MemsyncError, cause
+from memsync.home import Home
+from memsync.reports.report import Report
 from memsync.system.config import require_setup
 from memsync.wording import count
-
-if TYPE_CHECKING:
-    from memsync.commands.setup import Setup
-    from memsync.reports.report import Report
-    from memsync.sync.run import Run
 
 app = typer.Typer()
 commands = typer.Typer(help="The claude-mem plugin's memory.", rich_markup_mode=None)
@@ -26,9 +22,10 @@ app.add_typer(commands, name="claude-mem")
 
 
 def _require_claude_mem() -> None:
-    paths, config = here()
+    home = load_home()
+    paths, config = home.paths, home.config
     require_setup(config)
-    installation = Installation(paths, config)
+    installation = Installation(home)
     if not installation.enabled or not config.get("resources.memory", True):
         raise MemsyncError(f"claude-mem is switched off in {paths.show(config.path)}")
     if not installation.is_here:
@@ -45,12 +42,12 @@ def url(
     ] = "",
 ) -> int:
     """Print the worker's address, or set it."""
-    paths, config = here()
+    home = load_home()
     if address:
         if address != "auto":
             address_of(address)
-        config.save({("claude_mem", "url"): None if address == "auto" else address.rstrip("/")})
-    found = Installation(paths, config).url
+        home.config.save({("claude_mem", "url"): None if address == "auto" else address.rstrip("/")})
+    found = Installation(home).url
     if flags.json:
         emit({"url": found})
     say(found)
@@ -84,13 +81,14 @@ def refile(
 ) -> int:
     """Move a session's rows to another project, on every device."""
     from memsync.claude_mem.refile import refile
-
-    def act(run: "Run") -> None:
-        run.report.more["refiled"] = moved = refile(run, session, project)
-        say(f"Moved {count(moved, 'row')} to {project}.")
+    from memsync.claude_mem.step import Step
 
     _require_claude_mem()
-    return show(run_sync(options(act=act)))
+    with changing() as sync, Step(sync.home, sync.store, sync.options, sync.stamps, sync.checkouts) as step:
+        step.report.more["refiled"] = moved = refile(step, sync.backup, session, project)
+        sync.report.add(step.report)
+        say(f"Moved {count(moved, 'row')} to {project}.")
+    return show(sync.report)
 
 
 @commands.command("import")
@@ -100,39 +98,40 @@ def import_(
     ] = False,
 ) -> int:
     """Give claude-mem the other devices' rows now, however long that takes."""
-    from memsync.claude_mem.step import compare_all
+    from memsync.claude_mem.step import Step
 
     _require_claude_mem()
-    asked = options(publish=False, survey=True, act=compare_all if full else None)
-    for source in asked.sources:
-        if isinstance(source, ClaudeMemSource):
-            source.seconds = inf
-    report = run_sync(asked)
+    with changing(publish=False, survey=True, patience=inf) as sync:
+        if full:
+            with Step(sync.home, sync.store, sync.options, sync.stamps, sync.checkouts) as step:
+                step.compare_all()
+                sync.report.add(step.report)
+    report = sync.report
     about = report.more.get("claude_mem")
     unfinished = not isinstance(about, dict) or about["waiting"] or about["refused"]
     report.notes = dict.fromkeys(report.notes, True) if unfinished else report.notes
     return show(report) or (ERROR if unfinished else 0)
 
 
-def after_setup(plan: "Setup", report: "Report") -> None:
+def after_setup(home: Home, report: Report) -> None:
     """Say what was found of claude-mem, and offer what the installed version can do."""
-    paths, config = plan.paths, plan.config
-    installation = Installation(paths, config)
+    paths, config = home.paths, home.config
+    installation = Installation(home)
     if report.dry_run or not installation.enabled or not installation.is_here:
         return
     from memsync.claude_mem.checks import checks
     from memsync.claude_mem.offers import Offers
     from memsync.claude_mem.worker import WorkerError
 
-    if os.environ.get(DATA_VARIABLE) and not config.get("claude_mem.database"):
+    if home.environment.get(DATA_VARIABLE) and not config.get("claude_mem.database"):
         # Hooks and schedules do not have this shell's variables.
         config.save({("claude_mem", "database"): paths.show(installation.database)})
-    for ok, text, fix in checks(paths, config):
+    for ok, text, fix in checks(home):
         say(text if ok else f"{text}: {fix}")
     if not flags.yes and not can_ask():
         return
     try:
-        offers = Offers(paths, config, installation)
+        offers = Offers(home, installation)
         shown = paths.show(offers.instructions)
         if offers.can_load_rules() and confirm(
             f"Load claude-mem's My Rules from {shown}, for Claude Code alone?"

@@ -9,7 +9,7 @@ from memsync.automate import schedule, skill
 from memsync.automate import update as upgrade
 from memsync.automate.hooks import SessionHooks
 from memsync.cli.arguments import DryRun
-from memsync.cli.running import load_home
+from memsync.cli.home import load_home
 from memsync.cli.steps import as_json, show_steps
 from memsync.cli.terminal import emit, flags, say, warn
 from memsync.commands.doctor import checks

@@ -107,11 +107,11 @@ def list_(
 
 
 def _chosen(here: "Here", ids: list[str] | None, **given: str) -> "list[Found]":
-    from memsync.memory import indexing, recall, topics
+    from memsync.memory import recall, topics
 
     if any(given.values()) if ids else not given.get("topic"):
         raise MemsyncError("give either ids or --topic; filters go with --topic", USAGE)
-    with indexing.current(here.run, here.team) as db:
+    with here.index(here.team) as db:
         return (
             topics.by_ids(db, here, ids)
             if ids

@@ -44,10 +44,10 @@ def _plain_sync(command: str) -> int:
     """`memsync`, `sync`, `pull` and `push` with no options run all day, and mostly have nothing to do."""
     with IdleCheck(Environment.current()) as idle:
         if flags.json or not idle.last or not idle.passes(idle.environment.folder):
-            from memsync.cli.running import options, sync_and_show
+            from memsync.cli.running import options, run_sync, show
 
-            write, publish = command != "push", command != "pull"
-            return sync_and_show(options(write=write, publish=publish, last=idle.last, check=idle.tip))
+            asked = options(write=command != "push", publish=command != "pull")
+            return show(run_sync(asked, last=idle.last, check=idle.tip))
     show_pending(idle.last.pending, everything=False)
     say("Synced." if idle.last.pending else "Up to date.")
     return 0

@@ -2,9 +2,9 @@
 
 import typer
 
-from memsync.cli.running import here, working_folder
+from memsync.cli.home import set_up
 from memsync.cli.terminal import complain, emit, flags, say
-from memsync.system.config import require_setup
+from memsync.commands.gc import collect
 
 app = typer.Typer()
 
@@ -12,11 +12,8 @@ app = typer.Typer()
 @app.command()
 def gc() -> int:
     """Free disk space now. Syncs do it as they go, so this is never needed. Every version stays."""
-    from memsync.commands.gc import collect
 
-    paths, config = here()
-    require_setup(config, working_folder())
-    parts, failure = collect(paths, config)
+    parts, failure = collect(set_up())
     freed = sum(part.freed for part in parts)
     if flags.json:
         sizes = {part.name: {"before": part.before, "after": part.after} for part in parts}

@@ -6,7 +6,7 @@ import typer
 
 from memsync.automate.hooks import SessionHooks
 from memsync.cli.arguments import DryRun, words
-from memsync.cli.running import load_home
+from memsync.cli.home import load_home
 from memsync.cli.steps import finish, print_texts
 from memsync.cli.terminal import say, warn
 from memsync.system.config import require_setup

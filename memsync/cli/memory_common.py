@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memsync.cli.running import here, working_folder
+from memsync.cli.home import load_home
 from memsync.cli.terminal import emit, flags, say
 from memsync.errors import USAGE, MemsyncError
 from memsync.system.config import require_setup
@@ -44,11 +44,12 @@ Type = Annotated[
 def opened(agent: str = "", *, changes: bool = False) -> Iterator["Here"]:
     from memsync.memory import here as memory
 
-    (paths, config), folder = here(), working_folder()
-    require_setup(config, folder)
-    with memory.opened(paths, folder, agent, config) as spot:
+    home = load_home()
+    folder = home.environment.folder
+    require_setup(home.config, folder)
+    with memory.opened(home, folder, agent) as spot:
         yield spot
-        for note in spot.run.report.notes:
+        for note in spot.report.notes:
             print(f"memsync: {note.text}", file=sys.stderr)
         if changes:
             memory.request_sync(spot)

@@ -4,9 +4,9 @@ from collections import Counter
 from typing import Any
 
 from memsync.cli.terminal import LISTED, flags, say, show_pending, warn
+from memsync.kinds import TABLES
 from memsync.model.keys import Key, Scope
 from memsync.reports.report import ADDED, CHANGED, DELETED, DIRECTIONS, HERE, IN, MIRROR, OUT, Change, Report
-from memsync.store.choices import TABLES
 from memsync.wording import count
 
 _SIGNS = {ADDED: ("+", "green"), CHANGED: ("~", "cyan"), DELETED: ("-", "red")}
@@ -44,7 +44,7 @@ def show_changes(report: Report) -> None:
 def _show_section(changes: list[Change]) -> None:
     units: dict[Key, list[Change]] = {}
     for change in changes:
-        units.setdefault(change.key._replace(name=change.key.unit), []).append(change)
+        units.setdefault(change.key.whole, []).append(change)
     by_action: dict[str, list[Key]] = {action: [] for action in _SIGNS}
     for unit, parts in units.items():
         actions = {part.action for part in parts}

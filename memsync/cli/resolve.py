@@ -4,11 +4,14 @@ from typing import Annotated
 
 import typer
 
+from memsync.cli.home import load_home
 from memsync.cli.output import as_json
-from memsync.cli.running import options, run_sync, sync_and_show
+from memsync.cli.running import options, run_sync, show
 from memsync.cli.terminal import can_ask, emit, flags, say, show_diff
 from memsync.errors import USAGE, MemsyncError
-from memsync.reports.report import APPROVE, Pending, Report
+from memsync.reports.naming import Name
+from memsync.reports.pending import APPROVE, Pending
+from memsync.reports.report import Report
 
 app = typer.Typer()
 
@@ -37,8 +40,10 @@ def approve(context: typer.Context, which: Which = "", everything: All = False) 
 
 
 def _settle(which: str, choice: str, everything: bool) -> int:
-    report = run_sync(options(dry_run=True, texts=True, strategy="merge"))
-    named = [each for each in report.pending.values() if not which or each.is_named(which)]
+    home = load_home()
+    report = run_sync(options(dry_run=True, texts=True, strategy="merge"), home)
+    name = Name(which, home.environment)
+    named = [each for each in report.pending.values() if not which or each.is_named(name)]
     fitting = [each for each in named if not choice or each.aliases.get(choice, choice) in each.options]
     if which and not named:
         raise MemsyncError(f"nothing pending is called `{which}`; see `memsync status`")
@@ -47,16 +52,12 @@ def _settle(which: str, choice: str, everything: bool) -> int:
     if not fitting:
         _list(report, [])
         return 0
-    if choice and (everything or len(fitting) == 1):
-        if choice == APPROVE:
-            _list(report, fitting, commands=False)
-        return sync_and_show(
-            options(decisions=dict.fromkeys((each.id for each in fitting), choice), strategy="merge")
-        )
-    if can_ask():
-        return sync_and_show(
-            options(decisions=dict.fromkeys((each.id for each in fitting), ""), strategy="merge")
-        )
+    is_clear = choice and (everything or len(fitting) == 1)
+    if is_clear and choice == APPROVE:
+        _list(report, fitting, commands=False)
+    if is_clear or can_ask():
+        decisions = dict.fromkeys((each.id for each in fitting), choice if is_clear else "")
+        return show(run_sync(options(decisions=decisions, strategy="merge"), home))
     _list(report, fitting)
     if choice:
         raise MemsyncError("several things are pending; give an id, or --all", USAGE)

@@ -1,77 +1,102 @@
-"""Running a sync for a command, and asking a person what it cannot decide.
+"""Running a sync for a command, and asking a person what it cannot decide."""
 
-The engine is imported only when it runs, since `search` and `save` come through here too.
-"""
-
+import contextlib
 import os
-from typing import TYPE_CHECKING, Any
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
+from memsync.cli import output
+from memsync.cli.home import load_home
 from memsync.cli.progress import Bar
-from memsync.cli.terminal import ask, can_ask, complain, emit, flags, say, show_diff
+from memsync.cli.terminal import ask, can_ask, complain, emit, flags, say, show_diff, warn
 from memsync.errors import CONFLICT, MemsyncError
-from memsync.fast.snapshot import known_paths
+from memsync.fast.snapshot import Snapshot
+from memsync.git.tip import TipCheck
 from memsync.home import Home
+from memsync.reports.pending import EDIT, Pending
+from memsync.reports.report import Report
+from memsync.sources import SOURCES
+from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.system.config import Config
 from memsync.system.environment import Environment
-from memsync.system.paths import Paths
+from memsync.trust.encryption import LockedError
 
-if TYPE_CHECKING:
-    from memsync.reports.report import Pending, Report
-
-_EDIT, _SKIP = "edit", "skip"
-
-
-def working_folder() -> str:
-    return Environment.current().folder
-
-
-def load_home() -> Home:
-    environment = Environment.current()
-    return Home.load(environment, known_paths(environment))
-
-
-def here() -> tuple[Paths, Config]:
-    paths = known_paths(Environment.current())
-    return paths, Config.load(paths.config)
+_SKIP = "skip"
 
 
 def options(**settings: Any) -> Options:
-    from memsync.sources import sources
-
-    return Options(folder=working_folder(), interactive=can_ask(), sources=sources(), **settings)
+    return Options(folder=Environment.current().folder, interactive=can_ask(), **settings)
 
 
-def run_sync(asked: Options, config: Config | None = None) -> "Report":
-    from memsync.sync import pipeline
+@contextlib.contextmanager
+def _attended(asked: Options) -> Iterator[Options]:
+    """The options, with a progress bar and a prompt."""
+    with contextlib.closing(Bar()) as bar:
 
-    paths = asked.last.paths if asked.last else known_paths(Environment.current())
-    config = config or Config.load(paths.config)
-    bar = Bar()
-    prompter = Prompter(bar, asked)
-    asked.progress = bar.update
-    if can_ask() and not asked.dry_run:
-        asked.prompt = prompter.choose
-    try:
-        report = pipeline.sync(paths, config, asked)
-        if prompter.to_edit and not report.dry_run:
-            if not all(map(open_in_editor, dict.fromkeys(prompter.to_edit))):
-                raise MemsyncError(
-                    "the editor failed; both sides are in the file, and the next sync publishes it"
-                )
-            report.take_in(pipeline.sync(paths, config, options()))
+        def prompt(pending: Pending) -> str | None:
+            bar.close()
+            return choose(pending)
+
+        yield replace(asked, progress=bar.update, prompt=prompt if can_ask() and not asked.dry_run else None)
+
+
+def run_sync(
+    asked: Options, home: Home | None = None, last: Snapshot | None = None, check: TipCheck | None = None
+) -> Report:
+    home = home or load_home()
+    with _attended(asked) as attended:
+        return _edited(home, pipeline.sync(home, attended, SOURCES, last, check))
+
+
+def _edited(home: Home, report: Report) -> Report:
+    if not report.to_edit or report.dry_run:
         return report
-    finally:
-        bar.close()
+    if not all(map(open_in_editor, dict.fromkeys(report.to_edit))):
+        raise MemsyncError("the editor failed; both sides are in the file, and the next sync publishes it")
+    return report.followed_by(pipeline.sync(home, options(), SOURCES))
 
 
-def sync_and_show(asked: Options) -> int:
-    return show(run_sync(asked))
+@contextlib.contextmanager
+def changing(**settings: Any) -> Iterator[pipeline.Sync]:
+    """A sync whose body makes a change, after receiving and before writing and publishing."""
+    home = load_home()
+    with _attended(options(**settings)) as attended, pipeline.changing(home, attended, SOURCES) as sync:
+        yield sync
+    sync.report = _edited(home, sync.report)
 
 
-def show(report: "Report") -> int:
+@contextlib.contextmanager
+def managing(*, online: bool = False, **settings: Any) -> Iterator[pipeline.Sync]:
+    """A change of devices, keys or secrets, which needs the key. `online` needs the remote just read, too."""
+    with changing(strategy="merge", **settings) as sync:
+        if (failure := sync.report.failure) and (online or isinstance(failure, LockedError)):
+            raise failure
+        yield sync
+
+
+@contextlib.contextmanager
+def looking() -> Iterator[pipeline.Sync]:
+    """At what a sync would know now, or offline at what the last one knew. Nothing is kept."""
+    with managing(dry_run=True, write=False) as sync:
+        yield sync
+    if sync.report.failure:
+        warn(f"! {sync.report.failure}")
+
+
+def done(report: Report, result: dict[str, Any], *lines: str) -> int:
+    report.more["result"] = result
+    code = show(report)
+    for line in lines:
+        say(line)
+    return code
+
+
+def show(report: Report) -> int:
     """Print what a sync did, and give its exit code."""
-    from memsync.cli import output
 
     if flags.json:
         emit(output.as_json(report))
@@ -94,37 +119,24 @@ def _fail(text: str) -> None:
         complain(text, 0)
 
 
-class Prompter:
-    def __init__(self, bar: Bar, asked: Options) -> None:
-        self._asked = asked
-        self._bar = bar
-        self.to_edit: list[str] = []
-
-    def choose(self, pending: "Pending") -> str | None:
-        self._bar.close()
-        say(pending.summary, "bold")
-        show_diff(pending.detail())
-        choices = dict(pending.options)
-        if pending.path and _editor():
-            choices[_EDIT] = "keep what can be kept of both, then open it in your editor"
-        choices[_SKIP] = "decide later"
-        for number, (choice, effect) in enumerate(choices.items(), 1):
-            say(f"  {number}. {choice}: {effect}")
-        numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
-        while (answer := ask("Which?", _SKIP)) not in (*choices, *numbered):
-            say("Give one of the words or numbers.")
-        answer = numbered.get(answer, answer)
-        if answer == _EDIT:
-            self.to_edit.append(pending.path)
-            self._asked.publish = False  # only what comes out of the editor is
-            return "both" if "both" in pending.options else next(iter(pending.options))
-        return None if answer == _SKIP else answer
+def choose(pending: Pending) -> str | None:
+    say(pending.summary, "bold")
+    show_diff(pending.detail(False))
+    choices = dict(pending.options)
+    if pending.path and _editor():
+        choices[EDIT] = "keep what can be kept of both, then open it in your editor"
+    choices[_SKIP] = "decide later"
+    for number, (choice, effect) in enumerate(choices.items(), 1):
+        say(f"  {number}. {choice}: {effect}")
+    numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
+    while (answer := ask("Which?", _SKIP)) not in (*choices, *numbered):
+        say("Give one of the words or numbers.")
+    answer = numbered.get(answer, answer)
+    return None if answer == _SKIP else answer
 
 
 def _editor() -> list[str]:
     """The command, if there is such a program."""
-    import shlex
-    import shutil
 
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
     command = shlex.split(editor, posix=os.name != "nt")
@@ -132,7 +144,6 @@ def _editor() -> list[str]:
 
 
 def open_in_editor(path: str) -> bool:
-    import subprocess
 
     if not _editor():
         raise MemsyncError("no editor was found; set EDITOR")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from memsync.automate import schedule, timer
-from memsync.cli.running import load_home
+from memsync.cli.home import load_home
 from memsync.cli.steps import print_texts
 from memsync.cli.terminal import emit, flags, say, warn
 from memsync.home import Home

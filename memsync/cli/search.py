@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from memsync.cli.free_text import QueryCommand
+from memsync.cli.home import load_home
 from memsync.cli.memory_common import (
     Before,
     Format,
@@ -20,11 +21,10 @@ from memsync.cli.memory_common import (
     origin,
     show_rows,
 )
-from memsync.cli.running import here, options, sync_and_show
+from memsync.cli.running import changing, options, run_sync, show
 from memsync.cli.terminal import say
 from memsync.errors import USAGE, MemsyncError
 from memsync.system.config import require_setup
-from memsync.system.environment import Environment
 
 app = typer.Typer()
 
@@ -47,7 +47,7 @@ def search(
     """Search entries, notes, instructions, skills, the journal and sessions, from every device."""
     from memsync.memory import recall
 
-    def show(row: Row) -> None:
+    def show_row(row: Row) -> None:
         name = row.get("topic") or row.get("task")
         say(
             f"{row.get('type') or row.get('phase') or row['kind']}  {name}  ({origin(row)})  {row['id']}",
@@ -74,7 +74,7 @@ def search(
         "project",
         "snippet",
     )
-    show_rows(rows, form, columns, show, "Nothing was found.")
+    show_rows(rows, form, columns, show_row, "Nothing was found.")
 
 
 @app.command()
@@ -88,7 +88,7 @@ def context(
     from memsync.memory import boundaries, briefing
 
     with opened() as spot:
-        boundaries.settle(spot.run)
+        boundaries.settle(spot.home, spot.store)
         text = briefing.for_command(spot, budget or 0, agent)
         done({"project": spot.project, "text": text}, text or "Nothing has been saved for this project yet.")
 
@@ -105,7 +105,7 @@ def profile(
 ) -> int:
     """Show or set what every agent is told about itself and you. An empty value removes one."""
 
-    _, config = here()
+    config = load_home().config
     require_setup(config)
     given = {"agent_name": agent_name, "user_name": user_name, "context": line}
     changes: dict[tuple[str, ...], str | None] = {
@@ -113,7 +113,7 @@ def profile(
     }
     if changes:
         config.save(changes)
-        return sync_and_show(options())
+        return show(run_sync(options()))
     table = config.get("profile", {})
     done(table, "\n".join(f"{name}: {value}" for name, value in table.items()) or "No profile is set.")
     return 0
@@ -129,19 +129,21 @@ def serve(
 
     from memsync.memory import registering
 
-    require_setup(here()[1])
+    require_setup(load_home().config)
     if register and unregister:
         raise MemsyncError("give --register or --unregister, not both", USAGE)
     if unregister:
-        return sync_and_show(options(act=registering.unregister))
+        with changing() as sync:
+            registering.unregister(sync.store)
+        return show(sync.report)
     if not find_spec("mcp"):
         raise MemsyncError("this needs the MCP SDK; install memsync with its extra, as `memsync[serve]`")
     if register:
         from memsync.system.launcher import program
 
-        return sync_and_show(
-            options(act=lambda run: registering.register(run, program(Environment.current())))
-        )
+        with changing() as sync:
+            registering.register(sync.store, program(sync.home.environment))
+        return show(sync.report)
     from memsync.memory.serve import server
 
     server.run()

@@ -1,24 +1,25 @@
-"""setup and init."""
+"""setup."""
 
-import os
+from functools import cache
 from typing import Annotated
 
 import typer
 
 from memsync.cli import claude_mem, output
-from memsync.cli import devices as protecting
 from memsync.cli.arguments import DryRun, words
+from memsync.cli.hidden import ask_hidden
+from memsync.cli.home import load_home
+from memsync.cli.key import say_key
 from memsync.cli.offers import offer
-from memsync.cli.running import here, options, run_sync, show, working_folder
+from memsync.cli.running import options, run_sync, show
 from memsync.cli.terminal import ask, can_ask, confirm, flags, say
-from memsync.commands.init import write_project_config
+from memsync.commands import devices, keys
 from memsync.commands.setup import Request, Setup, planning
-from memsync.git.checkout import find_tree
-from memsync.home import Home
 from memsync.model.keys import Scope
 from memsync.reports.report import OUT, Report
-from memsync.sync.options import Filters
-from memsync.system.environment import Environment
+from memsync.store.store import opened
+from memsync.trust.encryption import parsed
+from memsync.trust.remote import Joining, Remote
 from memsync.wording import count
 
 app = typer.Typer()
@@ -60,24 +61,27 @@ def setup(
     """Join or start a repository, and sync for the first time."""
     request = Request(remote, name, words(providers), exclude_project or [], receive_only, allow_public)
     while True:
-        with planning(*here(), request, dry_run=dry_run) as plan:
-            protecting.prepare_encryption(plan, encrypt, dry_run)
+        with planning(load_home(), request, dry_run=dry_run) as plan:
             excluded = len(request.excluded)
-            asked = options(dry_run=dry_run, search=True, strategy="" if flags.yes else "prompt")
-            asked.confirm = lambda report: _agree(plan, report, request, dry_run)
-            report = run_sync(asked, plan.config)
+            asked = options(
+                dry_run=dry_run,
+                search=True,
+                strategy="" if flags.yes else "prompt",
+                joining=_joining(plan, encrypt, dry_run),
+                confirm=lambda report: _agree(plan, report, request, dry_run),
+            )
+            report = run_sync(asked, plan.home)
         if len(request.excluded) == excluded:
             break
     report.shown = True
     # A refused plan is a dry run too, but one that should promise nothing.
     if dry_run or not report.dry_run:
-        home = Home(Environment.current(), plan.paths, plan.config)
-        offer(home, report, hooks=not no_hooks, skill=not no_skill, schedule=schedule)
+        offer(plan.home, report, hooks=not no_hooks, skill=not no_skill, schedule=schedule)
     code = show(report)
-    claude_mem.after_setup(plan, report)
+    claude_mem.after_setup(plan.home, report)
     if not report.dry_run and plan.is_local:
         say("Your memory stays on this machine. To share it with others: memsync setup REMOTE")
-    protecting.after_setup(plan, report)
+    _say_trust(plan, report)
     return code
 
 
@@ -120,23 +124,42 @@ def _show_projects(report: Report, plan: Setup) -> bool:
     return any(not project.kept for project in report.projects)
 
 
-@app.command()
-def init(
-    providers: Annotated[
-        list[str] | None, typer.Option(metavar="LIST", help="The team's agents. Default: those found.")
-    ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace a config that is there.")] = False,
-    teach: Annotated[
-        bool, typer.Option("--teach", help="Add a block about the memory commands to the instructions.")
-    ] = False,
-) -> int:
-    """Make this project's instructions, rules, skills and servers one memory for all its agents."""
-    folder = working_folder()
-    path, names = write_project_config(*here(), folder, words(providers), force=force)
-    say(f"{path} is set for {', '.join(names)}. Commit it to share it with your team.")
-    if teach:
-        from memsync.memory.teaching import add_block
+def _joining(plan: Setup, encrypt: bool, dry_run: bool) -> Joining:
+    """The key, the invite or the wish to encrypt."""
 
-        for changed in add_block(find_tree(os.path.realpath(folder)).root):
-            say(f"{os.path.basename(changed)} now teaches the memory commands.")
-    return show(run_sync(options(filters=Filters(project=folder), strategy="" if flags.yes else "prompt")))
+    key, token = map(plan.home.environment.get, ("MEMSYNC_KEY", "MEMSYNC_INVITE"))
+    invite = devices.read_token(token) if token and not key else None
+    if not key and not invite and can_ask():
+        outlook = keys.look_ahead(plan.home)
+        if outlook.needs_key:
+            key = ask_hidden("Recovery key (`memsync key show` on another device):")
+        elif outlook.is_empty and not (encrypt or dry_run or flags.yes or plan.is_local):
+            encrypt = _wants_encryption()
+    if key or encrypt or (invite and invite["keys"]):
+        plan.set({("encrypted",): True})
+    return Joining(key and parsed(key), invite, encrypt)
+
+
+@cache  # `setup` starts over when a project is left out
+def _wants_encryption() -> bool:
+    return confirm("Encrypt the repository? Each new device will then need its recovery key.", default=False)
+
+
+def _say_trust(plan: Setup, report: Report) -> None:
+
+    if report.dry_run or flags.json:
+        return
+    with opened(plan.home) as store:
+        remote = Remote(plan.config, store)
+        rows = devices.listing(remote)
+        me = rows[0]
+        say(f"This device's fingerprint is {me['id']}.")
+        if me["trust"] == "untrusted" and not plan.config.get("receive_only"):
+            first = [f"{row['name']} ({row['id']})" for row in rows if row["id"] in remote.graph.roots]
+            if first:
+                say(f"It trusts {', '.join(first)}.")
+            say("Its servers, skills and choices reach your other devices once you run this on one of them:")
+            say(f"  memsync devices trust {me['id']}", "bold")
+        if ("encrypted",) in plan.changes and keys.was_made_here(remote):
+            # Without a terminal, the output may well end up in a log.
+            say_key(keys.show(remote) if can_ask() else "memsync key show")

@@ -3,7 +3,7 @@
 import typer
 
 from memsync.automate import skill
-from memsync.cli.running import load_home
+from memsync.cli.home import load_home
 from memsync.cli.steps import finish
 
 app = typer.Typer()

@@ -1,6 +1,7 @@
 """sync, pull, push, status and diff."""
 
 import os
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -18,11 +19,12 @@ from memsync.cli.arguments import (
     Strategy,
     Tiers,
 )
-from memsync.cli.running import options, run_sync, sync_and_show
+from memsync.cli.home import load_home
+from memsync.cli.running import options, run_sync, show
 from memsync.cli.terminal import emit, flags, say, show_diff, warn
-from memsync.reports.naming import is_named
+from memsync.reports.naming import Name
 from memsync.reports.report import HERE, OUT
-from memsync.sync.texts import difference
+from memsync.store.texts import difference
 from memsync.wording import count
 
 app = typer.Typer()
@@ -44,10 +46,15 @@ def sync(
     project: OnlyProject = False,
     only_global: OnlyGlobal = False,
 ) -> int:
-    asked = options(dry_run=dry_run, fetch=not no_fetch, strategy=arguments.strategy(strategy))
-    asked.write, asked.publish = context.info_name != "push", context.info_name != "pull"
-    asked.filters = arguments.filters(context)
-    return sync_and_show(asked)
+    asked = options(
+        dry_run=dry_run,
+        fetch=not no_fetch,
+        write=context.info_name != "push",
+        publish=context.info_name != "pull",
+        strategy=arguments.strategy(strategy),
+        filters=arguments.filters(context),
+    )
+    return show(run_sync(asked))
 
 
 @app.command()
@@ -114,10 +121,13 @@ def diff(
 ) -> None:
     """Show the text of what a sync would change, and of what needs you."""
     asked = options(dry_run=True, fetch=not no_fetch, texts=True, show_secrets=show_secrets, strategy="merge")
-    asked.filters = arguments.filters(context)
-    report = run_sync(asked)
-    changes = [each for each in report.changes if not item or is_named(item, each.key, [each.path])]
-    pending = [each for each in report.pending.values() if not item or each.is_named(item)]
+    home = load_home()
+    report, name = (
+        run_sync(replace(asked, filters=arguments.filters(context)), home),
+        Name(item, home.environment),
+    )
+    changes = [each for each in report.changes if not item or name.fits(each.key, [each.path])]
+    pending = [each for each in report.pending.values() if not item or each.is_named(name)]
     diffs = [
         difference(*change.texts or ("", ""), (change.path.replace(os.sep, "/"),) * 2, 3 if unified else 0)
         for change in changes

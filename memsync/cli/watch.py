@@ -18,7 +18,7 @@ from memsync.cli.arguments import (
     Strategy,
     Tiers,
 )
-from memsync.cli.running import load_home
+from memsync.cli.home import load_home
 from memsync.cli.terminal import flags, say, warn
 from memsync.errors import USAGE, MemsyncError
 from memsync.reports.report import Report

@@ -7,41 +7,49 @@ from typing import Any
 import orjson
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.sync.run import Run
+from memsync.model.notices import INVITE, TRUST
+from memsync.store.store import Store
 from memsync.system import durations
 from memsync.system.crypto import DeviceKey
 from memsync.trust import membership
-from memsync.trust.graph import TrustGraph
-from memsync.trust.notices import INVITE, TRUST
+from memsync.trust.remote import Remote
 
 _TOKEN = "memsync-invite-"
 _LONGEST_INVITE = 366 * 86400
 _SHORTEST_ID = 8
 
 
-def listing(run: Run, *, latest: bool = False) -> list[dict[str, Any]]:
+def listing(remote: Remote, *, latest: bool = False) -> list[dict[str, Any]]:
     """This device first, then whoever published last."""
-    circle, me = TrustGraph.load(run.state), run.device.id
+    graph, me = remote.graph, remote.device.id
     rows = []
-    for device in {me, *run.folders, *(each for each, about in circle.retired.items() if about["name"])}:
-        if device in circle.invites:
+    for device in {me, *remote.folders, *(each for each, about in graph.retired.items() if about["name"])}:
+        if device in graph.invites:
             continue
-        folder, retired = run.folders.get(device, {}), circle.retired.get(device)
+        folder, retired = remote.folders.of(device), graph.retired.get(device)
         if retired:
             trust = "retired"
-        elif circle.standing if device == me else device in circle.members:
+        elif graph.vouched_for if device == me else device in graph.members:
             trust = "trusted"
         else:
-            trust = "invited" if circle.is_open(folder.get("invite", ""), run.now) else "untrusted"
-        row = {"id": device, "name": retired["name"] if retired else run.device_name(device), "trust": trust}
+            trust = "invited" if graph.is_open(folder.get("invite", ""), remote.store.now) else "untrusted"
+        row = {
+            "id": device,
+            "name": retired["name"] if retired else remote.store.device_name(device),
+            "trust": trust,
+        }
         row |= {"this": device == me, "published_at": folder.get("at"), "problem": folder.get("problem", "")}
-        rows.append(row | ({"latest": run.store.latest_from(device)} if latest else {}))
+        rows.append(row | ({"latest": remote.store.latest_from(device)} if latest else {}))
     return sorted(rows, key=lambda row: (not row["this"], -(row["published_at"] or 0), row["id"]))
 
 
-def invites(run: Run) -> list[dict[str, Any]]:
-    circle = TrustGraph.load(run.state)
-    return [{"id": each, **about} for each, about in circle.invites.items() if circle.is_open(each, run.now)]
+def invites(remote: Remote) -> list[dict[str, Any]]:
+    graph = remote.graph
+    return [
+        {"id": each, **about}
+        for each, about in graph.invites.items()
+        if graph.is_open(each, remote.store.now)
+    ]
 
 
 def _one(word: str, rows: list[dict[str, Any]], what: str = "device") -> dict[str, Any]:
@@ -57,8 +65,8 @@ def _one(word: str, rows: list[dict[str, Any]], what: str = "device") -> dict[st
     return found[0]
 
 
-def _other(run: Run, word: str, action: str) -> dict[str, Any]:
-    rows = listing(run)
+def _other(remote: Remote, word: str, action: str) -> dict[str, Any]:
+    rows = listing(remote)
     live = [row for row in rows if row["trust"] != "retired"]
     is_live = any(word == row["name"] for row in live)
     row = _one(word, live if is_live else rows)
@@ -67,25 +75,25 @@ def _other(run: Run, word: str, action: str) -> dict[str, Any]:
     return row
 
 
-def trust(run: Run, word: str) -> dict[str, Any]:
-    row = _other(run, word, "trust")
+def trust(remote: Remote, word: str) -> dict[str, Any]:
+    row = _other(remote, word, "trust")
     if row["trust"] == "retired":
         raise MemsyncError(f"{row['name']} has been retired; `memsync setup` there joins it as a new device")
     if row["trust"] != "trusted":
-        membership.issue(run, TRUST, devices=[row["id"]])
-    return row | {"trust": "trusted", "everywhere": TrustGraph.load(run.state).standing}
+        membership.issue(remote, TRUST, devices=[row["id"]])
+    return row | {"trust": "trusted", "everywhere": remote.graph.vouched_for}
 
 
-def retire(run: Run, word: str) -> dict[str, Any]:
-    membership.require_standing(run, "retire a device")
-    row, circle = _other(run, word, "retire"), TrustGraph.load(run.state)
+def retire(remote: Remote, word: str) -> dict[str, Any]:
+    membership.require_trusted(remote, "retire a device")
+    row, graph = _other(remote, word, "retire"), remote.graph
     if row["trust"] != "retired":
         # It knows the recovery key, with which it could vouch for itself under a new id.
-        key = {circle.key: ""} if circle.key and circle.key not in circle.retired else {}
-        membership.retire(run, {row["id"]: row["name"]} | key)
-    invite = run.folders.get(row["id"], {}).get("invite", "")
-    has_invite = circle.is_open(invite, run.now)
-    return row | {"trust": "retired", "encrypted": bool(circle.key), "invite": invite if has_invite else None}
+        key = {graph.key: ""} if graph.key and graph.key not in graph.retired else {}
+        membership.retire(remote, {row["id"]: row["name"]} | key)
+    invite = remote.folders.of(row["id"]).get("invite", "")
+    has_invite = graph.is_open(invite, remote.store.now)
+    return row | {"trust": "retired", "encrypted": bool(graph.key), "invite": invite if has_invite else None}
 
 
 def seconds(duration: str) -> int:
@@ -95,14 +103,14 @@ def seconds(duration: str) -> int:
     return lasts
 
 
-def invite(run: Run, name: str, lasts: int) -> dict[str, Any]:
-    membership.require_standing(run, "invite others")
-    require_harmless(run, name)
-    circle, key = TrustGraph.load(run.state), DeviceKey()
-    expires = run.now + 1000 * lasts
-    membership.issue(run, INVITE, devices=[key.id], name=name, expires=expires)
-    keys = {circle.key: run.device.data_keys[circle.key]} if circle.key else {}
-    body = {"seed": key.seed.hex(), "roots": sorted({*circle.roots, run.device.id}), "keys": keys}
+def invite(remote: Remote, name: str, lasts: int) -> dict[str, Any]:
+    membership.require_trusted(remote, "invite others")
+    require_harmless(remote.store, name)
+    graph, key = remote.graph, DeviceKey()
+    expires = remote.store.now + 1000 * lasts
+    membership.issue(remote, INVITE, devices=[key.id], name=name, expires=expires)
+    keys = {graph.key: remote.device.data_keys[graph.key]} if graph.key else {}
+    body = {"seed": key.seed.hex(), "roots": sorted({*graph.roots, remote.device.id}), "keys": keys}
     token = _TOKEN + base64.urlsafe_b64encode(orjson.dumps(body)).decode().rstrip("=")
     return {"id": key.id, "name": name, "expires": expires, "token": token}
 
@@ -121,15 +129,15 @@ def read_token(token: str) -> dict[str, Any]:
         ) from None
 
 
-def revoke(run: Run, word: str) -> dict[str, Any]:
-    membership.require_standing(run, "revoke an invite")
-    row = _one(word, invites(run), "open invite")
-    membership.retire(run, {row["id"]: ""})
-    return row | {"encrypted": bool(TrustGraph.load(run.state).key)}
+def revoke(remote: Remote, word: str) -> dict[str, Any]:
+    membership.require_trusted(remote, "revoke an invite")
+    row = _one(word, invites(remote), "open invite")
+    membership.retire(remote, {row["id"]: ""})
+    return row | {"encrypted": bool(remote.graph.key)}
 
 
-def require_harmless(run: Run, name: str) -> None:
+def require_harmless(store: Store, name: str) -> None:
     if not name.strip() or not name.isprintable() or len(name) > 64:
         raise MemsyncError("a name is one line of up to 64 characters", USAGE)
-    if run.finder.find(name):
+    if store.finder.find(name):
         raise MemsyncError("that name looks like a secret; choose another", USAGE)

@@ -14,7 +14,7 @@ from memsync.errors import explained
 from memsync.fast.log import log_path
 from memsync.fast.snapshot import Snapshot
 from memsync.home import Home
-from memsync.sources import sources
+from memsync.sources import SOURCES
 from memsync.store.device import Device
 from memsync.store.state import database_path
 from memsync.sync import pipeline
@@ -44,7 +44,7 @@ def checks(home: Home) -> Iterator[Check]:
         "state": doctor.state,
         "remote": doctor.remote,
         "memory": lambda: doctor.memory,
-        "claude-mem": lambda: claude_mem_checks(home.paths, home.config),
+        "claude-mem": lambda: claude_mem_checks(home),
     }
     for topic, findings in topics.items():
         try:
@@ -140,8 +140,8 @@ class _Doctor:
             return  # even a dry run would set the state aside
         last = Snapshot.load(self._home.environment)
         folder = self._home.environment.folder
-        asked = Options(dry_run=True, survey=True, strategy="merge", folder=folder, sources=sources())
-        report = pipeline.sync(self._paths, self._home.config, asked)
+        asked = Options(dry_run=True, survey=True, strategy="merge", folder=folder)
+        report = pipeline.sync(self._home, asked, SOURCES)
         self.memory = [(False, each.summary, each.command) for each in report.pending.values()]
         self.memory += [(False, note.text, note.command) for note in report.notes]
         if not self.memory:

@@ -6,18 +6,16 @@ import sqlite3
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
+from memsync.exchange.connection import repository_of
 from memsync.git.failures import RemoteError
 from memsync.git.urls import local_path
+from memsync.home import Home
+from memsync.model.bodies import blob_in
 from memsync.store import backups
-from memsync.store.records import from_line
 from memsync.store.state import database_path
 from memsync.sync.options import Options
-from memsync.sync.pipeline import opened, repository_of
-from memsync.sync.run import Run
-from memsync.system.config import Config
-from memsync.system.environment import Environment
-from memsync.system.paths import Paths
-from memsync.trust.purge import blob_in
+from memsync.sync.pipeline import locked
+from memsync.trust.remote import Remote
 
 
 class Part(NamedTuple):
@@ -30,35 +28,30 @@ class Part(NamedTuple):
         return max(self.before - self.after, 0)
 
 
-def collect(paths: Paths, config: Config) -> tuple[list[Part], RemoteError | None]:
+def collect(home: Home) -> tuple[list[Part], RemoteError | None]:
     """The size of each part, and why the remote could not be tidied, if it could not."""
+    paths, config = home.paths, home.config
     database = database_path(paths.state)
     places = {"backups": [paths.backups], "state": [database, database + "-wal"], "cache": [paths.git_cache]}
-    if remote := config.remote and local_path(config.remote, Environment.current()):
+    if remote := config.remote and local_path(config.remote, home.environment):
         places["repository"] = [remote]
     before = {name: sum(map(_size, where)) for name, where in places.items()}
     failure = None
     try:
-        with opened(paths, config, Options()) as run:
+        with locked(home, Options()) as store:
             backups.prune(paths.backups)
-            _drop_unused_blobs(run)
-            run.state.wipe()
-            run.commit()
+            # The others are bodies that were read, but never became a version.
+            store.keep_blobs({*map(blob_in, store.everything()), *map(blob_in, store.held_records())})
+            store.state.wipe()
+            store.commit()
             if config.remote:
-                with repository_of(run) as repository:
+                with repository_of(Remote(config, store), home.environment) as repository:
                     repository.repack()
     except RemoteError as error:
         failure = error
     except sqlite3.DatabaseError as error:
         raise MemsyncError(f"{paths.show(database)}: {error}; run `memsync sync` first") from error
     return [Part(name, before[name], sum(map(_size, where))) for name, where in places.items()], failure
-
-
-def _drop_unused_blobs(run: Run) -> None:
-    """Bodies that were read, but never became a version."""
-    store = run.store
-    held = (from_line(row.line) for holder in store.held.holders() for row in store.held.of(holder))
-    store.keep_blobs({*map(blob_in, store.everything()), *map(blob_in, held)})
 
 
 def _size(path: str) -> int:

@@ -8,21 +8,26 @@ from typing import NamedTuple
 from memsync.errors import USAGE, MemsyncError, UnreadableError, UnwritableError, cause
 from memsync.formats.imports import is_pointer
 from memsync.git import checkout as git
+from memsync.home import Home
+from memsync.kinds import Layout
 from memsync.model.content import Content
 from memsync.model.history import History
 from memsync.model.keys import Key, Scope
+from memsync.model.records import Origin
 from memsync.places.base import Place, Raw, Reading
-from memsync.places.entries import EntriesPlace
+from memsync.places.bind import is_personal
+from memsync.places.filters import Filters
 from memsync.places.find import PlaceFinder
 from memsync.places.projects import Checkout
-from memsync.places.work_tree import LOCAL_RULE
-from memsync.reports.report import ADDED, CHANGED, IN, Change, Pending
-from memsync.sync import apply as write
+from memsync.reports.pending import Pending
+from memsync.reports.report import ADDED, CHANGED, IN, Change, Report
+from memsync.store.backups import Backup
+from memsync.store.store import Store
+from memsync.store.texts import difference, text_of
 from memsync.sync import scan
-from memsync.sync.plan import Action
-from memsync.sync.record import decode
-from memsync.sync.run import Run
-from memsync.sync.texts import difference, text_of
+from memsync.sync.apply import apply
+from memsync.sync.render import Action
+from memsync.system.stamp_log import StampLog
 
 PROMPT, SKIP, REPLACE, APPEND = STRATEGIES = ("prompt", "skip", "replace", "append")
 _NOTHING = Content({})
@@ -34,6 +39,7 @@ class Request:
     target: str
     from_agents: list[str]
     to_agents: list[str]
+    filters: Filters
     strategy: str
     prompt: Callable[[Pending], str | None] | None
 
@@ -49,43 +55,59 @@ class _Unit(NamedTuple):
         return {name: reading.content.digest for name, (_, reading) in self.files.items()}
 
 
-def import_project(run: Run, request: Request) -> None:
-    run.agents.check([*request.from_agents, *request.to_agents])
+def import_project(home: Home, store: Store, request: Request) -> Report:
+    home.agents.check([*request.from_agents, *request.to_agents])
     source, target = (git.find_tree(os.path.realpath(folder)) for folder in (request.source, request.target))
     if source.root == target.root:
         raise MemsyncError("that is this project; give the folder of another", USAGE)
-    if run.paths.home in (source.root, target.root):
+    if home.paths.home in (source.root, target.root):
         raise MemsyncError("import works between two projects, and your home is not one", USAGE)
-    targets = _places(run, target, request.to_agents)
+    report = Report(device=store.device.name, remote=home.config.remote, dry_run=store.state.dry_run)
+    targets = _places(home, store, target, request.to_agents, request, report)
+    sources = _places(home, store, source, request.from_agents, request, report)
     present = _units(targets)
     actions: list[Action] = []
-    for key, copies in _units(_places(run, source, request.from_agents)).items():
-        newest = max(copies, key=_modified)
+    for key, copies in _units(sources).items():
+        newest = max(copies, key=lambda unit: max(map(unit.place.saved_at, unit.files)))
         for other in copies:
             if other.digests != newest.digests:
                 taken = newest.place.show(key.name)
                 text = f"{other.place.show(key.name)} is left out: {taken} differs and is newer"
-                run.report.note(text, f"memsync import --from {other.place.provider} SOURCE")
-        holders = present.get(key) or _new_holders(run, targets, key, newest.place, request)
+                report.note(text, f"memsync import --from {other.place.provider} SOURCE")
+        holders = present.get(key) or _new_holders(targets, key, newest.place, request)
+        if not holders:
+            report.note(f"{newest.place.show(key.name)} is left out: no agent here has a place for it")
         for holder in holders:
-            actions += _actions(run, request, key, newest, holder, os.path.basename(source.root))
-    if run.options.dry_run:
-        run.report.changes += [action.change for action in actions]
-    else:
-        write.write(run, actions)
-        run.commit()
+            actions += _actions(request, key, newest, holder, os.path.basename(source.root), report)
+    report.add(scan.problems(targets + sources))
+    if report.dry_run:
+        return report.add(Report(changes=[action.change for action in actions]))
+    backup = Backup(home.paths.backups, store.now)
+    applied = apply(store, actions, backup, StampLog(), lambda stage, done, total: None)
+    store.commit()
+    return report.add(applied.report, applied.raced, Report(backup=backup.id if backup.is_used else ""))
 
 
-def _places(run: Run, tree: git.Tree, agents: list[str]) -> list[Place]:
-    places = PlaceFinder(run).of_project(Checkout(tree.main_root, [tree], [tree.root], tree.root), agents)
+def _places(
+    home: Home, store: Store, tree: git.Tree, agents: list[str], request: Request, report: Report
+) -> list[Place]:
+    stamps, checkout = StampLog(), Checkout(tree.main_root, [tree], [tree.root], tree.root)
+    places, notes = PlaceFinder(home, store, stamps, request.filters, request.target).of_project(
+        checkout, agents
+    )
     places = [place for place in places if place.active and (not place.tree or place.tree.holds(place.real))]
-    return [place for place in places if scan.listed(run, place)]
+    listed = [place for place in places if scan.listed(place, stamps)]
+    report.add(notes, scan.problems(places))
+    return listed
 
 
 def _key(place: Place, unit: str) -> Key:
     """The same for one item in both projects, and such that only personal files are hidden from git."""
-    personal = place.row.tier == "project-local" or (place.kind == "rule" and unit.endswith(LOCAL_RULE))
-    return Key(str(Scope("checkout-local" if personal else "checkout", "this project")), place.kind, unit)
+    return Key(
+        str(Scope("checkout-local" if is_personal(place, unit) else "checkout", "this project")),
+        place.kind,
+        unit,
+    )
 
 
 def _units(places: list[Place]) -> dict[Key, list[_Unit]]:
@@ -95,8 +117,8 @@ def _units(places: list[Place]) -> dict[Key, list[_Unit]]:
         for name in place.entries:
             if place.tree and not place.tree.holds(os.path.realpath(place.file(name))):
                 continue
-            raw = scan.read(place, name)
-            reading = raw and decode(place, name, raw, None, _NOTHING)
+            raw = place.try_read(name)
+            reading = raw and place.try_decode(name, raw, {}, _NOTHING)
             if raw and reading and not is_pointer(reading.content.text):
                 units.setdefault(place.unit(name), _Unit(place, {})).files[name] = raw, reading
         for unit, held in units.items():
@@ -104,11 +126,7 @@ def _units(places: list[Place]) -> dict[Key, list[_Unit]]:
     return found
 
 
-def _modified(unit: _Unit) -> float:
-    return max(os.stat(unit.place.file(name)).st_mtime for name in unit.files)
-
-
-def _new_holders(run: Run, targets: list[Place], key: Key, origin: Place, request: Request) -> list[_Unit]:
+def _new_holders(targets: list[Place], key: Key, origin: Place, request: Request) -> list[_Unit]:
     """Where an item goes that this project lacks: where it stood, or the first place of each agent named."""
     fitting = [
         place
@@ -119,7 +137,7 @@ def _new_holders(run: Run, targets: list[Place], key: Key, origin: Place, reques
         place for place in fitting if place.row.path == origin.row.path and place.provider == origin.provider
     ]
     if request.to_agents or not chosen:
-        agents = request.to_agents or [provider.id for provider in run.agents.enabled][:1]
+        agents = request.to_agents or [provider.id for provider in origin.home.agents.enabled][:1]
         options = [
             [place for place in fitting if agent in place.readers and place.create] for agent in agents
         ]
@@ -128,25 +146,25 @@ def _new_holders(run: Run, targets: list[Place], key: Key, origin: Place, reques
             for agent, each in zip(agents, options, strict=True)
             if each
         ]
-    if not chosen:
-        run.report.note(f"{origin.show(key.name)} is left out: no agent here has a place for it")
     return [_Unit(place, {}) for place in dict.fromkeys(chosen)]
 
 
-def _actions(run: Run, request: Request, key: Key, new: _Unit, held: _Unit, source: str) -> Iterator[Action]:
+def _actions(
+    request: Request, key: Key, new: _Unit, held: _Unit, source: str, report: Report
+) -> Iterator[Action]:
     place = held.place
     differing = [name for name in new.files if name in held.files and not _holds(held, name, new)]
-    strategy = _strategy(run, request, key, new, held, differing) if differing else REPLACE
+    strategy = _strategy(request, key, new, held, differing) if differing else REPLACE
     if strategy == SKIP:
         advice = "memsync import --strategy replace|append SOURCE"
-        run.report.note(f"{place.show(key.name)} differs, and is left as it is", advice)
+        report.note(f"{place.show(key.name)} differs, and is left as it is", advice)
         return
     for name, (_, reading) in new.files.items():
         old, before = held.files.get(name, (None, Reading(_NOTHING, {})))
         if old and name not in differing:
             continue
         content = (
-            _appended(run, before.content, reading.content) if old and strategy == APPEND else reading.content
+            _appended(before.content, reading.content) if old and strategy == APPEND else reading.content
         )
         path = place.file(name)
         committable = place.tree and (key.scope.startswith("checkout:") or git.could_be_committed(path))
@@ -154,10 +172,10 @@ def _actions(run: Run, request: Request, key: Key, new: _Unit, held: _Unit, sour
         try:
             rendering = place.render(name, content, values, old, before.content)
         except (UnreadableError, UnwritableError) as error:
-            run.report.note(f"{place.show(name)} is not written: {cause(error)}")
+            report.note(f"{place.show(name)} is not written: {cause(error)}")
             continue
         for note in rendering.notes:
-            run.report.note(f"{place.show(name)}: {note}")
+            report.note(f"{place.show(name)}: {note}")
         if not old or rendering.raw.digest != old.digest:
             item = key._replace(name=name)
             change = Change(
@@ -177,26 +195,26 @@ def _holds(held: _Unit, name: str, new: _Unit) -> bool:
     return Content(fields, theirs.text).digest == mine.digest
 
 
-def _strategy(run: Run, request: Request, key: Key, new: _Unit, held: _Unit, differing: list[str]) -> str:
+def _strategy(request: Request, key: Key, new: _Unit, held: _Unit, differing: list[str]) -> str:
     pairs = [(held.files[name][1].content, new.files[name][1].content) for name in differing]
     # Lines of two skills or two servers do not add up to one that works.
-    appendable = key.kind != "skill" and not isinstance(held.place, EntriesPlace)
-    if appendable and request.strategy != REPLACE and all(_appended(run, *pair) == pair[0] for pair in pairs):
+    appendable = held.place.layout not in (Layout.FOLDERS, Layout.SERVERS)
+    if appendable and request.strategy != REPLACE and all(_appended(*pair) == pair[0] for pair in pairs):
         return APPEND  # all of it is here already
     if request.strategy != PROMPT:
         return request.strategy if appendable or request.strategy != APPEND else SKIP
     options = {REPLACE: "use the imported one"} | ({APPEND: "add its new lines"} if appendable else {})
 
-    def detail() -> str:
-        texts = [(text_of(run, key, mine), text_of(run, key, theirs)) for mine, theirs in pairs]
+    def detail(show_secrets: bool) -> str:
+        texts = [[text_of(held.place.store, key, each, show_secrets) for each in pair] for pair in pairs]
         return "".join(difference(mine, theirs, ("here", "imported")) for mine, theirs in texts)
 
     pending = Pending("import", key, f"{held.place.show(key.name)} differs", options, differing, detail)
     return (request.prompt and request.prompt(pending)) or SKIP
 
 
-def _appended(run: Run, mine: Content, theirs: Content) -> Content:
-    history = History()
-    history.edit("import", (), mine, run.origin(), 0)
-    history.first_sight("import", Content({}, theirs.text), run.origin(), 1)
+def _appended(mine: Content, theirs: Content) -> Content:
+    history, origin = History(), Origin("", "import")
+    history.edit("import", (), mine, origin, 0)
+    history.first_sight("import", Content({}, theirs.text), origin, 1)
     return history.view().content

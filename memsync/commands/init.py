@@ -3,12 +3,13 @@
 import os
 
 from memsync.agents import AGENTS
-from memsync.agents.installed import Agents, used_in
+from memsync.agents.installed import used_in
 from memsync.errors import NO_PROVIDER, USAGE, MemsyncError
 from memsync.formats import documents
 from memsync.git.checkout import find_tree
+from memsync.home import Home
 from memsync.system.config import PROJECT_CONFIG, Config
-from memsync.system.paths import Paths, is_within
+from memsync.system.paths import is_within
 from memsync.system.writes import read_if_there, replace_file
 
 _HEADING = (
@@ -16,17 +17,15 @@ _HEADING = (
 )
 
 
-def write_project_config(
-    paths: Paths, config: Config, folder: str, providers: list[str], *, force: bool
-) -> tuple[str, list[str]]:
+def write_project_config(home: Home, providers: list[str], *, force: bool) -> tuple[str, list[str]]:
     """Returns the file, and the agents that it names."""
-    root = find_tree(os.path.realpath(folder)).root
+    paths, agents = home.paths, home.agents
+    root = find_tree(os.path.realpath(home.environment.folder)).root
     if root == paths.home:
         raise MemsyncError("run `memsync init` in a project; `memsync setup` looks after your home", USAGE)
     path = os.path.join(root, PROJECT_CONFIG)
     if not is_within(os.path.realpath(path), root):
         raise MemsyncError(f"{path} leads out of this project")
-    agents = Agents(config, paths.home, os.environ)
     agents.check(providers)
     old = read_if_there(path)
     if old is not None and not force:

@@ -3,16 +3,16 @@
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
+from memsync.exchange.connection import repository_of
 from memsync.exchange.intake import Intake
 from memsync.git.failures import RemoteError
+from memsync.home import Home
+from memsync.model.notices import KEY
+from memsync.reports.report import Report
 from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.sync.run import Run
-from memsync.system.config import Config
-from memsync.system.paths import Paths
 from memsync.trust import encryption, membership
-from memsync.trust.graph import TrustGraph
-from memsync.trust.notices import KEY
+from memsync.trust.remote import Remote
 
 
 class Outlook(NamedTuple):
@@ -20,47 +20,50 @@ class Outlook(NamedTuple):
     is_empty: bool = False
 
 
-def look_ahead(paths: Paths, config: Config) -> Outlook:
+def look_ahead(home: Home) -> Outlook:
     """What `setup` has to ask a person before it can start. Nothing is kept."""
-    options = Options(dry_run=True, interactive=True)
     try:
-        with pipeline.opened(paths, config, options) as run, pipeline.repository_of(run) as repository:
-            repository.fetch()
-            intake = Intake(run, repository)
-            intake.read_notices()
-            return Outlook(is_empty=intake.is_empty and not TrustGraph.load(run.state).key)
+        with pipeline.locked(home, Options(dry_run=True)) as store:
+            remote = Remote(home.config, store)
+            with repository_of(remote, home.environment, interactive=True) as repository:
+                repository.fetch()
+                intake = Intake(remote, repository, None, Report())
+                intake.read_notices()
+                return Outlook(is_empty=intake.is_empty and not remote.graph.key)
     except encryption.LockedError:
         return Outlook(needs_key=True)
     except RemoteError:
         return Outlook()  # the sync reports it
 
 
-def require_key(run: Run) -> str:
+def require_key(remote: Remote) -> str:
     """The id of the current recovery key, which this device must have."""
-    key = TrustGraph.load(run.state).key
+    key = remote.graph.key
     if not key:
         raise MemsyncError("the repository is not encrypted; `memsync setup --encrypt` converts it")
-    encryption.seal_of(run)
-    if key not in run.device.recovery_keys:
+    encryption.seal_of(remote)
+    if key not in remote.device.recovery_keys:
         raise MemsyncError("this device joined with an invite, and does not have the recovery key")
     return key
 
 
-def was_made_here(run: Run) -> bool:
-    key = TrustGraph.load(run.state).key
-    return any(each.by == run.device.id and key in each.devices for each in run.store.notices.accepted(KEY))
+def was_made_here(remote: Remote) -> bool:
+    key = remote.graph.key
+    return any(
+        each.by == remote.device.id and key in each.devices for each in remote.store.notices.accepted(KEY)
+    )
 
 
-def show(run: Run) -> str:
-    return encryption.spelt(run.device.recovery_keys[require_key(run)])
+def show(remote: Remote) -> str:
+    return encryption.spelt(remote.device.recovery_keys[require_key(remote)])
 
 
-def rotate(run: Run) -> str:
+def rotate(remote: Remote) -> str:
     """The old key vouches for nobody new, and the invites, which carry its data key, end."""
-    old = require_key(run)
-    membership.require_standing(run, "change the key")
-    circle = TrustGraph.load(run.state)
-    membership.take(run, encryption.new_key(run))
-    if ended := {old, *circle.invites} - circle.retired.keys():
-        membership.retire(run, dict.fromkeys(sorted(ended), ""))
-    return show(run)
+    old = require_key(remote)
+    membership.require_trusted(remote, "change the key")
+    ended = {old, *remote.graph.invites} - remote.graph.retired.keys()
+    membership.take(remote, encryption.new_key(remote))
+    if ended:
+        membership.retire(remote, dict.fromkeys(sorted(ended), ""))
+    return show(remote)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.model.keys import Key
-from memsync.reports.naming import is_named
+from memsync.reports.naming import Name
 from memsync.reports.report import ADDED, CHANGED, DELETED
-from memsync.sync.run import Run
+from memsync.store.store import Store
 
 
 class Entry(NamedTuple):
@@ -18,25 +18,25 @@ class Entry(NamedTuple):
     key: Key
 
 
-def keys_named(run: Run, word: str) -> set[Key]:
+def keys_named(store: Store, word: Name) -> set[Key]:
     paths: dict[Key, list[str]] = {}
-    for slot in run.slots.all():
+    for slot in store.slots.all():
         paths.setdefault(slot.key, []).append(slot.path)
-    return {key for key in run.store.items if is_named(word, key, paths.get(key, ()))}
+    return {key for key in store.items if word.fits(key, paths.get(key, ()))}
 
 
-def entries(run: Run, item: str, limit: int) -> list[Entry]:
-    keys = keys_named(run, item) if item else None
+def entries(store: Store, item: Name, limit: int) -> list[Entry]:
+    keys = keys_named(store, item) if item else None
     if keys is not None and not keys:
         raise MemsyncError(f"no item is called `{item}`; `memsync log` lists them")
     found: dict[tuple[Key, int, str], Entry] = {}
-    for record in run.store.newest_first(keys):
+    for record in store.newest_first(keys):
         key = Key.parse(record.key)
         action = DELETED if record.deleted else CHANGED if record.parents else ADDED
         entry = Entry(
-            record.id, record.at, run.device_name(record.origin.device), record.origin.provider, action, key
+            record.id, record.at, store.device_name(record.origin.device), record.origin.provider, action, key
         )
-        unit = key._replace(name=key.unit)
+        unit = key.whole
         change = (unit, record.at, record.origin.device)
         if change in found:  # the files of a skill that changed together are one line
             entry = found[change]._replace(

@@ -6,17 +6,23 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.exchange.folder import BLOBS, MANIFEST, FolderError, Manifest, is_notices
+from memsync.exchange.connection import repository_of
 from memsync.exchange.gate import secrets_in_name
+from memsync.home import Home
+from memsync.model.bodies import blob_in
 from memsync.model.keys import Key
-from memsync.reports.naming import is_named
+from memsync.model.notices import PURGE, RELEASE, Notice
+from memsync.places.base import Place
+from memsync.places.bind import bind
+from memsync.reports.naming import Name
 from memsync.store.records import from_line
+from memsync.store.store import Store
 from memsync.sync import pipeline
-from memsync.sync.run import Run
+from memsync.sync.options import Options
 from memsync.trust import membership, purge
-from memsync.trust.encryption import REWRITE, seal_of
-from memsync.trust.graph import TrustGraph
-from memsync.trust.notices import PURGE, RELEASE, Notice
+from memsync.trust.encryption import seal_of
+from memsync.trust.manifest import BLOBS, MANIFEST, FolderError, Manifest, is_notices
+from memsync.trust.remote import Remote
 from memsync.trust.sealing import Seal
 
 SHORTEST_VALUE = 6
@@ -41,12 +47,13 @@ class Reach(NamedTuple):
     unseen: int  # values that are in no version
 
 
-def _pieces(run: Run) -> Iterator[Piece]:
+def _pieces(home: Home, store: Store, interactive: bool) -> Iterator[Piece]:
     """Each distinct record, blob, foreign file and commit message, decrypted where this device can."""
-    seal_of(run)  # what cannot be read must not pass for clean
-    seal = Seal(run.device.data_keys, "")
+    remote = Remote(home.config, store)
+    seal_of(remote)  # what cannot be read must not pass for clean
+    seal = Seal(remote.device.data_keys, "")
     seen: set[int] = set()
-    with pipeline.repository_of(run) as repository:
+    with repository_of(remote, home.environment, interactive) as repository:
         for commit, path, data in repository.history():
             inner = path.split("/", 2)[-1] if path.startswith("devices/") else ""
             if is_notices(inner):
@@ -76,19 +83,24 @@ def _piece_of(seal: Seal, commit: str, path: str, line: bytes) -> Piece:
         return Piece(commit, path, b"")  # sealed with a key that is not here
     except ValueError:
         return Piece(commit, path, line)
-    texts = [text for text in record.texts() if text != purge.blob_in(record)]
+    texts = [text for text in record.texts() if text != blob_in(record)]
     return Piece(commit, record.key, "\n\n".join(texts).encode())
 
 
-def scan(run: Run) -> list[Leak]:
+def scan(home: Home, interactive: bool) -> list[Leak]:
+    with pipeline.locked(home, Options(dry_run=True)) as store:
+        return _leaks(store, _pieces(home, store, interactive))
+
+
+def _leaks(store: Store, pieces: Iterator[Piece]) -> list[Leak]:
     leaks: dict[tuple[str, str], Leak] = {}
-    for commit, where, data in _pieces(run):
+    for commit, where, data in pieces:
         if b"\0" in data:
-            found = [("binary", "")] if run.finder.find_in_bytes(data) else []
+            found = [("binary", "")] if store.finder.find_in_bytes(data) else []
         else:
             text = data.decode(errors="replace")
-            found = [(each.rule, text[each.start : each.end]) for each in run.finder.find(text)]
-        named, shown = secrets_in_name(run, where), where or "the commit message"
+            found = [(each.rule, text[each.start : each.end]) for each in store.finder.find(text)]
+        named, shown = secrets_in_name(store, where), where or "the commit message"
         for _, value in named:
             shown = shown.replace(value, "...")
         for rule, value in found + named:
@@ -96,29 +108,30 @@ def scan(run: Run) -> list[Leak]:
     return list(leaks.values())
 
 
-def remains(run: Run) -> list[str]:
+def remains(home: Home, interactive: bool) -> list[str]:
     """Where something purged still is: another branch, a tag, or a file that is not memsync's."""
-    sieve = purge.PurgeFilter(run)
-    found = {
-        f"{sieve.masked(where) or 'the message'} in commit {commit[:12]}"
-        for commit, where, data in _pieces(run)
-        if sieve.values_in(data) or (where.count("/") > 1 and sieve.bans(Key(*where.split("/", 2))))
-    }
+    with pipeline.locked(home, Options(dry_run=True)) as store:
+        purged = purge.PurgeFilter(store)
+        found = {
+            f"{purged.masked(where) or 'the message'} in commit {commit[:12]}"
+            for commit, where, data in _pieces(home, store, interactive)
+            if purged.values_in(data) or (where.count("/") > 1 and purged.bans(Key(*where.split("/", 2))))
+        }
     return sorted(found)
 
 
-def item_named(run: Run, word: str) -> Key:
+def item_named(store: Store, word: Name) -> Key:
     """A whole skill, unless one of its files is named."""
-    held = (Key.parse(key) for _, key, _ in run.store.held.waiting())
+    held = (Key.parse(key) for _, key, _ in store.held.waiting())
     found = set()
-    for key in {*run.store.items, *held}:
+    for key in {*store.items, *held}:
         if not key.travels:
             continue
-        unit = key._replace(name=key.unit)
-        paths = [slot.path for slot in run.slots.holding(key)]
-        if is_named(word, unit):
+        unit = key.whole
+        paths = [slot.path for slot in store.slots.holding(key)]
+        if word.fits(unit):
             found.add(unit)
-        elif is_named(word, key, paths):
+        elif word.fits(key, paths):
             found.add(key)
     if not found:
         raise MemsyncError("no item has that name; for a secret, run `memsync purge --secret`")
@@ -135,61 +148,59 @@ def check_values(lines: list[str]) -> list[str]:
     return sorted(set(values), key=len, reverse=True)  # the longer first, in case one is inside another
 
 
-def _rules(run: Run, values: list[str], key: Key | None) -> list[purge.Rule]:
+def _rules(remote: Remote, values: list[str], key: Key | None) -> list[purge.Rule]:
     rules = [*map(purge.rule_for_value, values), *([purge.rule_for_item(key)] if key else [])]
-    sieve = purge.PurgeFilter(run, rules)
+    purged = purge.PurgeFilter(remote.store, rules)
     return rules + [
         purge.rule_for_notice(notice.id)
-        for notice, share in _shares(run)
-        if sieve.values_in(share["value"].encode()) or sieve.bans(Key.parse(share["key"]))
+        for notice, share in _shares(remote)
+        if purged.values_in(share["value"].encode()) or purged.bans(Key.parse(share["key"]))
     ]
 
 
-def _shares(run: Run) -> list[tuple[Notice, dict[str, str]]]:
-    key = TrustGraph.load(run.state).key
-    return membership.shares(run, key) if key in run.device.recovery_keys else []
+def _shares(remote: Remote) -> list[tuple[Notice, dict[str, str]]]:
+    key = remote.graph.key
+    return membership.shares(remote, key) if key in remote.device.recovery_keys else []
 
 
-def reach(run: Run, values: list[str]) -> Reach:
+def reach(remote: Remote, values: list[str]) -> Reach:
     """What purging these values would do, since a typo or a common word does not show at a hidden prompt."""
-    membership.require_standing(run, "purge")
-    store, sieve = run.store, purge.PurgeFilter(run, list(map(purge.rule_for_value, values)))
-    held = (from_line(row.line) for device in store.held.holders() for row in store.held.of(device))
+    membership.require_trusted(remote, "purge")
+    store, purged = remote.store, purge.PurgeFilter(remote.store, list(map(purge.rule_for_value, values)))
     masked: set[str] = set()
     removed: set[str] = set()
-    for record in chain(store.everything(), held):
-        if (clean := sieve.sift(record)) is not record:
-            (masked if clean else removed).add(sieve.masked(Key.parse(record.key).label))
-    for _, share in _shares(run):
-        sieve.values_in(share["value"].encode())
-    return Reach(sorted(masked), sorted(removed), len(values) - len(sieve.values))
+    for record in chain(store.everything(), store.held_records()):
+        if (clean := purged.sift(record)) is not record:
+            (masked if clean else removed).add(purged.masked(Key.parse(record.key).label))
+    for _, share in _shares(remote):
+        purged.values_in(share["value"].encode())
+    return Reach(sorted(masked), sorted(removed), len(values) - len(purged.values))
 
 
-def start(run: Run, values: list[str], key: Key | None) -> dict[str, Any]:
+def start(remote: Remote, values: list[str], key: Key | None) -> dict[str, Any]:
     """Purge here. The next push does it in the repository."""
-    membership.require_standing(run, "purge")
-    rules = _rules(run, values, key)
-    membership.issue(run, PURGE, content=seal_of(run).value(rules))
-    run.state.set(REWRITE, run.state.get(REWRITE) or PURGE)
+    membership.require_trusted(remote, "purge")
+    rules = _rules(remote, values, key)
+    membership.issue(remote, PURGE, content=seal_of(remote).value(rules))
+    remote.rewrite = remote.rewrite or PURGE
     return {"secrets": len(values), "item": str(key) if key else None}
 
 
-def release(run: Run, word: str) -> dict[str, Any]:
+def release(remote: Remote, places: list[Place], word: Name) -> dict[str, Any]:
     """Let a purged item be published again, as a new one."""
-    from memsync.places.bind import bind
 
-    membership.require_standing(run, "undo a purge")
-    rules = purge.rules_of(run)
+    membership.require_trusted(remote, "undo a purge")
+    rules = purge.rules_of(remote.store)
     salts = {
         rule["salt"]
-        for place in run.places
+        for place in places
         for name in place.blocked & place.entries.keys()
         for key in bind(place, name)
-        if key and is_named(word, key, [place.file(name)])
+        if key and word.fits(key, [place.file(name)])
         for rule in rules
         if purge.covers(rule, key)
     }
     if not salts:
         raise MemsyncError("no purged item on this device has that name; see `memsync status`")
-    membership.issue(run, RELEASE, content=seal_of(run).value(sorted(salts)))
-    return {"released": word}
+    membership.issue(remote, RELEASE, content=seal_of(remote).value(sorted(salts)))
+    return {"released": str(word)}

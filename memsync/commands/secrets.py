@@ -4,19 +4,20 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from memsync.commands.keys import require_key
 from memsync.errors import USAGE, MemsyncError
 from memsync.model.keys import GLOBAL, Key
+from memsync.model.notices import SHARE
 from memsync.places.bodies import LACKS
 from memsync.redact.find import fingerprint
 from memsync.redact.mask import is_kept, names_in
-from memsync.reports.naming import is_named
+from memsync.reports.naming import Name
 from memsync.store.choices import CHOICE
 from memsync.store.slots import Slot
-from memsync.sync.run import Run
+from memsync.store.store import Store
 from memsync.trust import membership
 from memsync.trust.encryption import vault_of
-from memsync.trust.graph import TrustGraph
-from memsync.trust.notices import SHARE
+from memsync.trust.remote import Remote
 
 _UNREAD = "unread"  # no file's digest, so the slot is read again
 
@@ -33,36 +34,36 @@ class Secret(NamedTuple):
         return about | {"lacking": not self.values}
 
 
-def known(run: Run) -> list[Secret]:
+def known(store: Store) -> list[Secret]:
     found: dict[tuple[str, Key], Secret] = {}
 
     def secret(name: str, key: Key) -> Secret:
         return found.setdefault((name, key), Secret(name, key, set(), []))
 
-    for slot in run.slots.all():
+    for slot in store.slots.all():
         lacking = [note.removeprefix(LACKS) for note in slot.notes if note.startswith(LACKS)]
         for name in {*slot.values, *lacking}:
             if not is_kept(name):
                 secret(name, slot.key).slots.append(slot)
                 secret(name, slot.key).values.update([slot.values[name]] if name in slot.values else [])
     # A server that no agent could be given for lack of a value has no slot.
-    for scope in run.store.scopes():
-        for server in run.store.shelf(scope, "server"):
+    for scope in store.scopes():
+        for server in store.collection(scope, "server"):
             key = Key(scope, "server", server)
-            for name in names_in(orjson.dumps(run.store.fields(key)).decode()):
-                if not secret(name, key).values and (value := run.slots.values(key).get(name)):
+            for name in names_in(orjson.dumps(store.fields(key)).decode()):
+                if not secret(name, key).values and (value := store.slots.values(key).get(name)):
                     secret(name, key).values.add(value)
     return [found[each] for each in sorted(found)]
 
 
-def _named(run: Run, name: str, item: str, *, held: bool) -> Secret:
+def _named(store: Store, name: str, item: Name, *, held: bool) -> Secret:
     """Never several: many servers call their key API_KEY, and each would be sent the other's."""
     found = [
         secret
-        for secret in known(run)
+        for secret in known(store)
         if secret.name == name
         and (secret.values or not held)
-        and (not item or is_named(item, secret.key, [slot.path for slot in secret.slots]))
+        and (not item or item.fits(secret.key, [slot.path for slot in secret.slots]))
     ]
     if not found:
         what = "this device holds no secret" if held else "nothing here uses a secret"
@@ -73,38 +74,36 @@ def _named(run: Run, name: str, item: str, *, held: bool) -> Secret:
     return found[0]
 
 
-def supply(run: Run, name: str, item: str, value: str) -> dict[str, Any]:
-    secret = _named(run, name, item, held=False)
-    run.slots.supply(secret.key, {name: value})
-    run.finder.learn([value])
+def supply(store: Store, name: str, item: Name, value: str) -> dict[str, Any]:
+    secret = _named(store, name, item, held=False)
+    store.slots.supply(secret.key, {name: value})
+    store.finder.learn([value])
     return secret._replace(values={value}).as_json()
 
 
-def allow(run: Run, name: str, item: str, value: str) -> dict[str, Any]:
+def allow(store: Store, name: str, item: Name, value: str) -> dict[str, Any]:
     """Release a masked value by its name, or else the given one. The value is then published as it is."""
-    values = _named(run, name, item, held=True).values if name else {value}
+    values = _named(store, name, item, held=True).values if name else {value}
     for each in values:
-        run.choose(Key(GLOBAL, CHOICE, f"allow/{fingerprint(each)}"), True)
-    vars(run).pop("finder", None)
-    slots = [slot for slot in run.slots.all() if values.intersection(slot.values.values())]
+        store.choose(Key(GLOBAL, CHOICE, f"allow/{fingerprint(each)}"), True)
+    store.renew_finder()
+    slots = [slot for slot in store.slots.all() if values.intersection(slot.values.values())]
     for slot in slots:
         slot.stamp, slot.digest = "", _UNREAD
-        run.slots.save(slot)
-    run.again = True
+        store.slots.save(slot)
     return {"name": name or None, "paths": sorted({slot.path for slot in slots})}
 
 
-def share(run: Run, name: str, item: str) -> dict[str, Any]:
-    from memsync.commands.keys import require_key
+def share(remote: Remote, name: str, item: Name) -> dict[str, Any]:
 
-    key = require_key(run)
-    membership.require_standing(run, "share a secret")
-    if key in TrustGraph.load(run.state).retired:
+    store, key = remote.store, require_key(remote)
+    membership.require_trusted(remote, "share a secret")
+    if key in remote.graph.retired:
         raise MemsyncError("a retired device still knows the key; run `memsync key rotate` first")
-    secret = _named(run, name, item, held=True)
+    secret = _named(store, name, item, held=True)
     if not secret.key.travels:
         raise MemsyncError(f"{secret.key.label} stays on this device, and so do its secrets")
-    value = run.slots.values(secret.key).get(name) or min(secret.values)
-    content = vault_of(run, key).value({"key": str(secret.key), "name": name, "value": value})
-    membership.issue(run, SHARE, content=content)
+    value = store.slots.values(secret.key).get(name) or min(secret.values)
+    content = vault_of(remote, key).value({"key": str(secret.key), "name": name, "value": value})
+    membership.issue(remote, SHARE, content=content)
     return secret.as_json()

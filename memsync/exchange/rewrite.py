@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from memsync.exchange import intake
-from memsync.exchange.folder import BLOBS, Files, Manifest, hash_of_blobs, is_notices
+from memsync.model.bodies import blob_in
+from memsync.model.notices import AMEND, Notice, notice_id
 from memsync.store.held import digest_of
 from memsync.store.records import to_line
-from memsync.sync.run import Run
-from memsync.trust.notices import AMEND, Notice, notice_id, signed
-from memsync.trust.purge import PurgeFilter, blob_in
+from memsync.trust.manifest import BLOBS, Files, Manifest, hash_of_blobs, is_notices
+from memsync.trust.notices import signed
+from memsync.trust.purge import PurgeFilter
+from memsync.trust.remote import Remote
 from memsync.trust.sealing import Seal
 
 if TYPE_CHECKING:
@@ -17,11 +19,11 @@ if TYPE_CHECKING:
 
 
 class Rewrite:
-    def __init__(self, run: Run, repository: "Repository", seal: Seal) -> None:
-        self._run = run
+    def __init__(self, remote: Remote, repository: "Repository", seal: Seal) -> None:
+        self._remote = remote
         self._repository = repository
         self._seal = seal
-        self._sieve = PurgeFilter(run)
+        self._purged = PurgeFilter(remote.store)
         self._amended: dict[str, dict[str, Any]] = {}
         self._lines: set[str] = set()
 
@@ -31,7 +33,7 @@ class Rewrite:
         for path in list(manifest.segments):
             old = manifest.lines_of(path, self._repository.read(had[path]))
             if is_notices(path):
-                new = [line for line in old if notice_id(line) not in self._sieve.notices]
+                new = [line for line in old if notice_id(line) not in self._purged.notices]
             else:
                 new = [clean for line in old if (clean := self._line(line, path, had, files))]
             if new != old:
@@ -40,13 +42,13 @@ class Rewrite:
         return files
 
     def _line(self, sealed: bytes, path: str, had: dict[str, str], files: Files) -> bytes | None:
-        seal, store = self._seal, self._run.store
+        seal, store = self._seal, self._remote.store
         line, tag = seal.open_line(sealed)
         record, key = intake.parse(line, path)
-        if (blob := blob_in(record)) and not store.has_blob(blob) and not self._sieve.bans(key):
+        if (blob := blob_in(record)) and not store.has_blob(blob) and not self._purged.bans(key):
             place = seal.blob_path(blob, tag)
             store.put_blob(seal.open_blob(place, self._repository.read(had[place])))
-        clean = self._sieve.sift(record)
+        clean = self._purged.sift(record)
         if clean is None:
             return None
         if clean is not record:
@@ -61,8 +63,8 @@ class Rewrite:
     def others(self, devices: Iterable[str]) -> dict[str, Files]:
         folders = {}
         for device in devices:
-            had = intake.files_of(self._run, device)
-            manifest = intake.manifest_of(self._run, self._repository, device, had)
+            had = self._remote.folders.files(device)
+            manifest = intake.manifest_of(self._remote, self._repository, device, had)
             folders[device] = self.folder(manifest, had)
             if folders[device] != had:
                 self._amended[device] = manifest.contents | {"signature": manifest.signature}
@@ -70,9 +72,9 @@ class Rewrite:
 
     def notices(self) -> list[Notice]:
         """What vouches for the other devices' folders, which their own signatures no longer cover."""
-        run = self._run
+        remote = self._remote
         if not self._amended:
             return []
-        number = max((each.body["number"] for each in run.store.notices.accepted(AMEND)), default=0) + 1
-        body = {"type": AMEND, "at": run.now, "number": number, "folders": self._amended}
-        return [signed(run.device.key, body | {"lines": sorted(self._lines)})]
+        number = max((each.body["number"] for each in remote.store.notices.accepted(AMEND)), default=0) + 1
+        body = {"type": AMEND, "at": remote.store.now, "number": number, "folders": self._amended}
+        return [signed(remote.device.key, body | {"lines": sorted(self._lines)})]

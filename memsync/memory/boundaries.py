@@ -5,9 +5,10 @@ import os
 from dataclasses import replace
 from typing import Any
 
+from memsync.home import Home
 from memsync.memory import entries, files, journal, layout
 from memsync.memory.here import Here
-from memsync.sync.run import Run
+from memsync.store.store import Store
 from memsync.system.writes import read_if_there, replace_file
 
 UNFINISHED = "unfinished"
@@ -18,21 +19,21 @@ _REMEMBERED = 30 * _DAY
 Boundary = tuple[str, str, str, str, int, int]
 
 
-def settle(run: Run) -> bool:
+def settle(home: Home, store: Store) -> bool:
     """Returns whether there was anything to journal."""
-    spool = layout.spool(run.paths)
-    memo = os.path.join(run.paths.state, "sessions.last")
-    if not layout.names_in(spool) and not _died(_load(memo) or {}, run.now):
+    spool = layout.spool(home.paths)
+    memo = os.path.join(home.paths.state, "sessions.last")
+    if not layout.names_in(spool) and not _died(_load(memo) or {}, store.now):
         return False
-    with files.locked(run.paths):
+    with files.locked(home.paths):
         last: dict[str, Boundary] = _load(memo) or {}
         left = [os.path.join(spool, name) for name in layout.names_in(spool)]
         for boundary in filter(None, map(_load, left)):
-            _journal(run, last, boundary)
-        for boundary in _died(last, run.now):
-            _journal(run, last, boundary)
+            _journal(home, store, last, boundary)
+        for boundary in _died(last, store.now):
+            _journal(home, store, last, boundary)
         recent = {
-            key: each for key, each in last.items() if each[0] == "start" or run.now - each[5] < _REMEMBERED
+            key: each for key, each in last.items() if each[0] == "start" or store.now - each[5] < _REMEMBERED
         }
         replace_file(memo, read_if_there(memo), marshal.dumps(recent), private=True)
         for path in left:
@@ -47,7 +48,7 @@ def _load(path: str) -> Any:
         return None  # a power cut emptied it
 
 
-def _journal(run: Run, last: dict[str, Boundary], boundary: Boundary) -> None:
+def _journal(home: Home, store: Store, last: dict[str, Boundary], boundary: Boundary) -> None:
     phase, agent, session_id, folder, _, at = boundary
     session = entries.id_from(agent, session_id or folder)
     before = last.get(session)
@@ -56,7 +57,7 @@ def _journal(run: Run, last: dict[str, Boundary], boundary: Boundary) -> None:
         folder, at = before[3] if before[0] != "done" else folder, max(at, before[5] + 1)
     last[session] = (phase, agent, session_id, folder, boundary[4], at)
     if not before or before[0] != phase:
-        here = Here(run, folder, agent)
+        here = Here(home, store, folder, agent)
         shelf = here.own_shelf(layout.JOURNAL)
         status, text = (UNFINISHED, "The session stopped without ending.") if phase == "fail" else ("", "")
         journal.write(

@@ -58,14 +58,16 @@ def _after_catching_up(paths: Paths, folder: str) -> "tuple[str, str]":
     from contextlib import suppress
 
     from memsync.errors import MemsyncError
-    from memsync.memory import here, indexing
+    from memsync.home import Home
+    from memsync.memory import here
+    from memsync.system.environment import Environment
 
-    with here.opened(paths, folder) as spot:
+    with here.opened(Home.load(Environment.current(), paths), folder) as spot:
         stamps = {path: stamp_of(path) for path in _deciding(spot)}
         # While another process fills the index, what it held before will do.
         with (
             suppress(MemsyncError, sqlite3.OperationalError),
-            indexing.current(spot.run, spot.team, _HOOK_SECONDS) as db,
+            spot.index(spot.team, _HOOK_SECONDS) as db,
         ):
             known = {name: each for name, each in index.get(db, "folders", {}).items() if os.path.isdir(name)}
             index.put(db, "folders", known | {folder: (spot.project, spot.team_folder, stamps)})
@@ -83,9 +85,7 @@ def _deciding(here: "Here") -> "list[str]":
 
 def for_command(here: "Here", budget: int, agent: str) -> str:
     """With no agent named, nothing is left out for being loaded already."""
-    from memsync.memory import indexing
-
-    with indexing.current(here.run, here.team) as db:
+    with here.index(here.team) as db:
         return _Briefing(db, here.project, here.team_folder, agent).text(budget)
 
 

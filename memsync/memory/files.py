@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import time
 from collections.abc import Callable, Container, Iterable, Iterator
 
 from memsync.errors import MemsyncError, UnreadableError, UnwritableError, cause
@@ -11,10 +10,10 @@ from memsync.formats.text import decode, encode
 from memsync.memory import entries, layout
 from memsync.memory.shelves import TEAM, Shelf
 from memsync.model.keys import Key
-from memsync.store.backups import Backup, Saved
+from memsync.store.backups import Backup
 from memsync.system.lock import BusyError, Lock
 from memsync.system.paths import Paths
-from memsync.system.writes import flush, read_if_there, replace_file
+from memsync.system.writes import read_if_there, replace_file
 
 # Saving, merging and indexing each cost what one part holds, however long the topic is.
 PART_BYTES = 128 << 10
@@ -124,10 +123,9 @@ def check_no_span_is_cut(path: str, text: str, sections: list[entries.Section]) 
 
 
 def _back_up(paths: Paths, shelf: Shelf, path: str) -> None:
-    name, backup = os.path.basename(path), Backup(paths.backups, time.time_ns() // 1_000_000)
     place = f"{shelf.kind}:{os.path.realpath(shelf.folder)}"
-    copy = backup.copy(path, read_if_there(path) or b"")
-    flush(backup.index([Saved(backup.id, path, copy, str(shelf.key(path)), place, name, False, "", [])]))
+    key = shelf.key(path)
+    Backup(paths.backups).save(path, read_if_there(path) or b"", str(key), place, key.name)
 
 
 def shortened_note(path: str) -> str:

@@ -1,45 +1,42 @@
 """Who is remembering, and in which project. Finding that out writes nothing and waits for no sync."""
 
 import contextlib
+import math
 import os
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from memsync.agents import AGENTS
 from memsync.errors import USAGE, MemsyncError
+from memsync.home import Home
 from memsync.memory import layout, shelves
 from memsync.memory.entries import Entry, clean, new_id
 from memsync.memory.shelves import AGENT, KEPT, LOCAL, TEAM, Shelf
 from memsync.model.keys import GLOBAL
 from memsync.places.projects import Checkout, Projects
-from memsync.store.state import State
-from memsync.sync.options import Options
-from memsync.sync.run import Run
-from memsync.system.config import Config
+from memsync.reports.report import Report
+from memsync.store import store as stores
+from memsync.store.store import Store
 from memsync.system.environment import Environment
-from memsync.system.paths import Paths
+from memsync.system.stamp_log import StampLog
 
 SCOPES = "global, project, project-local or agent:ID"
-# What each agent sets for the commands that it runs.
-_AGENT_VARIABLES = {
-    "CODEX_THREAD_ID": "codex",
-    "GEMINI_CLI": "gemini-cli",
-    "OPENCODE": "opencode",
-    "CURSOR_AGENT": "cursor",
-    "CLAUDECODE": "claude-code",
-}
 
 
 class Here:
-    def __init__(self, run: Run, folder: str, agent: str = "") -> None:
-        self.run = run
-        self.paths = run.paths
+    def __init__(self, home: Home, store: Store, folder: str, agent: str = "") -> None:
+        self.home = home
+        self.store = store
+        self.paths = home.paths
         self.folder = folder and os.path.realpath(folder)
-        self.agent = agent or os.environ.get("MEMSYNC_AGENT") or _calling_agent()
+        self.agent = agent or home.environment.get("MEMSYNC_AGENT") or _calling_agent(home.environment)
+        self.report = Report()  # what was skipped while answering
 
     @cached_property
     def checkout(self) -> Checkout | None:
-        return Projects(self.run).look_up(self.folder) if self.folder else None
+        return Projects(self.home, self.store, StampLog()).look_up(self.folder) if self.folder else None
 
     @property
     def project(self) -> str:
@@ -78,7 +75,7 @@ class Here:
 
     def entry(self, shelf: Shelf, text: str, **labels: str) -> Entry:
         """A new entry. It names its project where the shelf does not, unless that is kept local."""
-        labels["device"] = self.run.device.name
+        labels["device"] = self.store.device.name
         now = time.time_ns() // 1_000_000
         return Entry(
             new_id(), now, clean(text), labels, self.agent, "" if shelf.project else self.public_project
@@ -88,23 +85,32 @@ class Here:
         from memsync.memory import files
         from memsync.trust.purge import covers, rules_of
 
-        rules = rules_of(self.run)
+        rules = rules_of(self.store)
         return files.append(shelf, topic, sections, lambda key: any(covers(rule, key) for rule in rules))
 
+    @contextlib.contextmanager
+    def index(self, team: Shelf | None = None, seconds: float = math.inf) -> Iterator[sqlite3.Connection]:
+        from memsync.memory import indexing
 
-def _calling_agent() -> str:
-    return next((agent for name, agent in _AGENT_VARIABLES.items() if os.environ.get(name)), "cli")
+        with indexing.current(self.home, self.store, team, seconds) as (db, report):
+            self.report.add(report)
+            yield db
+
+
+def _calling_agent(environment: Environment) -> str:
+    # An agent inherits the variable of the one that started it, which is most often the first.
+    callers = (agent.id for agent in reversed(AGENTS.values()) if environment.get(agent.caller_variable))
+    return next(callers, "cli")
 
 
 @contextlib.contextmanager
-def opened(paths: Paths, folder: str, agent: str = "", config: Config | None = None) -> Iterator[Here]:
-    config = config or Config.load(paths.config)
-    with contextlib.closing(State(paths.state, dry_run=True)) as state:
-        yield Here(Run(paths, config, Options(dry_run=True), state), folder, agent)
+def opened(home: Home, folder: str, agent: str = "") -> Iterator[Here]:
+    with stores.opened(home) as store:
+        yield Here(home, store, folder, agent)
 
 
 def request_sync(here: Here) -> None:
-    if os.environ.get("MEMSYNC_BACKGROUND") != "0":
+    if here.home.environment.get("MEMSYNC_BACKGROUND") != "0":
         from memsync.fast import queue as background
 
-        background.request_sync(Environment.current(), here.folder)
+        background.request_sync(here.home.environment, here.folder)

@@ -6,64 +6,66 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from functools import cached_property
 from hashlib import blake2b
-from typing import TYPE_CHECKING
 
 from memsync.errors import MemsyncError, UnreadableError, cause
+from memsync.home import Home
+from memsync.kinds import KINDS
 from memsync.memory import entries, files, index, layout, profile, shelves
 from memsync.memory.documents import Doc, Writer
 from memsync.memory.shelves import TEAM, Shelf
 from memsync.model.keys import Key, Scope
+from memsync.reports.report import Report
 from memsync.store.state import database_path, is_damage
-from memsync.sync.run import Run
+from memsync.store.store import Store
 from memsync.system.stamps import identity, stamp_of
 from memsync.trust.purge import PurgeFilter
 
-if TYPE_CHECKING:
-    from memsync.trust.purge import PurgeFilter
-
 CLAUDE_MEM = "claude-mem"
-ITEM_KINDS = ("instructions", "import", "rule", "note", "skill", "subagent", "command", CLAUDE_MEM)
+ITEM_KINDS = tuple(name for name, kind in KINDS.items() if kind.indexed)
 PRIVATE = "[private]"
 _LONGEST_WAIT = 120
 
 
 @contextlib.contextmanager
-def current(run: Run, team: Shelf | None = None, seconds: float = math.inf) -> Iterator[sqlite3.Connection]:
+def current(
+    home: Home, store: Store, team: Shelf | None = None, seconds: float = math.inf
+) -> Iterator[tuple[sqlite3.Connection, Report]]:
     """The index, as far up to date as it gets in that time. A damaged one is made anew."""
     try:
-        db = _refreshed(run, team, seconds)
+        db, report = _refreshed(home, store, team, seconds)
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
-            raise MemsyncError(f"{run.paths.show(index.path_of(run.paths))}: {error}") from error
-        index.discard(run.paths)
-        db = _refreshed(run, team, seconds)
+            raise MemsyncError(f"{home.paths.show(index.path_of(home.paths))}: {error}") from error
+        index.discard(home.paths)
+        db, report = _refreshed(home, store, team, seconds)
     try:
         with contextlib.closing(db):
-            yield db
+            yield db, report
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise
-        index.discard(run.paths)
+        index.discard(home.paths)
         raise MemsyncError("the search index was damaged; run the command again to rebuild it") from error
 
 
-def _refreshed(run: Run, team: Shelf | None, seconds: float) -> sqlite3.Connection:
+def _refreshed(
+    home: Home, store: Store, team: Shelf | None, seconds: float
+) -> tuple[sqlite3.Connection, Report]:
     deadline = time.monotonic() + seconds
     while True:
         with contextlib.ExitStack() as stack:
             db = stack.enter_context(
-                contextlib.closing(index.connect(run.paths, min(seconds, _LONGEST_WAIT)))
+                contextlib.closing(index.connect(home.paths, min(seconds, _LONGEST_WAIT)))
             )
             db.execute("BEGIN IMMEDIATE")
-            refresh = _Refresh(run, db, deadline)
+            refresh = _Refresh(home, store, db, deadline)
             if refresh.masks_hold():
                 refresh.all(team)
                 db.execute("COMMIT")
                 stack.pop_all()
-                return db
-        index.discard(run.paths)
+                return db, refresh.report
+        index.discard(home.paths)
 
 
 def _mark(*parts: str) -> int:
@@ -71,28 +73,30 @@ def _mark(*parts: str) -> int:
 
 
 class _Refresh:
-    def __init__(self, run: Run, db: sqlite3.Connection, deadline: float) -> None:
-        self._run = run
+    def __init__(self, home: Home, store: Store, db: sqlite3.Connection, deadline: float) -> None:
+        self.report = Report()
+        self._home = home
+        self._store = store
         self._db = db
         self._deadline = deadline
         self._writer = Writer(db)
-        self._sieve = PurgeFilter(run)
-
-    @cached_property
-    def _sieve(self) -> "PurgeFilter":
-        from memsync.trust.purge import PurgeFilter
-
-        return PurgeFilter(self._run)
+        self._purged = PurgeFilter(store)
 
     def masks_hold(self) -> bool:
         """Whether what is indexed would still be masked and filed as it was."""
-        run, db = self._run, self._db
-        choices = [run.choices.named("allow"), run.choices.named("alias"), run.choices.named("alias", "kept")]
-        rules = _mark(ascii([run.config.get("secrets.patterns"), [sorted(each.items()) for each in choices]]))
+        store, db = self._store, self._db
+        choices = [
+            store.choices.named("allow"),
+            store.choices.named("alias"),
+            store.choices.named("alias", "kept"),
+        ]
+        rules = _mark(
+            ascii([self._home.config.get("secrets.patterns"), [sorted(each.items()) for each in choices]])
+        )
         if index.get(db, "rules", rules) != rules:
             return False
         index.put(db, "rules", rules)
-        values = {_mark(value): value for _, value in run.slots.all_values()}
+        values = {_mark(value): value for _, value in store.slots.all_values()}
         if new := values.keys() - index.get(db, "secrets", set()):
             from memsync.redact.find import KnownValues
 
@@ -106,23 +110,22 @@ class _Refresh:
         return True
 
     def all(self, team: Shelf | None) -> None:
-        change = layout.last_change(self._run.paths)
+        change = layout.last_change(self._home.paths)
         # The journal and the newest entries come first, as the briefing needs them most.
         done = self._files(team) and self._items()
         self._writer.flush()
         index.put(self._db, "change", change if done else None)
-        index.put(self._db, "briefing", profile.for_briefings(self._run))
+        index.put(self._db, "briefing", profile.for_briefings(self._home, self._store))
 
     def _shelves(self, team: Shelf | None) -> list[Shelf]:
-        run = self._run
         teams = {shelf.folder: shelf for shelf in (Shelf(*each) for each in index.get(self._db, "teams", ()))}
-        for root, known in run.state.get("checkouts", {}).items():
+        for root, known in self._store.state.get("checkouts", {}).items():
             shelf = shelves.team_shelf(root, known["id"])
             teams[shelf.folder] = shelf
         teams |= {team.folder: team} if team else {}
         present = [shelf for shelf in teams.values() if shelf.owner and os.path.isdir(shelf.folder)]
         index.put(self._db, "teams", [tuple(shelf) for shelf in present])
-        return [*shelves.on_disk(run.paths), *present]
+        return [*shelves.on_disk(self._home.paths), *present]
 
     def _files(self, team: Shelf | None) -> bool:
         stamps = dict(self._db.execute("SELECT name, stamp FROM sources WHERE stamp IS NOT NULL"))
@@ -142,25 +145,23 @@ class _Refresh:
                 path.encode()
                 self._file(shelf, path, stamp)
             except UnicodeEncodeError:
-                self._run.report.note(f"A file in {shelf.folder} is skipped: its name is not UTF-8")
+                self.report.note(f"A file in {shelf.folder} is skipped: its name is not UTF-8")
             except (UnreadableError, OSError) as error:
-                self._run.report.note(f"{self._run.paths.show(path)} is skipped: {cause(error)}")
+                self.report.note(f"{self._home.paths.show(path)} is skipped: {cause(error)}")
         return True
 
     def _file(self, shelf: Shelf, path: str, stamp: str) -> None:
         from memsync.formats.text import decode
         from memsync.places.files import MAX_MARKDOWN_BYTES, read_file
 
-        if shelf.tier != TEAM and self._sieve.bans(shelf.key(path)):
+        if shelf.tier != TEAM and self._purged.bans(shelf.key(path)):
             self._writer.update(path, stamp, (), lambda marks: ())
             return
         data, status, _ = read_file(path, MAX_MARKDOWN_BYTES)
         text = decode(data)[0]
-        if self._sieve.values_in(text.encode()):  # a purge leaves the file as it is
-            text = self._sieve.masked(text)
-        if self._sieve.values_in(data):  # a purge leaves files as they are
-            text = self._sieve.masked(text)
-        project = shelf.project and self._run.choices.project(shelf.project)
+        if self._purged.values_in(text.encode()):  # a purge leaves the file as it is
+            text = self._purged.masked(text)
+        project = shelf.project and self._store.choices.project(shelf.project)
         tree = shelf.folder if shelf.tier == TEAM else ""
         base = Doc(shelf.kind, shelf.scope, project, tree, files.split_name(path)[0])
         spans = entries.private_spans(text)
@@ -185,7 +186,7 @@ class _Refresh:
     def _masked(self, texts: list[str]) -> list[str]:
         from memsync.redact.mask import mask_text
 
-        finder = self._run.finder
+        finder = self._store.finder
         if not finder.find("\n" + "\n".join(texts)):
             return texts
         if len(texts) == 1:
@@ -195,21 +196,21 @@ class _Refresh:
         return self._masked(texts[:half]) + self._masked(texts[half:])
 
     def _items(self) -> bool:
-        run, db = self._run, self._db
-        path = database_path(run.paths.state)
+        store, db = self._store, self._db
+        path = database_path(store.paths.state)
         stamp = stamp_of(path)
         last, state, seq = index.get(db, "feed", ("", "", 0))
         born = state if stamp and stamp == last else identity(path)  # which takes longer to tell
         if (
             state != born
-            or seq > run.state.db.execute("SELECT coalesce(max(seq), 0) FROM items").fetchone()[0]
+            or seq > store.state.db.execute("SELECT coalesce(max(seq), 0) FROM items").fetchone()[0]
         ):
             seq = 0
             for (name,) in db.execute("SELECT name FROM sources WHERE stamp IS NULL").fetchall():
                 self._writer.drop(name)
         query = "SELECT seq, scope, kind, name, deleted FROM items WHERE seq > ? ORDER BY seq"
         done = True
-        for its_seq, scope, kind, name, deleted in run.state.db.execute(query, (seq,)):
+        for its_seq, scope, kind, name, deleted in store.state.db.execute(query, (seq,)):
             if time.monotonic() > self._deadline:
                 done = False
                 break
@@ -220,7 +221,7 @@ class _Refresh:
         return done
 
     def _item(self, key: Key, deleted: bool) -> None:
-        found = None if deleted else _item_document(self._run, key)
+        found = None if deleted else _item_document(self._home, self._store, key)
         if found:
             mark = _mark(*found[1])
             self._writer.update(str(key), None, [mark], lambda marks: [(mark, *found) for _ in marks])
@@ -261,8 +262,8 @@ def _document(base: Doc, entry: entries.Entry) -> Doc:
     )
 
 
-def _item_document(run: Run, key: Key) -> tuple[int, Doc] | None:
-    history = run.store.history(key)
+def _item_document(home: Home, store: Store, key: Key) -> tuple[int, Doc] | None:
+    history = store.history(key)
     if not history.heads or key == profile.RULE:
         return None
     content, scope = history.view().content, Scope.parse(key.scope)
@@ -280,19 +281,21 @@ def _item_document(run: Run, key: Key) -> tuple[int, Doc] | None:
         text = "\n".join([*(field for field in fields if isinstance(field, str)), content.text]).strip()
         if scope.tier.startswith("checkout"):
             project = (
-                run.state.get("checkouts", {}).get(os.path.expanduser(scope.owner), {}).get("id", scope.owner)
+                store.state.get("checkouts", {})
+                .get(home.environment.expand(scope.owner), {})
+                .get("id", scope.owner)
             )
     if not text and key.kind != CLAUDE_MEM:
         return None
     head = max((history.records[each] for each in history.heads), key=lambda record: record.at)
     tier = scope.tier.replace("kept", TEAM).replace("checkout", TEAM)
     shown = f"{tier}:{scope.owner}" if tier == shelves.AGENT else tier
-    origin = head.origin.provider, run.device_name(head.origin.device)
+    origin = head.origin.provider, store.device_name(head.origin.device)
     # A note's status is the one agent that has it, where it is not mirrored.
     return at or head.at, Doc(
         key.kind,
         shown,
-        project and run.choices.project(project),
+        project and store.choices.project(project),
         "",
         title,
         "",

@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from memsync.home import Home
 from memsync.memory import entries, files, here, layout, shelves, topics
 from memsync.memory.entries import Entry
 from memsync.memory.here import Here
 from memsync.memory.shelves import AGENT, LOCAL, TEAM, Shelf
 from memsync.model.keys import GLOBAL, windows_forbids
-from memsync.system.config import Config
-from memsync.system.paths import Paths
 
 _NAMES = (".memctl", ".memoryctl")
 _HEADING = r"(?m)^(?=## \d{4}-\d\d-\d\dT\S+ \[type=)"
@@ -41,10 +40,10 @@ def _folders(store: str) -> dict[str, str]:
     return {scope: os.path.join(store, folder, "topics") for scope, folder in folders.items()}
 
 
-def import_store(paths: Paths, config: Config, path: str, dry_run: bool) -> int:
+def import_store(home: Home, path: str, dry_run: bool) -> int:
     """Add the entries that are not here yet, and return how many. It starts no sync."""
     store = _store(path)
-    with here.opened(paths, os.path.dirname(store), config=config) as spot:
+    with here.opened(home, os.path.dirname(store)) as spot:
         origins: dict[str, Here] = {}
         known = _known_ids(spot)
         new: dict[tuple[Shelf, str], list[str]] = {}
@@ -53,7 +52,7 @@ def import_store(paths: Paths, config: Config, path: str, dry_run: bool) -> int:
                 shelf, entry = _placed(spot, origins, scope, entry)
                 new.setdefault((shelf, topic), []).append(entries.render(entry))
         for (shelf, topic), sections in () if dry_run else new.items():
-            with files.locked(paths):
+            with files.locked(home.paths):
                 spot.append(shelf, topic, sections)
     return sum(map(len, new.values()))
 
@@ -89,7 +88,7 @@ def _placed(spot: Here, origins: dict[str, Here], scope: str, entry: Entry) -> t
         return spot.shelf(LOCAL if topics.needs_mask(spot, entry) else TEAM), replace(entry, project="")
     if entry.project not in origins:
         origins[entry.project] = Here(
-            spot.run, entry.project and os.path.join(spot.paths.home, entry.project)
+            spot.home, spot.store, entry.project and os.path.join(spot.paths.home, entry.project)
         )
     origin = origins[entry.project]
     if origin.checkout and origin.checkout.kept:

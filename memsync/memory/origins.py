@@ -5,39 +5,46 @@ import re
 from urllib.parse import unquote
 
 from memsync.errors import MemsyncError, cause
+from memsync.home import Home
 from memsync.memory import files, layout, shelves
 from memsync.memory.places import stays_here
 from memsync.model.keys import Key, Scope
 from memsync.model.records import Record
-from memsync.sync.run import Run
+from memsync.places.projects import Checkout
+from memsync.reports.report import Report
+from memsync.store.store import Store
 
 _NAMED = r"(?m)^(## \d{4}-.* source=\S*) @ ([^\s\]]+)"
 
 
-def withdraw(run: Run) -> None:
-    for record_id, key in run.store.unpublished():
+def withdraw(home: Home, store: Store, checkouts: list[Checkout]) -> Report:
+    report = Report()
+    for record_id, key in store.unpublished():
         if key.kind == layout.ENTRY and not Scope.parse(key.scope).project:
-            record = run.store.record(record_id)
-            if record.origin.device == run.device.id:
-                _withdraw(run, key, record)
+            record = store.record(record_id)
+            if record.origin.device == store.device.id:
+                report.add(_withdraw(home, store, checkouts, key, record))
+    return report
 
 
-def _withdraw(run: Run, key: Key, record: Record) -> None:
+def _withdraw(home: Home, store: Store, checkouts: list[Checkout], key: Key, record: Record) -> Report:
+    report = Report()
     named = (found for text in record.texts() for found in re.finditer(_NAMED, text))
-    headings = {found[0] for found in named if stays_here(run, unquote(found[2]))}
+    headings = {found[0] for found in named if stays_here(home, store, checkouts, unquote(found[2]))}
     if not headings:
-        return
+        return report
 
     def unnamed(text: str) -> str:
         return re.sub(_NAMED, lambda found: found[1] if found[0] in headings else found[0], text)
 
     # The file changes alike, or its next edit would record the name again.
     tier, owner, _ = Scope.parse(key.scope)
-    path = os.path.join(shelves.shelf(run.paths, key.kind, tier, owner).folder, key.name)
+    path = os.path.join(shelves.shelf(home.paths, key.kind, tier, owner).folder, key.name)
     try:
-        with files.locked(run.paths):
+        with files.locked(home.paths):
             files.change(path, unnamed)
     except (MemsyncError, OSError) as error:
-        run.report.note(f"{run.paths.show(path)} still names a project that is kept local: {cause(error)}")
-    run.store.replace(record.rewritten(unnamed))
-    run.commit()
+        report.note(f"{home.paths.show(path)} still names a project that is kept local: {cause(error)}")
+    store.replace(record.rewritten(unnamed))
+    store.commit()
+    return report

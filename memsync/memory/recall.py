@@ -32,7 +32,7 @@ def filter_of(here: Here, **given: str) -> Filter:
 
 
 def find(here: Here, query: str, wanted: Filter, limit: int) -> list[Row]:
-    with indexing.current(here.run, here.team) as db:
+    with here.index(here.team) as db:
         found = search.search(db, query, topics.in_stored_case(db, wanted), limit)
     rows = [each.as_json() | {"id": each.doc.entry or each.source} for each in found]
     for row in rows:
@@ -42,7 +42,7 @@ def find(here: Here, query: str, wanted: Filter, limit: int) -> list[Row]:
 
 def read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:
     """Entries by filter or, in full, whatever `find` gave these ids for."""
-    with indexing.current(here.run, here.team) as db:
+    with here.index(here.team) as db:
         found: list[Found] = [] if ids else topics.read(db, here, topics.in_stored_case(db, wanted), limit)
         for its_id in ids:
             item = "WHERE source = (SELECT id FROM sources WHERE name = :key AND stamp IS NULL)"
@@ -53,20 +53,20 @@ def read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:
 
 
 def listing(here: Here, wanted: Filter) -> list[Row]:
-    with indexing.current(here.run, here.team) as db:
+    with here.index(here.team) as db:
         return topics.listing(db, here, wanted)
 
 
 def journal_status(here: Here) -> dict[str, list[Row]]:
-    boundaries.settle(here.run)
-    with indexing.current(here.run) as db:
+    boundaries.settle(here.home, here.store)
+    with here.index() as db:
         status = journal.status(db, time.time_ns() // 1_000_000)
     return {name: [each.as_json() for each in found] for name, found in status.items()}
 
 
 def journal_events(here: Here, wanted: Filter, limit: int) -> list[Row]:
-    boundaries.settle(here.run)
-    with indexing.current(here.run) as db:
+    boundaries.settle(here.home, here.store)
+    with here.index() as db:
         found = journal.events(db, wanted, limit, (layout.JOURNAL, index.BOUNDARY))
     return [each.as_json() for each in found]
 
@@ -74,7 +74,9 @@ def journal_events(here: Here, wanted: Filter, limit: int) -> list[Row]:
 def work_log(here: Here, wanted: Filter, repositories: list[str]) -> str:
     from memsync.memory import worklog
 
-    with indexing.current(here.run) as db:
+    with here.index() as db:
         found = journal.events(db, wanted, 0, (layout.JOURNAL, layout.SESSION))
-    chosen = repositories or here.run.config.get("journal.repositories", [])
-    return worklog.markdown(here.run, found, chosen, wanted.since)
+    chosen = repositories or here.home.config.get("journal.repositories", [])
+    text, report = worklog.markdown(here.home, here.store, found, chosen, wanted.since)
+    here.report.add(report)
+    return text

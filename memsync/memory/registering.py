@@ -2,18 +2,18 @@
 
 from memsync.model.content import Content
 from memsync.model.keys import GLOBAL, Key
-from memsync.sync.run import Run
+from memsync.store.store import Store
 
 SERVER = Key(GLOBAL, "server", "memsync")
 
 
-def register(run: Run, program: str) -> None:
-    fields = run.store.fields(SERVER)
+def register(store: Store, program: str) -> None:
+    fields = store.fields(SERVER)
     wanted = fields | {"transport": "stdio", "command": program, "args": ["serve"]}
     if wanted != fields:
-        run.put(SERVER, Content(wanted))
+        store.put(SERVER, Content(wanted))
 
 
-def unregister(run: Run) -> None:
-    if run.store.is_live(SERVER):
-        run.delete(SERVER)
+def unregister(store: Store) -> None:
+    if store.is_live(SERVER):
+        store.delete(SERVER)

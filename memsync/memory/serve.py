@@ -13,9 +13,11 @@ from pydantic import Field
 from memsync import __version__
 from memsync.agents import AGENTS
 from memsync.errors import MemsyncError, cause
+from memsync.home import Home
 from memsync.memory import briefing, here, journal, recall, topics
 from memsync.memory.entries import TYPES
 from memsync.memory.recall import Row
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 Folder = Annotated[
@@ -40,11 +42,13 @@ server = MCPServer(
 
 @contextlib.contextmanager
 def _opened(ctx: Context, folder: str) -> Iterator[here.Here]:
-    folder = os.path.expanduser(folder)
+    environment = Environment.current()
+    folder = environment.expand(folder)
     try:
         if folder and not os.path.isdir(folder):
             raise MemsyncError(f"{folder} is not a folder")
-        with here.opened(Paths.find(), folder or os.getcwd(), _client(ctx)) as spot:
+        agent = environment.get("MEMSYNC_AGENT") or _client(ctx)
+        with here.opened(Home.load(environment, Paths.find()), folder or environment.folder, agent) as spot:
             yield spot
     except (MemsyncError, OSError) as error:
         raise ToolError(cause(error)) from None
@@ -54,7 +58,7 @@ def _client(ctx: Context) -> str:
     """The agent's id, from a name such as `codex-mcp-client`."""
     params = ctx.session.client_params
     name = params.client_info.name.lower()[:40] if params else "mcp"
-    return os.environ.get("MEMSYNC_AGENT") or next((each for each in AGENTS if each in name), name)
+    return next((each for each in AGENTS if each in name), name)
 
 
 @server.tool(annotations=_READS)

@@ -33,7 +33,9 @@ def _leave(paths: Paths, phase: str, agent: str, session_id: str, folder: str, p
 
 def save_summary(paths: Paths, agent: str, session_id: str, folder: str, at_ms: int, text: str) -> None:
     """Put a summary in the daily log, in place of any earlier one of that session. It starts no sync."""
+    from memsync.home import Home
     from memsync.memory import here, summaries
+    from memsync.system.environment import Environment
 
-    with here.opened(paths, folder, agent) as spot:
+    with here.opened(Home.load(Environment.current(), paths), folder, agent) as spot:
         summaries.save(spot, session_id, at_ms, text)

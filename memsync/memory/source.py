@@ -5,9 +5,14 @@ import os
 import sqlite3
 
 from memsync.errors import MemsyncError, cause
+from memsync.home import Home
 from memsync.memory import index, layout, profile
 from memsync.places.base import Place
-from memsync.sync.run import Run
+from memsync.places.projects import Checkout
+from memsync.reports.pending import Answers
+from memsync.reports.report import Report
+from memsync.store.backups import Backup
+from memsync.store.store import Store
 from memsync.sync.source import Source
 
 # A sync keeps the index current for the start hook where that is cheap. Otherwise the next search does.
@@ -15,69 +20,71 @@ _INDEX_SECONDS = 0.03
 
 
 class MemorySource(Source):
-    def places(self, run: Run) -> list[Place]:
-        if not run.config.remote or not run.config.get("resources.memory", True):
-            return []
-        spool = layout.spool(run.paths)
-        journalled = not run.options.dry_run and os.path.isdir(spool) and _journal_sessions(run)
-        run.watch.add(spool)
-        run.watch.restless |= bool(layout.names_in(spool))
-        if not os.path.isdir(layout.root(run.paths)) and not any(
-            kind in layout.FOLDERS for _, kind in run.store.items.shelves()
+    def places(self, checkouts: list[Checkout]) -> tuple[list[Place], Report]:
+        home, store, report = self.home, self.store, Report()
+        if not home.config.remote or not home.config.get("resources.memory", True):
+            return [], report
+        spool, root = layout.spool(home.paths), layout.root(home.paths)
+        journalled = False
+        if not self.options.dry_run and os.path.isdir(spool):
+            from memsync.memory import boundaries
+
+            try:
+                journalled = boundaries.settle(home, store)
+            except (MemsyncError, OSError) as error:
+                report.note(f"Sessions are not journalled: {cause(error)}")
+                journalled = True
+        self.stamps.add(spool)
+        self.stamps.unfinished |= bool(layout.names_in(spool))
+        if not os.path.isdir(root) and not any(
+            kind in layout.FOLDERS for _, kind in store.items.collections()
         ):
-            run.watch.add(layout.root(run.paths))
-            return []
+            self.stamps.add(root)
+            return [], report
         from memsync.memory.places import places
 
-        found = places(run)
+        found = places(home, store, checkouts, self.options.filters, self.stamps)
         for place in found:
-            place.stirred = journalled and place.kind == layout.JOURNAL
-        return found
+            place.dirty = journalled and place.kind == layout.JOURNAL
+        return found, report
 
-    def record(self, run: Run) -> None:
-        profile.record_rule(run)
+    def record(self, checkouts: list[Checkout], answers: Answers) -> Report:
+        profile.record_rule(self.store)
+        return Report()
 
-    def apply(self, run: Run) -> None:
-        if run.options.dry_run:
-            return
-        if run.options.write:
-            profile.write_preset(run)
-        for place in run.places:
+    def apply(self, places: list[Place], checkouts: list[Checkout], backup: Backup, done: Report) -> Report:
+        home, store, report = self.home, self.store, Report()
+        if self.options.dry_run:
+            return report
+        if self.options.write:
+            report.add(profile.write_presets(home, store, backup))
+        for place in places:
             if place.kind in layout.FOLDERS:
                 from memsync.memory.places import ShelfPlace
 
                 if isinstance(place, ShelfPlace) and place.entries:
                     place.clear_notes()
-        if run.config.get("projects.keep_local"):
+        if home.config.get("projects.keep_local"):
             from memsync.memory import origins
 
-            origins.withdraw(run)
-        if os.path.exists(index.path_of(run.paths)):
-            _catch_up(run)
+            report.add(origins.withdraw(home, store, checkouts))
+        if os.path.exists(index.path_of(home.paths)):
+            # An index that is busy or broken must not fail a sync. The next search reports it.
+            with contextlib.suppress(MemsyncError, OSError, sqlite3.Error):
+                report.add(_catch_up(home, store))
+        return report
 
-    def forget(self, run: Run) -> None:
-        index.discard(run.paths)
-
-
-def _journal_sessions(run: Run) -> bool:
-    from memsync.memory import boundaries
-
-    try:
-        return boundaries.settle(run)
-    except (MemsyncError, OSError) as error:
-        run.report.note(f"Sessions are not journalled: {cause(error)}")
-        return True
+    def forget(self) -> None:
+        index.discard(self.home.paths)
 
 
-def _catch_up(run: Run) -> None:
-    # An index that is busy or broken must not fail a sync. The next search reports it.
-    with contextlib.suppress(MemsyncError, OSError, sqlite3.Error):
-        if run.store.touched:
-            layout.mark_changed(run.paths)
-        with contextlib.closing(index.connect(run.paths, 0)) as db:
-            if index.get(db, "change") == layout.last_change(run.paths):
-                return
-        from memsync.memory import indexing
+def _catch_up(home: Home, store: Store) -> Report:
+    if store.touched:
+        layout.mark_changed(home.paths)
+    with contextlib.closing(index.connect(home.paths, 0)) as db:
+        if index.get(db, "change") == layout.last_change(home.paths):
+            return Report()
+    from memsync.memory import indexing
 
-        with indexing.current(run, seconds=_INDEX_SECONDS):
-            pass
+    with indexing.current(home, store, seconds=_INDEX_SECONDS) as (_, report):
+        return report

@@ -59,7 +59,7 @@ def save(here: Here, text: str, its_type: str, topic: str, scope: str = "") -> d
 
 def needs_mask(here: Here, entry: Entry) -> bool:
     text = entries.render(entry)
-    return bool(entries.private_spans(text) or here.run.finder.find("\n" + text))
+    return bool(entries.private_spans(text) or here.store.finder.find("\n" + text))
 
 
 def rendered(here: Here, shelf: Shelf, entry: Entry) -> str:
@@ -176,7 +176,7 @@ def edit(here: Here, found: Found, text: str, its_type: str = "") -> None:
         heading = whole[section.start : section.end].partition("\n")[0]
         if not its_type and f"id={entry.id}" in heading:  # as written, in its own time zone
             new = heading + new[new.index("\n") :]
-        new = entries.marked_as_edited(new, here.run.now)
+        new = entries.marked_as_edited(new, here.store.now)
         return whole[: section.start] + new + "\n" * (section.end < len(whole)) + whole[section.end :]
 
     with files.locked(here.paths):

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from memsync.errors import UnreadableError, cause
 from memsync.git import checkout as git
+from memsync.home import Home
 from memsync.memory import layout
 from memsync.memory.documents import Found
-from memsync.sync.run import Run
+from memsync.reports.report import Report
+from memsync.store.store import Store
 from memsync.wording import local_time
 
 
@@ -18,21 +20,29 @@ class Line(NamedTuple):
     text: str
 
 
-def markdown(run: Run, events: list[Found], repositories: list[str], since: int) -> str:
-    """The newest day first. A repository that cannot be read is noted in the run's report."""
+def markdown(
+    home: Home, store: Store, events: list[Found], repositories: list[str], since: int
+) -> tuple[str, Report]:
+    """The newest day first. A repository that cannot be read is noted in the report."""
+    report = Report()
     lines = [_event(each) for each in events]
-    for repository in dict.fromkeys(os.path.realpath(os.path.expanduser(each)) for each in repositories):
+    for repository in dict.fromkeys(
+        os.path.realpath(os.path.join(home.environment.folder, home.environment.expand(each)))
+        for each in repositories
+    ):
         try:
-            lines += _commits(run, repository, since)
+            lines += _commits(home, store, repository, since)
         except (UnreadableError, OSError) as error:
-            run.report.note(f"The commits of {run.paths.show(repository)} are left out: {cause(error)}")
+            report.note(f"The commits of {home.paths.show(repository)} are left out: {cause(error)}")
     days: dict[str, list[str]] = {}
     for line in sorted(lines):
         day, clock = local_time(line.at).split()
         days.setdefault(day, []).append(
             " ".join(filter(None, ("-", clock, line.project and f"`{line.project}`", line.text)))
         )
-    return "\n\n".join(["# Work log", *(f"## {day}\n\n" + "\n".join(days[day]) for day in reversed(days))])
+    return "\n\n".join(
+        ["# Work log", *(f"## {day}\n\n" + "\n".join(days[day]) for day in reversed(days))]
+    ), report
 
 
 def _event(found: Found) -> Line:
@@ -43,7 +53,7 @@ def _event(found: Found) -> Line:
     return Line(found.at, doc.project, f"{what}{status} ({doc.agent} on {doc.device}){text}")
 
 
-def _commits(run: Run, repository: str, since: int) -> Iterator[Line]:
+def _commits(home: Home, store: Store, repository: str, since: int) -> Iterator[Line]:
     """The commits on local branches; where git knows the user's address, only theirs."""
     from memsync.redact.mask import mask_text
 
@@ -55,5 +65,5 @@ def _commits(run: Run, repository: str, since: int) -> Iterator[Line]:
     options = ["--branches", "--no-merges", "--no-show-signature", f"--max-age={since // 1000}", "-z"]
     for commit in filter(None, git.run(tree, "log", *options, *author, "--format=%ct %h %s").split("\0")):
         seconds, short, subject = commit.split(" ", 2)
-        masked = mask_text(subject, run.finder, {}, "", markdown=True)[0]
-        yield Line(int(seconds) * 1000, run.paths.show(tree.root), f"commit `{short}`: {masked}")
+        masked = mask_text(subject, store.finder, {}, "", markdown=True)[0]
+        yield Line(int(seconds) * 1000, home.paths.show(tree.root), f"commit `{short}`: {masked}")

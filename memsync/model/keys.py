@@ -53,6 +53,11 @@ class Key(NamedTuple):
         return unit_of(self.kind, self.name)
 
     @property
+    def whole(self) -> "Key":
+        """The key of its unit."""
+        return self._replace(name=self.unit)
+
+    @property
     def travels(self) -> bool:
         return self.scope.partition(":")[0] not in DEVICE_TIERS
 

@@ -4,18 +4,22 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from memsync.agents.table import Row
+from memsync.errors import UnreadableError, cause
+from memsync.home import Home
+from memsync.kinds import KINDS, Layout
 from memsync.model.content import Content
-from memsync.model.keys import unit_of
+from memsync.model.keys import MAIN, unit_of
+from memsync.places.projects import Checkout
+from memsync.places.work_tree import WorkTree
+from memsync.reports.report import Note
 from memsync.store.slots import Slot, Values
+from memsync.store.store import Store
+from memsync.system.config import Config
+from memsync.system.stamp_log import StampLog
 from memsync.system.stamps import stamp, stamp_of
-
-if TYPE_CHECKING:
-    from memsync.places.projects import Checkout
-    from memsync.places.work_tree import WorkTree
-    from memsync.sync.run import Run
 
 STYLE = "_style"  # line ends and BOM: a new copy starts with them, and from then on keeps its own
 
@@ -45,12 +49,11 @@ class Rendering(NamedTuple):
 
 
 class Place(ABC):
-    """One collection. Several agents, and several links, may lead to it."""
+    """One collection, as one pass of a sync finds it. Several agents and links may lead to it."""
 
-    joins = False  # two files of one name are one thing, so a first sight keeps both sides unasked
-
-    def __init__(self, run: "Run", row: Row, path: str, real: str, provider: str) -> None:
-        self.run = run
+    def __init__(self, home: Home, store: Store, row: Row, path: str, real: str, provider: str) -> None:
+        self.home = home
+        self.store = store
         self.row = row
         self.kind = row.kind
         self.path = path  # as the agent names it
@@ -62,7 +65,7 @@ class Place(ABC):
         self.readers: set[str] = set()  # those that a copy here reaches
         self.create = False
         self.in_use = False  # a place that we would not start, but that is there
-        self.alone = False  # no other place reaches the program that may read it, so it gets every item
+        self.alone = False  # it is the only place of some program, so it gets every item
         self.active = True  # not filtered out
         self.group = ""  # the places of a group share out their items between agents
         self.own = ""  # the scope of items that are not mirrored
@@ -73,26 +76,80 @@ class Place(ABC):
         # What this pass found.
         self.entries: dict[str, str] = {}  # each name, with its stamp
         self.unknown = False  # nothing can be said about any of it
+        self.problems: list[Note] = []  # what was skipped or left out, and why
         self.blocked: set[str] = set()  # names and folders that are unknown or held
         self.fresh = False  # a first scan
         self.stale: dict[str, Slot] = {}  # slots to write whatever their base
         self.refill: set[str] = set()  # units to put back here
         self.failed = False  # it, or something in it, could not be read
-        self.stirred = False  # this very run has changed its files, so it cannot rest
-        self.unfinished = False  # the next run must try again, even if nothing has changed
+        self.dirty = False  # this very sync has changed its files, so they are scanned whatever their stamps
+        self.unfinished = False  # the next sync must try again, even if nothing has changed
 
     @property
-    def watch_group(self) -> str:
-        """The places whose slots bear on one another."""
-        return self.tree.root if self.tree else f"{self.kind.replace('import', 'instructions')} {self.group}"
+    def scan_group(self) -> str:
+        """Places whose slots bear on one another are scanned, or passed over, together."""
+        return self.tree.root if self.tree else f"{KINDS[self.kind].mirror or self.kind} {self.group}"
 
-    def watch(self, path: str, status: os.stat_result | None = None) -> str:
+    def stamp(self, stamps: StampLog, path: str, status: os.stat_result | None = None) -> str:
         """Note a path that is about to be read, and give its stamp."""
-        return self.run.watch.note(path, stamp(status) if status else stamp_of(path), self.watch_group)
+        return stamps.note(path, stamp(status) if status else stamp_of(path), self.scan_group)
 
     @property
     def slots(self) -> dict[str, Slot]:
-        return self.run.slots.of(self.id)
+        return self.store.slots.of(self.id)
+
+    @property
+    def layout(self) -> Layout:
+        return KINDS[self.kind].layout
+
+    @property
+    def is_main(self) -> bool:
+        """Whether it is an agent's main instruction file."""
+        return self.kind == "instructions" and self.row.name == MAIN
+
+    @property
+    def is_usable(self) -> bool:
+        return self.active and not self.unknown
+
+    @property
+    def is_writable(self) -> bool:
+        return self.is_usable and not self.row.read_only
+
+    @property
+    def is_leaving(self) -> bool:
+        return bool(self.checkout and self.checkout.leaving)
+
+    @property
+    def settings(self) -> Config | None:
+        """The config of the checkout that it is in, once `init` has run there."""
+        return self.tree.config if self.tree else None
+
+    def saved_at(self, name: str) -> float:
+        """When a slot's file was last written, in milliseconds; 0 if it is not there."""
+        try:
+            return os.stat(self.file(name)).st_mtime_ns / 1e6
+        except OSError:
+            return 0
+
+    def try_read(self, name: str) -> Raw | None:
+        try:
+            return self.read(name)
+        except (UnreadableError, OSError) as error:
+            self.skip(name, error)
+            return None
+
+    def try_decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading | None:
+        try:
+            return self.decode(name, raw, values, before)
+        except UnreadableError as error:
+            self.skip(name, error)
+            return None
+
+    def skip(self, name: str, error: Exception) -> None:
+        """A slot that cannot be read is unknown, never deleted."""
+        self.blocked.add(name)
+        self.failed = True
+        self.problems.append(Note(f"{self.show(name)} is skipped: {cause(error)}"))
 
     def unit(self, name: str) -> str:
         return unit_of(self.kind, name)
@@ -105,7 +162,7 @@ class Place(ABC):
         return False
 
     def show(self, name: str = "") -> str:
-        return self.run.paths.show(self.file(name) if name else self.path)
+        return self.home.paths.show(self.file(name) if name else self.path)
 
     def keeps_local(self, before: Any, now: Any) -> bool:
         """Whether a field's change says something about this slot only, and nothing about the item."""
@@ -113,7 +170,7 @@ class Place(ABC):
 
     @property
     def is_generated(self) -> bool:
-        """Its agent rewrites it wholesale, and it is only ever read, so no loss in it needs holding."""
+        """Its agent rewrites it wholesale, and we only read it, so what vanishes from it is never held."""
         return self.row.read_only and not self.shared
 
     def may_shrink(self, name: str, raw: Raw) -> bool:
@@ -137,7 +194,7 @@ class Place(ABC):
         """Changes when the place is made anew, and only grows otherwise. "" if it is gone."""
 
     @abstractmethod
-    def scan(self) -> None:
+    def scan(self, stamps: StampLog) -> None:
         """Fill `entries`. Raises UnreadableError or OSError if the whole place is unknown."""
 
     @abstractmethod

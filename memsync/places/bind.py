@@ -4,13 +4,12 @@ import os
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from memsync.git import checkout as git
+from memsync.kinds import Layout
 from memsync.model.keys import MAIN, Key, Scope
 from memsync.places.base import Place
-from memsync.places.find import project_scope
-from memsync.places.work_tree import WorkTree
-from memsync.store.choices import TABLES
-from memsync.sync.run import OURSELVES
-from memsync.system.config import Config
+from memsync.places.work_tree import WorkTree, is_of_checkout
+from memsync.store.store import OURSELVES
 
 
 class Binding(NamedTuple):
@@ -24,15 +23,11 @@ class Binding(NamedTuple):
         return self.shared or self.own
 
 
-def settings_of(place: Place) -> Config | None:
-    return place.tree.config if place.tree else None
-
-
 def bind(place: Place, name: str) -> Binding:
     """No key at all for what is excluded, is kept to others, or is git's to carry."""
-    if place.kind in TABLES:
+    if place.layout is Layout.TABLE:
         return Binding(Key(place.shared, place.kind, name))
-    choices, checkout = place.run.choices, settings_of(place)
+    choices, checkout = place.store.choices, place.settings
     item = (
         choices.mapped(place.kind, name, place.file(name), checkout)
         if choices.table("mapping", checkout)
@@ -54,7 +49,7 @@ def scopes_of(place: Place) -> list[str]:
     """Every scope from which a place can get items, the mirrored ones first."""
     if not place.tree:
         return [scope for scope in (place.shared, place.own) if scope]
-    tiers = ("project", "project-local") if place.kind == "rule" else (place.row.tier,)
+    tiers = ("project", "project-local") if place.layout is Layout.NAMED else (place.row.tier,)
     pairs = [_tree_scopes(place, place.tree, tier, local) for tier in tiers for local in (True, False)]
     return [shared for shared, _ in pairs] + [own for _, own in pairs]
 
@@ -63,48 +58,75 @@ def _tree_scopes(place: Place, tree: WorkTree, tier: str, of_checkout: bool) -> 
     spot = tree.relative(place.path)
     if of_checkout:
         tier = tier.replace("project", "checkout")
-        root = place.run.paths.show(tree.root)
+        root = place.home.paths.show(tree.root)
         return str(Scope(tier, root)), str(Scope(tier, root, spot))
     assert place.checkout
-    return project_scope(place.checkout, tier), project_scope(place.checkout, tier, spot)
+    return place.checkout.scope(tier), place.checkout.scope(tier, spot)
 
 
 def _in_tree(place: Place, tree: WorkTree, name: str, item: str, mirrored: bool) -> tuple[str, str]:
     if tree.escapes(place.file(name)):
         return "", ""
-    personal = tree.is_personal(place, name)
+    personal = is_personal(place, name)
     tier = "project-local" if personal else "project"
     listed = tree.config.get("providers", place.agents) if tree.config else ()
     initialised = mirrored and any(agent in listed for agent in place.agents)
     if initialised and (place.kind, personal, place.unit(item)) in tree.own_units:
         return _tree_scopes(place, tree, tier, True)
-    if tree.in_git(place, name):
+    if in_git(place, tree, name):
         return "", ""
     shared, own = _tree_scopes(place, tree, tier, False)
     # Once `init` has joined an ignored item on one device, it is joined on all.
-    joined = (initialised or not tree.config) and Key(shared, place.kind, item) in place.run.store.items
+    joined = (initialised or not tree.config) and Key(shared, place.kind, item) in place.store.items
     return shared if initialised or joined else "", own
 
 
+def is_personal(place: Place, name: str) -> bool:
+    return place.row.tier == "project-local" or (place.layout is Layout.NAMED and name.endswith(".local"))
+
+
+def in_git(place: Place, tree: WorkTree, name: str) -> bool:
+    """Tracked, or on its way there. One such file makes a whole skill git's."""
+    if (place.id, place.unit(name)) in tree.folders_in_git:
+        return True
+    state = tree.state(place.file(name))
+    return state != git.IGNORED and not (state == git.LOOSE and is_personal(place, name))
+
+
+def share_out(tree: WorkTree, places: list[Place]) -> None:
+    """Work out which items belong to this one checkout, with all their mirrors."""
+    for place in places:
+        names = [name for name in place.entries if in_git(place, tree, name)]
+        if place.layout is Layout.FOLDERS:
+            tree.folders_in_git.update((place.id, place.unit(name)) for name in names)
+        names += [n for n, slot in place.slots.items() if n not in place.entries and is_of_checkout(slot.key)]
+        for name in names:
+            item = place.store.choices.mapped(place.kind, name, place.file(name), tree.config)
+            tree.own_units.add((place.kind, is_personal(place, name), place.unit(item)))
+
+
 def is_wanted(place: Place, item: str) -> bool:
-    choices, checkout = place.run.choices, settings_of(place)
+    choices, checkout = place.store.choices, place.settings
     if not choices.table("keep", checkout):
         return True
     return bool(choices.agents_for(place.kind, place.unit(item), place.agents, checkout))
 
 
 def is_excluded(place: Place, name: str) -> bool:
-    if place.kind == "skill" and place.unit(name) == OURSELVES:
+    if place.layout is Layout.FOLDERS and place.unit(name) == OURSELVES:
         return True  # each device installs the one that fits its own release
-    for config in (place.run.config, settings_of(place)):
+    for config in (place.home.config, place.settings):
         if config is None:
             continue
-        if place.kind == "skill" and (skills := config.table.get("skills")):
+        if place.layout is Layout.FOLDERS and (skills := config.table.get("skills")):
             skill = place.unit(name)
             included = any(fnmatchcase(skill, pattern) for pattern in skills.get("include") or ["*"])
             if not included or any(fnmatchcase(skill, pattern) for pattern in skills.get("exclude", ())):
                 return True
-        if any(_path_matches(place.file(name), pattern) for pattern in config.table.get("exclude", ())):
+        if any(
+            _path_matches(place.file(name), place.home.environment.expand(each))
+            for each in config.table.get("exclude", ())
+        ):
             return True
     return False
 
@@ -112,7 +134,7 @@ def is_excluded(place: Place, name: str) -> bool:
 def _path_matches(path: str, pattern: str) -> bool:
     """A pattern matches a file or a folder above it; one that is not absolute matches at any depth."""
     path = path.replace(os.sep, "/")
-    pattern = os.path.expanduser(pattern).replace(os.sep, "/").removeprefix("./").rstrip("/")
+    pattern = pattern.replace(os.sep, "/").removeprefix("./").rstrip("/")
     start = "" if os.path.isabs(pattern) else "*/"
     forms = {pattern, pattern.replace("**/", "")}
     return any(fnmatchcase(path, start + form + end) for form in forms for end in ("", "/*"))

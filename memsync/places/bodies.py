@@ -2,22 +2,23 @@
 
 from typing import Any
 
+from memsync.agents.dialects import read_rule, write_rule
 from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats import blocks, front_matter
 from memsync.formats.text import decode, encode
+from memsync.kinds import Layout
+from memsync.model.bodies import DATA, MAX_LINES, blob_of
 from memsync.model.content import Content
 from memsync.places.base import STYLE, Place, Raw, Reading, Rendering
+from memsync.redact.mask import mask_text, names_in, unmask_text
 from memsync.store.slots import Values
 
-DATA = "data"
 LACKS = "lacks the secret "
-MAX_LINES = 100_000
 _MAX_KEYS = 1000
 _INLINE_BYTES = 256 << 10
 
 
 def read_markdown(place: Place, data: bytes, values: Values, before: Content) -> Reading:
-    from memsync.redact.mask import mask_text
 
     text, style = decode(data)
     if text.count("\n") > MAX_LINES:
@@ -26,7 +27,7 @@ def read_markdown(place: Place, data: bytes, values: Values, before: Content) ->
         raise UnreadableError(f"its front matter has more than {_MAX_KEYS} keys")
     full = _last_text(place, before)
     agents = _audience(place)
-    masked, values = mask_text(text, place.run.finder, values, blocks.hide(full, agents), markdown=True)
+    masked, values = mask_text(text, place.store.finder, values, blocks.hide(full, agents), markdown=True)
     fields, body = _split(place, blocks.reveal(masked, full, agents))
     return Reading(Content(fields | ({STYLE: style} if style else {}), body), values)
 
@@ -41,8 +42,8 @@ def write_markdown(
         masked, values, blocks.hide(_last_text(place, was), agents) if values else ""
     )
     style = str(content.fields.get(STYLE, ""))
-    if place.kind == "skill" and place.provider != "claude-code":
-        style = style.replace("bom", "")  # Codex does not load a skill that starts with one
+    if place.layout is Layout.FOLDERS and not place.home.agents.known[place.provider].takes_bom:
+        style = style.replace("bom", "")
     seen = _split(place, full)[0] if place.row.dialect else dict(content.fields)
     return Rendering(Raw(encode(text, style, old)), values, seen, notes + lacking)
 
@@ -52,19 +53,18 @@ def fields_as_read(place: Place, content: Content) -> dict[str, Any]:
 
 
 def read_value(place: Place, data: bytes, values: Values, before: Content, *, prose: bool) -> Reading:
-    from memsync.redact.mask import mask_text
 
-    run = place.run
+    store = place.store
     text = _as_text(data)
     if text is None:
-        if run.finder.find_in_bytes(data):
+        if store.finder.find_in_bytes(data):
             raise UnreadableError("it holds what looks like a secret, and only text can be masked")
-        return Reading(Content({DATA: {"blob": run.store.put_blob(data)}}), {})
+        return Reading(Content({DATA: {"blob": store.put_blob(data)}}), {})
     last = _value_text(place, before)
     if last.startswith("#!") and "\r" not in last:
         text = text.replace("\r\n", "\n")  # saved on Windows, it would no longer start
-    masked, values = mask_text(text, run.finder, values, last, markdown=prose)
-    value = masked if len(masked) <= _INLINE_BYTES else {"blob": run.store.put_blob(masked.encode())}
+    masked, values = mask_text(text, store.finder, values, last, markdown=prose)
+    value = masked if len(masked) <= _INLINE_BYTES else {"blob": store.put_blob(masked.encode())}
     return Reading(Content({DATA: value}), values)
 
 
@@ -79,14 +79,9 @@ def write_value(place: Place, content: Content, values: Values, old: bytes | Non
     return Rendering(Raw(data), values, dict(content.fields), notes)
 
 
-def blob_of(fields: dict[str, Any]) -> str:
-    value = fields.get(DATA)
-    return str(value.get("blob", "")) if isinstance(value, dict) else ""
-
-
 def _value_bytes(place: Place, content: Content) -> bytes:
     if blob := blob_of(content.fields):
-        return place.run.store.blob(blob)
+        return place.store.blob(blob)
     if not isinstance(content.fields.get(DATA), str):
         raise UnwritableError("its record has no body")
     return str(content.fields[DATA]).encode()
@@ -109,7 +104,6 @@ def _as_text(data: bytes) -> str | None:
 def _unmask(masked: str, values: Values, before: str) -> tuple[str, Values, list[str]]:
     if not values and "{{secret:" not in masked:
         return masked, {}, []
-    from memsync.redact.mask import names_in, unmask_text
 
     text = unmask_text(masked, values, before)
     held = {name: value for name, value in values.items() if value in text}
@@ -127,7 +121,6 @@ def _audience(place: Place) -> set[str]:
 def _split(place: Place, text: str) -> tuple[dict[str, Any], str]:
     if not place.row.dialect:
         return front_matter.split(text)
-    from memsync.agents.dialects import read_rule
 
     return read_rule(place.row.dialect, text)
 
@@ -136,7 +129,6 @@ def _join(place: Place, content: Content) -> tuple[str, list[str]]:
     try:
         if not place.row.dialect:
             return front_matter.join(content.fields, content.text), []
-        from memsync.agents.dialects import write_rule
 
         return write_rule(place.row.dialect, content.fields, content.text)
     except (TypeError, AttributeError, ValueError):  # any device that can push chooses these fields

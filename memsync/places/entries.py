@@ -8,15 +8,20 @@ from typing import Any
 
 import orjson
 
+from memsync.agents.dialects import read_server, write_server
 from memsync.agents.lookup import MAX_CONFIG_BYTES
 from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats import documents
+from memsync.formats.servers import Site, only_resolved
 from memsync.model.content import Content
 from memsync.places.base import Place, Raw, Reading, Rendering
 from memsync.places.bodies import lacks
 from memsync.places.files import read_file, status_of
+from memsync.redact.kept import kept_spans
+from memsync.redact.servers import mask_server, unmask_server
 from memsync.store.slots import Values
 from memsync.system.config import check_entry
+from memsync.system.stamp_log import StampLog
 from memsync.system.stamps import identity
 
 Changes = dict[tuple[str, ...], Any]
@@ -71,8 +76,8 @@ class EntriesPlace(Place):
             return ""
         return f"{identity(os.path.dirname(self.path))} {table.get(self.row.birth, '')}"
 
-    def scan(self) -> None:
-        self.run.watch.add(self.path, group=self.watch_group)
+    def scan(self, stamps: StampLog) -> None:
+        stamps.add(self.path, group=self.scan_group)
         entries = value_at(self.document.table, self.row.pointer)
         if entries is not None and not isinstance(entries, dict):
             raise UnreadableError(f"`{self.row.pointer[-1]}` is not a table")
@@ -100,19 +105,16 @@ class EntriesPlace(Place):
 
 class ServersPlace(EntriesPlace):
     @cached_property
-    def _site(self) -> Any:
-        from memsync.formats.servers import Site
+    def _site(self) -> Site:
 
         project = self.tree.root if self.tree else self.checkout and self.checkout.root
-        return Site(self.run.paths.home, project or None, os.name == "nt")
+        return Site(self.home.paths.home, project or None, os.name == "nt")
 
     def fields(self, name: str) -> dict[str, Any]:
-        from memsync.agents.dialects import read_server
 
         return read_server(self.row.dialect, name, self.document.table, self.row.pointer, self._site)
 
     def set(self, name: str, fields: dict[str, Any] | None) -> list[str]:
-        from memsync.agents.dialects import write_server
 
         row = self.row
         changes, notes = write_server(row.dialect, name, fields, self.document.table, row.pointer, self._site)
@@ -120,13 +122,11 @@ class ServersPlace(EntriesPlace):
         return notes
 
     def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
-        from memsync.redact.servers import mask_server
 
-        fields, values = mask_server(name, orjson.loads(raw.data), self.run.finder, values, before.fields)
+        fields, values = mask_server(name, orjson.loads(raw.data), self.store.finder, values, before.fields)
         return Reading(Content(fields), values)
 
     def render(self, name: str, content: Content, values: Values, old: Raw | None, was: Content) -> Rendering:
-        from memsync.redact.servers import unmask_server
 
         fields, lacking = unmask_server(content.fields, values)
         try:
@@ -145,14 +145,13 @@ class ServersPlace(EntriesPlace):
         return empty.render(name, content, {}, None, content).seen
 
     def keeps_local(self, before: Any, now: Any) -> bool:
-        from memsync.formats.servers import only_resolved
 
         if before is None or now is None or "${" not in str(before):
             return False
         # A key typed over a reference belongs to this slot, like every other value.
         if "{{secret:" in str(now) and only_resolved(before, now, {}):
             return True
-        return self.row.dialect == "gemini" and only_resolved(before, now, os.environ)
+        return self.row.resolves and only_resolved(before, now, self.home.environment.variables)
 
 
 class ChoicesPlace(EntriesPlace):
@@ -169,7 +168,6 @@ class ChoicesPlace(EntriesPlace):
         return []
 
     def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
-        from memsync.redact.kept import kept_spans
 
         if kept_spans(raw.data.decode()):
             raise UnreadableError("it is shared whole, so it cannot hold a private span")

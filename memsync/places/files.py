@@ -3,14 +3,18 @@
 import os
 import stat
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from memsync.errors import UnreadableError, UnwritableError, cause
+from memsync.kinds import KINDS, Layout
 from memsync.model.content import Content
 from memsync.model.keys import stays_inside, windows_forbids
 from memsync.places import bodies
 from memsync.places.base import Place, Raw, Reading, Rendering
+from memsync.reports.report import Note
 from memsync.store.slots import Values
+from memsync.system.stamp_log import StampLog
 from memsync.system.stamps import identity, stamp
 
 MAX_FILE_BYTES = 16 << 20
@@ -36,12 +40,12 @@ def read_file(path: str, limit: int) -> tuple[bytes, os.stat_result, str]:
 
 class WholeFiles(Place):
     def is_markdown(self, name: str) -> bool:
-        return self.kind in ("instructions", "import", "rule") or name.lower().endswith((".md", ".markdown"))
+        return KINDS[self.kind].markdown or name.lower().endswith((".md", ".markdown"))
 
     def read(self, name: str) -> Raw:
         limit = MAX_MARKDOWN_BYTES if self.is_markdown(name) else MAX_FILE_BYTES
         data, status, taken = read_file(self.file(name), limit)
-        has_modes = self.kind == "skill" and os.name != "nt"
+        has_modes = self.layout is Layout.FOLDERS and os.name != "nt"
         return Raw(data, bool(status.st_mode & stat.S_IXUSR) if has_modes else None, taken)
 
     def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
@@ -49,7 +53,7 @@ class WholeFiles(Place):
             reading = bodies.read_markdown(self, raw.data, values, before)
         else:
             # In a script, a tag is more likely code that handles it.
-            prose = self.kind != "skill" or name.lower().endswith((".txt", ".mdx", ".rst"))
+            prose = self.layout is not Layout.FOLDERS or name.lower().endswith((".txt", ".mdx", ".rst"))
             reading = bodies.read_value(self, raw.data, values, before, prose=prose)
         if raw.executable:
             reading.content.fields["executable"] = True
@@ -60,7 +64,7 @@ class WholeFiles(Place):
             self._check_new(name)
         write = bodies.write_markdown if self.is_markdown(name) else bodies.write_value
         rendering = write(self, content, values, old and old.data, was)
-        if self.kind != "skill" or os.name == "nt":
+        if self.layout is not Layout.FOLDERS or os.name == "nt":
             rendering.seen.pop("executable", None)
             return rendering
         wanted = bool(content.fields.get("executable"))
@@ -80,8 +84,8 @@ class FilePlace(WholeFiles):
     def identity(self) -> str:
         return identity(os.path.dirname(self.path))
 
-    def scan(self) -> None:
-        taken = self.watch(self.path)
+    def scan(self, stamps: StampLog) -> None:
+        taken = self.stamp(stamps, self.path)
         if os.path.lexists(self.path):
             status_of(self.path)
             self.entries[self.row.name] = taken
@@ -94,27 +98,32 @@ class FilePlace(WholeFiles):
 
 
 class FolderPlace(WholeFiles):
+    @cached_property
+    def _dropped(self) -> str:
+        """The part of a file's name that is no part of its item's."""
+        return self.row.suffix if self.layout is Layout.NAMED else ""
+
     def identity(self) -> str:
         return identity(self.real)
 
-    def scan(self) -> None:
-        self.watch(self.path)
+    def scan(self, stamps: StampLog) -> None:
+        self.stamp(stamps, self.path)
         if not os.path.lexists(self.path):
             return
         status_of(self.path)
-        for relative, entry in self.walk(self.path, "", (self.real,)):
-            name = relative.removesuffix(self.row.suffix) if self.kind == "rule" else relative
+        for relative, entry in self.walk(stamps, self.path, "", (self.real,)):
+            name = relative.removesuffix(self._dropped)
             if not relative.endswith(self.row.suffix):
                 continue
             try:
                 if not self.accepts(name):
                     raise UnreadableError("its name cannot be carried to other systems")
-                self.entries[name] = self.watch(entry.path, status_of(entry))
+                self.entries[name] = self.stamp(stamps, entry.path, status_of(entry))
             except (UnreadableError, OSError) as error:
-                self.skip(name, entry.path, error)
+                self.pass_over(name, entry.path, error)
 
     def walk(
-        self, folder: str, prefix: str, above: tuple[str, ...]
+        self, stamps: StampLog, folder: str, prefix: str, above: tuple[str, ...]
     ) -> Iterator[tuple[str, os.DirEntry[str]]]:
         with os.scandir(folder) as scan:
             entries = sorted(scan, key=lambda entry: entry.name)
@@ -135,29 +144,25 @@ class FolderPlace(WholeFiles):
                     )
                     if real in above or len(above) > MAX_DEPTH:
                         raise UnreadableError(f"it loops, or is nested more than {MAX_DEPTH} deep")
-                    self.watch(entry.path)
-                    yield from self.walk(entry.path, relative + "/", (*above, real))
+                    self.stamp(stamps, entry.path)
+                    yield from self.walk(stamps, entry.path, relative + "/", (*above, real))
             except (UnreadableError, OSError) as error:
-                self.skip(
-                    relative.removesuffix(self.row.suffix) if self.kind == "rule" else relative,
-                    entry.path,
-                    error,
-                )
+                self.pass_over(relative.removesuffix(self._dropped), entry.path, error)
 
     def leaves_out(self, relative: str, entry: os.DirEntry[str]) -> bool:
         return entry.name.startswith(".") or relative in self.row.skip
 
-    def skip(self, name: str, path: str, error: Exception) -> None:
+    def pass_over(self, name: str, path: str, error: Exception) -> None:
         self.blocked.add(name)
         if self.active:
-            self.run.report.note(f"{self.run.paths.show(path)} is skipped: {cause(error)}")
+            self.problems.append(Note(f"{self.home.paths.show(path)} is skipped: {cause(error)}"))
 
     def accepts(self, name: str) -> bool:
         parts = name.split("/")
         return (
             stays_inside(name)
             and (name.isascii() or name == name.encode(errors="replace").decode())
-            and (self.kind == "rule" or name.endswith(self.row.suffix))
+            and (name + self._dropped).endswith(self.row.suffix)
             and (self.row.deep or len(parts) == 1)
             and len(parts) <= MAX_DEPTH + 1
             and parts[0] not in self.row.skip
@@ -168,7 +173,7 @@ class FolderPlace(WholeFiles):
         return any(part.startswith(".") for part in parts)
 
     def file(self, name: str) -> str:
-        return os.path.join(self.path, *(name + self.row.suffix if self.kind == "rule" else name).split("/"))
+        return os.path.join(self.path, *(name + self._dropped).split("/"))
 
 
 def status_of(path: "str | os.DirEntry[str]") -> os.stat_result:

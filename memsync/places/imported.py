@@ -6,6 +6,7 @@ from memsync.errors import UnreadableError
 from memsync.formats.imports import imports
 from memsync.places.files import MAX_MARKDOWN_BYTES, FolderPlace, read_file, status_of
 from memsync.system.paths import is_within
+from memsync.system.stamp_log import StampLog
 
 MAX_IMPORTS = 200
 # An agent runs or obeys what is in these, so it must never arrive there as a mere import.
@@ -18,11 +19,11 @@ class ImportsPlace(FolderPlace):
 
     main = ""
 
-    def scan(self) -> None:
+    def scan(self, stamps: StampLog) -> None:
         queue = [self.main, *map(self.file, self.slots)]
         for path in queue:
             name = os.path.relpath(path, self.path).replace(os.sep, "/")
-            taken = self.watch(path)
+            taken = self.stamp(stamps, path)
             try:
                 if path != self.main:
                     status_of(path)
@@ -32,13 +33,14 @@ class ImportsPlace(FolderPlace):
                 continue
             except (UnreadableError, OSError) as error:
                 if path != self.main:
-                    self.skip(name, path, error)
+                    self.pass_over(name, path, error)
                 continue
             found = [self.file(each) for each in self.names_imported(text, os.path.dirname(path))]
             queue += [each for each in found if each not in queue and len(queue) < MAX_IMPORTS]
 
     def names_imported(self, text: str, folder: str) -> list[str]:
-        paths = [os.path.normpath(os.path.join(folder, os.path.expanduser(each))) for each in imports(text)]
+        expand = self.home.environment.expand
+        paths = [os.path.normpath(os.path.join(folder, expand(each))) for each in imports(text)]
         names = [os.path.relpath(path, self.path) for path in paths if is_within(path, self.path)]
         return [name.replace(os.sep, "/") for name in names if self.accepts(name.replace(os.sep, "/"))]
 

@@ -8,13 +8,15 @@ from typing import Any
 
 from memsync.errors import UnreadableError, cause
 from memsync.git import checkout as git
+from memsync.home import Home
 from memsync.model.keys import Scope
-from memsync.reports.report import Pending, Project
+from memsync.reports.pending import NO_ANSWERS, Answers, Pending
+from memsync.reports.report import Project, Report
 from memsync.store.choices import alias_key
-from memsync.sync.run import Run
-from memsync.system.config import PROJECT_CONFIG, Config, initialised_root
+from memsync.store.store import Store
+from memsync.system.config import PROJECT_CONFIG, initialised_root
 from memsync.system.paths import is_within
-from memsync.system.stamp_log import BASE
+from memsync.system.stamp_log import BASE, StampLog
 from memsync.system.stamps import identity, stamp_of, stamp_of_all
 
 _PLAIN_FOLDERS = 4
@@ -34,14 +36,18 @@ class Checkout:
     kept: bool = False
     leaving: bool = False  # another repository takes over this path, so its items are withdrawn
 
+    def scope(self, tier: str, place: str = "") -> str:
+        return str(Scope(tier.replace("project", "kept") if self.kept else tier, self.id, place))
 
-def is_kept(config: Config, *names: str) -> bool:
+
+def is_kept(home: Home, *names: str) -> bool:
     """Whether a project with these ids, remotes or paths stays on this device."""
-    return any(matches_project(pattern, *names) for pattern in config.get("projects.keep_local", ()))
+    patterns = home.config.get("projects.keep_local", ())
+    return any(matches_project(home, pattern, *names) for pattern in patterns)
 
 
-def matches_project(pattern: str, *names: str) -> bool:
-    path = os.path.expanduser(pattern)
+def matches_project(home: Home, pattern: str, *names: str) -> bool:
+    path = home.environment.expand(pattern)
     spellings = (
         pattern,
         git.normalise_url(pattern),
@@ -54,23 +60,26 @@ def matches_project(pattern: str, *names: str) -> bool:
 
 
 class Projects:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._known: dict[str, dict[str, Any]] = run.state.get("checkouts", {})
-        self._remotes: dict[str, list[Any]] = run.state.get("remotes", {})
-        self._recorded = {Scope.parse(scope).project for scope in run.store.scopes()} - {""}
+    def __init__(self, home: Home, store: Store, stamps: StampLog, answers: Answers = NO_ANSWERS) -> None:
+        self._home = home
+        self._store = store
+        self._stamps = stamps
+        self._answers = answers
+        self._report = Report()
+        self._known: dict[str, dict[str, Any]] = self._store.state.get("checkouts", {})
+        self._remotes: dict[str, list[Any]] = self._store.state.get("remotes", {})
+        self._recorded = {Scope.parse(scope).project for scope in self._store.scopes()} - {""}
         self._found: dict[str, Checkout] = {}
         self._held: set[str] = set()
         self._plain: list[str] = []  # working folders that are in no project
 
-    def find(self) -> list[Checkout]:
-        run = self._run
-        here = [folder for folder in (run.options.folder, run.options.filters.project) if folder]
-        recent = run.state.get("plain folders", []) if run.config.remote else []
-        for folder in dict.fromkeys([*here, *recent]):
+    def find(self, here: list[str], *, search: bool = False) -> tuple[list[Checkout], Report]:
+        """`here` are the folders that the caller names. With `search`, the home is searched for clones."""
+        recent = plain_folders(self._store) if self._home.config.remote else []
+        for folder in dict.fromkeys(filter(None, [*here, *recent])):
             self._add(folder, visited=False)
-        run.state.set("plain folders", self._plain[:_PLAIN_FOLDERS])
-        if run.config.remote:
+        self._store.state.set("plain folders", self._plain[:_PLAIN_FOLDERS])
+        if self._home.config.remote:
             remembered = [folder for known in self._known.values() for folder in known["folders"]]
             for folder in dict.fromkeys([*self._listed(), *remembered]):
                 self._add(folder)
@@ -78,26 +87,27 @@ class Projects:
                 self._found.setdefault(root, Checkout(root))
         for checkout in list(self._found.values()):
             self._identify(checkout)
-        if run.config.remote and self._waiting():
-            self._search()
+        if self._home.config.remote and self._waiting():
+            self._search([self._home.paths.home, here[0] or self._home.paths.home] if search else [])
         checkouts = [checkout for root, checkout in sorted(self._found.items()) if root not in self._held]
         for checkout in checkouts:
             checkout.kept = self._is_kept(checkout.root, self._known[checkout.root])
-        run.state.set("checkouts", self._known)
-        run.state.set("remotes", self._remotes)
-        run.report.waiting_projects = sorted(self._waiting())
-        run.report.projects = [Project(each.id, each.root, each.kept) for each in checkouts if each.trees]
-        return checkouts
+        self._store.state.set("checkouts", self._known)
+        self._store.state.set("remotes", self._remotes)
+        self._report.waiting_projects = sorted(self._waiting())
+        self._report.projects = [Project(each.id, each.root, each.kept) for each in checkouts if each.trees]
+        return checkouts, self._report
 
     def look_up(self, folder: str) -> Checkout | None:
         """The project that a folder is in, as the next sync will name it. Nothing is recorded."""
-        run = self._run
         tree = git.find_tree(folder)
         if not tree.git_dir:
             # The checkout may be gone by now, as when an old session is captured.
-            roots = [root for root in self._known if is_within(folder, root) and root != run.paths.home]
+            roots = [
+                root for root in self._known if is_within(folder, root) and root != self._home.paths.home
+            ]
             root = initialised_root(folder) or max(roots, key=len, default="")
-            if not root and not is_kept(run.config, folder):
+            if not root and not is_kept(self._home, folder):
                 return None
             tree = git.Tree(root or folder)
         root = tree.main_root
@@ -107,15 +117,14 @@ class Projects:
         if known.get("id") and known["id"] != own and known["identity"] == identity(tree.common_dir or root):
             own = known["id"]  # its remote was renamed, and the next sync makes that an alias
         kept = self._is_kept(root, {"id": own, "remotes": remotes})
-        return Checkout(root, [tree], id=run.choices.project(own), kept=kept)
+        return Checkout(root, [tree], id=self._store.choices.project(own), kept=kept)
 
     def _listed(self) -> Iterator[str]:
         """The agents' own lists, read again only when they have changed."""
-        run = self._run
-        cache = run.state.get("lists", {})
-        for provider in run.agents.enabled:
-            roots = run.agents.roots[provider.id]
-            run.watch.add(*provider.project_lists(roots))
+        cache = self._store.state.get("lists", {})
+        for provider in self._home.agents.enabled:
+            roots = self._home.agents.roots[provider.id]
+            self._stamps.add(*provider.project_lists(roots))
             stamp = stamp_of_all(provider.project_lists(roots))
             if not stamp or stamp != cache.get(provider.id, [""])[0]:
                 try:
@@ -126,13 +135,13 @@ class Projects:
                 except (UnreadableError, OSError):
                     continue  # the scan of the same file reports it, and known projects are remembered
             yield from cache[provider.id][1]
-        run.state.set("lists", cache)
+        self._store.state.set("lists", cache)
 
     def _add(self, folder: str, *, visited: bool = True) -> Checkout | None:
         if not _is_text(folder):
             return None
         if not os.path.isdir(folder):
-            self._run.watch.add(folder)
+            self._stamps.add(folder)
             return None
         folder = os.path.realpath(folder)
         try:
@@ -157,16 +166,15 @@ class Projects:
         return checkout
 
     def _has_memory(self, folder: str) -> bool:
-        run = self._run
         paths = [
             memory.path
-            for provider in run.agents.enabled
-            for memory in provider.memory_folders(run.agents.roots[provider.id], {folder: [folder]}).get(
-                folder, []
-            )
+            for provider in self._home.agents.enabled
+            for memory in provider.memory_folders(
+                self._home.agents.roots[provider.id], {folder: [folder]}
+            ).get(folder, [])
             if not memory.claim
         ]
-        run.watch.add(*paths, os.path.join(folder, ".git"), os.path.join(folder, PROJECT_CONFIG))
+        self._stamps.add(*paths, os.path.join(folder, ".git"), os.path.join(folder, PROJECT_CONFIG))
         self._plain.append(folder)
         return any(map(os.path.isdir, paths))
 
@@ -174,39 +182,40 @@ class Projects:
         if not tree.git_dir:
             return []
         config = os.path.join(tree.common_dir, "config")
-        stamp = self._run.watch.note(config, stamp_of(config), BASE)
+        stamp = self._stamps.note(config, stamp_of(config), BASE)
         if not stamp or stamp != self._remotes.get(tree.common_dir, [""])[0]:
             self._remotes[tree.common_dir] = [stamp, git.remotes(tree)]
         return list(self._remotes[tree.common_dir][1])
 
     def _own_id(self, root: str, remotes: list[str]) -> str:
-        shown = self._run.paths.show(root).replace(os.sep, "/")
-        names = self._run.config.get("projects.names", {})
+        shown = self._home.paths.show(root).replace(os.sep, "/")
+        names = self._home.config.get("projects.names", {})
         found = remotes[0] if remotes else shown
         return str(names.get(shown) or names.get(root) or names.get(found) or found)
 
     def _identify(self, checkout: Checkout) -> None:
-        run, root = self._run, checkout.root
+        root = checkout.root
         known = self._known.get(root)
         if checkout.trees:
             try:
                 known = self._observe(checkout, known)
             except (UnreadableError, OSError) as error:
-                run.report.note(f"{run.paths.show(root)} is skipped: {cause(error)}")
+                self._report.note(f"{self._home.paths.show(root)} is skipped: {cause(error)}")
                 self._held.add(root)
                 return
         assert known is not None
-        checkout.id = run.choices.project(known["id"])
+        checkout.id = self._store.choices.project(known["id"])
 
     def _is_kept(self, root: str, known: dict[str, Any]) -> bool:
         """A submodule, or any repository inside a project that is kept, is kept too."""
-        run = self._run
-        if not run.config.remote or not run.config.get("projects.keep_local"):
-            return not run.config.remote
-        if is_kept(run.config, run.choices.project(known["id"]), known["id"], *known["remotes"], root):
+        if not self._home.config.remote or not self._home.config.get("projects.keep_local"):
+            return not self._home.config.remote
+        if is_kept(
+            self._home, self._store.choices.project(known["id"]), known["id"], *known["remotes"], root
+        ):
             return True
         above = git.find_tree(os.path.dirname(root))
-        if not above.git_dir or above.root in (root, run.paths.home):
+        if not above.git_dir or above.root in (root, self._home.paths.home):
             return False
         try:
             remotes = self._remotes_of(above)
@@ -243,62 +252,71 @@ class Projects:
 
     def _takes_over(self, checkout: Checkout, known: dict[str, Any], now: dict[str, Any]) -> bool:
         """Settle a checkout whose id has changed. False while its memory still belongs to the old id."""
-        run, tree = self._run, checkout.trees[0]
-        old = run.choices.project(known["id"])
-        if old not in self._recorded or old == run.choices.project(now["id"]):
+        tree = checkout.trees[0]
+        old = self._store.choices.project(known["id"])
+        if old not in self._recorded or old == self._store.choices.project(now["id"]):
             return True
         same = known["identity"] in (now["identity"], identity(tree.root))
         if not same and not (known["commit"] and git.has_commit(tree, known["commit"])):
-            summary = f"{run.paths.show(checkout.root)} was {old} and is now {now['id']}; its memory is held"
+            summary = (
+                f"{self._home.paths.show(checkout.root)} was {old} and is now {now['id']}; its memory is held"
+            )
             options = {
                 "same": "one project, with one memory",
                 "new": "the old project's memory leaves this path",
             }
-            choice = run.ask(Pending("project", None, summary, options, (checkout.root, old, now["id"])))
+            pending = Pending("project", None, summary, options, (checkout.root, old, now["id"]))
+            choice = self._report.ask(pending, self._answers)
             if choice is None:
                 self._held.add(checkout.root)
             elif choice == "new":
                 checkout.leaving = True
             if choice != "same":
                 return False
-        kept = is_kept(run.config, old, now["id"], *known["remotes"], *now["remotes"], checkout.root)
-        run.choose(alias_key(now["id"], kept=kept), old)
+        kept = is_kept(self._home, old, now["id"], *known["remotes"], *now["remotes"], checkout.root)
+        self._store.choose(alias_key(now["id"], kept=kept), old)
         return True
 
     def _waiting(self) -> set[str]:
         here = {checkout.id for checkout in self._found.values() if checkout.trees}
-        return {self._run.choices.project(project) for project in self._recorded} - here
+        return {self._store.choices.project(project) for project in self._recorded} - here
 
-    def _search(self) -> None:
+    def _search(self, starts: list[str]) -> None:
         """Look for clones of projects that have records but that no agent here has opened yet."""
-        run = self._run
         waiting = self._waiting()
-        paths = [os.path.expanduser(project) for project in waiting if project.startswith("~")]
+        paths = [self._home.environment.expand(project) for project in waiting if project.startswith("~")]
         roots = [
-            os.path.normpath(path) for path in paths if is_within(os.path.normpath(path), run.paths.home)
+            os.path.normpath(path)
+            for path in paths
+            if is_within(os.path.normpath(path), self._home.paths.home)
         ]
         parents = {os.path.dirname(root) for root, each in self._found.items() if each.trees}
-        run.watch.add(*roots, *parents)
-        if run.options.search:
-            roots += _clones([run.paths.home, run.options.folder or run.paths.home], _SEARCH_DEPTH)
+        self._stamps.add(*roots, *parents)
+        if starts:
+            roots += _clones(starts, _SEARCH_DEPTH)
         else:
-            roots += _clones(parents, 1, run.watch.add)
+            roots += _clones(parents, 1, self._stamps.add)
         for root in roots:
             if (root in self._found and self._found[root].trees) or not _is_text(root):
                 continue
             try:
                 tree = git.find_tree(root)
-                project = run.choices.project(self._own_id(tree.main_root, self._remotes_of(tree)))
+                project = self._store.choices.project(self._own_id(tree.main_root, self._remotes_of(tree)))
             except (UnreadableError, OSError):
                 continue
             if project in waiting and (checkout := self._add(root)):
                 self._identify(checkout)
 
 
-def forget(run: Run, checkout: Checkout) -> None:
-    known = run.state.get("checkouts", {})
+def plain_folders(store: Store) -> list[str]:
+    """The latest working folders that were in no project."""
+    return list(store.state.get("plain folders", []))
+
+
+def forget(store: Store, checkout: Checkout) -> None:
+    known = store.state.get("checkouts", {})
     known[checkout.root]["id"] = ""
-    run.state.set("checkouts", known)
+    store.state.set("checkouts", known)
 
 
 def _is_text(path: str) -> bool:
@@ -306,7 +324,7 @@ def _is_text(path: str) -> bool:
 
 
 def _clones(
-    starts: Iterable[str], depth: int, await_: Callable[[str], None] = lambda path: None
+    starts: Iterable[str], depth: int, note_absent: Callable[[str], None] = lambda path: None
 ) -> Iterator[str]:
     level, budget = list(dict.fromkeys(starts)), _SEARCH_FOLDERS
     for _ in range(depth):
@@ -326,6 +344,6 @@ def _clones(
                 if os.path.exists(os.path.join(child.path, ".git")):
                     yield child.path
                 else:
-                    await_(os.path.join(child.path, ".git"))
+                    note_absent(os.path.join(child.path, ".git"))
                     below.append(child.path)
         level = below

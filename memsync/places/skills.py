@@ -5,7 +5,9 @@ from collections import Counter
 
 from memsync.errors import UnreadableError
 from memsync.places.files import FolderPlace
+from memsync.reports.report import Note
 from memsync.system.paths import is_within
+from memsync.system.stamp_log import StampLog
 from memsync.system.writes import STAGED_PREFIX
 
 MAX_FILES = 2000
@@ -24,9 +26,9 @@ def _is_litter(part: str) -> bool:
 
 
 class SkillsPlace(FolderPlace):
-    def scan(self) -> None:
+    def scan(self, stamps: StampLog) -> None:
         self._counts: Counter[str] = Counter()
-        super().scan()
+        super().scan(stamps)
 
     def leaves_out(self, relative: str, entry: os.DirEntry[str]) -> bool:
         skill, _, inner = relative.partition("/")
@@ -38,7 +40,7 @@ class SkillsPlace(FolderPlace):
         if self._counts[skill] > MAX_FILES:
             if skill not in self.blocked:
                 too_many = UnreadableError(f"it has more than {MAX_FILES} files")
-                self.skip(skill, os.path.join(self.path, skill), too_many)
+                self.pass_over(skill, os.path.join(self.path, skill), too_many)
             return True
         if _is_local(entry.name):
             return self._list_as_left_out(entry)
@@ -51,7 +53,8 @@ class SkillsPlace(FolderPlace):
 
     def _list_as_left_out(self, entry: os.DirEntry[str], why: str = "it belongs to this machine") -> bool:
         if self.active and not self.tree:
-            self.run.report.note(f"{self.run.paths.show(entry.path)} is left out: {why}", standing=True)
+            text = f"{self.home.paths.show(entry.path)} is left out: {why}"
+            self.problems.append(Note(text, standing=True))
         return True
 
     def is_hidden(self, parts: list[str]) -> bool:

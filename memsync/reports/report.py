@@ -1,18 +1,18 @@
-"""What a run did or would do, and what waits for a person."""
+"""What a stage or a whole sync did or would do. Each stage returns a report, and the sync adds them up."""
 
-import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.model.keys import Key
-from memsync.reports.naming import is_named
+from memsync.reports.pending import CONFLICTS, Answers, Pending
 
 IN, OUT, HERE, MIRROR = DIRECTIONS = "in", "out", "here", "mirror"
 ADDED, CHANGED, DELETED = "added", "changed", "deleted"
-APPROVE, REJECT = "approve", "reject"
-CONFLICTS = ("conflict", "clash", "apart")
+
+Progress = Callable[[str, int, int], None]  # a stage's name, how much is done, and of how much
+Version = tuple[Key, tuple[str, ...]]  # an item, as these of its records leave it
 
 
 class Change(NamedTuple):
@@ -24,45 +24,13 @@ class Change(NamedTuple):
     path: str
     agents: tuple[str, ...]  # whose file that is
     texts: tuple[str, str] | None = None  # before and after, when asked for
+    versions: tuple[Version | None, Version | None] | None = None  # from which those are made
 
 
 class Note(NamedTuple):
     text: str
     command: str = ""  # that settles it
     standing: bool = False  # a lasting state of things: a sync mentions it once, `status` always
-
-
-@dataclass(eq=False, repr=False)
-class Pending:
-    kind: str
-    key: Key | None
-    summary: str
-    options: dict[str, str]  # what a person may choose, and what each choice does
-    basis: object  # exactly what is being decided: a choice never applies to anything else
-    detail: Callable[[], str] = str
-    aliases: dict[str, str] = field(default_factory=dict)
-    latest: str = ""  # the choice of `--strategy lww`
-    path: str = ""  # a file in which a person can settle it by hand
-
-    @property
-    def id(self) -> str:
-        return hashlib.sha256(ascii((self.kind, self.key, self.basis)).encode()).hexdigest()[:6]
-
-    @property
-    def subject(self) -> str:
-        return self.key.label if self.key else self.summary
-
-    def is_named(self, word: str) -> bool:
-        return word == self.id or bool(
-            self.key and is_named(word, self.key, [self.path] if self.path else [])
-        )
-
-    @property
-    def command(self) -> str:
-        if APPROVE not in self.options:
-            return f"memsync resolve {self.id} --keep {'|'.join(self.options)}"
-        others = [f"memsync resolve {self.id} --keep {o}" for o in self.options if o not in (APPROVE, REJECT)]
-        return " or ".join([f"memsync approve {self.id}", f"memsync reject {self.id}", *others])
 
 
 class Project(NamedTuple):
@@ -82,7 +50,8 @@ class Report:
     changes: list[Change] = field(default_factory=list)
     pending: dict[str, Pending] = field(default_factory=dict)
     details: dict[str, str] = field(default_factory=dict)  # of what is pending, when asked for
-    settled: list[str] = field(default_factory=list)
+    settled: dict[str, None] = field(default_factory=dict)  # a line for each answer that was used
+    to_edit: list[str] = field(default_factory=list)  # files in which a person will settle something
     notes: dict[Note, bool] = field(default_factory=dict)  # and whether each is news
     masked: dict[str, list[str]] = field(default_factory=dict)  # where, and the names of new secrets
     stopped: int = 0  # by how many differences, under `--strategy fail`
@@ -99,13 +68,37 @@ class Report:
     def note(self, text: str, command: str = "", *, standing: bool = False) -> None:
         self.notes[Note(text, command, standing)] = True
 
-    def take_in(self, later: "Report") -> None:
-        """Continue with the outcome of a run that followed this one."""
-        earlier = dict(vars(self))
-        vars(self).update(vars(later))
-        self.changes, self.settled = earlier["changes"] + later.changes, earlier["settled"] + later.settled
-        self.notes, self.backup = earlier["notes"] | later.notes, earlier["backup"] or later.backup
+    def ask(self, pending: Pending, answers: Answers) -> str | None:
+        """The answer that was given to a question. With none, the question is listed."""
+        choice = answers.to(pending)
+        if choice is None:
+            self.pending[pending.id] = pending
+        else:
+            self.settled[f"{pending.subject}: {pending.options[choice]}"] = None
+        return choice
+
+    def add(self, *others: "Report") -> "Report":
+        """Lists and counts add up. Of single values, the later one that is set stands."""
+        for other in others:
+            for name in _FIELDS:
+                mine, theirs = getattr(self, name), getattr(other, name)
+                if isinstance(theirs, dict):
+                    mine.update(theirs)
+                elif isinstance(theirs, list) or name == "published":
+                    setattr(self, name, mine + theirs if theirs else mine)
+                elif theirs:
+                    setattr(self, name, theirs)
+        return self
+
+    def followed_by(self, later: "Report") -> "Report":
+        """The outcome of a later sync, with what this one did."""
+        later.changes, later.settled = self.changes + later.changes, self.settled | later.settled
+        later.notes, later.backup = self.notes | later.notes, self.backup or later.backup
+        return later
 
     @property
     def conflicts(self) -> list[Pending]:
         return [pending for pending in self.pending.values() if pending.kind in CONFLICTS]
+
+
+_FIELDS = [each.name for each in fields(Report)]

@@ -1,5 +1,6 @@
 """Byte-for-byte copies of whatever a sync replaces or removes: one folder a run, named by its time."""
 
+import glob
 import os
 import shutil
 import time
@@ -14,6 +15,7 @@ from memsync.system.writes import flush, read_if_there, replace_file
 KEEP_AT_LEAST = 50
 KEEP_AT_MOST = 1000
 KEEP_DAYS = 30
+FILE = "file"  # the kind under which a file that is no item is listed
 _INDEX = "index.jsonl"
 _TIME = "%Y-%m-%dT%H-%M-%S"
 
@@ -34,7 +36,7 @@ class Backup:
     """This run's backup. Its folder is made when the first file is saved."""
 
     def __init__(self, root: str, at: int = 0) -> None:
-        self.id = _name(at or time.time_ns() // 1_000_000)
+        self.id = name_at(at or time.time_ns() // 1_000_000)
         self.folder = os.path.join(root, self.id)
         self._copies = 0
 
@@ -74,16 +76,20 @@ class Backup:
 
 
 def file_key(path: str) -> str:
-    """What a file that is no item is listed under."""
-    return str(Key("device", "file", os.path.basename(path)))
+    return str(Key("device", FILE, path))
 
 
 def _private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def _name(at: int) -> str:
+def name_at(at: int) -> str:
     return f"{time.strftime(_TIME, time.gmtime(at // 1000))}.{at % 1000:03}Z"
+
+
+def roots(root: str) -> list[str]:
+    """The sync's backups, and those of each workspace, which are kept apart so as not to crowd them out."""
+    return [root, *sorted(glob.glob(os.path.join(glob.escape(root), "workspace", "*")))]
 
 
 def backup_ids(root: str) -> list[str]:
@@ -97,6 +103,22 @@ def saved_in(root: str, backup: str) -> list[Saved]:
     return [Saved(**orjson.loads(line)) for line in lines]
 
 
+def listed(root: str) -> list[Saved]:
+    """Every copy in every backup, oldest first, each with its whole path as `copy`.
+
+    One that no index names, after a crash or from the first release, has no `path`.
+    """
+    found = []
+    for backup, where in sorted((backup, each) for each in roots(root) for backup in backup_ids(each)):
+        saved = saved_in(where, backup)
+        for name in sorted(
+            {*os.listdir(os.path.join(where, backup))} - {_INDEX, *(each.copy for each in saved)}
+        ):
+            saved.append(Saved(backup, "", name, file_key(name.partition("-")[2] or name)))
+        found += [each._replace(copy=copy_path(where, each)) for each in saved]
+    return found
+
+
 def copy_path(root: str, saved: Saved) -> str:
     return os.path.join(root, saved.backup, saved.copy)
 
@@ -105,7 +127,7 @@ def prune(root: str, keep: int | None = None) -> int:
     """Keep the newest `keep` backups or, by default, those of the last days. Returns how many went."""
     ids = backup_ids(root)
     if keep is None:
-        limit = _name(int(time.time() - KEEP_DAYS * 86400) * 1000)
+        limit = name_at(int(time.time() - KEEP_DAYS * 86400) * 1000)
         keep = min(max(sum(name >= limit for name in ids), KEEP_AT_LEAST), KEEP_AT_MOST)
     old = ids[: max(len(ids) - keep, 0)]
     for name in old:

@@ -6,16 +6,13 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from memsync.errors import UnreadableError
+from memsync.kinds import TABLES, Layout, kind_of
 from memsync.model.keys import GLOBAL, Key
-from memsync.store.records import Store
+from memsync.store.records import Records
 from memsync.system.config import Config, check_entry
 
 CHOICE = "choice"
 KEPT = "kept"
-# Tables of the user's config whose entries are items. Each is a kind of its own.
-TABLES = ("keep", "mapping", "mirror", "profile")
-MIRRORED = {"instructions": "instructions", "import": "instructions", "rule": "rules", "note": "notes"}
-MIRRORED |= {"skill": "skills", "server": "mcp"}
 
 
 def apart_key(shared_scope: str, own_scope: str) -> Key:
@@ -27,15 +24,16 @@ def alias_key(project: str, *, kept: bool) -> Key:
 
 
 class Choices:
-    def __init__(self, store: Store, config: Config) -> None:
+    def __init__(self, store: Records, config: Config) -> None:
         self._store = store
         self._device = config.get("name", "")
         self._tables: dict[str, dict[str, Any]] = {}
 
     def load_tables(self) -> None:
+        """Until this is called again, the tables stay as they are now."""
         for table in TABLES:
             self._tables[table] = {}
-            for name in self._store.shelf(GLOBAL, table):
+            for name in self._store.collection(GLOBAL, table):
                 value = self._store.fields(Key(GLOBAL, table, name)).get("value")
                 try:
                     check_entry(table, name, value)
@@ -43,13 +41,15 @@ class Choices:
                     continue  # deleted, or from a newer release
                 self._tables[table][name] = value
 
-    def table(self, name: str, checkout: Config | None) -> dict[str, Any]:
+    def table(self, name: str, checkout: Config | None = None) -> dict[str, Any]:
         """A checkout's entries hold inside it, and the user's own come first."""
+        if not self._tables:
+            self.load_tables()
         mine = self._tables[name]
         return {**checkout.get(name, {}), **mine} if checkout else mine
 
     def named(self, prefix: str, scope: str = GLOBAL) -> dict[str, Any]:
-        names = [name for name in self._store.shelf(scope, CHOICE) if name.startswith(prefix + "/")]
+        names = [name for name in self._store.collection(scope, CHOICE) if name.startswith(prefix + "/")]
         values = {name: self._store.fields(Key(scope, CHOICE, name)).get("value") for name in names}
         return {name[len(prefix) + 1 :]: value for name, value in values.items() if value is not None}
 
@@ -64,7 +64,7 @@ class Choices:
 
     def is_mirrored(self, kind: str, agents: Collection[str], checkout: Config | None) -> bool:
         switches = self.table("mirror", checkout)
-        return switches.get(MIRRORED.get(kind, ""), True) and any(switches.get(a, True) for a in agents)
+        return switches.get(kind_of(kind).mirror, True) and any(switches.get(a, True) for a in agents)
 
     def agents_for(self, kind: str, unit: str, agents: Collection[str], checkout: Config | None) -> set[str]:
         """Which of these agents get an item on this device."""
@@ -80,7 +80,7 @@ class Choices:
         """The item that a file stands for. A source is another item's name, or the end of a path."""
         for target, sources in self.table("mapping", checkout).items():
             target_kind, _, target_name = _item(target).partition("/")
-            if target_kind == kind and kind != "skill" and target_name:
+            if target_kind == kind and kind_of(kind).layout is not Layout.FOLDERS and target_name:
                 for source in sources:
                     ending = "/" + source.rpartition(":")[2].removeprefix("~/").removeprefix("./")
                     if _item(source) == f"{kind}/{name}" or path.replace(os.sep, "/").endswith(ending):

@@ -1,4 +1,4 @@
-"""What each item is now, loaded a shelf at a time so that a run pays only for what it looks at."""
+"""What each item is now, loaded a collection at a time so that a run pays only for what it looks at."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -22,31 +22,31 @@ def _item(heads: str, deleted: int, conflicted: int) -> Item:
 class Items:
     def __init__(self, state: State) -> None:
         self._db = state.db
-        self._shelves: dict[tuple[str, str], dict[str, Item]] = {}
+        self._loaded: dict[tuple[str, str], dict[str, Item]] = {}
         self._known: set[tuple[str, str]] = set(self._db.execute("SELECT * FROM shelves"))
         self.seq: int = self._db.execute("SELECT coalesce(max(seq), 0) FROM items").fetchone()[0]
 
-    def shelf(self, scope: str, kind: str) -> dict[str, Item]:
+    def collection(self, scope: str, kind: str) -> dict[str, Item]:
         """The items of one kind in one scope, by name."""
         if (scope, kind) not in self._known:
             return {}
-        if (scope, kind) not in self._shelves:
+        if (scope, kind) not in self._loaded:
             query = "SELECT name, heads, deleted, conflicted FROM items WHERE scope = ? AND kind = ?"
             rows = self._db.execute(query, (scope, kind))
-            self._shelves[scope, kind] = {name: _item(*row) for name, *row in rows}
-        return self._shelves[scope, kind]
+            self._loaded[scope, kind] = {name: _item(*row) for name, *row in rows}
+        return self._loaded[scope, kind]
 
-    def shelves(self) -> set[tuple[str, str]]:
+    def collections(self) -> set[tuple[str, str]]:
         return self._known
 
     def scopes(self) -> set[str]:
         return {scope for scope, _ in self._known}
 
     def get(self, key: Key) -> Item | None:
-        shelf = key[:2]
-        if shelf in self._shelves:
-            return self._shelves[shelf].get(key.name)
-        if shelf not in self._known:
+        collection = key[:2]
+        if collection in self._loaded:
+            return self._loaded[collection].get(key.name)
+        if collection not in self._known:
             return None
         row = self._db.execute(f"SELECT heads, deleted, conflicted FROM items WHERE {_KEY}", key).fetchone()
         return _item(*row) if row else None
@@ -66,16 +66,16 @@ class Items:
         self.seq += 1
         if key[:2] not in self._known:
             self._known.add(key[:2])
-            self._shelves[key[:2]] = {}
+            self._loaded[key[:2]] = {}
             self._db.execute("INSERT INTO shelves VALUES (?, ?)", key[:2])
-        self._shelves.get(key[:2], {})[key.name] = item
+        self._loaded.get(key[:2], {})[key.name] = item
         row = (*key, " ".join(item.heads), item.deleted, item.conflicted, self.seq)
         self._db.execute("INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
     def changed_since(self, seq: int) -> list[Key]:
         return self._keys("seq > ? ORDER BY seq", seq)
 
-    def shelves_changed_since(self, seq: int) -> set[tuple[str, str]]:
+    def collections_changed_since(self, seq: int) -> set[tuple[str, str]]:
         return set(
             self._db.execute("SELECT scope, kind FROM items INDEXED BY items_by_seq WHERE seq > ?", (seq,))
         )

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import orjson
 
+from memsync.model.notices import Notice
 from memsync.store.state import State
-from memsync.trust.notices import Notice
 
 
 class Notices:

@@ -3,12 +3,13 @@
 import contextlib
 import hashlib
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import orjson
 
 from memsync.errors import UnwritableError
+from memsync.model.content import Content
 from memsync.model.history import History
 from memsync.model.keys import Key
 from memsync.model.records import Record
@@ -37,7 +38,7 @@ def _stored() -> Iterator[None]:
         raise error from None
 
 
-class Store:
+class Records:
     def __init__(self, state: State) -> None:
         self._db = state.db
         self._histories: dict[Key, History] = {}
@@ -45,7 +46,7 @@ class Store:
         self.items = Items(state)
         self.held = Held(state)
         self.notices = Notices(state)
-        self.shelf = self.items.shelf
+        self.collection = self.items.collection
         self.scopes = self.items.scopes
         self.touched: set[Key] = set()  # items whose heads moved in this run
 
@@ -53,9 +54,17 @@ class Store:
         item = self.items.get(key)
         return item is not None and not item.deleted
 
+    def content(self, key: Key, base: Sequence[str] | None = None) -> Content:
+        """An item as it is now or last was, or as these of its records leave it."""
+        return self.history(key).view(base).content
+
+    def changed_at(self, key: Key) -> int:
+        history = self.history(key)
+        return max(history.records[head].at for head in history.heads)
+
     def fields(self, key: Key) -> dict[str, Any]:
         """The fields of an item as it is now; none if it is deleted or unknown."""
-        return self.history(key).view().content.fields if self.is_live(key) else {}
+        return self.content(key).fields if self.is_live(key) else {}
 
     def history(self, key: Key) -> History:
         if key not in self._histories:
@@ -81,7 +90,7 @@ class Store:
 
     def receive(self, record: Record, line: bytes, holder: str | None, segment: str) -> bool:
         """Keep a record from a device folder, and say whether it is new. `refresh` must follow."""
-        self._histories.clear()  # one that lacks this record must not make a checkpoint
+        self._histories.clear()  # a cached history lacks this record, and must not become a checkpoint
         added = self._db.execute(
             "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?)",
             (record.id, record.key, record.at, holder, segment, line),
@@ -96,6 +105,16 @@ class Store:
     def holder(self, record_id: str) -> str | None:
         row = self._db.execute("SELECT holder FROM records WHERE id = ?", (record_id,)).fetchone()
         return None if row[0] is None else str(row[0])
+
+    def of_kind(self, kind: str) -> list[tuple[Record, str | None, str]]:
+        """Each record of a kind, with its holder and segment."""
+        query = "SELECT line, holder, segment FROM records WHERE key = ? ORDER BY rowid"
+        rows = (row for key in self.items if key.kind == kind for row in self._db.execute(query, (str(key),)))
+        return [(from_line(line), holder, segment) for line, holder, segment in rows]
+
+    def remove(self, record: Record) -> None:
+        """`refresh` must follow."""
+        self._db.execute("DELETE FROM records WHERE id = ?", (record.id,))
 
     def everything(self) -> Iterator[Record]:
         """Every record, one at a time. The caller may replace and drop them meanwhile."""
@@ -179,6 +198,9 @@ class Store:
                 self._db.execute(query, (holder,))
             else:
                 self._db.executemany(query + " AND segment = ?", ((holder, each) for each in segments))
+
+    def held_records(self) -> Iterator[Record]:
+        return (from_line(row.line) for holder in self.held.holders() for row in self.held.of(holder))
 
     def put_blob(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()

@@ -1,11 +1,14 @@
 """What each slot last held, and the secret values that stay with it."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import orjson
 
+from memsync.kinds import Layout, kind_of
 from memsync.model.keys import Key
 from memsync.store.state import State
 
@@ -31,7 +34,8 @@ class Slot:
     def path(self) -> str:
         """Its file, near enough for a person to name it by."""
         kind, _, real = self.place.partition("\n")[0].partition(":")
-        return os.path.join(real, self.name + ".md" * (kind == "rule")) if os.path.isdir(real) else real
+        suffix = ".md" if kind_of(kind).layout is Layout.NAMED else ""
+        return os.path.join(real, self.name + suffix) if os.path.isdir(real) else real
 
     def to_row(self) -> list[Any]:
         extra = {name: getattr(self, name) for name in ("values", "owed", "notes", "tracked", "held")}
@@ -49,10 +53,11 @@ class Slot:
 
 
 class Slots:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, owing: Iterable[str] = ()) -> None:
+        self._state = state
         self._db = state.db
         self._by_place: dict[str, dict[str, Slot]] = {}
-        self.owing: set[str] = set()  # places where a slot has come to be owed a value in this run
+        self.owing = set(owing)  # places where a slot has come to be owed a value in this run
         self._identities: dict[str, str] = dict(self._db.execute("SELECT * FROM places"))
 
     def of(self, place: str) -> dict[str, Slot]:
@@ -75,14 +80,34 @@ class Slots:
             self.owing.add(slot.place)
         self._db.execute("INSERT OR REPLACE INTO slots VALUES (?, ?, ?, ?, ?, ?, ?)", slot.to_row())
 
-    def hold(self, slot: Slot, held: bool = True) -> None:
-        if slot.held != held:
-            slot.held = held
+    def move(self, place: str, name: str, slot: Slot | None) -> None:
+        if slot:
+            self.save(slot)
+        else:
+            self.drop(place, name)
+
+    def hold(self, slot: Slot) -> None:
+        if not slot.held:
+            slot.held = True
             self.save(slot)
 
     def drop(self, place: str, name: str) -> None:
         self.of(place).pop(name, None)
         self._db.execute("DELETE FROM slots WHERE place = ? AND name = ?", (place, name))
+
+    @cached_property
+    def unseen(self) -> frozenset[tuple[str, str]]:
+        """Slots that start over, as at a first scan. One that waits for an answer does so in a later sync."""
+        return frozenset(map(tuple, self._state.get("unseen", ())))
+
+    def set_unseen(self, unseen: frozenset[tuple[str, str]]) -> None:
+        if unseen != self.unseen:
+            self.unseen = unseen
+            self._state.set("unseen", sorted(unseen))
+
+    def start_over(self, slot: Slot) -> None:
+        self.drop(slot.place, slot.name)
+        self.set_unseen(self.unseen | {(slot.place, slot.name)})
 
     def identity(self, place: str) -> str:
         return self._identities.get(place, "")
@@ -102,6 +127,12 @@ class Slots:
     def remember(self, key: Key, values: Values) -> None:
         rows = ((str(key), name, value) for name, value in values.items())
         self._db.executemany("INSERT OR REPLACE INTO secrets VALUES (?, ?, ?)", rows)
+
+    def forget(self, key: Key) -> None:
+        """Drop an item's slots and values."""
+        for slot in self.holding(key):
+            self.drop(slot.place, slot.name)
+        self._db.execute("DELETE FROM secrets WHERE key = ?", (str(key),))
 
     def supply(self, key: Key, values: Values) -> None:
         """Give every slot of an item these values, at its next write."""

@@ -45,6 +45,7 @@ CREATE TABLE items (
 ) WITHOUT ROWID;
 CREATE INDEX items_by_seq ON items (seq);
 CREATE INDEX conflicted ON items (conflicted) WHERE conflicted;
+-- The collections that have items.
 CREATE TABLE shelves (scope TEXT NOT NULL, kind TEXT NOT NULL, PRIMARY KEY (scope, kind)) WITHOUT ROWID;
 CREATE TABLE places (id TEXT PRIMARY KEY, identity TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE slots (
@@ -82,7 +83,7 @@ class State:
     """All changes are one transaction until `commit`, which does nothing in a dry run."""
 
     def __init__(self, folder: str, *, dry_run: bool = False) -> None:
-        self._dry_run = dry_run
+        self.dry_run = dry_run
         self._path = path = database_path(folder)
         if dry_run and not os.path.exists(path):
             path = ":memory:"
@@ -131,12 +132,20 @@ class State:
             raise
         self.db.execute("RELEASE step")
 
+    def set_savepoint(self) -> None:
+        if not self.db.in_transaction:
+            self.db.execute("BEGIN")
+        self.db.execute("SAVEPOINT attempt")
+
+    def roll_back(self) -> None:
+        self.db.execute("ROLLBACK TO attempt")
+
     def wipe(self) -> None:
         """From the next commit on, the files hold no trace of any row that has been removed."""
         self.set(_WIPE, True)
 
     def commit(self) -> None:
-        if self._dry_run:
+        if self.dry_run:
             return
         self.db.commit()
         if self.get(_WIPE):

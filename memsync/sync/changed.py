@@ -1,98 +1,106 @@
-"""Passing over the places where nothing has happened, so that a run's cost follows the change.
+"""Passing over the places where nothing has happened, so that a sync's cost follows the change.
 
-Places that share out items between them form a group, which rests or wakes as one. It wakes when one of
-its paths or items has changed, and rests again once a run has left nothing to do in it.
+Places that share out items between them form a group, which is scanned or passed over as one. It is dirty
+once one of its paths or items has changed, and clean again when a sync has left nothing to do in it.
 """
 
 import os
 
 from memsync.fast.snapshot import Snapshot
+from memsync.kinds import TABLES, Layout
 from memsync.places.base import Place
 from memsync.places.bind import scopes_of
-from memsync.store.choices import CHOICE, TABLES
-from memsync.sync.run import Run
-from memsync.system.stamp_log import BASE
+from memsync.reports.report import Report
+from memsync.store.choices import CHOICE
+from memsync.store.store import Store
+from memsync.system.stamp_log import BASE, StampLog
+
+Groups = dict[str, tuple[str, list[str]]]  # each group's make-up, and its paths
 
 
-class Resting:
-    def __init__(self, run: Run, last: Snapshot) -> None:
-        self._run = run
-        self._seq = last.seq
-        self._resting: dict[str, tuple[str, list[str]]] = {}  # each group's make-up, and its paths
+class Changed:
+    def __init__(self, store: Store, stamps: StampLog) -> None:
+        self._store = store
+        self.stamps = stamps
+        self._seq = 0
+        self._clean: Groups = {}
         self._groups: dict[str, list[Place]] = {}
-        self._awake: set[str] = set()
-        options = run.options
-        if options.survey or options.act or options.decisions or not last.is_current(run.config.stamp):
-            return
+        self._scanned: set[str] = set()
+
+    def pass_over_unchanged(self, last: Snapshot) -> None:
         changed = last.changed()
+        self._seq = last.seq
         for name, (make_up, paths) in last.groups().items():
             if name != BASE and changed.isdisjoint(paths):
-                self._resting[name] = make_up, paths
-                run.watch.groups[name] = set(paths)
-                run.watch.stamps.update((path, last.stamps[path]) for path in paths)
+                self._clean[name] = make_up, paths
+                self.stamps.groups[name] = set(paths)
+                self.stamps.taken.update((path, last.stamps[path]) for path in paths)
+
+    def look_at_everything(self) -> None:
+        self._clean.clear()
 
     def start(self, places: list[Place]) -> None:
-        self._groups, self._awake = {}, set()
+        self._groups, self._scanned = {}, set()
         for place in places:
-            self._groups.setdefault(place.watch_group, []).append(place)
+            self._groups.setdefault(place.scan_group, []).append(place)
 
-    def wake(self) -> list[Place]:
-        """The places that need a look, and have not had one in this pass."""
-        run = self._run
-        shelves = run.store.items.shelves_changed_since(self._seq) if self._resting else set()
-        self._seq = run.store.items.seq
-        if any(kind == CHOICE or kind in TABLES for _, kind in shelves):
-            self._resting.clear()
-        kinds = {kind for _, kind in shelves}
-        woken = []
+    def next(self) -> list[Place]:
+        """The places that need a scan, and have not had one in this pass."""
+        store = self._store
+        collections = store.items.collections_changed_since(self._seq) if self._clean else set()
+        self._seq = store.items.seq
+        kinds = {kind for _, kind in collections}
+        if not kinds.isdisjoint((CHOICE, *TABLES)):
+            self.look_at_everything()
+        due = []
         for name, places in self._groups.items():
-            if name in self._awake:
+            if name in self._scanned:
                 continue
-            stirred = any(
-                place.stirred
-                or place.id in run.slots.owing
-                or (place.kind in kinds and any((scope, place.kind) in shelves for scope in scopes_of(place)))
+            dirty = any(
+                place.dirty
+                or place.id in store.slots.owing
+                or (
+                    place.kind in kinds
+                    and any((scope, place.kind) in collections for scope in scopes_of(place))
+                )
                 for place in places
             )
-            if stirred or self._resting.get(name, ("",))[0] != _make_up(places):
-                self._resting.pop(name, None)
-                self._awake.add(name)
-                run.watch.groups[name] = set()
-                woken += places
-        return woken
+            if dirty or self._clean.get(name, ("",))[0] != _make_up(places):
+                self._clean.pop(name, None)
+                self._scanned.add(name)
+                self.stamps.groups[name] = set()
+                due += places
+        return due
 
-    def remember(self, snapshot: Snapshot) -> None:
-        """Put into the snapshot what may rest from now on, and whether everything may."""
-        run = self._run
-        report, watch = run.report, run.watch
-        settled = watch.settle()
-        for place in run.places if settled else ():
+    def unchanged(
+        self, scanned: list[Place], report: Report, written: bool
+    ) -> tuple[dict[str, str], Groups, int]:
+        """For the snapshot: the stamps, the groups, and the last change to an item that they have seen."""
+        log = self.stamps
+        self._stamp_what_we_wrote(scanned)
+        warned = any(not note.standing for note in report.notes)
+        held = warned or any(pending.kind != "conflict" for pending in report.pending.values())
+        groups = {name: self._clean[name] for name in self._groups.keys() - self._scanned}
+        for name in (BASE, *self._scanned):
+            places, paths = self._groups.get(name, []), list(log.groups.get(name, ()))
+            finished = written and all(place.active and not place.unfinished for place in places)
+            clean = finished and not any(p.unknown or (held and (p.blocked or p.row.name)) for p in places)
+            groups[name] = _make_up(places) if clean else "dirty", paths
+            log.unfinished |= not finished
+        return {path: log.taken[path] for _, paths in groups.values() for path in paths}, groups, self._seq
+
+    def _stamp_what_we_wrote(self, places: list[Place]) -> None:
+        settled = self.stamps.settle()
+        for place in places if settled else ():
             for name, slot in place.slots.items():
                 file = place.file(name)
                 if slot.stamp or not settled.get(file) or place.row.pointer:
                     continue
-                if place.kind == "skill" and _is_executable(file) != slot.digest.endswith("x"):
-                    watch.stamps[file] = ""  # the bytes are ours, but someone has changed the mode
+                if place.layout is Layout.FOLDERS and _is_executable(file) != slot.digest.endswith("x"):
+                    self.stamps.taken[file] = ""  # the bytes are ours, but someone has changed the mode
                 else:
                     slot.stamp = settled[file]
-                    run.slots.save(slot)
-        warned = any(not note.standing for note in report.notes)
-        held = warned or any(pending.kind != "conflict" for pending in report.pending.values())
-        groups = {name: self._resting[name] for name in self._groups.keys() - self._awake}
-        done = run.options.write and not run.again
-        for name in (BASE, *self._awake):
-            places = self._groups.get(name, [])
-            finished = done and all(place.active and not place.unfinished for place in places)
-            paths = list(watch.groups.get(name, ()))
-            quiet = finished and not any(p.unknown or (held and (p.blocked or p.row.name)) for p in places)
-            groups[name] = _make_up(places) if quiet else "awake", paths
-            watch.restless |= not finished
-        stamps = {path: watch.stamps[path] for _, paths in groups.values() for path in paths}
-        snapshot.keep(stamps, groups, self._seq, run.config.stamp)
-        snapshot.folders = [folder for checkout in run.checkouts for folder in checkout.folders]
-        snapshot.folders += run.state.get("plain folders", [])
-        unsent = report.unpublished or report.failure or run.store.items.seq != self._seq
-        snapshot.complete = not (watch.restless or warned or unsent or run.options.filters.narrows)
+                    self._store.slots.save(slot)
 
 
 def _is_executable(file: str) -> bool:
@@ -100,19 +108,14 @@ def _is_executable(file: str) -> bool:
 
 
 def _make_up(places: list[Place]) -> str:
+    """All about a group's places that decides what belongs in them."""
     return ascii(
         [
             (
-                each.id,
-                each.path,
-                each.own,
-                each.shared,
-                each.create,
-                each.alone,
+                (each.id, each.path, each.own, each.shared, each.create, each.alone, each.unknown),
                 sorted(each.readers),
                 each.checkout and (each.checkout.id, each.checkout.kept, each.checkout.leaving),
-                each.unknown,
-                each.tree and each.tree.config and each.tree.config.table,
+                each.settings and each.settings.table,
             )
             for each in places
         ]

@@ -5,44 +5,46 @@ import orjson
 from memsync.model.history import Conflict
 from memsync.model.keys import Key
 from memsync.places.base import Place
-from memsync.reports.report import Pending
-from memsync.sync.run import Run
+from memsync.reports.pending import BOTH, Answers, Pending
+from memsync.reports.report import Report
+from memsync.store.store import Store
 
-_BOTH = "both"
 
-
-def settle_conflicts(run: Run, places: list[Place]) -> None:
-    for key in sorted(run.store.touched):
-        item = run.store.items.get(key)
-        if item and len(item.heads) > 1 and run.store.history(key).view().survived:
-            run.report.note(f"{key.label} was deleted in one place and edited in another, so it stays")
+def settle_conflicts(store: Store, places: list[Place], answers: Answers, narrowed: bool) -> Report:
+    """A sync that is `narrowed` to some places asks only about their items."""
+    report = Report()
+    for key in sorted(store.touched):
+        item = store.items.get(key)
+        if item and len(item.heads) > 1 and store.history(key).view().survived:
+            report.note(f"{key.label} was deleted in one place and edited in another, so it stays")
     here = {place.id: place for place in places}
-    for key in run.store.items.conflicted():
-        files = [here[slot.place].file(slot.name) for slot in run.slots.holding(key) if slot.place in here]
-        if not files and run.options.filters.narrows:
+    for key in store.items.conflicted():
+        files = [here[slot.place].file(slot.name) for slot in store.slots.holding(key) if slot.place in here]
+        if not files and narrowed:
             continue
-        history = run.store.history(key)
+        history = store.history(key)
         choices: dict[str, int | None] = {}
         for conflict in history.view().conflicts:
-            pending = _question(run, key, conflict, files[0] if files else "")
-            if choice := run.ask(pending):
-                choices[conflict.id] = None if choice == _BOTH else list(pending.options).index(choice)
+            pending = _question(store, key, conflict, files[0] if files else "")
+            if choice := report.ask(pending, answers):
+                choices[conflict.id] = None if choice == BOTH else list(pending.options).index(choice)
         if choices:
-            run.store.add(history.settle(str(key), choices, run.origin(), run.now))
+            store.add(history.settle(str(key), choices, store.origin(), store.now))
+    return report
 
 
-def _question(run: Run, key: Key, conflict: Conflict, path: str) -> Pending:
-    records = [run.store.history(key).records[side.record_id] for side in conflict.sides]
-    devices = [run.device_name(record.origin.device) for record in records]
+def _question(store: Store, key: Key, conflict: Conflict, path: str) -> Pending:
+    records = [store.history(key).records[side.record_id] for side in conflict.sides]
+    devices = [store.device_name(record.origin.device) for record in records]
     namings = (
         devices,
         [record.origin.provider for record in records],
         [str(n + 1) for n in range(len(records))],
     )
-    labels = next(names for names in namings if len({*names, _BOTH}) == len(names) + 1)
+    labels = next(names for names in namings if len({*names, BOTH}) == len(names) + 1)
     options = {label: f"the version from {label} is kept" for label in labels}
     if conflict.field is None:
-        options[_BOTH] = "both lines are kept"
+        options[BOTH] = "both lines are kept"
         summary = f"{key.label}: {' and '.join(labels)} changed the same line; both versions are there"
     else:
         what = "it" if conflict.field == "data" else f"`{conflict.field.removeprefix('head.')}`"
@@ -50,13 +52,15 @@ def _question(run: Run, key: Key, conflict: Conflict, path: str) -> Pending:
             f"{key.label}: {' and '.join(labels)} both changed {what}; the one from {labels[0]} is in use"
         )
     mine = [
-        label for label, record in zip(labels, records, strict=True) if record.origin.device == run.device.id
+        label
+        for label, record in zip(labels, records, strict=True)
+        if record.origin.device == store.device.id
     ]
     theirs = [label for label in labels if label not in mine]
     aliases = {str(number + 1): label for number, label in enumerate(labels)}
     aliases |= {word: sides[0] for word, sides in (("mine", mine), ("theirs", theirs)) if len(sides) == 1}
 
-    def detail() -> str:
+    def detail(show_secrets: bool) -> str:
         values = [
             side.value if isinstance(side.value, str) else orjson.dumps(side.value).decode()
             for side in conflict.sides

@@ -1,10 +1,10 @@
 """Files and entries that no slot holds yet: a new item, a known version, or a copy of unknown descent."""
 
 import contextlib
-import os
 from typing import NamedTuple
 
 from memsync.errors import UnwritableError
+from memsync.kinds import KINDS, Layout, Meeting
 from memsync.model.content import Content, is_hint, same
 from memsync.model.keys import Key
 from memsync.places.base import Place, Raw
@@ -12,46 +12,63 @@ from memsync.places.bind import bind
 from memsync.places.files import WholeFiles
 from memsync.places.skills import SKILL_FILE
 from memsync.places.work_tree import is_of_checkout
-from memsync.reports.report import ADDED, CHANGED, Pending
+from memsync.reports.pending import BOTH, MINE, THEIRS, Answers, Pending
+from memsync.reports.report import ADDED, CHANGED, Note, Progress, Report
 from memsync.store.slots import Slot
-from memsync.sync import instructions, scan
-from memsync.sync.record import (
-    decode,
-    is_edited_copy,
-    is_old_copy,
-    report_masks,
-    report_skipped,
-    seen_if_other,
-)
-from memsync.sync.run import Run
-from memsync.sync.texts import difference, report_edit, text_of
+from memsync.store.store import Store
+from memsync.store.texts import difference, text_of
+from memsync.sync import instructions
+from memsync.sync.changes import report_edit, report_masks, report_skipped
+from memsync.sync.decide import Do, New, decide
+from memsync.sync.edits import Edit
+from memsync.sync.versions import is_edited_copy, is_old_copy, seen_if_other
 
-MINE, THEIRS, BOTH = "mine", "theirs", "both"
 _VERSIONS_TRANSLATED = 20
 _NOTHING = Content({})
 
 
 class Newcomer(NamedTuple):
+    place: Place
     slot: Slot  # with no base yet
     content: Content
     raw: Raw
+    cautious: bool  # it is seen as at a first scan, so it may be an old copy
+    switched: bool  # git has put it in place of its item
+    base: tuple[str, ...] = ()  # the known version that it equals
 
 
-def record_newcomers(run: Run, places: list[Place]) -> None:
-    keys = instructions.first_keys(run, places)
-    listed = {place.id: place.entries for place in places}
-    run.unseen -= {(place, name) for place, name in run.unseen if name not in listed.get(place, [name])}
-    new = [(place, _new_units(place)) for place in places]
-    total, done = sum(len(units) for _, units in new), 0
-    for place, units in new:
-        for unit, names in units.items():
-            done += 1
-            run.options.progress("Reading", done, total)
-            found = [(name, keys.get((place.id, name), bind(place, name).key)) for name in names]
-            newcomers = [
-                newcomer for name, key in found if key and (newcomer := _read(run, place, name, key))
-            ]
-            _admit(run, place, unit, newcomers)
+def record_newcomers(
+    store: Store, places: list[Place], switched: set[Key], answers: Answers, progress: Progress
+) -> tuple[Report, list[Edit]]:
+    """Also returns the copies that clash with an item, and wait for an answer."""
+    keys, switched = instructions.first_keys(store, places, switched)
+    by_id = {place.id: place for place in places}
+    unseen = {(at, name) for at, name in store.slots.unseen if at not in by_id or name in by_id[at].entries}
+    new = [(place, unit, names) for place in places for unit, names in _new_units(place).items()]
+    report, waiting = Report(), []
+    for done, (place, unit, names) in enumerate(new, 1):
+        progress("Reading", done, len(new))
+        newcomers = []
+        for name in names:
+            key = keys.get((place.id, name), bind(place, name).key)
+            cautious = place.fresh or (place.id, name) in unseen
+            if key and (newcomer := _read(store, place, name, key, cautious, key in switched)):
+                report_masks(report, place, newcomer.slot, {})
+                newcomers.append(newcomer._replace(base=_known_base(store, newcomer)))
+        rivals = [] if _revive_if_edited(store, newcomers) else [e for e in newcomers if _clashes(store, e)]
+        answer = (rivals and report.ask(_question(store, by_id, unit, rivals), answers)) or ""
+        for each in newcomers:
+            facts = _facts(store, each)._replace(disputed=bool(rivals), clashes=each in rivals, answer=answer)
+            if (step := decide(facts)) is Do.ASK:
+                place.blocked.add(unit)
+                unseen.update([(place.id, each.slot.name)] * place.fresh)
+                waiting += [Edit(place, each.slot, each.raw)] * facts.clashes
+            else:
+                _take_in(store, each, step, report)
+                unseen.discard((place.id, each.slot.name))
+                switched.difference_update([each.slot.key] * (step is Do.RECORD))
+    store.slots.set_unseen(frozenset(unseen))
+    return report, waiting
 
 
 def _new_units(place: Place) -> dict[str, list[str]]:
@@ -63,216 +80,173 @@ def _new_units(place: Place) -> dict[str, list[str]]:
     return units
 
 
-def _read(run: Run, place: Place, name: str, key: Key) -> Newcomer | None:
-    if key.travels and run.finder.find(f"{key.scope} {key.name}"):
+def _read(store: Store, place: Place, name: str, key: Key, cautious: bool, switched: bool) -> Newcomer | None:
+    if key.travels and store.finder.find(f"{key.scope} {key.name}"):
         place.blocked.add(name)
-        run.report.note(f"Something in {place.show()} is skipped: its name looks like a secret. Rename it")
+        text = f"Something in {place.show()} is skipped: its name looks like a secret. Rename it"
+        place.problems.append(Note(text))
         return None
-    before = run.store.history(key).view().content if key in run.store.items else _NOTHING
-    raw = scan.read(place, name)
-    reading = raw and decode(place, name, raw, None, before)
+    raw = place.try_read(name)
+    reading = raw and place.try_decode(name, raw, {}, store.content(key) if key in store.items else _NOTHING)
     if not raw or not reading:
         return None
     slot = Slot(place.id, name, key, (), raw.stamp, raw.digest, reading.content.fields, reading.values)
     slot.tracked = bool(place.tree and place.tree.is_tracked(place.file(name)))
     if slot.values:
-        run.slots.remember(key, slot.values | run.slots.values(key))
-        report_masks(run, place, slot, {})
-    return Newcomer(slot, reading.content, raw)
+        store.slots.remember(key, slot.values | store.slots.values(key))
+    return Newcomer(place, slot, reading.content, raw, cautious, switched)
 
 
-def _admit(run: Run, place: Place, unit: str, newcomers: list[Newcomer]) -> None:
-    bases = [_known_base(run, place, newcomer) for newcomer in newcomers]
-    revived = _revive_if_edited(run, place, newcomers, bases)
-    rivals = [
-        newcomer
-        for newcomer, base in zip(newcomers, bases, strict=True)
-        if not base
-        and not revived
-        and run.store.is_live(newcomer.slot.key)
-        and _clashes(run, place, newcomer)
-    ]
-    choice = _ask(run, place, unit, rivals) if rivals else BOTH
-    if choice is None:
-        place.blocked.add(unit)
-        run.unseen.update((place.id, each.slot.name) for each in newcomers if place.fresh)
-        run.to_back_up += [(place, rival.slot, rival.raw) for rival in rivals]
-        return
-    run.unseen -= {(place.id, each.slot.name) for each in newcomers}
-    for newcomer, base in zip(newcomers, bases, strict=True):
-        slot, content = newcomer.slot, newcomer.content
-        is_rival = any(newcomer is rival for rival in rivals)
-        if base and not (choice == MINE and run.store.items[slot.key].heads != base):
-            _keep(run, slot, base)
-        elif choice == THEIRS and place.row.read_only:
-            _keep(run, slot, run.store.items[slot.key].heads)
-        elif choice == THEIRS:
-            place.stale[slot.name] = slot
-        elif (
-            base
-            or not run.store.is_live(slot.key)
-            or (is_rival and choice == MINE)
-            or slot.key in run.branched
-            or place.is_generated
-        ):
-            action = CHANGED if run.store.is_live(slot.key) else ADDED
-            slot.base, slot.seen = (run.put(slot.key, content, place.provider).id,), None
-            run.slots.save(slot)
-            run.branched.discard(slot.key)
-            report_edit(run, place, slot, action, None, content)
-        else:
-            _join(run, place, newcomer)
+def _facts(store: Store, new: Newcomer) -> New:
+    item = store.items[new.slot.key]
+    return New(
+        live=not item.deleted,
+        known=bool(new.base),
+        latest=new.base == item.heads,
+        replaces=new.switched or new.place.is_generated,
+        read_only=new.place.row.read_only,
+    )
 
 
-def _starts_over(run: Run, place: Place, newcomer: Newcomer) -> bool:
-    return place.fresh or (place.id, newcomer.slot.name) in run.unseen
+def _take_in(store: Store, new: Newcomer, step: Do, report: Report) -> None:
+    place, slot = new.place, new.slot
+    if step is Do.JOIN:
+        _join(store, new, report)
+    if step in (Do.JOIN, Do.WRITE):
+        place.stale[slot.name] = slot  # it gets its base only once the item's text is written to it
+    elif step is Do.RECORD:
+        action = CHANGED if store.is_live(slot.key) else ADDED
+        slot.base, slot.seen = (store.put(slot.key, new.content, place.provider).id,), None
+        store.slots.save(slot)
+        report_edit(report, place, slot, action, None, slot.base)
+    else:
+        slot.base = new.base if step is Do.ADOPT else store.items[slot.key].heads
+        slot.seen = seen_if_other(slot.seen or {}, store.content(slot.key, slot.base))
+        store.slots.save(slot)
 
 
-def _revive_if_edited(
-    run: Run, place: Place, newcomers: list[Newcomer], bases: list[tuple[str, ...] | None]
-) -> bool:
+def _join(store: Store, new: Newcomer, report: Report) -> None:
+    place, slot, content = new[:3]
+    history = store.history(slot.key)
+    before, theirs = history.heads, history.view().content.fields
+    fields = {n: v for n, v in content.fields.items() if not _either_is_local(place, theirs.get(n), v)}
+    origin = store.origin(place.provider)
+    record, skipped = history.first_sight(str(slot.key), Content(fields, content.text), origin, store.now)
+    if record:
+        store.add(record)
+        report_edit(report, place, slot, CHANGED, before, history.heads)
+    if skipped := [line for line in skipped if line.strip()]:
+        report_skipped(report, place.show(slot.name), len(skipped))
+
+
+def _revive_if_edited(store: Store, unit: list[Newcomer]) -> bool:
     """An old copy of something deleted brings it back only if it was edited, and then as it last was."""
-    store = run.store
     deleted = [
-        (each, base)
-        for each, base in zip(newcomers, bases, strict=True)
-        if each.slot.key in store.items
-        and not store.is_live(each.slot.key)
-        and _starts_over(run, place, each)
+        each
+        for each in unit
+        if each.cautious and each.slot.key in store.items and not store.is_live(each.slot.key)
     ]
     old = [
-        each.slot.key
-        for each, base in deleted
-        if base or is_edited_copy(store.history(each.slot.key), each.content)
+        each for each in deleted if each.base or is_edited_copy(store.history(each.slot.key), each.content)
     ]
-    whole = place.kind != "skill" or any(each.slot.name.endswith("/" + SKILL_FILE) for each, _ in deleted)
-    if all(bases) or not whole or not old:
+    whole = any(
+        e.place.layout is not Layout.FOLDERS or e.slot.name.endswith("/" + SKILL_FILE) for e in deleted
+    )
+    if all(each.base for each in unit) or not whole or not old:
         return False
-    for key in old:
-        run.put(key, store.history(key).view().content, place.provider)
+    for each in old:
+        store.revive(each.slot.key, each.place.provider)
     return True
 
 
-def _keep(run: Run, slot: Slot, base: tuple[str, ...]) -> None:
-    slot.base = base
-    slot.seen = seen_if_other(slot.seen or {}, run.store.history(slot.key).view(base).content)
-    run.slots.save(slot)
-
-
-def _known_base(run: Run, place: Place, newcomer: Newcomer) -> tuple[str, ...] | None:
-    key, content = newcomer.slot.key, newcomer.content
-    if key not in run.store.items or key in run.branched:
-        return None
-    if not run.store.is_live(key) and not _starts_over(run, place, newcomer):
-        return None  # someone has made it again
-    history = run.store.history(key)
-    base = history.match(content.digest)
-    if base and is_of_checkout(key) and base != history.heads and newcomer.slot.tracked:
-        return None  # what is committed is no stale copy, even if it is an older one
-    if not base and key.travels and not run.store.is_live(key) and is_old_copy(history, content):
-        return history.records[history.heads[0]].parents or None
-    if base or not place.row.dialect:
+def _known_base(store: Store, new: Newcomer) -> tuple[str, ...]:
+    key, content = new.slot.key, new.content
+    if key not in store.items or new.switched:
+        return ()
+    live, history = store.is_live(key), store.history(key)
+    if not live and not new.cautious:
+        return ()  # someone has made it again
+    base = history.match(content.digest) or ()
+    if base and is_of_checkout(key) and base != history.heads and new.slot.tracked:
+        return ()  # what is committed is no stale copy, even if it is an older one
+    if not base and key.travels and not live and is_old_copy(history, content):
+        return history.records[history.heads[0]].parents
+    if base or not new.place.row.dialect:
         return base
     older = [(record.id,) for record in reversed(history.in_order()) if not record.deleted]
-    versions = [*([history.heads] if run.store.is_live(key) else []), *older[:_VERSIONS_TRANSLATED]]
-    return next((each for each in versions if _reads_as(place, newcomer, history.view(each).content)), None)
+    versions = [*([history.heads] if live else []), *older[:_VERSIONS_TRANSLATED]]
+    return next((each for each in versions if _reads_as(new, history.view(each).content)), ())
 
 
-def _reads_as(place: Place, newcomer: Newcomer, version: Content) -> bool:
+def _reads_as(new: Newcomer, version: Content) -> bool:
     """Whether this is what the place's dialect makes of that version."""
-    if newcomer.content.text != version.text:
+    if new.content.text != version.text:
         return False
     with contextlib.suppress(UnwritableError):
-        expected, fields = place.as_read(newcomer.slot.name, version), newcomer.content.fields
+        expected, fields = new.place.as_read(new.slot.name, version), new.content.fields
         return all(
             is_hint(name)
             or same(expected.get(name), fields.get(name))
-            or place.keeps_local(expected.get(name), fields.get(name))
+            or new.place.keeps_local(expected.get(name), fields.get(name))
             for name in expected.keys() | fields.keys()
         )
     return False
 
 
-def _clashes(run: Run, place: Place, newcomer: Newcomer) -> bool:
+def _clashes(store: Store, new: Newcomer) -> bool:
     """Whether two things of one name may be different things, which a merge would only garble."""
-    key = newcomer.slot.key
-    if place.joins or key in run.branched or not newcomer.raw.data.strip():
+    place, key = new.place, new.slot.key
+    if new.base or new.switched or not store.is_live(key) or not new.raw.data.strip():
         return False
-    history = run.store.history(key)
-    if key.travels and len(history.records) > 1 and is_old_copy(history, newcomer.content):
+    history, meeting = store.history(key), KINDS[place.kind].meeting
+    if meeting is Meeting.JOIN:
+        return is_of_checkout(key)
+    if key.travels and len(history.records) > 1 and is_old_copy(history, new.content):
         return False
-    if place.kind == "server":
+    if meeting is Meeting.JOIN_FIELDS:
         theirs = history.view().content.fields
         return any(
             not (is_hint(name) or same(value, theirs[name]) or _either_is_local(place, theirs[name], value))
-            for name, value in newcomer.content.fields.items()
+            for name, value in new.content.fields.items()
             if name in theirs
         )
-    if place.kind == "rule":
-        same_agent = any(record.origin.provider == place.provider for record in history.records.values())
-        return is_of_checkout(key) or not same_agent or key.name != newcomer.slot.name
-    return place.kind not in ("note", "instructions", "import") or is_of_checkout(key)
+    is_own = any(record.origin.provider == place.provider for record in history.records.values())
+    return meeting is Meeting.ASK or is_of_checkout(key) or not is_own or key.name != new.slot.name
 
 
 def _either_is_local(place: Place, theirs: object, mine: object) -> bool:
     return place.keeps_local(theirs, mine) or place.keeps_local(mine, theirs)
 
 
-def _ask(run: Run, place: Place, unit: str, rivals: list[Newcomer]) -> str | None:
-    first = rivals[0].slot
-    history = run.store.history(first.key)
+def _question(store: Store, places: dict[str, Place], unit: str, rivals: list[Newcomer]) -> Pending:
+    place, first = rivals[0][:2]
+    history = store.history(first.key)
     head = max((history.records[each] for each in history.heads), key=lambda record: record.at)
-    here = head.origin.device == run.device.id
-    other = f"{head.origin.provider}'s" if here else f"the one from {run.device_name(head.origin.device)}"
+    here = head.origin.device == store.device.id
+    owner = head.origin.provider if here else store.device_name(head.origin.device)
+    other = f"{owner}'s" if here else f"the one from {owner}"
     options = {MINE: "this one is used everywhere", THEIRS: f"{other} is used here too"}
     if isinstance(place, WholeFiles) and all(place.is_markdown(rival.slot.name) for rival in rivals):
         options[BOTH] = "the lines of both are kept"
 
-    def detail() -> str:
-        def compare(rival: Newcomer) -> str:
-            key = rival.slot.key
-            theirs = text_of(run, key, run.store.history(key).view().content)
-            return difference(
-                theirs, text_of(run, key, rival.content), (THEIRS, f"{MINE}: {place.show(rival.slot.name)}")
-            )
-
-        return "".join(map(compare, rivals))
-
-    path = place.file(first.name)
-    return run.ask(
-        Pending(
-            "clash",
-            first.key._replace(name=first.key.unit),
-            f"{place.show(unit)} differs from {other}, so both stay as they are",
-            options,
-            (place.id, [(rival.content.digest, run.store.items[rival.slot.key].heads) for rival in rivals]),
-            detail,
-            aliases={place.provider: MINE, run.device.name: MINE}
-            | {head.origin.provider if here else run.device_name(head.origin.device): THEIRS},
-            latest=MINE if os.stat(path).st_mtime * 1000 > _changed_at(run, first.key, head.at) else THEIRS,
-            path=path,
+    def compare(rival: Newcomer, show_secrets: bool) -> str:
+        key = rival.slot.key
+        theirs, mine = (
+            text_of(store, key, each, show_secrets) for each in (store.content(key), rival.content)
         )
+        return difference(theirs, mine, (THEIRS, f"{MINE}: {place.show(rival.slot.name)}"))
+
+    # A version that was recorded only just now is as old as the file that it came from.
+    sources = store.slots.holding(first.key) if here and head.at == store.now else []
+    saved = [places[s.place].saved_at(s.name) for s in sources if s.place in places and head.id in s.base]
+    return Pending(
+        "clash",
+        first.key.whole,
+        f"{place.show(unit)} differs from {other}, so both stay as they are",
+        options,
+        (place.id, [(rival.content.digest, store.items[rival.slot.key].heads) for rival in rivals]),
+        lambda show_secrets: "".join(compare(rival, show_secrets) for rival in rivals),
+        aliases={place.provider: MINE, store.device.name: MINE} | {owner: THEIRS},
+        latest=MINE if place.saved_at(first.name) > max(saved, default=head.at) else THEIRS,
+        path=place.file(first.name),
     )
-
-
-def _changed_at(run: Run, key: Key, recorded: int) -> float:
-    """When the other side was last changed: by its file, if it was only recorded just now."""
-    path = run.edited.get(key, "")
-    return os.stat(path).st_mtime * 1000 if os.path.exists(path) else recorded
-
-
-def _join(run: Run, place: Place, newcomer: Newcomer) -> None:
-    """Keep both sides. The slot gets its base only once the joined text is written to it."""
-    slot, content = newcomer.slot, newcomer.content
-    history = run.store.history(slot.key)
-    before = history.view().content
-    fields = {n: v for n, v in content.fields.items() if not _either_is_local(place, before.fields.get(n), v)}
-    record, skipped = history.first_sight(
-        str(slot.key), Content(fields, content.text), run.origin(place.provider), run.now
-    )
-    if record:
-        run.store.add(record)
-        report_edit(run, place, slot, CHANGED, before, history.view().content)
-    if skipped := [line for line in skipped if line.strip()]:
-        report_skipped(run, place.show(slot.name), len(skipped))
-    place.stale[slot.name] = slot

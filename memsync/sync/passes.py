@@ -1,157 +1,274 @@
-"""The work on this device: scan the slots, record edits, plan, write."""
+"""The work on this device. A pass calls the stages: find, scan, record, plan, render, apply."""
 
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from memsync.errors import MemsyncError
 from memsync.git.checkout import could_be_committed
+from memsync.home import Home
 from memsync.model.keys import GLOBAL, Key
 from memsync.places import projects
 from memsync.places.base import Place
 from memsync.places.find import PlaceFinder, choice_places
-from memsync.sync import apply as write
-from memsync.sync import cover, instructions, plan
-from memsync.sync.changed import Resting
+from memsync.reports.pending import BOTH, CONFLICTS, EDIT, Answers, Pending
+from memsync.reports.report import Report
+from memsync.store.backups import Backup
+from memsync.store.store import Store
+from memsync.store.texts import with_texts
+from memsync.sync import instructions, scan
+from memsync.sync.apply import apply, back_up_clashes
+from memsync.sync.changed import Changed
 from memsync.sync.conflicts import settle_conflicts
 from memsync.sync.deletes import revive_skills
-from memsync.sync.first_sight import record_newcomers
+from memsync.sync.edits import Edit
+from memsync.sync.options import Options
+from memsync.sync.plan import plan
 from memsync.sync.pointers import keep_fallbacks_loaded
-from memsync.sync.record import record_edits
-from memsync.sync.run import Run
-from memsync.sync.scan import scan
-from memsync.sync.survey import survey
-from memsync.trust import admission as trust
-from memsync.trust import purge
+from memsync.sync.record import record
+from memsync.sync.render import Action, render
+from memsync.sync.source import Source
+from memsync.system.config import Config, initialised_root
+from memsync.trust.approval import ask_about_held
+from memsync.trust.remote import Remote
 
 _PASSES = 4
 
 
-class CalledOffError(Exception):
-    """The plan was refused, so nothing is written, published or remembered."""
+@dataclass(eq=False, repr=False)
+class Pass:
+    """What one pass has found, and what it will write."""
+
+    checkouts: list[projects.Checkout] = field(default_factory=list)
+    found: list[Place] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)  # those of them that have been scanned
+    clashes: list[Edit] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
+    unfinished: bool = False  # something changed under it, so another must follow
+    report: Report = field(default_factory=Report)
 
 
-def sync_slots(run: Run, resting: Resting) -> None:
-    """Pass over the slots, and again if a file changed between our read and our write."""
-    for number in range(1, _PASSES + 1):
-        run.again, run.last_pass = False, number == _PASSES
-        run.report.pending.clear()
-        settled = len(run.report.settled)
-        _record(run, resting)
-        actions = _plan(run) if run.options.write else []
-        _approve_plan(run, actions)
-        if run.options.dry_run:
-            _pretend(run, actions)
-            break
-        run.commit()
-        write.back_up_clashes(run)
-        write.write(run, actions)
-        keep_fallbacks_loaded(run, actions)
-        # One answer can make another question needless.
-        run.again |= len(run.report.settled) > settled and bool(run.report.pending)
-        # What could not be made may have had a file or folder in its way that has now gone.
-        run.again |= any(action.new is None and action.place.unfinished for action in actions)
-        for checkout in run.checkouts:
-            if checkout.leaving:
-                projects.forget(run, checkout)
-                run.again = True
-        run.commit()
-        if not run.again:
-            break
-    for source in run.options.sources:
-        source.apply(run)
-    survey(run, _usable(run.places))
+class Passes:
+    """Calls the stages in order, and is the only one here that talks to a person."""
+
+    def __init__(
+        self, home: Home, remote: Remote, options: Options, changed: Changed, sources: Sequence[Source]
+    ) -> None:
+        self._home = home
+        self._remote = remote
+        self._store = remote.store
+        self._options = options
+        self._changed = changed
+        self._sources = sources
+        self._strategy = options.strategy or _configured_strategy(home.config, options.folder)
+        self._given = dict(options.decisions)
+        self._answers = Answers(self._given, self._strategy == "lww")
+        self._prompted: set[str] = set()
+        self._confirm = options.confirm
+
+    def run(self, report: Report, backup: Backup, started: Pass | None = None) -> Pass | None:
+        """Pass over the slots until nothing changes under a pass. None if the plan was refused.
+
+        `started` was observed before a command made its change, so another pass always follows it.
+        """
+        for number in range(1, _PASSES + 1):
+            is_started = started is not None and number == 1
+            this = self._planned(started) if started and is_started else self._planned_with_answers(report)
+            settled = bool(this.report.settled.keys() - report.settled.keys())
+            report.pending, report.projects, report.waiting_projects = {}, [], []
+            report.add(self._described(this.report))
+            if not self._is_agreed(report, this):
+                return None
+            if self._options.dry_run:
+                report.add(self._described(_pretend(self._store, this.actions)))
+                break
+            report.add(self._described(self._write(this, backup, is_last=number == _PASSES)))
+            # One answer can make another question needless.
+            this.unfinished |= is_started or (settled and bool(report.pending))
+            if not this.unfinished:
+                break
+        if self._options.texts:
+            report.details = {
+                id: each.detail(self._options.show_secrets) for id, each in report.pending.items()
+            }
+        return this
+
+    def observe(self) -> Pass:
+        """Find the places, and turn what changed in them into records."""
+        home, store, options, stamps = self._home, self._store, self._options, self._changed.stamps
+        this = Pass()
+        # The choices in our own config come first, since they say what the other slots stand for.
+        self._look_at(this, choice_places(home, store))
+        store.choices.load_tables()
+        _follow_rename(store)
+        here = [options.folder, options.filters.project]
+        this.checkouts, named = projects.Projects(home, store, stamps, self._answers).find(
+            here, search=options.search
+        )
+        this.found, found = PlaceFinder(home, store, stamps, options.filters, options.folder).find(
+            this.checkouts
+        )
+        this.report.add(named, found)
+        for source in self._sources:
+            places, found = source.places(this.checkouts)
+            this.found += places
+            this.report.add(found)
+        self._changed.start(this.found)
+        self._catch_up(this)
+        return this
+
+    def _catch_up(self, this: Pass) -> None:
+        while places := self._changed.next():
+            self._look_at(this, places)
+
+    def _look_at(self, this: Pass, places: list[Place]) -> None:
+        scanned = scan.scan(self._store, places, self._changed.stamps)
+        recorded, clashes = record(self._store, places, self._answers, self._options.progress)
+        this.report.add(scanned, scan.problems(places), recorded)
+        this.places += places
+        this.clashes += clashes
+
+    def _planned(self, this: Pass) -> Pass:
+        """Settle what concerns whole items, then work out the writes."""
+        store, answers, narrows = self._store, self._answers, self._options.filters.narrows
+        this.report.add(*(source.record(this.checkouts, answers) for source in self._sources))
+        this.report.add(
+            ask_about_held(self._remote, answers),
+            revive_skills(store),
+            instructions.settle_apart(store, this.places, answers),
+            settle_conflicts(store, [place for place in this.found if place.active], answers, narrows),
+        )
+        self._catch_up(this)
+        scan.recall_purged_values(store, this.places)
+        # A delete that was held needs no answer once a mirror's delete has done the same.
+        held = (
+            s for place in this.places for s in place.slots.values() if s.held and s.name not in place.entries
+        )
+        this.unfinished = not all(store.is_live(slot.key) for slot in held)
+        if self._options.write:
+            self._plan_writes(this)
+        return this
+
+    def _plan_writes(self, this: Pass) -> None:
+        store = self._store
+        while (made := plan(store, this.places, self._answers)).revive or made.delete:
+            for key in dict.fromkeys(made.revive):
+                store.revive(key)
+            for key in made.delete:
+                store.delete(key)
+            this.report.settled |= made.report.settled
+            this.unfinished = True
+        for place in made.waiting:
+            place.unfinished = True
+        this.report.add(made.report)
+        steps, tried, refused = made.steps, set(), set()
+        while steps:
+            rendered = render(store, steps)
+            for slot in rendered.moved:
+                store.slots.save(slot)
+            this.actions += rendered.actions
+            this.unfinished |= rendered.outdated
+            this.report.add(rendered.report)
+            # What one place cannot hold may fit another that reaches the same agent.
+            tried |= {
+                (step.place, step.name) for step in steps if (step.place, step.key) not in rendered.refused
+            }
+            refused |= rendered.refused
+            steps = plan(store, this.places, self._answers, refused).steps if rendered.refused else []
+            steps = [step for step in steps if not step.slot and (step.place, step.name) not in tried]
+
+    def _planned_with_answers(self, report: Report) -> Pass:
+        """A pass that leaves questions for a prompt is rolled back, and made again with the answers."""
+        store, touched = self._store, set(self._store.touched)
+        if not self._options.prompt or not (self._strategy == "prompt" or "" in self._given.values()):
+            return self._planned(self.observe())
+        store.state.set_savepoint()
+        while self._ask(list((this := self._planned(self.observe())).report.pending.values()), report):
+            store.roll_back(set(touched))
+        return this
+
+    def _ask(self, questions: list[Pending], report: Report) -> bool:
+        """Whether any was answered. Another question about the same item waits, since it may now change."""
+        answered: set[object] = set()
+        for pending in questions:
+            is_due = self._given.get(pending.id) == "" or (
+                self._strategy == "prompt" and pending.kind in CONFLICTS
+            )
+            subject = pending.id if pending.kind == "conflict" or not pending.key else pending.key
+            if not self._options.prompt or not is_due or pending.id in self._prompted or subject in answered:
+                continue
+            self._prompted.add(pending.id)
+            choice = self._options.prompt(pending)
+            if choice == EDIT:
+                report.to_edit.append(pending.path)
+                choice = BOTH if BOTH in pending.options else next(iter(pending.options))
+            if choice:
+                self._given[pending.id] = choice
+                answered.add(subject)
+        return bool(answered)
+
+    def _is_agreed(self, report: Report, this: Pass) -> bool:
+        options, confirm, self._confirm = self._options, self._confirm, None
+        if self._strategy == "fail" and not options.decisions:
+            report.stopped = len(report.conflicts) + (_drift(this) if options.dry_run else 0)
+        recorded = report.changes
+        report.changes = recorded + [action.change for action in this.actions]
+        if report.stopped or (confirm and not confirm(report)):
+            return False
+        report.changes = recorded
+        return True
+
+    def _write(self, this: Pass, backup: Backup, *, is_last: bool) -> Report:
+        store = self._store
+        store.commit()
+        back_up_clashes(store, backup, this.clashes)
+        applied = apply(store, this.actions, backup, self._changed.stamps, self._options.progress)
+        report = applied.report.add(keep_fallbacks_loaded(self._home, this.actions))
+        # A file that could not be made may fit now, if what stood in its way was removed.
+        cleared = any(action.new is None and action.place.unfinished for action in this.actions)
+        leaving = [checkout for checkout in this.checkouts if checkout.leaving]
+        for checkout in leaving:
+            projects.forget(store, checkout)
+        this.unfinished |= bool(applied.overtaken or applied.raced.notes or cleared or leaving)
+        store.commit()
+        return report.add(applied.raced) if is_last else report
+
+    def _described(self, report: Report) -> Report:
+        if self._options.texts:
+            report.changes = [
+                with_texts(self._store, each, self._options.show_secrets) for each in report.changes
+            ]
+        return report
 
 
-def _usable(places: list[Place]) -> list[Place]:
-    return [place for place in places if place.active and not place.unknown]
+def _configured_strategy(config: Config, folder: str) -> str:
+    """Where only `init` has run, the checkout's config is the only one."""
+    with contextlib.suppress(MemsyncError):  # the scan of that checkout reports it
+        root = "" if config.remote else initialised_root(folder)
+        config = (root and Config.of_checkout(root)) or config
+    return str(config.get("strategy", "merge"))
 
 
-def _record(run: Run, resting: Resting) -> None:
-    """Find the places, and turn what changed in them into records."""
-    run.to_back_up.clear()
-    run.places = []
-    # The choices in our own config come first, since they say what the other slots stand for.
-    _look_at(run, choice_places(run))
-    run.choices.load_tables()
-    _follow_rename(run)
-    run.checkouts = projects.Projects(run).find()
-    places = PlaceFinder(run).find(run.checkouts)
-    places += [place for source in run.options.sources for place in source.places(run)]
-    resting.start(places)
-    while woken := resting.wake():
-        _look_at(run, woken)
-    if act := run.options.act:
-        run.options.act = None
-        act(run)
-    for source in run.options.sources:
-        source.record(run)
-    trust.ask_about_held(run)
-    revive_skills(run)
-    instructions.settle_apart(run, _usable(run.places))
-    settle_conflicts(run, [place for place in places if place.active])
-    while woken := resting.wake():
-        _look_at(run, woken)
-    purge.recall_values(run)
-    # A delete that was held needs no answer once a mirror's delete has done the same.
-    held = (
-        slot
-        for place in run.places
-        for slot in place.slots.values()
-        if slot.held and slot.name not in place.entries
-    )
-    run.again |= not all(run.store.is_live(slot.key) for slot in held)
-
-
-def _follow_rename(run: Run) -> None:
+def _follow_rename(store: Store) -> None:
     """Items that were kept to this device under its old name stay its own."""
-    old, new = run.state.get("name", run.device.name), run.device.name
-    run.state.set("name", new)
-    for pattern, rule in run.choices.table("keep", None).items():
+    old, new = store.state.get("name", store.device.name), store.device.name
+    store.state.set("name", new)
+    for pattern, rule in store.choices.table("keep").items():
         if old != new and old in rule.get("devices", ()):
             names = [new if each == old else each for each in rule["devices"]]
-            run.choose(Key(GLOBAL, "keep", pattern), rule | {"devices": names})
-            run.choices.load_tables()
+            store.choose(Key(GLOBAL, "keep", pattern), rule | {"devices": names})
+            store.choices.load_tables()
 
 
-def _look_at(run: Run, places: list[Place]) -> None:
-    run.places += places
-    scan(run, places)
-    for tree in dict.fromkeys(place.tree for place in places):
-        if tree:
-            tree.ask_git()
-    purge.block_purged(run, _usable(places))
-    readable = [place for place in _usable(places) if not (place.checkout and place.checkout.leaving)]
-    record_edits(run, readable)
-    record_newcomers(run, readable)
-
-
-def _plan(run: Run) -> list[plan.Action]:
-    writable = [place for place in _usable(run.places) if not place.row.read_only]
-    updates = [action for place in writable for action in plan.updates(run, place)]
-    return updates + list(cover.creations(run, run.places))
-
-
-def _pretend(run: Run, actions: list[plan.Action]) -> None:
+def _pretend(store: Store, actions: list[Action]) -> Report:
     for action in actions:
-        run.report.changes.append(action.change)
         if action.slot:
-            run.slots.save(action.slot)
+            store.slots.save(action.slot)
+    return Report(changes=[action.change for action in actions])
 
 
-def _drift(run: Run, actions: list[plan.Action]) -> int:
+def _drift(this: Pass) -> int:
     """How many of a checkout's files cannot be read, or are out of step with mirrors that git carries."""
-    paths = {action.change.path for action in actions if action.key.scope.startswith("checkout:")}
-    unread = [
-        place for place in run.places if place.tree and place.tree.config and place.active and place.failed
-    ]
+    paths = {action.change.path for action in this.actions if action.key.scope.startswith("checkout:")}
+    unread = [place for place in this.places if place.settings and place.active and place.failed]
     return sum(map(could_be_committed, paths)) + len(unread)
-
-
-def _approve_plan(run: Run, actions: list[plan.Action]) -> None:
-    report, confirm = run.report, run.options.confirm
-    if run.strategy == "fail" and not run.options.decisions:
-        report.stopped = len(report.conflicts) + (_drift(run, actions) if run.options.dry_run else 0)
-    if not confirm and not report.stopped:
-        return
-    run.options.confirm = None
-    recorded = list(report.changes)
-    report.changes += [action.change for action in actions]
-    if report.stopped or not (confirm and confirm(report)):
-        raise CalledOffError
-    report.changes = recorded

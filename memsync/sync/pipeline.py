@@ -1,244 +1,303 @@
-"""One run: fetch, ingest, scan, record, plan, write, publish."""
+"""One sync, from taking the lock to leaving the snapshot. A command is receive, change, publish."""
 
 import contextlib
 import os
 import sqlite3
-from collections.abc import Iterator
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
 from memsync.errors import NO_PROVIDER, MemsyncError, cause, explained
 from memsync.exchange import publish
-from memsync.exchange.receive import ingest, report_folders
+from memsync.exchange.connection import Connection
+from memsync.exchange.receive import folder_problems
 from memsync.fast.snapshot import Snapshot
-from memsync.git.failures import MovedError, RemoteError
+from memsync.git.failures import RemoteError
 from memsync.git.tip import TipCheck
+from memsync.home import Home
 from memsync.model.content import short_hash
+from memsync.places.base import Place
+from memsync.places.projects import Checkout, is_kept, plain_folders
 from memsync.reports.report import Report
 from memsync.store import backups, state
-from memsync.sync import apply as write
-from memsync.sync.changed import Resting
+from memsync.store.store import Store, opened
+from memsync.sync import intents
+from memsync.sync.changed import Changed
 from memsync.sync.options import Options
-from memsync.sync.passes import CalledOffError, sync_slots
-from memsync.sync.run import Run
-from memsync.system.config import Config, require_setup
-from memsync.system.environment import Environment
+from memsync.sync.passes import Pass, Passes
+from memsync.sync.source import MakeSource
+from memsync.sync.survey import survey
+from memsync.system.config import require_setup
 from memsync.system.lock import Lock
-from memsync.system.paths import Paths
-
-if TYPE_CHECKING:
-    from memsync.git.repository import Repository
+from memsync.system.stamp_log import StampLog
+from memsync.trust import admission, purge
+from memsync.trust.remote import Remote
 
 _NOTES_REMEMBERED = 1000
+_REBUILT = "This device's state was damaged, and has been rebuilt"
 
 
-def sync(paths: Paths, config: Config, options: Options) -> Report:
-    require_setup(config, options.filters.project or options.folder)
-    try:
-        return _locked_sync(paths, config, options)
-    except sqlite3.DatabaseError as error:
-        if not state.is_damage(error):
-            raise MemsyncError(f"{paths.show(state.database_path(paths.state))}: {error}") from error
-    with _lock(paths, options):
-        state.set_aside(paths.state)
-    report = _locked_sync(paths, config, options)
-    report.note("This device's state was damaged, and has been rebuilt")
-    return report
+class DamagedStateError(MemsyncError):
+    """The state has been set aside, so the next sync starts a new one."""
 
 
-def _lock(paths: Paths, options: Options) -> contextlib.AbstractContextManager[None]:
-    if options.dry_run and not os.path.isdir(paths.state):
-        return contextlib.nullcontext()
-    return Lock(os.path.join(paths.state, "lock"), options.wait)
+class Sync:
+    def __init__(
+        self, home: Home, store: Store, options: Options, sources: Sequence[MakeSource], last: Snapshot
+    ) -> None:
+        self.home = home
+        self.store = store
+        self.options = options
+        self.remote = Remote(home.config, store)
+        self.stamps = StampLog()
+        self.backup = backups.Backup(home.paths.backups, store.now)
+        self.report = Report(device=store.device.name, remote=self.remote.url, dry_run=options.dry_run)
+        self.connection = Connection(
+            self.remote, home.environment, options.joining, interactive=options.interactive
+        )
+        self.snapshot = last.voided()  # what the next sync will find
+        self._sources = [make(home, store, options, self.stamps) for make in sources]
+        self._changed = Changed(store, self.stamps)
+        self._passes = Passes(home, self.remote, options, self._changed, self._sources)
+        self._pass = Pass()
+        self._is_observed = False
+        self._last = last if last.is_current(home.config.stamp) else None
+        self.connection.tip = last.tip if self._last and last.remote == self.remote.url else None
+
+    @property
+    def places(self) -> list[Place]:
+        return self._pass.places
+
+    @property
+    def checkouts(self) -> list[Checkout]:
+        return self._pass.checkouts
+
+    def fetch(self) -> None:
+        """Take in the other devices' records."""
+        report, rules = self.report, purge.rules_of(self.store)
+        report.providers = [agent.id for agent in self.home.agents.enabled]
+        if self.remote.url and not report.providers:
+            text = (
+                "no agent was found on this device; name yours with `memsync setup --providers claude-code`"
+            )
+            raise MemsyncError(text, NO_PROVIDER)
+        self.home.agents.check(list(self.options.filters.providers))
+        report.add(intents.finish_interrupted(self.store, self.backup, self.stamps))
+        if self.remote.url:
+            admission.hold_unknown_kinds(self.remote)
+            report.add(self.connection.receive(fetch=self.options.fetch))
+        if rules != purge.rules_of(self.store):
+            self._last = None  # a purge, or its end, changes which files are read
+
+    def receive(self) -> None:
+        """Also record every edit on this device, so that a command's change comes on top of all there is."""
+        self.fetch()
+        self._pass, self._is_observed = self._passes.observe(), True
+
+    def add(self, changed: Report) -> None:
+        """Report a command's change, after the edits that were recorded before it."""
+        self._pass.report.add(changed)
+
+    def publish(self) -> Report:
+        """Write the slots, and send what this device has recorded."""
+        options, report = self.options, self.report
+        if self._last and not (self._is_observed or options.survey or options.decisions):
+            self._changed.pass_over_unchanged(self._last)
+        if not self._write(self._pass if self._is_observed else None):
+            report.dry_run = True
+            return report
+        # A file that a person is about to edit leaves only as they save it.
+        if options.publish and not (options.dry_run or report.failure or report.to_edit):
+            self._send()
+        self._finish()
+        return report
+
+    def _write(self, started: Pass | None = None) -> bool:
+        report = self.report
+        if not (this := self._passes.run(report, self.backup, started)):
+            return False
+        self._pass = this
+        self._forget_purged()
+        for source in self._sources:
+            report.add(source.apply(this.places, this.checkouts, self.backup, report))
+        changed = {change.path for change in report.changes}
+        report.add(survey(self.home, self.store, this.places, None if self.options.survey else changed))
+        return True
+
+    def _send(self) -> None:
+        for _ in range(2):
+            known, rules = self._known(), purge.rules_of(self.store)
+            self.report.add(self.connection.send(self._stays, self.options.progress))
+            self._forget_purged()
+            if rules != purge.rules_of(self.store):
+                self._changed.look_at_everything()
+            elif known == self._known():
+                break
+            if self.report.failure or not self._write():  # a lost race has brought news
+                self._pass.unfinished = True
+                break
+
+    def _known(self) -> object:
+        return self.store.items.seq, self.store.held.waiting()
+
+    def _stays(self, project: str) -> bool:
+        return any(each.kept and each.id == project for each in self.report.projects) or is_kept(
+            self.home, project
+        )
+
+    def _forget_purged(self) -> None:
+        if self.store.state.get(purge.STALE_COPIES):
+            for source in self._sources:
+                source.forget()
+            self.store.state.unset(purge.STALE_COPIES)
+
+    def _finish(self) -> None:
+        store, report = self.store, self.report.add(folder_problems(self.remote))
+        report.device_id = store.device.id
+        if self.remote.receive_only:
+            report.lines["Publishes"] = "nothing; `memsync setup --publish` changes that"
+        report.items = store.items.count() if self.options.survey else None
+        report.unpublished = len(publish.outgoing(self.remote, self._stays))
+        said = store.state.get("said", [])
+        report.notes = {note: not note.standing or short_hash(note.text) not in said for note in report.notes}
+        news = [short_hash(note.text) for note, is_news in report.notes.items() if is_news and note.standing]
+        store.state.set("said", (said + news)[-_NOTES_REMEMBERED:])
+        if self.backup.is_used:
+            report.backup = self.backup.id
+            try:
+                backups.prune(self.home.paths.backups)
+            except OSError as error:
+                report.note(f"Old backups could not be removed: {cause(error)}")
+        if not self.options.dry_run:
+            self._leave_snapshot()
+            store.commit()
+
+    def _leave_snapshot(self) -> None:
+        """What hooks and the next sync may want to know without opening the state."""
+        config, options, report, snapshot = self.home.config, self.options, self.report, self.snapshot
+        self.stamps.unfinished |= publish.is_due(self.remote, self._stays)
+        written = options.write and not self._pass.unfinished
+        snapshot.keep(*self._changed.unchanged(self.places, report, written), config.stamp)
+        snapshot.folders = [folder for each in self.checkouts for folder in each.folders] + plain_folders(
+            self.store
+        )
+        snapshot.remote, snapshot.tip = config.remote, self.connection.tip
+        snapshot.variables = self.home.agents.as_set_up()
+        snapshot.settings = config.get("hooks", {})
+        snapshot.pending = [(each.summary, each.command) for each in report.pending.values()]
+        warnings = [(note.text, note.command) for note in report.notes if not note.standing]
+        snapshot.attention = [": ".join(filter(None, line)) for line in snapshot.pending + warnings]
+        snapshot.complete = not (
+            self.stamps.unfinished
+            or warnings
+            or report.failure
+            or report.unpublished
+            or options.filters.narrows
+            or snapshot.seq != self.store.items.seq
+            or (report.conflicts and config.get("strategy", "merge") != "merge")
+        )
+        offline = isinstance(report.failure, RemoteError) and report.failure.offline
+        snapshot.note_outcome(str(report.failure or ""), offline, options.fetch)
+
+
+def sync(
+    home: Home,
+    options: Options,
+    sources: Sequence[MakeSource] = (),
+    last: Snapshot | None = None,
+    check: TipCheck | None = None,
+) -> Report:
+    """`last` is the snapshot, if its paths have just been compared. `check` is already asking its remote."""
+    with contextlib.suppress(DamagedStateError), _started(home, options, sources, last, check) as this:
+        this.fetch()
+        return this.publish()
+    with _started(home, options, sources) as this:
+        this.report.note(_REBUILT)
+        this.fetch()
+        return this.publish()
 
 
 @contextlib.contextmanager
-def _run(paths: Paths, config: Config, options: Options) -> Iterator[Run]:
-    with contextlib.closing(state.State(paths.state, dry_run=options.dry_run)) as database:
-        yield Run(paths, config, options, database)
+def changing(home: Home, options: Options, sources: Sequence[MakeSource] = ()) -> Iterator[Sync]:
+    """Receive, let the body make its change, and publish. An error in the body keeps nothing of it."""
+    for attempt in range(2):
+        is_changing = False
+        try:
+            with _started(home, options, sources) as this:
+                if attempt:
+                    this.report.note(_REBUILT)
+                this.receive()
+                is_changing = True
+                yield this
+                this.publish()
+            return
+        except DamagedStateError:
+            if is_changing or attempt:
+                raise
 
 
-def _take_snapshot(paths: Paths, options: Options) -> Snapshot:
-    """The last snapshot. On disk it is void from here on, in case this run changes the state and dies."""
-    last = Snapshot.load(Environment.current()) or Snapshot(paths, Environment.current())
-    if options.last and options.last.database == last.database:
-        last = options.last
+@contextlib.contextmanager
+def locked(home: Home, options: Options) -> Iterator[Store]:
+    """The store, for work that is no sync but must not run beside one. Nothing is kept unless it commits."""
+    with _lock(home, options):
+        _take_snapshot(home, options)
+        with opened(home, dry_run=options.dry_run) as store:
+            yield store
+
+
+@contextlib.contextmanager
+def _started(
+    home: Home,
+    options: Options,
+    sources: Sequence[MakeSource],
+    compared: Snapshot | None = None,
+    check: TipCheck | None = None,
+) -> Iterator[Sync]:
+    require_setup(home.config, options.filters.project or options.folder)
+    with _lock(home, options):
+        last = _take_snapshot(home, options, compared)
+        snapshot = last.voided()
+        try:
+            with _explaining_damage(home), opened(home, dry_run=options.dry_run) as store:
+                this = Sync(home, store, options, sources, last)
+                with this.connection:
+                    this.connection.check = check if last is compared and this.connection.tip else None
+                    yield this
+            snapshot = this.snapshot
+            snapshot.seal()
+        except Exception as error:
+            snapshot.note_outcome(explained(error), False, False)
+            raise
+        finally:
+            if not options.dry_run and os.path.exists(home.config.path):
+                with contextlib.suppress(OSError):  # without it the next sync is only slower
+                    snapshot.save()
+
+
+@contextlib.contextmanager
+def _explaining_damage(home: Home) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if not state.is_damage(error):
+            raise MemsyncError(
+                f"{home.paths.show(state.database_path(home.paths.state))}: {error}"
+            ) from error
+        state.set_aside(home.paths.state)
+        text = "this device's state was damaged, so the command may not have taken effect; run it again"
+        raise DamagedStateError(text) from error
+
+
+def _lock(home: Home, options: Options) -> contextlib.AbstractContextManager[None]:
+    if options.dry_run and not os.path.isdir(home.paths.state):
+        return contextlib.nullcontext()
+    return Lock(os.path.join(home.paths.state, "lock"), options.wait)
+
+
+def _take_snapshot(home: Home, options: Options, compared: Snapshot | None = None) -> Snapshot:
+    """The last snapshot. On disk it is void from here on, in case this sync changes the state and dies."""
+    last = Snapshot.load(home.environment) or Snapshot(home.paths, home.environment)
+    if compared and compared.database == last.database:
+        last = compared
     if not options.dry_run and last.database:
         with contextlib.suppress(OSError):
             last.voided().save()
     return last
-
-
-@contextlib.contextmanager
-def opened(paths: Paths, config: Config, options: Options) -> Iterator[Run]:
-    """A run that has the device to itself. Nothing is kept unless it commits."""
-    with _lock(paths, options):
-        _take_snapshot(paths, options)
-        with _run(paths, config, options) as run:
-            yield run
-
-
-@contextlib.contextmanager
-def reading(paths: Paths, config: Config) -> Iterator[Run]:
-    """A look at the state that waits for no sync."""
-    require_setup(config, os.getcwd())
-    with _run(paths, config, Options(dry_run=True)) as run:
-        yield run
-
-
-@contextlib.contextmanager
-def repository_of(run: Run) -> Iterator["Repository"]:
-    from memsync.git.repository import Repository
-
-    with contextlib.ExitStack() as stack:
-        cache = run.paths.git_cache
-        if run.options.dry_run and not os.path.isdir(run.paths.state):
-            from tempfile import TemporaryDirectory
-
-            cache = stack.enter_context(TemporaryDirectory())
-        yield stack.enter_context(
-            Repository(run.config.remote, cache, Environment.current(), interactive=run.options.interactive)
-        )
-
-
-class _Exchange(contextlib.ExitStack):
-    """A run's dealings with the remote. The repository is opened only if something comes or goes."""
-
-    def __init__(self, run: Run, last: Snapshot) -> None:
-        super().__init__()
-        self._run = run
-        known = last.is_current(run.config.stamp) and last.remote == run.config.remote
-        self._check = run.options.check if known and last is run.options.last else None
-        self.tip = last.tip if known else None
-
-    @cached_property
-    def _repository(self) -> "Repository":
-        run = self._run
-        repository = self.enter_context(repository_of(run))
-        if run.options.fetch or repository.tip != self.tip or not self.tip:
-            repository.fetch(self._check)
-            ingest(run, repository)
-            self.tip = repository.tip
-        return repository
-
-    def receive(self) -> None:
-        run = self._run
-        try:
-            if run.options.fetch and not self._is_unmoved():
-                _ = self._repository
-        except (RemoteError, MovedError) as error:
-            run.report.failure = error
-        if run.state.get("joined") != run.config.remote:
-            # Without the other devices' history, an old copy here could not be told from a new edit.
-            never = MemsyncError("this device has never fetched; sync once without --no-fetch")
-            raise run.report.failure or never
-
-    def _is_unmoved(self) -> bool:
-        run = self._run
-        if not self.tip or (run.options.interactive and not self._check):
-            return False
-        self._check = self._check or self.enter_context(
-            TipCheck(run.config.remote, run.paths.git_cache, Environment.current())
-        )
-        try:
-            return self._check.tip() == self.tip
-        except RemoteError as error:
-            if error.offline or not run.options.interactive:
-                raise
-            self._check = None  # a login that needs a password, which this run may ask for
-            return False
-
-    def _known(self) -> object:
-        return self._run.store.items.seq, list(self._run.store.held.waiting())
-
-    def send(self, resting: Resting) -> None:
-        run = self._run
-        try:
-            for _ in range(2):
-                known = self._known()
-                if publish.is_due(run):
-                    publish.publish(run, self._repository)
-                    self.tip = self._repository.tip
-                if known != self._known():  # a lost race brought news
-                    sync_slots(run, resting)
-        except (RemoteError, MovedError) as error:
-            run.report.failure, self.tip = error, None
-
-
-def _locked_sync(paths: Paths, config: Config, options: Options) -> Report:
-    with _lock(paths, options):
-        last = _take_snapshot(paths, options)
-        snapshot = last.voided()
-        try:
-            with _run(paths, config, options) as run:
-                _sync(run, last, snapshot)
-            snapshot.seal()
-        except Exception as error:
-            snapshot = last.voided()
-            snapshot.note_outcome(explained(error), False, False)
-            raise
-        finally:
-            if not options.dry_run and os.path.exists(config.path):
-                with contextlib.suppress(OSError):  # without it the next run is only slower
-                    snapshot.save()
-        return run.report
-
-
-def _sync(run: Run, last: Snapshot, snapshot: Snapshot) -> None:
-    report, options, remote = run.report, run.options, run.config.remote
-    report.providers = [provider.id for provider in run.agents.enabled]
-    if remote and not report.providers:
-        text = "no agent was found on this device; name yours with `memsync setup --providers claude-code`"
-        raise MemsyncError(text, NO_PROVIDER)
-    run.agents.check(list(options.filters.providers))
-    resting = Resting(run, last)
-    with _Exchange(run, last) as exchange:
-        write.finish_interrupted(run)
-        if remote:
-            exchange.receive()
-        try:
-            sync_slots(run, resting)
-        except CalledOffError:
-            report.dry_run = True
-            return
-        if remote and options.publish and not options.dry_run and not report.failure:
-            exchange.send(resting)
-    _finish(run)
-    if not options.dry_run:
-        resting.remember(snapshot)
-        run.commit()
-        _describe(run, snapshot, exchange.tip)
-
-
-def _finish(run: Run) -> None:
-    report = run.report
-    report_folders(run)
-    report.device_id = run.device.id
-    if run.config.get("receive_only"):
-        report.lines["Publishes"] = "nothing; `memsync setup --publish` changes that"
-    report.items = run.store.items.count() if run.options.survey else None
-    report.unpublished = len(publish.outgoing(run)) if run.config.remote else 0
-    run.watch.restless |= bool(run.config.remote) and publish.is_due(run)
-    said = run.state.get("said", [])
-    report.notes = {note: not note.standing or short_hash(note.text) not in said for note in report.notes}
-    news = [short_hash(note.text) for note, is_news in report.notes.items() if is_news and note.standing]
-    run.state.set("said", (said + news)[-_NOTES_REMEMBERED:])
-    if report.backup:
-        try:
-            backups.prune(run.paths.backups)
-        except OSError as error:
-            report.note(f"Old backups could not be removed: {cause(error)}")
-
-
-def _describe(run: Run, snapshot: Snapshot, tip: str | None) -> None:
-    """What hooks and the next run may want to know without opening the state."""
-    report, failure = run.report, run.report.failure
-    snapshot.remote, snapshot.tip = run.config.remote, tip
-    snapshot.variables = run.agents.as_set_up()
-    snapshot.settings = run.config.get("hooks", {})
-    snapshot.pending = [(each.summary, each.command) for each in report.pending.values()]
-    warnings = [(note.text, note.command) for note in report.notes if not note.standing]
-    snapshot.attention = [": ".join(filter(None, line)) for line in snapshot.pending + warnings]
-    snapshot.complete &= not (report.conflicts and run.config.get("strategy", "merge") != "merge")
-    offline = isinstance(failure, RemoteError) and failure.offline
-    snapshot.note_outcome(str(failure or ""), offline, run.options.fetch)

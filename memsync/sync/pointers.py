@@ -5,21 +5,23 @@ import os
 from memsync.agents.lookup import expand
 from memsync.errors import UnwritableError, cause
 from memsync.git import checkout as git
+from memsync.home import Home
 from memsync.model.keys import MAIN
-from memsync.sync.plan import Action
-from memsync.sync.run import Run
+from memsync.reports.report import Report
+from memsync.sync.render import Action
 from memsync.system.writes import replace_file
 
 
-def keep_fallbacks_loaded(run: Run, actions: list[Action]) -> None:
+def keep_fallbacks_loaded(home: Home, actions: list[Action]) -> Report:
     """Claude Code reads `AGENTS.md` only until a `CLAUDE.local.md` arrives. A pointer keeps it loaded."""
+    report = Report()
     trees = {
         action.place.tree for action in actions if action.old is None and action.place.kind == "instructions"
     }
     arrived = {action.place.path for action in actions if action.old is None}
     for tree in filter(None, trees):
         folders = {"project": tree.root}
-        for provider in run.agents.enabled:
+        for provider in home.agents.enabled:
             rows = [
                 row
                 for row in provider.rows
@@ -34,4 +36,5 @@ def keep_fallbacks_loaded(run: Run, actions: list[Action]) -> None:
                             git.exclude(tree.git, [tree.relative(main)])
                         replace_file(main, None, f"@{tree.relative(fallback)}\n".encode())
                     except (UnwritableError, OSError) as error:
-                        run.report.note(f"{run.paths.show(main)} is not written: {cause(error)}")
+                        report.note(f"{home.paths.show(main)} is not written: {cause(error)}")
+    return report

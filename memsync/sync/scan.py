@@ -1,37 +1,64 @@
 """Listing what each place holds now. What cannot be listed is unknown, never empty."""
 
+import contextlib
+
 from memsync.errors import UnreadableError, cause
-from memsync.places.base import Place, Raw
-from memsync.sync.run import Run
+from memsync.places.base import Place
+from memsync.places.bind import bind, share_out
+from memsync.places.work_tree import WorkTree
+from memsync.reports.report import Note, Report
+from memsync.store.store import Store
+from memsync.system.stamp_log import StampLog
+from memsync.trust import purge
 
 
-def scan(run: Run, places: list[Place]) -> None:
+def scan(store: Store, places: list[Place], stamps: StampLog) -> Report:
+    """The places of a work tree come all together."""
+    report = Report()
+    trees: dict[WorkTree, list[Place]] = {}
     for place in places:
-        if listed(run, place) and place.active:
+        if listed(place, stamps) and place.active:
             try:
-                _notice_if_anew(run, place)
+                _notice_if_anew(store, place)
             except OSError as error:
-                _give_up(run, place, error)
+                _give_up(place, error)
+        if place.tree:
+            trees.setdefault(place.tree, []).append(place)
+    for tree, members in trees.items():
+        files = {place.file(name) for place in members for name in place.entries}
+        try:
+            tree.ask_git(store.state, stamps, {place.path: place.real for place in members}, files)
+        except UnreadableError as error:
+            report.note(f"The files in {store.paths.show(tree.root)} are skipped: {cause(error)}")
+            for place in members:
+                place.unknown = True
+        share_out(tree, members)
+    _block_purged(store, places)
+    return report
 
 
-def listed(run: Run, place: Place) -> bool:
+def listed(place: Place, stamps: StampLog) -> bool:
     try:
         if not place.unknown:
-            place.scan()
+            place.scan(stamps)
     except (UnreadableError, OSError) as error:
-        _give_up(run, place, error)
+        _give_up(place, error)
     return not place.unknown
 
 
-def _give_up(run: Run, place: Place, error: Exception) -> None:
+def problems(places: list[Place]) -> Report:
+    return Report(notes={note: True for place in places for note in place.problems})
+
+
+def _give_up(place: Place, error: Exception) -> None:
     place.unknown = place.failed = True
     if place.active:
-        run.report.note(f"{place.show()} is skipped: {cause(error)}")
+        place.problems.append(Note(f"{place.show()} is skipped: {cause(error)}"))
 
 
-def _notice_if_anew(run: Run, place: Place) -> None:
+def _notice_if_anew(store: Store, place: Place) -> None:
     """A place that is gone or made anew has deleted nothing: it starts over, and is refilled."""
-    known = run.slots.identity(place.id)
+    known = store.slots.identity(place.id)
     if not known and not place.entries and not place.slots:
         place.fresh = True
         return
@@ -43,19 +70,29 @@ def _notice_if_anew(run: Run, place: Place) -> None:
                 continue  # git took the folder away, and git brings it back
             if not place.checkout or place.checkout.trees:  # not the memory of a checkout that has gone
                 place.refill.add(place.unit(name))
-            run.slots.drop(place.id, name)
-    run.slots.set_identity(place.id, now)
+            store.slots.drop(place.id, name)
+    store.slots.set_identity(place.id, now)
 
 
-def read(place: Place, name: str) -> Raw | None:
-    try:
-        return place.read(name)
-    except (UnreadableError, OSError) as error:
-        skip(place, name, error)
-        return None
+def _block_purged(store: Store, places: list[Place]) -> None:
+    """A purged item's files stay where they are, and are no longer read."""
+    purged = purge.PurgeFilter(store)
+    for place in places if purged else ():
+        for name in place.entries.keys() - place.slots.keys() if place.is_usable else ():
+            if any(key and purged.bans(key) for key in bind(place, name)):
+                place.blocked.add(name)
+                text = (
+                    f"{purged.masked(place.show(place.unit(name)))} has been purged, and stays on this device"
+                )
+                place.problems.append(Note(text, standing=True))
 
 
-def skip(place: Place, name: str, error: Exception) -> None:
-    place.blocked.add(name)
-    place.failed = True
-    place.run.report.note(f"{place.show(name)} is skipped: {cause(error)}")
+def recall_purged_values(store: Store, places: list[Place]) -> None:
+    """A purged value is not stored. It is read again from a file about to be written, so that it stays."""
+    keys = purge.rewritten(store)
+    by_id = {place.id: place for place in places} if keys else {}
+    for key in keys:
+        for slot in store.slots.holding(key):
+            if slot.place in by_id and (slot.owed or slot.base != store.items[key].heads):
+                with contextlib.suppress(UnreadableError, OSError):  # rendering reports it
+                    slot.values |= purge.PurgeFilter(store).values_in(by_id[slot.place].read(slot.name).data)

@@ -9,37 +9,38 @@ from memsync.errors import UnreadableError
 from memsync.fast.snapshot import moved
 from memsync.formats.imports import imports
 from memsync.git import checkout as git
+from memsync.home import Home
 from memsync.model.keys import MAIN, Key
 from memsync.places.base import Place
+from memsync.places.bind import in_git
 from memsync.places.bodies import LACKS
 from memsync.places.imported import ImportsPlace
+from memsync.reports.report import Report
 from memsync.store.slots import Slot
-from memsync.sync.run import Run
-from memsync.system.environment import Environment
+from memsync.store.store import Store
 
 
-def survey(run: Run, places: list[Place]) -> None:
-    """A sync looks only where something changed; `status` looks everywhere."""
-    changed = {change.path for change in run.report.changes}
-    _left_out(run, places)
-    _unknown_names(run)
+def survey(home: Home, store: Store, places: list[Place], changed: set[str] | None) -> Report:
+    """A sync looks only at the files that have `changed`. With None, as for `status`, it looks at all."""
+    report, places = Report(), [place for place in places if place.is_usable]
+    _left_out(places, report)
+    _unknown_names(home, store, report)
     for place in places:
         if place.tree:
-            _parted_by_git(run, place)
+            _parted_by_git(store, place, report)
         names = {*place.entries, *place.slots}
-        if not run.options.survey:
+        if changed is not None:
             names = {name for name in names if changed and place.file(name) in changed}
         for agent, row in place.rows.items() if names else ():
-            _not_loaded(run, run.agents.known[agent], row, place, sorted(names))
-        if run.options.survey and place.tree and place.tree.git.git_dir and not place.tree.config:
-            _not_carried(run, place)
-    for name in moved(run.agents.as_set_up(), Environment.current()):
-        run.report.note(
-            f"{name} differs from what it was at setup, and memsync keeps to that", "memsync setup"
-        )
+            _not_loaded(home.agents.known[agent], row, place, sorted(names), places, report)
+        if changed is None and place.tree and place.tree.git.git_dir and not place.tree.config:
+            _not_carried(place, report)
+    for name in moved(home.agents.as_set_up(), home.environment):
+        report.note(f"{name} differs from what it was at setup, and memsync keeps to that", "memsync setup")
+    return report
 
 
-def _left_out(run: Run, places: list[Place]) -> None:
+def _left_out(places: list[Place], report: Report) -> None:
     """One line for each cause, with the agents that it concerns."""
     causes: dict[tuple[Key, str], list[str]] = {}
     for place in places:
@@ -50,46 +51,46 @@ def _left_out(run: Run, places: list[Place]) -> None:
         where = f"{key.label} in {', '.join(dict.fromkeys(agents))}"
         name = note.removeprefix(LACKS)
         if name == note:
-            run.report.note(f"{where}: {note}", standing=True)
+            report.note(f"{where}: {note}", standing=True)
         else:
             advice = f"; set the variable {name}, or give the value" if key.kind == "server" else ""
-            run.report.note(f"{where} {note}{advice}", f"memsync secrets set {name}", standing=True)
+            report.note(f"{where} {note}{advice}", f"memsync secrets set {name}", standing=True)
 
 
-def _unknown_names(run: Run) -> None:
+def _unknown_names(home: Home, store: Store, report: Report) -> None:
     """A mistyped name in `[keep]` would keep an item from everyone, in silence."""
-    devices = {run.device.name, *(folder.get("name") for folder in run.folders.values())}
-    for item, rule in run.choices.table("keep", None).items():
+    devices = {store.device.name, *(folder.get("name") for folder in store.folders.values())}
+    for item, rule in store.choices.table("keep").items():
         unknown = [name for name in rule.get("devices", ()) if name not in devices]
-        unknown += [name for name in rule.get("agents", ()) if name not in run.agents.known]
+        unknown += [name for name in rule.get("agents", ()) if name not in home.agents.known]
         if unknown:
             text = (
                 f"{item} is kept to {', '.join(unknown)}, which is not known here; see [keep] in the config"
             )
-            run.report.note(text, standing=True)
+            report.note(text, standing=True)
 
 
-def _parted_by_git(run: Run, place: Place) -> None:
+def _parted_by_git(store: Store, place: Place, report: Report) -> None:
     """What git does to a file is never spread, so it can leave copies that differ."""
     assert place.tree
     if place.tree.config and place.tree.escapes(place.path):
-        run.report.note(f"{place.show()} is left alone: it is a link out of the project", standing=True)
+        report.note(f"{place.show()} is left alone: it is a link out of the project", standing=True)
     for name, slot in place.slots.items():
         if (
             not slot.digest
             and not slot.key.travels
-            and any(each.digest for each in run.slots.holding(slot.key))
+            and any(each.digest for each in store.slots.holding(slot.key))
         ):
             text = f"git has removed {place.show(place.unit(name))}; its mirrors stay until you delete them"
-            run.report.note(text, standing=True)
-        elif slot.tracked and slot.key.travels and name in place.entries and run.store.is_live(slot.key):
+            report.note(text, standing=True)
+        elif slot.tracked and slot.key.travels and name in place.entries and store.is_live(slot.key):
             with contextlib.suppress(UnreadableError, OSError):
-                _stranded(run, place, slot)
+                _stranded(store, place, slot, report)
 
 
-def _stranded(run: Run, place: Place, slot: Slot) -> None:
+def _stranded(store: Store, place: Place, slot: Slot, report: Report) -> None:
     """Lines that memsync carried, but that missed the commit with which git took the file over."""
-    history = run.store.history(slot.key)
+    history = store.history(slot.key)
     carried = history.view().content
     raw = place.read(slot.name)
     own = set(history.view(slot.base).content.text.split("\n"))
@@ -99,22 +100,24 @@ def _stranded(run: Run, place: Place, slot: Slot) -> None:
     if lacking:
         lines = " | ".join(lacking)[:400]
         text = f"{place.show(slot.name)} is git's now, and lacks what was added elsewhere: {lines}"
-        run.report.note(text, standing=True)
+        report.note(text, standing=True)
 
 
-def _not_loaded(run: Run, provider: Agent, row: Row, place: Place, names: list[str]) -> None:
+def _not_loaded(
+    agent: Agent, row: Row, place: Place, names: list[str], places: list[Place], report: Report
+) -> None:
     def say(name: str, text: str) -> None:
-        run.report.note(f"{provider.title} {text.format(file=place.show(name))}", standing=True)
+        report.note(f"{agent.title} {text.format(file=place.show(name))}", standing=True)
 
     if not row.loads:
         if not row.app:
             say(names[0] if row.name else "", "is not known to read {file}")
         return
-    folders = {**run.agents.roots[provider.id], **({"project": place.tree.root} if place.tree else {})}
-    if provider.id in place.readers:
+    folders = {**place.home.agents.roots[agent.id], **({"project": place.tree.root} if place.tree else {})}
+    if agent.id in place.readers:
         for other in filter(os.path.exists, (expand(each, folders) for each in row.unless)):
-            run.report.note(
-                f"{provider.title} reads {run.paths.show(other)} instead of {place.show()}", standing=True
+            report.note(
+                f"{agent.title} reads {place.home.paths.show(other)} instead of {place.show()}", standing=True
             )
     for name in names if row.limit or place.kind == "instructions" else ():
         limit = (
@@ -128,7 +131,7 @@ def _not_loaded(run: Run, provider: Agent, row: Row, place: Place, names: list[s
             continue
         if limit and (excess := _excess(limit, data)):
             say(name, f"loads only the first {excess} of {{file}}; shorten it")
-        if name == MAIN and provider.id in place.readers and not _follows(run, provider, place, data):
+        if name == MAIN and agent.id in place.readers and not _follows(agent, place, data, places):
             say(name, "cannot follow the @imports in {file}")
 
 
@@ -139,24 +142,23 @@ def _excess(limit: Limit, data: bytes) -> str:
     return f"{limit.size:,} {limit.unit}" if limit.size and size > limit.size else ""
 
 
-def _follows(run: Run, provider: Agent, place: Place, data: bytes) -> bool:
+def _follows(agent: Agent, place: Place, data: bytes, places: list[Place]) -> bool:
     text = data.decode(errors="replace")
     paths = imports(text)
-    if not paths or (provider.follows_imports and place.tree):
+    if not paths or (agent.follows_imports and place.tree):
         return True
-    folders = [each for each in run.places if isinstance(each, ImportsPlace) and each.main == place.path]
+    folders = [each for each in places if isinstance(each, ImportsPlace) and each.main == place.path]
     inside = sum(len(folder.names_imported(text, os.path.dirname(place.path))) for folder in folders)
-    # Only Claude Code follows an import out of its own folder.
-    return provider.follows_imports and (inside == len(paths) or provider.id == "claude-code")
+    return agent.follows_imports and (inside == len(paths) or agent.follows_any_import)
 
 
-def _not_carried(run: Run, place: Place) -> None:
+def _not_carried(place: Place, report: Report) -> None:
     assert place.tree
     loose = {
-        place.file(place.unit(name)) if place.kind == "skill" else place.file(name)
+        place.file(place.unit(name))
         for name in place.entries
-        if place.tree.state(place.file(name)) == git.LOOSE and place.tree.in_git(place, name)
+        if place.tree.state(place.file(name)) == git.LOOSE and in_git(place, place.tree, name)
     }
     for path in sorted(loose):
         advice = "commit it, or add it to .gitignore for memsync to carry"
-        run.report.note(f"{run.paths.show(path)} is neither tracked nor ignored: {advice}", standing=True)
+        report.note(f"{place.home.paths.show(path)} is neither tracked nor ignored: {advice}", standing=True)

@@ -7,19 +7,19 @@ from memsync.system.stamps import stamp_of, wait_a_tick
 BASE = ""  # the group of paths that decide which places there are
 
 
-class Watch:
+class StampLog:
     """Each path has the stamp that it had before it was read, so a change at any later time shows."""
 
     def __init__(self) -> None:
-        self.stamps: dict[str, str] = {}
+        self.taken: dict[str, str] = {}
         self.groups: dict[str, set[str]] = {}
-        self.restless = False  # the next run has work whatever the files say
+        self.unfinished = False  # the next run has work whatever the files say
         self._written: dict[str, bytes | None] = {}
         self._listed: dict[str, set[str]] = {}  # folders that we are changing, and what they held before
 
     def add(self, *paths: str, group: str = BASE) -> None:
         for path in paths:
-            self.note(path, self.stamps[path] if path in self.stamps else stamp_of(path), group)
+            self.note(path, self.taken[path] if path in self.taken else stamp_of(path), group)
 
     def add_presence(self, path: str) -> None:
         """Only whether it is there matters, and the place in it notices if it goes."""
@@ -27,7 +27,7 @@ class Watch:
             self.add(path)
 
     def note(self, path: str, stamp: str, group: str) -> str:
-        self.stamps.setdefault(path, stamp)
+        self.taken.setdefault(path, stamp)
         self.groups.setdefault(group, set()).add(path)
         return stamp
 
@@ -41,16 +41,16 @@ class Watch:
                 self.add(path, group=group)
                 self._listed[path] = set()
                 continue
-            if path in self.stamps:
+            if path in self.taken:
                 names = set(os.listdir(path))
                 if self._is_unchanged(path):
                     self._listed[path] = names
             # Removing a skill's last file removes the folders above it too.
-            if data is not None or path not in self.stamps or path == os.path.dirname(path):
+            if data is not None or path not in self.taken or path == os.path.dirname(path):
                 break
 
     def _is_unchanged(self, path: str) -> bool:
-        return bool(self.stamps[path]) and self.stamps[path] == stamp_of(path)
+        return bool(self.taken[path]) and self.taken[path] == stamp_of(path)
 
     def settle(self) -> dict[str, str]:
         """Stamp what we wrote, where it is still as we left it. Returns those files' stamps."""
@@ -72,6 +72,6 @@ class Watch:
                 as_left = self._written.get(path) is None
             except OSError:
                 as_left = False
-            self.stamps[path] = settled[path] = stamp if as_left else ""
+            self.taken[path] = settled[path] = stamp if as_left else ""
         self._written, self._listed = {}, {}
         return settled

@@ -10,14 +10,12 @@ from typing import Any
 
 from memsync.errors import ERROR, MemsyncError
 from memsync.git.failures import RemoteError
-from memsync.sync.run import Run
+from memsync.model.notices import KEY, TRUST, Notice
 from memsync.system.crypto import DeviceKey, derived, wrap
-from memsync.trust.graph import TrustGraph
-from memsync.trust.notices import KEY, TRUST, Notice, signed
+from memsync.trust.notices import signed
+from memsync.trust.remote import CONVERTING, Remote
 from memsync.trust.sealing import Seal
 
-REWRITE = "rewrite"  # in the state: the next push replaces the repository's history
-CONVERTING = "converting"
 _PREFIX = "memsync-key-"
 
 
@@ -48,63 +46,69 @@ def signer_of(recovery: str) -> DeviceKey:
     return DeviceKey(derived(bytes.fromhex(recovery), "sign"))
 
 
-def learn(run: Run, recovery: str) -> DeviceKey:
+def learn(remote: Remote, recovery: str) -> DeviceKey:
     signer = signer_of(recovery)
-    run.device.recovery_keys[signer.id] = recovery
-    run.device.data_keys[signer.id] = derived(bytes.fromhex(recovery), "data").hex()
+    remote.device.recovery_keys[signer.id] = recovery
+    remote.device.data_keys[signer.id] = derived(bytes.fromhex(recovery), "data").hex()
     return signer
 
 
-def seal_of(run: Run) -> Seal:
+def seal_of(remote: Remote) -> Seal:
     """Raises LockedError rather than let anything leave, or come in, as plain text."""
-    key, known = TrustGraph.load(run.state).key, run.device.data_keys
+    key, known = remote.graph.key, remote.device.data_keys
     if key and key not in known:
         changed = "The repository's key has been changed"
         raise LockedError(changed if known else "The repository is encrypted")
-    if not key and (known or run.config.get("encrypted")):
+    if not key and (known or remote.encrypted):
         raise LockedError(
             "This device is set up for encryption, and the repository has no key that it trusts"
         )
-    return Seal(known, key, accepts_plain=run.state.get(REWRITE) == CONVERTING)
+    return Seal(known, key, accepts_plain=remote.rewrite == CONVERTING)
 
 
-def vault_of(run: Run, key: str) -> Seal:
-    keys = run.device.recovery_keys.items()
+def unsealed(remote: Remote, notice: Notice) -> Any:
+    """The part of a notice that is sealed in an encrypted repository."""
+    return Seal(remote.device.data_keys, "").open_value(notice.body["content"])
+
+
+def vault_of(remote: Remote, key: str) -> Seal:
+    keys = remote.device.recovery_keys.items()
     return Seal({each: derived(bytes.fromhex(secret), "vault").hex() for each, secret in keys}, key)
 
 
-def unlock(run: Run, notices: list[Notice]) -> None:
+def unlock(remote: Remote, notices: list[Notice]) -> None:
     """Take the keys that were sent to this device, and through each the ones before it."""
-    device = run.device
+    device = remote.device
     for notice in sorted(notices, key=lambda notice: -notice.body["number"]):
         (key,) = notice.devices
         wrapped = notice.body["wraps"].get(device.id)
         if key not in device.recovery_keys and wrapped and (secret := device.key.unwrap(wrapped)):
-            learn(run, secret.hex())
+            learn(remote, secret.hex())
         if key in device.data_keys:
             device.data_keys |= Seal(device.data_keys, key).open_value(notice.body["data_keys"])
         if key in device.recovery_keys:
-            device.recovery_keys |= vault_of(run, key).open_value(notice.body["recovery_keys"])
+            device.recovery_keys |= vault_of(remote, key).open_value(notice.body["recovery_keys"])
 
 
-def new_key(run: Run, recovery: str = "") -> list[Notice]:
+def new_key(remote: Remote, recovery: str = "") -> list[Notice]:
     """The notices that bring in a recovery key, and send it to every trusted device."""
-    device, circle = run.device, TrustGraph.load(run.state)
+    device, graph = remote.device, remote.graph
     recovery = recovery or os.urandom(32).hex()
-    signer = learn(run, recovery)
-    boxes = {each: run.folders.get(each, {}).get("box") for each in circle.members} | {
-        device.id: device.key.box
-    }
-    numbers = [notice.body["number"] for notice in run.store.notices.accepted(KEY)]
+    signer = learn(remote, recovery)
+    boxes = {each: remote.folders.of(each).get("box") for each in graph.members} | {device.id: device.key.box}
+    numbers = [notice.body["number"] for notice in remote.store.notices.accepted(KEY)]
     body: dict[str, Any] = {
         "type": KEY,
-        "at": run.now,
+        "at": remote.store.now,
         "devices": [signer.id],
         "number": max(numbers, default=0) + 1,
         "wraps": {each: wrap(bytes.fromhex(recovery), box) for each, box in boxes.items() if box},
         "data_keys": Seal(device.data_keys, signer.id).value(device.data_keys),
-        "recovery_keys": vault_of(run, signer.id).value(device.recovery_keys),
+        "recovery_keys": vault_of(remote, signer.id).value(device.recovery_keys),
     }
     # Whoever joins with the key starts from it, so it has to lead to everyone.
-    everyone = sorted({device.id, *circle.roots, *circle.members})
-    return [signed(device.key, body), signed(signer, {"type": TRUST, "at": run.now, "devices": everyone})]
+    everyone = sorted({device.id, *graph.roots, *graph.members})
+    return [
+        signed(device.key, body),
+        signed(signer, {"type": TRUST, "at": remote.store.now, "devices": everyone}),
+    ]

@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from memsync.model.notices import INVITE, KEY, RETIRE, TRUST, Notice
 from memsync.store.state import State
-from memsync.trust.notices import INVITE, KEY, RETIRE, TRUST, Notice
+
+_STORED, _FIELDS = "circle", {"standing": "vouched_for"}  # their names in the state
 
 Retired = dict[str, dict[str, Any]]  # for each key: its name, and the notices of its that stay valid
 
@@ -14,17 +16,18 @@ Retired = dict[str, dict[str, Any]]  # for each key: its name, and the notices o
 class TrustGraph:
     roots: list[str] = field(default_factory=list)
     members: list[str] = field(default_factory=list)
-    standing: bool = False  # the roots trust this device, and not only it them
+    vouched_for: bool = False  # the roots trust this device, and not only it them
     retired: Retired = field(default_factory=dict)
     invites: dict[str, dict[str, Any]] = field(default_factory=dict)  # their names and ends
     key: str = ""  # the id of the recovery key, if the repository is encrypted
 
     @classmethod
     def load(cls, state: State) -> "TrustGraph":
-        return cls(**state.get("circle", {}))
+        return cls(**{_FIELDS.get(name, name): value for name, value in state.get(_STORED, {}).items()})
 
     def save(self, state: State) -> None:
-        state.set("circle", vars(self))
+        names = {field: name for name, field in _FIELDS.items()}
+        state.set(_STORED, {names.get(field, field): value for field, value in vars(self).items()})
 
     def is_open(self, invite: str, now: int) -> bool:
         return invite in self.invites and invite not in self.retired and now < self.invites[invite]["expires"]
@@ -37,7 +40,7 @@ class TrustGraph:
         reached, valid, self.retired = _evaluate([*self.roots, me], notices, self.retired)
         self.members = sorted(reached - self.retired.keys())
         others, _ = _closure(self.roots or [me], notices, self.retired)
-        self.standing = me in others and me not in self.retired
+        self.vouched_for = me in others and me not in self.retired
         self.invites = {
             notice.devices[0]: {"name": notice.body["name"], "expires": notice.body["expires"]}
             for notice in valid

@@ -3,159 +3,140 @@
 from typing import Any
 
 from memsync.errors import MemsyncError
-from memsync.sync.run import Run
+from memsync.model.keys import Key
+from memsync.model.notices import AMEND, INVITE, KEY, PURGE, REJECT, RELEASE, RETIRE, SHARE, TRUST, Notice
+from memsync.reports.report import Report
 from memsync.system.crypto import DeviceKey
-from memsync.trust import admission as trust
-from memsync.trust import encryption, purge
-from memsync.trust.graph import TrustGraph, agreed_roots
-from memsync.trust.notices import (
-    AMEND,
-    INVITE,
-    KEY,
-    PURGE,
-    REJECT,
-    RELEASE,
-    RETIRE,
-    SHARE,
-    TRUST,
-    Notice,
-    signed,
-)
-
-JOINING = "joining"  # what `setup` was given, in the config of that run alone
+from memsync.trust import admission, encryption, purge
+from memsync.trust.graph import agreed_roots
+from memsync.trust.notices import signed
+from memsync.trust.remote import CONVERTING, Joining, Remote
 
 
-def issue(run: Run, kind: str, key: DeviceKey | None = None, **members: Any) -> Notice:
+def issue(remote: Remote, kind: str, key: DeviceKey | None = None, **members: Any) -> Notice:
     """Sign a notice and act on it. It leaves with the next publish."""
-    notice = signed(key or run.device.key, {"type": kind, "at": run.now, **members})
-    take(run, [notice])
+    notice = signed(key or remote.device.key, {"type": kind, "at": remote.store.now, **members})
+    take(remote, [notice])
     return notice
 
 
-def take(run: Run, notices: list[Notice]) -> None:
+def take(remote: Remote, notices: list[Notice]) -> None:
     for notice in notices:
-        run.store.notices.add(notice)
-    settle(run)
+        remote.store.notices.add(notice)
+    act_on_notices(remote)
 
 
-def settle(run: Run) -> None:
+def act_on_notices(remote: Remote) -> None:
     """Work out whom to trust, and act on each notice that counts from now on."""
-    stored = run.store.notices
-    circle = TrustGraph.load(run.state)
-    before = set(circle.members), set(circle.retired)
-    valid = circle.update(run.device.id, stored.all())
-    circle.save(run.state)
-    for device in circle.retired.keys() - before[1]:
-        run.store.mark_unpublished(device)  # what was accepted from it stays, in another folder
-        run.store.held.drop_folder(device)
-    encryption.unlock(run, [notice for notice in valid if notice.type == KEY])
-    if circle.key and circle.key not in run.device.data_keys:
+    stored = remote.store.notices
+    graph = remote.graph
+    before = set(graph.members), set(graph.retired)
+    valid = graph.update(remote.device.id, stored.all())
+    remote.save_graph()
+    for device in graph.retired.keys() - before[1]:
+        remote.store.mark_unpublished(device)  # what was accepted from it stays, in another folder
+        remote.store.held.drop_folder(device)
+    encryption.unlock(remote, [notice for notice in valid if notice.type == KEY])
+    if graph.key and graph.key not in remote.device.data_keys:
         return
     done = {notice.id for notice in stored.accepted()}
     news = [notice for notice in valid if notice.id not in done]
     for notice in news:
         stored.accept(notice)
         if notice.type == REJECT:
-            run.store.held.reject(notice.devices[0], opened(run, notice))
+            remote.store.held.reject(notice.devices[0], encryption.unsealed(remote, notice))
     kinds = {notice.type for notice in news}
     if kinds & {PURGE, RELEASE}:
-        released = {each for notice in stored.accepted(RELEASE) for each in opened(run, notice)}
-        rules = [rule for notice in stored.accepted(PURGE) for rule in opened(run, notice)]
-        purge.adopt(run, [rule for rule in rules if rule["salt"] not in released])
-    if kinds & {SHARE, KEY} and circle.key in run.device.recovery_keys:
-        _take_shares(run, circle.key, news)
-    if set(circle.members) - before[0]:
-        trust.release(run)
+        released = {
+            each for notice in stored.accepted(RELEASE) for each in encryption.unsealed(remote, notice)
+        }
+        rules = [rule for notice in stored.accepted(PURGE) for rule in encryption.unsealed(remote, notice)]
+        purge.adopt(remote.store, [rule for rule in rules if rule["salt"] not in released])
+    if kinds & {SHARE, KEY} and graph.key in remote.device.recovery_keys:
+        _take_shares(remote, graph.key, news)
+    if set(graph.members) - before[0]:
+        admission.release(remote)
     if kinds & {KEY, AMEND}:  # a folder that was set aside may make sense now
-        for folder in run.folders.values():
-            folder.pop("tried", None)
-        run.state.set("folders", run.folders)
+        remote.folders.try_again()
 
 
-def opened(run: Run, notice: Notice) -> Any:
-    """The part of a notice that is sealed in an encrypted repository."""
-    from memsync.trust.sealing import Seal
-
-    return Seal(run.device.data_keys, "").open_value(notice.body["content"])
-
-
-def shares(run: Run, key: str) -> list[tuple[Notice, dict[str, str]]]:
+def shares(remote: Remote, key: str) -> list[tuple[Notice, dict[str, str]]]:
     """Each shared value with its item and name, oldest first."""
-    vault, purged = encryption.vault_of(run, key), purge.PurgeFilter(run).notices
-    notices = sorted(run.store.notices.accepted(SHARE), key=lambda notice: notice.body["at"])
+    vault, purged = encryption.vault_of(remote, key), purge.PurgeFilter(remote.store).notices
+    notices = sorted(remote.store.notices.accepted(SHARE), key=lambda notice: notice.body["at"])
     return [(each, vault.open_value(each.body["content"])) for each in notices if each.id not in purged]
 
 
-def _take_shares(run: Run, key: str, news: list[Notice]) -> None:
-    from memsync.model.keys import Key
+def _take_shares(remote: Remote, key: str, news: list[Notice]) -> None:
 
     earlier: dict[tuple[str, str], set[str]] = {}
-    for notice, share in shares(run, key):
+    for notice, share in shares(remote, key):
         item, name = Key.parse(share["key"]), share["name"]
         replaceable = earlier.setdefault((share["key"], name), set())
-        mine = run.slots.values(item).get(name)
+        mine = remote.store.slots.values(item).get(name)
         if mine is None or (mine in replaceable and notice in news):  # a value of this device's own stays
-            run.slots.supply(item, {name: share["value"]})
+            remote.store.slots.supply(item, {name: share["value"]})
         replaceable.add(share["value"])
 
 
-def retire(run: Run, names: dict[str, str]) -> None:
+def retire(remote: Remote, names: dict[str, str]) -> None:
     """End the trust in some keys. What they have said so far stands, except their invites."""
-    keeps = [each.id for each in run.store.notices.accepted() if each.by in names and each.type != INVITE]
-    issue(run, RETIRE, devices=list(names), names=list(names.values()), keeps=keeps)
+    keeps = [each.id for each in remote.store.notices.accepted() if each.by in names and each.type != INVITE]
+    issue(remote, RETIRE, devices=list(names), names=list(names.values()), keeps=keeps)
 
 
-def renew(run: Run) -> None:
+def renew(remote: Remote) -> None:
     """Take a new id. The old key and the new vouch for each other, so trust carries over."""
-    old = run.device.key
-    run.device.renew()
-    pairs = (old, run.device.id), (run.device.key, old.id)
-    take(run, [signed(key, {"type": TRUST, "at": run.now, "devices": [other]}) for key, other in pairs])
+    old = remote.device.key
+    remote.device.renew()
+    pairs = (old, remote.device.id), (remote.device.key, old.id)
+    take(
+        remote,
+        [signed(key, {"type": TRUST, "at": remote.store.now, "devices": [other]}) for key, other in pairs],
+    )
 
 
-def join(run: Run, claims: dict[str, list[str]], *, is_empty: bool) -> None:
+def join(remote: Remote, given: Joining | None, claims: dict[str, list[str]], *, is_empty: bool) -> Report:
     """Settle where trust starts, from each folder's claim or the key or invite that `setup` was given."""
-    given = run.config.get(JOINING)
-    circle = TrustGraph.load(run.state)
-    is_new = run.state.get("joined") != run.config.remote
-    key = (given or {}).get("key", "")
-    invite = None if circle.roots and circle.standing else (given or {}).get("invite")
+    graph, device, store, report = remote.graph, remote.device, remote.store, Report()
+    key, invite, encrypt = given or Joining()
+    if graph.roots and graph.vouched_for:
+        invite = None
     if key and not is_empty:
-        _check_key(run, key)
-        roots = [encryption.learn(run, key).id]
+        _check_key(remote, key)
+        roots = [encryption.learn(remote, key).id]
     elif invite:
-        roots, run.device.invite = invite["roots"], invite["seed"]
-        run.device.data_keys |= invite["keys"]
-    elif circle.roots and not is_new:
+        roots, device.invite = invite["roots"], invite["seed"]
+        device.data_keys |= invite["keys"]
+    elif graph.roots and remote.is_joined:
         roots = []
     else:
         named = {tuple(claim) for claim in claims.values() if claim}
-        roots = claims.get(run.device.id) or agreed_roots(named, run.store.notices.all())
-    circle.roots = sorted({*circle.roots, *roots})
-    circle.save(run.state)
-    settle(run)
-    circle = TrustGraph.load(run.state)
-    if given is not None and run.device.id in circle.retired:
-        run.device.renew()
-        run.report.note("This device had been retired, and joins again as a new one")
-        settle(run)
+        roots = claims.get(device.id) or agreed_roots(named, store.notices.all())
+    graph.roots = sorted({*graph.roots, *roots})
+    act_on_notices(remote)
+    if given is not None and device.id in graph.retired:
+        device.renew()
+        report.note("This device had been retired, and joins again as a new one")
+        act_on_notices(remote)
     if key and not is_empty:
-        encryption.seal_of(run)
-        if not TrustGraph.load(run.state).standing and roots[0] not in circle.retired:
-            issue(run, TRUST, encryption.signer_of(key), devices=[run.device.id])
-    elif invite and not circle.is_open(DeviceKey(bytes.fromhex(invite["seed"])).id, run.now):
+        encryption.seal_of(remote)
+        if not graph.vouched_for and roots[0] not in graph.retired:
+            issue(remote, TRUST, encryption.signer_of(key), devices=[device.id])
+    elif invite and not graph.is_open(DeviceKey(bytes.fromhex(invite["seed"])).id, store.now):
         raise MemsyncError(
             "this invite has expired, was revoked or is for another repository; "
             "make a new one with `memsync devices invite`"
         )
-    if not circle.key:
-        if not circle.roots and not is_empty and any(each.type == KEY for each in run.store.notices.all()):
+    if not graph.key:
+        if not graph.roots and not is_empty and any(each.type == KEY for each in store.notices.all()):
             raise encryption.LockedError("The repository may be encrypted")
-        _start_encrypting(run, key, bool((given or {}).get("encrypt")), is_empty)
+        _start_encrypting(remote, key, encrypt, is_empty)
+    return report
 
 
-def _check_key(run: Run, key: str) -> None:
-    keys = {notice.devices[0] for notice in run.store.notices.all() if notice.type == KEY}
+def _check_key(remote: Remote, key: str) -> None:
+    keys = {notice.devices[0] for notice in remote.store.notices.all() if notice.type == KEY}
     if not keys:
         raise MemsyncError(
             "a recovery key was given, but the repository is not encrypted; "
@@ -165,23 +146,23 @@ def _check_key(run: Run, key: str) -> None:
         raise MemsyncError("that is not this repository's recovery key; nothing was written or published")
 
 
-def _start_encrypting(run: Run, key: str, asked: bool, is_empty: bool) -> None:
-    if is_empty and (key or asked or run.device.recovery_keys):
+def _start_encrypting(remote: Remote, key: str, asked: bool, is_empty: bool) -> None:
+    if is_empty and (key or asked or remote.device.recovery_keys):
         # A device that has lost both its state and the repository keeps to a key that it had.
-        known = list(run.device.recovery_keys.values())
-        take(run, encryption.new_key(run, key or (known[0] if len(known) == 1 else "")))
+        known = list(remote.device.recovery_keys.values())
+        take(remote, encryption.new_key(remote, key or (known[0] if len(known) == 1 else "")))
     elif asked:
-        require_standing(run, "encrypt the repository")
-        take(run, encryption.new_key(run))
-        run.state.set(encryption.REWRITE, encryption.CONVERTING)
+        require_trusted(remote, "encrypt the repository")
+        take(remote, encryption.new_key(remote))
+        remote.rewrite = CONVERTING
 
 
-def require_standing(run: Run, action: str) -> None:
-    if run.config.get("receive_only"):
+def require_trusted(remote: Remote, action: str) -> None:
+    if remote.receive_only:
         raise MemsyncError(f"this device only receives, so it cannot {action}")
-    circle = TrustGraph.load(run.state)
-    if not circle.standing or (not circle.roots and run.folders.keys() - {run.device.id}):
+    graph = remote.graph
+    if not graph.vouched_for or (not graph.roots and remote.has_others):
         raise MemsyncError(
             f"only a trusted device can {action}; "
-            f"run `memsync devices trust {run.device.id}` on one, or do it there"
+            f"run `memsync devices trust {remote.device.id}` on one, or do it there"
         )

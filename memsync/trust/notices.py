@@ -1,15 +1,11 @@
-"""Notices: what devices say about trust, keys and purges. Each is signed, so any folder may carry it."""
+"""Signing a notice, and checking one that another folder carries."""
 
-import hashlib
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import orjson
 
-if TYPE_CHECKING:
-    from memsync.system.crypto import DeviceKey
-
-TRUST, RETIRE, INVITE, KEY, REJECT = "trust", "retire", "invite", "key", "reject"
-PURGE, RELEASE, AMEND, SHARE = "purge", "release", "amend", "share"
+from memsync.model.notices import AMEND, INVITE, KEY, RETIRE, Notice, notice_id
+from memsync.system.crypto import DeviceKey, device_id, is_signed
 
 _CONTEXT = b"memsync notice\n"
 _COMMON = {"type": str, "at": int, "devices": list, "public_key": str, "signature": str}
@@ -21,25 +17,6 @@ _MEMBERS: dict[str, dict[str, type]] = {
 }
 
 
-class Notice(NamedTuple):
-    id: str
-    by: str  # the signer's id
-    body: dict[str, Any]
-    line: bytes
-
-    @property
-    def type(self) -> str:
-        return str(self.body["type"])
-
-    @property
-    def devices(self) -> list[str]:
-        return list(self.body["devices"])
-
-
-def notice_id(line: bytes) -> str:
-    return hashlib.sha256(line).hexdigest()[:20]
-
-
 def signed(key: "DeviceKey", body: dict[str, Any]) -> Notice:
     body = {"devices": [], **body, "public_key": key.public}
     body["signature"] = key.sign(_CONTEXT + signed_part(body))
@@ -49,7 +26,6 @@ def signed(key: "DeviceKey", body: dict[str, Any]) -> Notice:
 
 def verified(line: bytes) -> Notice:
     """Raises ValueError unless the line is a well-formed notice with a good signature."""
-    from memsync.system.crypto import device_id, is_signed
 
     body = orjson.loads(line)
     try:

@@ -6,28 +6,26 @@ A rule knows a secret or an item only by a salted hash, so it can be published a
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import orjson
 
-from memsync.errors import UnreadableError
+from memsync.model.bodies import blob_in
 from memsync.model.keys import Key
 from memsync.model.records import Record
-from memsync.places.bodies import blob_of
 from memsync.store import backups
 from memsync.store.records import from_line, to_line
-from memsync.sync.run import Run
+from memsync.store.store import Store
 from memsync.system.writes import read_if_there, replace_file
-
-if TYPE_CHECKING:
-    from memsync.places.base import Place
 
 Rule = dict[str, Any]
 
 STALE_CACHE = "stale cache"  # in the state: the git cache may hold what has been purged
+STALE_COPIES = "stale copies"  # likewise for what the sources derive from the store
 _RULES, _REWRITTEN = "purge rules", "purge rewrote"
-_CLASSES = 8  # a rule gives away its value's first and last byte modulo this, to spare most of the hashing
+# A rule reveals its value's first and last byte modulo this, so that few candidates need hashing.
+_CLASSES = 8
 
 
 def _hash(salt: str, data: bytes) -> str:
@@ -49,18 +47,23 @@ def rule_for_notice(notice_id: str) -> Rule:
     return {"salt": os.urandom(16).hex(), "notice": notice_id}
 
 
-def rules_of(run: Run) -> list[Rule]:
-    rules = run.state.get(_RULES, [])
-    return [*rules, *(rule for rule in _lasting(run) if rule not in rules)]
+def rules_of(store: Store) -> list[Rule]:
+    rules = store.state.get(_RULES, [])
+    return [*rules, *(rule for rule in _lasting(store) if rule not in rules)]
 
 
-def _lasting_path(run: Run) -> str:
-    return os.path.join(run.paths.data, "purged.json")
+def _lasting_path(store: Store) -> str:
+    return os.path.join(store.paths.data, "purged.json")
 
 
-def _lasting(run: Run) -> list[Rule]:
+def _lasting(store: Store) -> list[Rule]:
     """The rules for secrets are kept beside the key too, so they outlast both the state and the remote."""
-    return list(orjson.loads(read_if_there(_lasting_path(run)) or b"[]"))
+    return list(orjson.loads(read_if_there(_lasting_path(store)) or b"[]"))
+
+
+def rewritten(store: Store) -> list[Key]:
+    """The items from whose versions a value has been purged."""
+    return list(map(Key.parse, store.state.get(_REWRITTEN, ())))
 
 
 def covers(rule: Rule, key: Key) -> bool:
@@ -68,21 +71,17 @@ def covers(rule: Rule, key: Key) -> bool:
     return "item" in rule and any(_hash(rule["salt"], each.encode()) == rule["item"] for each in spellings)
 
 
-def blob_in(record: Record) -> str:
-    return blob_of({name: write.value for name, write in record.writes.items()})
-
-
-def with_masked_blob(run: Run, record: Record, data: bytes, mask: Callable[[str], str]) -> Record:
+def with_masked_blob(store: Store, record: Record, data: bytes, mask: Callable[[str], str]) -> Record:
     """Only text can be masked. A binary's record goes on without a body, so that later versions still fit."""
     is_text = b"\0" not in data and data.decode(errors="ignore").encode() == data
-    old, new = blob_in(record), run.store.put_blob(mask(data.decode()).encode()) if is_text else ""
+    old, new = blob_in(record), store.put_blob(mask(data.decode()).encode()) if is_text else ""
     return record.rewritten(lambda text: new if text == old else text)
 
 
 class PurgeFilter:
-    def __init__(self, run: Run, rules: list[Rule] | None = None) -> None:
-        self._run = run
-        self._rules = rules_of(run) if rules is None else rules
+    def __init__(self, store: Store, rules: list[Rule] | None = None) -> None:
+        self._store = store
+        self._rules = rules_of(store) if rules is None else rules
         self.notices = {rule["notice"] for rule in self._rules if "notice" in rule}  # of shared secrets
         self.values: dict[str, str] = {}  # the purged values met so far, by their placeholder's name
 
@@ -120,95 +119,88 @@ class PurgeFilter:
 
     def sift(self, record: Record) -> Record | None:
         """The record without what has been purged. None if its whole item has to go."""
-        store = self._run.store
+        store = self._store
         if not self._rules:
             return record
         if self.bans(Key.parse(record.key)):
             return None
         blob = blob_in(record)
         if blob and store.has_blob(blob) and self.values_in(data := store.blob(blob)):
-            record = with_masked_blob(self._run, record, data, self.masked)
+            record = with_masked_blob(self._store, record, data, self.masked)
         return record.rewritten(self.masked) if self.values_in("\n".join(record.texts()).encode()) else record
 
 
-def adopt(run: Run, rules: list[Rule]) -> None:
+def adopt(store: Store, rules: list[Rule]) -> None:
     """Keep to these rules from now on."""
-    run.state.set(_RULES, rules)
-    lasting = [rule for rule in rules_of(run) if "value" in rule]
-    if lasting != _lasting(run) and not run.options.dry_run:
-        path = _lasting_path(run)
+    store.state.set(_RULES, rules)
+    lasting = [rule for rule in rules_of(store) if "value" in rule]
+    if lasting != _lasting(store) and not store.state.dry_run:
+        path = _lasting_path(store)
         replace_file(path, read_if_there(path), orjson.dumps(lasting), private=True)
-    run.state.set(STALE_CACHE, True)
-    run.again = True
-    scrub(run)
+    store.state.set(STALE_CACHE, True)
+    scrub(store)
 
 
-def scrub(run: Run) -> None:
+def scrub(store: Store) -> None:
     """Remove what has been purged from all of memsync's copies. The agents' files stay as they are."""
-    import glob
-
-    store, sieve = run.store, PurgeFilter(run)
+    purged = PurgeFilter(store)
     dropped: set[Key] = set()
     blobs = set()
     for record in store.everything():
         key = Key.parse(record.key)
-        clean = sieve.sift(record)
+        clean = purged.sift(record)
         if clean is None:
             dropped.add(key)
             continue
         blobs.add(blob_in(clean))
         if clean is not record:
-            replace(run, clean, sieve)
+            replace(store, clean, purged)
     for device in store.held.holders():
         for row in store.held.of(device):
-            if clean := sieve.sift(from_line(row.line)):
+            if clean := purged.sift(from_line(row.line)):
                 store.held.put(clean, to_line(clean), device, row.segment, rejected=row.rejected)
                 blobs.add(blob_in(clean))
             else:
                 store.held.drop(row.id, device)
     for key in dropped:
-        drop(run, key)
+        drop(store, key)
     for notice in store.notices.all():
-        if notice.id in sieve.notices:
+        if notice.id in purged.notices:
             store.notices.drop(notice)
     store.keep_blobs(blobs)
-    run.state.wipe()
-    if run.options.dry_run:
+    store.state.wipe()
+    if store.state.dry_run:
         return
-    workspaces = glob.glob(os.path.join(glob.escape(run.paths.backups), "workspace", "*"))
-    for root in (run.paths.backups, *workspaces):
-        _scrub_backups(root, sieve, {str(key) for key in dropped})
-    for source in run.options.sources:
-        source.forget(run)
+    for root in backups.roots(store.paths.backups):
+        _scrub_backups(root, purged, {str(key) for key in dropped})
+    store.state.set(STALE_COPIES, True)
 
 
-def replace(run: Run, record: Record, sieve: PurgeFilter) -> None:
+def replace(store: Store, record: Record, purged: PurgeFilter) -> None:
     key = Key.parse(record.key)
-    run.store.replace(record)
-    run.state.set(_REWRITTEN, sorted({*run.state.get(_REWRITTEN, ()), record.key}))
-    run.state.wipe()
-    for slot in run.slots.holding(key):
+    store.replace(record)
+    store.state.set(_REWRITTEN, sorted({*store.state.get(_REWRITTEN, ()), record.key}))
+    store.state.wipe()
+    for slot in store.slots.holding(key):
         if slot.seen is not None:
-            slot.seen = orjson.loads(_masked_bytes(sieve, orjson.dumps(slot.seen)))
-            run.slots.save(slot)
+            slot.seen = orjson.loads(_masked_bytes(purged, orjson.dumps(slot.seen)))
+            store.slots.save(slot)
 
 
-def drop(run: Run, key: Key) -> None:
-    run.store.drop(key)
-    for slot in run.slots.holding(key):
-        run.slots.drop(slot.place, slot.name)
-    run.state.db.execute("DELETE FROM secrets WHERE key = ?", (str(key),))
-    run.state.wipe()
+def drop(store: Store, key: Key) -> None:
+    store.drop(key)
+    store.slots.forget(key)
+    store.state.wipe()
 
 
-def _masked_bytes(sieve: PurgeFilter, data: bytes) -> bytes:
-    for value in sieve.values.values():
+def _masked_bytes(purged: PurgeFilter, data: bytes) -> bytes:
+    for value in purged.values.values():
         for spelling in (value.encode(), orjson.dumps(value)[1:-1]):
-            data = data.replace(spelling, sieve.masked(value).encode())
+            data = data.replace(spelling, purged.masked(value).encode())
     return data
 
 
-def _scrub_backups(root: str, sieve: PurgeFilter, dropped: set[str]) -> None:
+def _scrub_backups(root: str, purged: PurgeFilter, dropped: set[str]) -> None:
     for backup in backups.backup_ids(root):
         folder = os.path.join(root, backup)
         saved = backups.saved_in(root, backup)
@@ -221,35 +213,8 @@ def _scrub_backups(root: str, sieve: PurgeFilter, dropped: set[str]) -> None:
                 new = b"".join(
                     orjson.dumps(each._asdict()) + b"\n" for each in saved if each.copy not in gone
                 )
-            sieve.values_in(new)
+            purged.values_in(new)
             if name in gone:
                 os.remove(path)
-            elif (new := _masked_bytes(sieve, new)) != old:
+            elif (new := _masked_bytes(purged, new)) != old:
                 replace_file(path, old, new, private=True)
-
-
-def block_purged(run: Run, places: "Iterable[Place]") -> None:
-    """A purged item's files stay where they are, and are no longer read."""
-    if not (sieve := PurgeFilter(run)):
-        return
-    from memsync.places.bind import bind
-
-    for place in places:
-        for name in place.entries.keys() - place.slots.keys():
-            if any(key and sieve.bans(key) for key in bind(place, name)):
-                place.blocked.add(name)
-                shown = sieve.masked(place.show(place.unit(name) if place.kind == "skill" else name))
-                run.report.note(f"{shown} has been purged, and stays on this device", standing=True)
-
-
-def recall_values(run: Run) -> None:
-    """A purged value is not stored. It is read again from a file about to be written, so that it stays."""
-    keys = run.state.get(_REWRITTEN, ())
-    places = {place.id: place for place in run.places} if keys else {}
-    for key in map(Key.parse, keys):
-        for slot in run.slots.holding(key):
-            if slot.place in places and (slot.owed or slot.base != run.store.items[key].heads):
-                try:
-                    slot.values |= PurgeFilter(run).values_in(places[slot.place].read(slot.name).data)
-                except (UnreadableError, OSError):
-                    continue  # planning reports it

@@ -9,8 +9,8 @@ import orjson
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
-from memsync.exchange.folder import BLOBS, FolderError
 from memsync.system.crypto import derived
+from memsync.trust.manifest import BLOBS, FolderError
 
 TAG = 8  # characters of a key's id that say which key sealed something
 

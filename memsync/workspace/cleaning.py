@@ -2,9 +2,10 @@
 
 import re
 
-from memsync.memory import here
+from memsync.home import Home
 from memsync.redact.kept import kept_spans
 from memsync.redact.placeholders import replace_spans
+from memsync.store.store import opened
 from memsync.workspace.folder import Workspace
 
 HIDDEN = "(hidden)"
@@ -12,8 +13,8 @@ HIDDEN = "(hidden)"
 
 class Cleaner:
     def __init__(self, workspace: Workspace) -> None:
-        with here.opened(workspace.paths, "") as opened:
-            self._finder = opened.run.finder
+        with opened(Home.load(workspace.environment, workspace.paths)) as store:
+            self._finder = store.finder
         places = {
             workspace.tree.main_root: ".",
             workspace.root: ".",

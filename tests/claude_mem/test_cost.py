@@ -11,9 +11,10 @@ import pytest
 from memsync.claude_mem import courier, step
 from memsync.claude_mem.source import ClaudeMemSource
 from memsync.fast.snapshot import Snapshot
-from memsync.sync import pipeline, run
+from memsync.home import Home
+from memsync.store import store
+from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.system.config import Config
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
@@ -38,10 +39,8 @@ class Observed:
             for name in ("HOME", "USERPROFILE"):
                 patch.setenv(name, str(device.home))
             patch.setattr(sqlite3, "connect", observed)
-            paths = Paths.find()
-            self.report = pipeline.sync(
-                paths, Config.load(paths.config), Options(sources=[ClaudeMemSource()])
-            )
+            home = Home.load(Environment.current(), Paths.find())
+            self.report = pipeline.sync(home, Options(), [ClaudeMemSource])
             self.rests = Snapshot.load(Environment.current()).unchanged()
 
     def _authorise(self, action, table, column, *_):
@@ -127,7 +126,7 @@ def test_a_refused_row_is_tried_again_after_an_hour_though_nothing_else_changes(
         b.tidy = dict
         for minutes, titles in ((0, []), (59, []), (61, ["row"])):
             later = time.time_ns() + minutes * 60 * 10**9
-            monkeypatch.setattr(run, "time", SimpleNamespace(time_ns=later.__int__))
+            monkeypatch.setattr(store, "time", SimpleNamespace(time_ns=later.__int__))
             observed = Observed(b.device)
             assert b.titles() == titles
             assert titles or not observed.rests

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memsync.fast.queue import waiting
+from memsync.home import Home
 from memsync.memory import files, memctl, teaching
-from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.lock import Lock
 from tests.memory.helpers import TOPICS, found, index_bytes, joined, journal, paths_of, save, texts
 from tests.world import fake_token
@@ -334,16 +335,17 @@ def test_a_memctl_store_is_imported_once(world, monkeypatch):
     )
     a.write("code/api/.memctl/topics/team.md", f"{header}\nOurs\n")
     paths = paths_of(a, monkeypatch)
-    config = Config.load(paths.config)
+    home = Home.load(Environment.current(), paths)
     assert [memctl.is_store(str(a.path(each))) for each in ("", ".memctl", "code")] == [True, True, False]
-    assert [memctl.import_store(paths, config, str(a.home), dry) for dry in (True, False, False)] == [3, 3, 0]
-    assert memctl.import_store(paths, config, str(a.path("code/api/.memctl")), False) == 1
+    assert [memctl.import_store(home, str(a.home), dry) for dry in (True, False, False)] == [3, 3, 0]
+    assert memctl.import_store(home, str(a.path("code/api/.memctl")), False) == 1
     assert texts(a, "--scope", "project", cwd="code/api") == ["Ours"]
     world.sync()
     rows = [(row["time"][:16], row["scope"], row["project"], row["text"]) for row in b.json("read")]
     same = ("2026-05-03T09:41", "global", "git.example.invalid/team/api", "Same")
     assert rows == [same, same, ("2026-05-04T10:00", "agent:claude", "", "Hi")]
-    assert memctl.import_store(paths_of(b, monkeypatch), config, str(b.home), False) == 0
+    paths = paths_of(b, monkeypatch)
+    assert memctl.import_store(Home.load(Environment.current(), paths), str(b.home), False) == 0
 
 
 def test_the_teaching_block_goes_where_agents_read(tmp_path):

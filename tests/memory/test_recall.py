@@ -243,7 +243,7 @@ def test_a_hook_with_a_current_index_loads_none_of_the_engine(world):
         "import os, sys; from memsync.fast.snapshot import known_paths;"
         "from memsync.memory.briefing import for_hook;"
         "print(for_hook(known_paths(Environment.current()), os.getcwd(), 'codex'),"
-        " 'memsync.sync.run' in sys.modules)"
+        " 'memsync.store.store' in sys.modules)"
     )
 
     def hook():

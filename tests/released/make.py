@@ -9,7 +9,7 @@ import shutil
 import tarfile
 from pathlib import Path
 
-from memsync.exchange.folder import FORMAT
+from memsync.trust.manifest import FORMAT
 from tests.world import World, fake_token
 
 HERE = Path(__file__).parent

@@ -8,10 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from memsync.exchange.folder import FORMAT
-from memsync.store.records import Store
+from memsync.store.records import Records
 from memsync.store.slots import Slots
 from memsync.store.state import State
+from memsync.trust.manifest import FORMAT
 from tests.released.make import HERE, RULES, join, point_at_remote
 
 ARCHIVES = [
@@ -54,7 +54,7 @@ def test_the_state_and_backups_carry_on(world, a):
         (slot,) = [each for each in Slots(state).all() if each.place.endswith("/CLAUDE.md")]
         assert (str(slot.key), len(slot.base)) == ("global/instructions/main", 2)
         assert "a's own" in "".join(slot.values.values())
-        assert "- zwei" in Store(state).history(slot.key).view(slot.base).content.text
+        assert "- zwei" in Records(state).history(slot.key).view(slot.base).content.text
     a.remove(".codex")
     output = a.sync(cwd="code/api")
     assert "Published 1 record" in output and "damaged" not in output

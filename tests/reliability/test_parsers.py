@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from memsync.agents.dialects import RULES, read_rule, write_rule
 from memsync.errors import UnreadableError, UnwritableError
-from memsync.exchange.folder import FolderError, Manifest
 from memsync.formats import documents, front_matter
 from memsync.git import network, wire
 from memsync.git.failures import MovedError, RemoteError
@@ -19,6 +18,7 @@ from memsync.memory import entries
 from memsync.store.records import from_line, to_line
 from memsync.system.crypto import DeviceKey
 from memsync.trust import notices
+from memsync.trust.manifest import FolderError, Manifest
 from tests.trust.helpers import made_up
 
 fuzz = settings(

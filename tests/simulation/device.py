@@ -12,7 +12,7 @@ from unittest import mock
 
 from memsync.agents.claude_code import folder_key
 from memsync.cli import entry, terminal
-from memsync.sync import run as run_module
+from memsync.store import store
 
 RULES = "rules"
 SERVER = "server"
@@ -62,7 +62,7 @@ class Device:
         output = io.StringIO()
         with (
             mock.patch.dict(os.environ, environment, clear=True),
-            mock.patch.object(run_module, "time", clock),
+            mock.patch.object(store, "time", clock),
             mock.patch.dict(vars(terminal.flags), clear=True),
             mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()), "utf-8")),
             contextlib.chdir(self.project),

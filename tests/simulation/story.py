@@ -8,7 +8,6 @@ import string
 import subprocess
 from unittest import mock
 
-from memsync.exchange import folder
 from memsync.git.repository import Repository, create_bare
 from memsync.store import histories
 from tests.simulation.device import RULES, SERVER, STATE, Device, read_lines, write_lines
@@ -55,7 +54,7 @@ class Story:
     def play(self):
         # Segments are folded, and histories start from a checkpoint, after a few edits and not after dozens.
         with (
-            mock.patch.multiple(folder, _FOLD_AT=3, _FOLD_AT_LEAST=2),
+            mock.patch.multiple(manifest, _FOLD_AT=3, _FOLD_AT_LEAST=2),
             mock.patch.multiple(histories, LAG=2, DUE_AT=4),
         ):
             self.begin()

@@ -48,7 +48,7 @@ FAULTS = {
     "a delete leaves no tombstone": lambda: (
         deletes,
         "_delete",
-        lambda run, place, slots: [run.slots.drop(place.id, slot.name) for slot in slots],
+        lambda store, place, slots, report: None,
     ),
 }
 

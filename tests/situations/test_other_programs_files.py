@@ -5,12 +5,11 @@ import unicodedata
 
 import pytest
 
+from memsync.cli.home import load_home
 from memsync.model.keys import windows_forbids
 from memsync.sync import pipeline
 from memsync.sync.options import Options
 from memsync.system import writes
-from memsync.system.config import Config
-from memsync.system.paths import Paths
 from tests.world import PROGRAM, THREE_AGENTS
 
 pytestmark = pytest.mark.installed
@@ -207,8 +206,7 @@ def test_an_append_between_our_read_and_our_write_is_merged(world, monkeypatch):
 
     monkeypatch.setattr(writes.Write, "stage", stage_while_the_agent_writes)
     monkeypatch.setenv("HOME", str(b.home))
-    paths = Paths.find()
-    pipeline.sync(paths, Config.load(paths.config), Options())
+    pipeline.sync(load_home(), Options())
     a.sync()
     assert a.read(RULES) == b.read(RULES)
     assert sorted(a.read(RULES).splitlines()[2:]) == ["- from a", "- from the agent", "- one"]

@@ -5,7 +5,7 @@ import random
 import string
 import subprocess
 
-from memsync.exchange.folder import MANIFEST, Manifest
+from memsync.cli.home import load_home
 from memsync.git.repository import Repository
 from memsync.model.content import Content
 from memsync.model.history import History
@@ -13,10 +13,9 @@ from memsync.model.records import Origin
 from memsync.store.records import to_line
 from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.system.config import Config
 from memsync.system.crypto import DeviceKey
 from memsync.system.environment import Environment
-from memsync.system.paths import Paths
+from memsync.trust.manifest import MANIFEST, Manifest
 
 RULES = ".claude/CLAUDE.md"
 
@@ -65,13 +64,10 @@ def stranger(world, lines=(), notices=(), key=None, name="stranger", roots=()):
 
 def put_in_process(device, monkeypatch, contents):
     monkeypatch.setenv("HOME", str(device.home))
-    paths = Paths.find()
-
-    def act(run):
+    with pipeline.changing(load_home(), Options()) as sync:
         for key, content in contents.items():
-            run.put(key, content)
-
-    return pipeline.sync(paths, Config.load(paths.config), Options(act=act))
+            sync.store.put(key, content)
+    return sync.report
 
 
 def key_of(device):

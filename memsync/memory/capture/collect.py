@@ -16,8 +16,7 @@ from memsync.memory.capture.ledger import Ledger
 from memsync.memory.capture.reading import read
 from memsync.memory.capture.session import Session
 from memsync.memory.sessions import save_summary
-from memsync.sync.run import Run
-from memsync.system.environment import Environment
+from memsync.store.store import Store, opened
 from memsync.system.lock import Lock
 
 _MINUTE = 60_000
@@ -46,9 +45,9 @@ def capture(home: Home, agents: Collection[str], *, idle: float, days: int, dry_
         if agent not in readable:
             raise MemsyncError(f"--agent takes {', '.join(readable)}, not `{agent}`", USAGE)
     with _opened(home, dry_run=dry_run) as this:
-        for agent in agents or [provider.id for provider in this.run.agents.enabled]:
+        for agent in agents or [provider.id for provider in home.agents.enabled]:
             for transcript in this.transcripts(agent):
-                quiet = abs(this.run.now - transcript.written) / _MINUTE
+                quiet = abs(this.store.now - transcript.written) / _MINUTE
                 if this.ledger.has_read(agent, transcript) or (days and quiet > days * 24 * 60):
                     continue
                 if quiet < idle:
@@ -56,7 +55,7 @@ def capture(home: Home, agents: Collection[str], *, idle: float, days: int, dry_
                 else:
                     this.take(agent, transcript)
         if this.report.captured and not dry_run:
-            here.request_sync(here.Here(this.run, ""))
+            here.request_sync(here.Here(home, this.store, ""))
         return this.report
 
 
@@ -81,27 +80,27 @@ def after_session(home: Home, agent: str, transcript_path: str | None, session_i
 def _opened(home: Home, *, dry_run: bool = False) -> Iterator["_Round"]:
     with (
         Lock(os.path.join(home.paths.state, "capture.lock"), _LOCK_SECONDS),
-        here.opened(home.paths, "", config=home.config) as spot,
+        opened(home) as store,
         contextlib.closing(Ledger(home.paths.state)) as ledger,
     ):
-        yield _Round(home.environment, spot.run, ledger, dry_run=dry_run)
+        yield _Round(home, store, ledger, dry_run=dry_run)
 
 
 class _Round:
-    def __init__(self, environment: Environment, run: Run, ledger: Ledger, *, dry_run: bool) -> None:
-        self._environment = environment
-        self.run = run
+    def __init__(self, home: Home, store: Store, ledger: Ledger, *, dry_run: bool) -> None:
+        self._home = home
+        self.store = store
         self.ledger = ledger
         self.report = Report()
         self._dry_run = dry_run
-        self._command: list[str] = [] if dry_run else run.config.get("capture.command", [])
+        self._command: list[str] = [] if dry_run else home.config.get("capture.command", [])
 
     def transcripts(self, agent: str) -> list[Transcript]:
         """Oldest first. Of two copies of one session, the newer."""
         found: list[Transcript] = []
         try:
             if agent in AGENTS and (listing := AGENTS[agent].transcripts):
-                found.extend(listing(self.run.agents.roots[agent], self._environment.variables))
+                found.extend(listing(self._home.agents.roots[agent], self._home.environment.variables))
         except UnreadableError as error:
             self.report.warnings.append(f"the session database of {agent} is skipped: {error}")
         found.sort(key=lambda each: each.written)
@@ -113,22 +112,24 @@ class _Round:
             progress = read(transcript, self.ledger.progress(agent, transcript))
             session = progress.session
             session.started = before.started or session.started  # so that it stays in one day's log
-            session.mask(self.run.finder)
+            session.mask(self.store.finder)
             if session.is_worth_telling and session != before:
                 self._tell(agent, session)
         except (UnreadableError, OSError) as error:
-            self.report.warnings.append(f"{self.run.paths.show(transcript.path)} is skipped: {cause(error)}")
+            self.report.warnings.append(
+                f"{self._home.paths.show(transcript.path)} is skipped: {cause(error)}"
+            )
         else:
             if not self._dry_run:
                 self.ledger.save(agent, transcript, progress)
 
     def _tell(self, agent: str, session: Session) -> None:
-        paths, finder = self.run.paths, self.run.finder
+        paths, finder = self._home.paths, self.store.finder
         folder = self._folder(agent, session)
         text = summary.outline(session, paths, finder)
         if self._command:
             try:
-                text = summary.by_command(self._command, session, text, paths, finder, self._environment)
+                text = summary.by_command(self._command, session, text, paths, finder, self._home.environment)
             except MemsyncError as error:
                 self.report.warnings.append(f"`capture.command` failed, so memsync summarised: {error}")
                 self._command = []  # it is not waited for again in this round
@@ -140,9 +141,9 @@ class _Round:
         """Where the summary belongs. A session that touched a project that is kept local belongs to that."""
         edited = dict.fromkeys(os.path.dirname(path) for path in session.files if os.path.isabs(path))
         folders = [*session.folders, *edited]
-        if not self.run.config.get("projects.keep_local") or not AGENTS[agent].has_projects:
+        if not self._home.config.get("projects.keep_local") or not AGENTS[agent].has_projects:
             return folders[0] if folders else ""
-        checkouts = [here.Here(self.run, folder).checkout for folder in folders]
+        checkouts = [here.Here(self._home, self.store, folder).checkout for folder in folders]
         for folder, checkout in zip(folders, checkouts, strict=True):
             if checkout and checkout.kept:
                 return folder

@@ -1,0 +1,95 @@
+"""One sync's dealings with the remote. The repository is opened only if something comes or goes."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from memsync.errors import MemsyncError
+from memsync.exchange import publish
+from memsync.exchange.receive import ingest
+from memsync.git.failures import MovedError, RemoteError
+from memsync.git.tip import TipCheck
+from memsync.reports.report import Progress, Report
+from memsync.system.environment import Environment
+from memsync.trust.remote import Joining, Remote
+
+if TYPE_CHECKING:
+    from memsync.git.repository import Repository
+
+
+@contextlib.contextmanager
+def repository_of(
+    remote: Remote, environment: Environment, interactive: bool = False
+) -> Iterator["Repository"]:
+    from memsync.git.repository import Repository
+
+    with contextlib.ExitStack() as stack:
+        cache, store = remote.cache, remote.store
+        if store.state.dry_run and not os.path.isdir(store.paths.state):
+            cache = stack.enter_context(TemporaryDirectory())
+        yield stack.enter_context(Repository(remote.url, cache, environment, interactive=interactive))
+
+
+class Connection(contextlib.ExitStack):
+    def __init__(
+        self, remote: Remote, environment: Environment, joining: Joining | None, *, interactive: bool
+    ) -> None:
+        super().__init__()
+        self._remote = remote
+        self._environment = environment
+        self._joining = joining
+        self._interactive = interactive
+        self._repository: Repository | None = None
+        self._fetches = False
+        self.tip: str | None = None  # the commit that the store has taken in, if that is known
+        self.check: TipCheck | None = None  # a question to the remote that is under way already
+
+    def _opened(self, report: Report) -> "Repository":
+        if self._repository is None:
+            repository = self.enter_context(repository_of(self._remote, self._environment, self._interactive))
+            if self._fetches or repository.tip != self.tip or not self.tip:
+                repository.fetch(self.check)
+                ingest(self._remote, repository, self._joining, report)
+                self.tip = repository.tip
+            self._repository = repository
+        return self._repository
+
+    def receive(self, *, fetch: bool) -> Report:
+        report, self._fetches = Report(), fetch
+        try:
+            if fetch and not self._is_unmoved():
+                self._opened(report)
+        except (RemoteError, MovedError) as error:
+            report.failure = error
+        if not self._remote.is_joined:
+            # Without the other devices' history, an old copy here could not be told from a new edit.
+            raise report.failure or MemsyncError(
+                "this device has never fetched; sync once without --no-fetch"
+            )
+        return report
+
+    def _is_unmoved(self) -> bool:
+        if not self.tip or (self._interactive and not self.check):
+            return False
+        remote = self._remote
+        self.check = self.check or self.enter_context(TipCheck(remote.url, remote.cache, self._environment))
+        try:
+            return self.check.tip() == self.tip
+        except RemoteError as error:
+            if error.offline or not self._interactive:
+                raise
+            self.check = None  # a login that needs a password, which this sync may ask for
+            return False
+
+    def send(self, stays: publish.Stays, progress: Progress) -> Report:
+        report = Report()
+        if publish.is_due(self._remote, stays):
+            try:
+                repository = self._opened(report)
+                report.add(publish.publish(self._remote, repository, stays, self._joining, progress))
+                self.tip = None if report.failure else repository.tip
+            except (RemoteError, MovedError) as error:
+                report.failure, self.tip = error, None
+        return report

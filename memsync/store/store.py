@@ -1,0 +1,102 @@
+"""All that this device knows: the records, the slots and choices beside them, and itself as their author."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from memsync.home import Home
+from memsync.model.content import Content
+from memsync.model.keys import Key
+from memsync.model.records import Origin, Record
+from memsync.store.choices import Choices
+from memsync.store.device import Device
+from memsync.store.folders import Folders
+from memsync.store.records import Records
+from memsync.store.slots import Slots
+from memsync.store.state import State
+
+if TYPE_CHECKING:
+    from memsync.redact.find import Finder
+
+OURSELVES = "memsync"  # the origin of records that come from a command, not from an agent's file
+
+
+class Store(Records):
+    def __init__(self, home: Home, state: State) -> None:
+        super().__init__(state)
+        self.state = state
+        self.paths = paths = home.paths
+        self.now = time.time_ns() // 1_000_000
+        self.device = Device(paths, home.config.get("name", "this device"))
+        self.slots = Slots(state)
+        self.choices = Choices(self, home.config)
+        self._config = home.config
+        # Set up, but with no state of its own: the files here were in step with the others not long ago.
+        is_foreign = state.get("home", paths.home) != paths.home
+        self.recovering = is_foreign or (os.path.exists(paths.config) and state.get("joined") is None)
+
+    @cached_property
+    def folders(self) -> Folders:
+        return Folders(self.state)
+
+    @cached_property
+    def finder(self) -> "Finder":
+        """Finds secrets, among them the values that the slots hold."""
+        from memsync.redact.find import Finder
+        from memsync.redact.placeholders import is_kept
+
+        known = [value for name, value in self.slots.all_values() if not is_kept(name)]
+        return Finder(self._config.get("secrets.patterns", ()), self.choices.named("allow"), known)
+
+    def renew_finder(self) -> None:
+        vars(self).pop("finder", None)
+
+    def commit(self) -> None:
+        if not self.state.dry_run:
+            self.device.save()
+            self.state.set("home", self.paths.home)
+            self.state.commit()
+
+    def roll_back(self, touched: set[Key]) -> None:
+        """Return to the state's savepoint, at which these items had been touched."""
+        self.state.roll_back()
+        Records.__init__(self, self.state)
+        self.touched, self.slots = touched, Slots(self.state, self.slots.owing)
+
+    def origin(self, provider: str = OURSELVES) -> Origin:
+        return Origin(self.device.id, provider)
+
+    def device_name(self, device: str) -> str:
+        if device == self.device.id:
+            return self.device.name
+        return str(self.folders.of(device).get("name") or device[:8])
+
+    def put(self, key: Key, content: Content, provider: str = OURSELVES) -> Record:
+        """Make an item hold this content, whatever it held."""
+        history = self.history(key)
+        record = history.edit(str(key), history.heads, content, self.origin(provider), self.now)
+        self.add(record)
+        return record
+
+    def revive(self, key: Key, provider: str = OURSELVES) -> None:
+        """Bring back a deleted item as it last was."""
+        self.put(key, self.content(key), provider)
+
+    def delete(self, key: Key, base: Iterable[str] | None = None, provider: str = OURSELVES) -> None:
+        history = self.history(key)
+        parents = history.heads if base is None else tuple(base)
+        self.add(history.delete(str(key), parents, self.origin(provider), self.now))
+
+    def choose(self, key: Key, value: Any) -> None:
+        if self.fields(key).get("value") != value:
+            self.put(key, Content({"value": value}))
+
+
+@contextlib.contextmanager
+def opened(home: Home, *, dry_run: bool = True) -> Iterator[Store]:
+    """The store as it is now, without waiting for a sync. Whoever commits must hold the sync's lock."""
+    with contextlib.closing(State(home.paths.state, dry_run=dry_run)) as state:
+        yield Store(home, state)

@@ -1,0 +1,41 @@
+"""Items as text for people."""
+
+from difflib import unified_diff
+
+import orjson
+
+from memsync.formats import front_matter
+from memsync.model.bodies import DATA, blob_of
+from memsync.model.content import Content, is_hint
+from memsync.model.keys import Key
+from memsync.redact.mask import unmask_text
+from memsync.reports.report import Change
+from memsync.store.store import Store
+
+
+def text_of(store: Store, key: Key, content: Content, show_secrets: bool = False) -> str:
+    fields = {name: value for name, value in content.fields.items() if not is_hint(name)}
+    body = fields.pop(DATA, content.text)
+    if blob := blob_of(content.fields):
+        body = f"(a binary or large file, sha256 {blob[:16]})\n"
+    others = [name for name in sorted(fields) if not name.startswith("head.")]
+    listed = "".join(f"{name} = {orjson.dumps(fields[name]).decode()}\n" for name in others)
+    text = listed + front_matter.join(content.fields, str(body))
+    return unmask_text(text, store.slots.values(key), "") if show_secrets else text
+
+
+def with_texts(store: Store, change: Change, show_secrets: bool) -> Change:
+    if change.texts or not change.versions:
+        return change
+    before, after = (
+        text_of(store, change.key, store.content(*each), show_secrets) if each else ""
+        for each in change.versions
+    )
+    return change._replace(texts=(before, after))
+
+
+def difference(
+    before: str, after: str, names: tuple[str, str] = ("before", "after"), context: int = 3
+) -> str:
+    lines = unified_diff(before.splitlines(), after.splitlines(), *names, n=context, lineterm="")
+    return "".join(line + "\n" for line in lines)

@@ -1,0 +1,152 @@
+"""What to do about a slot: the one decision table. It takes facts, and reads and changes nothing.
+
+The first row that fits decides. After ASK, the same facts are decided again with the answer, if there is one.
+"""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from memsync.reports.pending import APPROVE, MINE, REJECT, STOP, THEIRS
+
+MASS = 3  # deletes, from which they can be a wipe
+
+
+class Do(Enum):
+    NOTHING = auto()
+    LEAVE = auto()  # neither read nor written in this pass
+    READ = auto()  # look at its bytes, and decide as `Edited` if they differ
+    MISS = auto()  # decide as `Gone`, together with the others that vanished
+    FORGET = auto()  # drop the slot; a file that is still there is then `New`
+    START_OVER = auto()  # likewise, and with the caution of a first scan
+    ASK = auto()  # hold it, and list a question
+    KEEP_BASE = auto()  # the bytes changed, and the item did not
+    ADOPT = auto()  # take the known version that it equals as its base
+    ADOPT_LATEST = auto()  # take the heads as its base, though it differs from them
+    RECORD = auto()  # make a version of it
+    JOIN = auto()  # add its new lines to the item, and write the result here
+    DELETE = auto()  # make a tombstone
+    REVIVE = auto()  # bring the deleted item back, everywhere
+    REFILL = auto()  # put the item back in this place
+    STOP_MIRRORING = auto()
+    WRITE = auto()  # give the file the item's view
+    REMOVE = auto()  # take the file away
+
+
+class Known(NamedTuple):
+    """A slot that this device has seen before, as the listing of its place shows it."""
+
+    there: bool = True
+    touched: bool = False  # its stamp does not vouch for it
+    taken_by_git: bool = False
+    wanted: bool = True  # not excluded, not kept to others, and not git's to carry
+    rebound: bool = False  # it now stands for another item
+    travels: bool = True  # and that item is shared with other devices
+
+
+class Edited(NamedTuple):
+    """A known slot whose bytes have changed."""
+
+    switched: bool = False  # git changed it together with a mirror, or it became or ceased to be a pointer
+    changes_item: bool = True  # not only its spelling, or what its dialect cannot hold
+    shrunk: bool = False  # emptied, or left with a small part of its lines
+    meant: bool = False  # that is committed, or was done by a command of ours
+    made_elsewhere: bool = False  # it equals a version that it did not descend from
+    answer: str = ""
+
+
+class Gone(NamedTuple):
+    """Slots that vanished together: whole units of one collection, or files of one skill."""
+
+    lost: int = 1  # not counting those that were renamed
+    of: int = 1
+    live: bool = True  # their items are
+    held: bool = False  # an earlier sync has asked
+    vital: bool = False  # the file without which its skill is none
+    expendable: bool = False  # its agent makes and removes such files by itself
+    answer: str = ""
+
+
+class New(NamedTuple):
+    """A file or entry that no slot holds yet."""
+
+    live: bool = False  # an item of its name is
+    known: bool = False  # it equals a version of that item
+    latest: bool = False  # and that is the current one
+    disputed: bool = False  # something in its unit may be a different thing of the same name
+    clashes: bool = False  # this very file may
+    replaces: bool = False  # git or its agent put it in place of the item, so there is nothing to join
+    read_only: bool = False
+    answer: str = ""
+
+
+class Copy(NamedTuple):
+    """A known slot, once the edits are recorded, against the item that it should hold."""
+
+    current: bool = False  # it holds the item's heads, and is owed no value
+    live: bool = True
+    blocked: bool = False
+    unwanted: bool = False  # we made it, and the item is now kept to other agents or devices
+    leaving: bool = False  # another repository takes over its project's path
+    withholds: bool = False  # deleted on another device, but with private text or a secret here
+    answer: str = ""
+
+
+class Lacking(NamedTuple):
+    """An item that a place should get, and does not have."""
+
+    fits: bool = True  # the place can take a slot of that name, and it would stand for this item
+    deleted_meanwhile: bool = False  # this very text was deleted later, under another scope
+
+
+def is_mass(lost: int, of: int) -> bool:
+    return lost > 0 and (lost == of or (lost >= MASS and 2 * lost > of))
+
+
+# fmt: off
+def decide(slot: Known | Edited | Gone | New | Copy | Lacking) -> Do:
+    match slot:
+        case Known(taken_by_git=True):                      return Do.NOTHING
+        case Known(wanted=False):                           return Do.LEAVE
+        case Known(rebound=True, travels=True):             return Do.START_OVER
+        case Known(rebound=True):                           return Do.FORGET
+        case Known(there=False):                            return Do.MISS
+        case Known(touched=True):                           return Do.READ
+        case Known():                                       return Do.NOTHING
+
+        case Edited(switched=True):                         return Do.START_OVER
+        case Edited(changes_item=False):                    return Do.KEEP_BASE
+        case Edited(shrunk=True, meant=False, answer=""):   return Do.ASK
+        case Edited() if slot.answer == REJECT:             return Do.WRITE
+        case Edited(made_elsewhere=True):                   return Do.ADOPT
+        case Edited():                                      return Do.RECORD
+
+        case Gone(live=False):                              return Do.FORGET
+        case Gone() if slot.answer == APPROVE:              return Do.DELETE
+        case Gone() if slot.answer == REJECT:               return Do.REFILL
+        case Gone() if slot.answer == STOP:                 return Do.STOP_MIRRORING
+        case Gone(held=True) | Gone(vital=True):            return Do.ASK
+        case Gone(expendable=True):                         return Do.DELETE
+        case Gone() if is_mass(slot.lost, slot.of):         return Do.ASK
+        case Gone():                                        return Do.DELETE
+
+        case New(disputed=True, answer=""):                 return Do.ASK
+        case New(known=True, latest=False) if slot.answer == MINE: return Do.RECORD
+        case New(known=True):                               return Do.ADOPT
+        case New(read_only=True) if slot.answer == THEIRS:  return Do.ADOPT_LATEST
+        case New() if slot.answer == THEIRS:                return Do.WRITE
+        case New(clashes=True) if slot.answer == MINE:      return Do.RECORD
+        case New(live=False) | New(replaces=True):          return Do.RECORD
+        case New():                                         return Do.JOIN
+
+        case Copy(leaving=True):                            return Do.REMOVE
+        case Copy(blocked=True, unwanted=True):             return Do.REMOVE
+        case Copy(blocked=True) | Copy(current=True):       return Do.NOTHING
+        case Copy(live=True):                               return Do.WRITE
+        case Copy(withholds=True, answer=""):               return Do.ASK
+        case Copy() if slot.answer == REJECT:               return Do.REVIVE
+        case Copy():                                        return Do.REMOVE
+
+        case Lacking(fits=False):                           return Do.NOTHING
+        case Lacking(deleted_meanwhile=True):               return Do.DELETE
+        case Lacking():                                     return Do.WRITE
+# fmt: on

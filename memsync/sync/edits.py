@@ -1,0 +1,134 @@
+"""Recording the known slots whose bytes have changed."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+from memsync.formats.imports import is_pointer
+from memsync.git import checkout as git
+from memsync.model.content import Content
+from memsync.model.keys import Key
+from memsync.places.base import Place, Raw, Reading
+from memsync.places.bodies import lacks
+from memsync.reports.pending import APPROVE, REJECT, Answers, Pending
+from memsync.reports.report import ADDED, CHANGED, Report
+from memsync.store.slots import Slot
+from memsync.store.store import Store
+from memsync.store.texts import difference, text_of
+from memsync.sync.changes import report_edit, report_masks, report_skipped
+from memsync.sync.decide import Do, Edited, decide
+from memsync.sync.versions import applied, has_shrunk, line_count, seen_if_other
+
+
+class Edit(NamedTuple):
+    place: Place
+    slot: Slot
+    raw: Raw
+
+    @property
+    def is_committed(self) -> bool:
+        tree = self.place.tree
+        return bool(tree and tree.state(self.place.file(self.slot.name)) == git.TRACKED)
+
+
+def record_edits(store: Store, edits: list[Edit], answers: Answers) -> tuple[Report, set[Key]]:
+    """Also returns the items that git has replaced. The next file seen of each is taken as it is."""
+    # Two mirrors that git changed at once are not two edits to merge: they are compared afresh.
+    committed = [edit.slot for edit in edits if edit.is_committed]
+    changed = Counter(slot.key for slot in committed)
+    switched = {slot for slot in committed if changed[slot.key] > 1}
+    by_hand = {edit.slot.key for edit in edits if edit.slot not in switched}
+    report, times = Report(), _times(store.now, edits)
+    for edit in edits:
+        _record(store, edit, edit.slot in switched, times[edit.slot], answers, report)
+    return report, {slot.key for slot in switched} - by_hand
+
+
+def _times(now: int, edits: list[Edit]) -> dict[Slot, int]:
+    """Of several edits to one item, each is dated a millisecond before the one that was saved after it."""
+    rivals: dict[Key, list[Edit]] = {}
+    for edit in edits:
+        rivals.setdefault(edit.slot.key, []).append(edit)
+    return {
+        edit.slot: now - rank
+        for same in rivals.values()
+        for rank, edit in enumerate(sorted(same, key=lambda edit: -edit.place.saved_at(edit.slot.name)))
+    }
+
+
+def _record(store: Store, edit: Edit, switched: bool, at: int, answers: Answers, report: Report) -> None:
+    place, slot, raw = edit
+    history = store.history(slot.key)
+    base = history.view(slot.base).content
+    reading = Reading(base, {}) if switched else place.try_decode(slot.name, raw, slot.values, base)
+    if reading is None:
+        return
+    now = reading.content
+    changed = applied(place, base, base.fields if slot.seen is None else slot.seen, now)
+    content = changed or base
+    emptied = not raw.data.strip() and line_count(base) > 0
+    shrunk = emptied or has_shrunk(base, content, held=slot.held)
+    known = (content.digest != base.digest and history.match(content.digest)) or ()
+    facts = Edited(
+        switched=switched or (place.kind == "instructions" and is_pointer(now.text) != is_pointer(base.text)),
+        changes_item=changed is not None,
+        shrunk=shrunk,
+        meant=shrunk and (edit.is_committed or place.may_shrink(slot.name, raw)),
+        made_elsewhere=not all(history.descends(slot.base, each) for each in known),
+    )
+    if decide(facts) is Do.ASK:
+        facts = facts._replace(
+            answer=report.ask(_question(store, edit, base, content, emptied), answers) or ""
+        )
+    match step := decide(facts):
+        case Do.START_OVER:
+            store.slots.start_over(slot)
+        case Do.ASK:
+            place.blocked.add(slot.name)
+            store.slots.hold(slot)
+        case Do.WRITE:
+            place.stale[slot.name] = replace(slot, stamp=raw.stamp, digest=raw.digest)
+        case _:
+            new_base = known if step is Do.ADOPT else slot.base
+            if step is Do.RECORD:
+                for version in place.steps(base, content):
+                    record = history.edit(str(slot.key), new_base, version, store.origin(place.provider), at)
+                    store.add(record)
+                    new_base = (record.id,)
+                report_edit(report, place, slot, CHANGED if slot.digest else ADDED, slot.base, new_base)
+            if lines := _overruled(base, content, store.content(slot.key)):
+                report_skipped(report, place.show(slot.name), lines)
+            report_masks(report, place, _move_on(store, edit, reading, new_base), slot.values)
+
+
+def _move_on(store: Store, edit: Edit, reading: Reading, base: tuple[str, ...]) -> Slot:
+    old, raw, values = edit.slot, edit.raw, reading.values
+    slot = replace(old, base=base, stamp=raw.stamp, digest=raw.digest, values=values, held=False)
+    slot.seen = seen_if_other(reading.content.fields, store.content(old.key, base))
+    slot.notes = [note for note in old.notes if note not in map(lacks, values)]
+    slot.owed = {name: value for name, value in old.owed.items() if values.get(name) == old.values.get(name)}
+    store.slots.save(slot)
+    store.slots.pass_on(slot, old.values)
+    return slot
+
+
+def _overruled(base: Content, content: Content, merged: Content) -> int:
+    """How many added lines the merge lacks. A line that two devices add is one, so either can delete it."""
+    if content.text in (merged.text, base.text):
+        return 0
+    return len(set(content.text.split("\n")) - set(base.text.split("\n")) - set(merged.text.split("\n")))
+
+
+def _question(store: Store, edit: Edit, base: Content, content: Content, emptied: bool) -> Pending:
+    place, slot, _ = edit
+    what = "was emptied" if emptied else f"went from {line_count(base)} lines to {line_count(content)}"
+    return Pending(
+        "shrink",
+        slot.key,
+        f"{place.show(slot.name)} {what}",
+        {APPROVE: "shortened everywhere", REJECT: "brought back"},
+        (place.id, slot.base, content.digest),
+        lambda show: difference(
+            text_of(store, slot.key, base, show), text_of(store, slot.key, content, show)
+        ),
+    )

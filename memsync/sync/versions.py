@@ -1,0 +1,74 @@
+"""Comparing what a slot reads as with an item's versions. These functions read no file."""
+
+from collections import Counter
+from typing import Any
+
+from memsync.kinds import Layout
+from memsync.model.bodies import DATA
+from memsync.model.content import Content, is_hint, same
+from memsync.model.history import History
+from memsync.places.base import STYLE, Place
+
+_LONG_FILE_LINES = 20
+_SHRUNK_TO = 0.2
+
+
+def applied(place: Place, base: Content, seen: dict[str, Any], now: Content) -> Content | None:
+    """The base with what changed in the slot, or None if nothing did.
+
+    A field that the slot's dialect cannot hold was not seen, so its absence now deletes nothing.
+    """
+    fields = dict(base.fields)
+    for name in seen.keys() | now.fields.keys():
+        before, value = seen.get(name), now.fields.get(name)
+        if name != STYLE and not same(before, value) and not place.keeps_local(base.fields.get(name), value):
+            fields[name] = value
+    fields = {name: value for name, value in fields.items() if value is not None}
+    names = fields.keys() | base.fields.keys()
+    changed = [name for name in names if not same(fields.get(name), base.fields.get(name))]
+    # Agents respell the entries of their config files merely by running.
+    respelt = place.layout in (Layout.SERVERS, Layout.TABLE) and all(map(is_hint, changed))
+    if now.text == base.text and (respelt or not changed):
+        return None
+    fields.pop(STYLE, None)
+    return Content(fields | ({STYLE: now.fields[STYLE]} if STYLE in now.fields else {}), now.text)
+
+
+def seen_if_other(fields: dict[str, Any], base: Content) -> dict[str, Any] | None:
+    return None if {**fields, STYLE: ""} == {**base.fields, STYLE: ""} else fields
+
+
+def is_edited_copy(history: History, content: Content) -> bool:
+    return _known_share(history, content) > 0.5
+
+
+def is_old_copy(history: History, content: Content) -> bool:
+    """Whether all of it has been in the item at some time. An old merge has, and yet equals no version."""
+    records = history.records.values()
+    written = [(name, write.value) for record in records for name, write in record.writes.items()]
+    fields_known = all(is_hint(field[0]) or field in written for field in content.fields.items())
+    return fields_known and _known_share(history, content) == 1
+
+
+def _known_share(history: History, content: Content) -> float:
+    texts = (text for record in history.records.values() for text in record.texts())
+    known = {line for text in texts for line in text.split("\n")}
+    lines = [line for line in content.text.split("\n") if line.strip()]
+    return sum(line in known for line in lines) / len(lines) if lines else 0
+
+
+def has_shrunk(base: Content, content: Content, *, held: bool) -> bool:
+    """A loss that is held stays one, however many other lines are added around it."""
+    before = line_count(base)
+    if before >= _LONG_FILE_LINES and 0 <= line_count(content) < before * _SHRUNK_TO:
+        return True
+    if not held:
+        return False
+    then, now = (Counter(str(each.fields.get(DATA, each.text)).splitlines()) for each in (base, content))
+    return (then & now).total() < before * _SHRUNK_TO
+
+
+def line_count(content: Content) -> int:
+    """-1 for a binary."""
+    body = content.fields.get(DATA, content.text)
+    return body.count("\n") if isinstance(body, str) else -1

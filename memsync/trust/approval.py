@@ -1,0 +1,113 @@
+"""Asking a person about the changes that are held, and applying the answers."""
+
+import hashlib
+from functools import partial
+
+import orjson
+
+from memsync.model import notices
+from memsync.model.bodies import DATA, blob_of
+from memsync.model.content import Content
+from memsync.model.history import History
+from memsync.model.keys import Key
+from memsync.reports.pending import APPROVE, REJECT, Answers, Pending
+from memsync.reports.report import Report
+from memsync.store.held import HeldRecord
+from memsync.store.records import from_line
+from memsync.store.store import Store
+from memsync.store.texts import difference
+from memsync.trust.admission import carry_if_lost
+from memsync.trust.encryption import seal_of
+from memsync.trust.membership import issue
+from memsync.trust.remote import Remote
+
+
+class _HeldChange(Pending):
+    @property
+    def id(self) -> str:
+        """Long, since the other device chooses the content and could search for a second with the same id."""
+        return hashlib.sha256(ascii((self.key, self.basis)).encode()).hexdigest()[:16]
+
+
+def ask_about_held(remote: Remote, answers: Answers) -> Report:
+    """List each held change, a whole skill as one, and apply what has been decided about it."""
+    store, members, report = remote.store, remote.graph.members, Report()
+    groups: dict[tuple[str, Key], dict[str, list[str]]] = {}
+    for device, text, digest in store.held.waiting():
+        key = Key.parse(text)
+        groups.setdefault((device, key._replace(name=key.unit)), {}).setdefault(text, []).append(digest)
+    for (device, unit), digests in sorted(groups.items()):
+        name = store.device_name(device)
+        why = "and waits for your approval" if device in members else "which is not trusted"
+        pending = _HeldChange(
+            "held",
+            unit,
+            f"{unit.label} was changed on {name}, {why}",
+            {APPROVE: "used here" if device in members else "used everywhere", REJECT: "not used"},
+            (device, sorted((text, sorted(each)) for text, each in digests.items())),
+            partial(_diff, store, device, sorted(digests)),
+        )
+        choice = report.ask(pending, answers)
+        rows = [row for text in digests for row in store.held.of(device, text)] if choice else []
+        if choice == APPROVE:
+            _approve(store, rows, relay=device not in members or any(row.rejected for row in rows))
+            carry_if_lost(remote, device, rows)
+        elif choice == REJECT:
+            ids = [row.id for row in rows]
+            store.held.reject(device, ids)
+            if device not in members:
+                issue(remote, notices.REJECT, devices=[device], content=seal_of(remote).value(ids))
+        elif device not in members:
+            text = f"{name} ({device}) is not trusted yet. If it is yours"
+            report.note(text, f"memsync devices trust {device}", standing=True)
+    return report
+
+
+def _diff(store: Store, device: str, keys: list[str], show_secrets: bool) -> str:
+
+    def text(history: History) -> str:
+        view = history.view()
+        return "" if view.deleted else _in_full(store, view.content)
+
+    parts = []
+    for key in map(Key.parse, keys):
+        now = store.history(key)
+        held = [from_line(row.line) for row in store.held.of(device, str(key))]
+        after = History([*now.records.values(), *held])
+        names = f"{key.name} now", f"{key.name} on {store.device_name(device)}"
+        parts.append(difference(text(now), text(after), names))
+        if any(record.id not in after.records for record in held):
+            parts.append(f"{key.name}: some versions build on ones that are not here, and are left out\n")
+    return "".join(parts)
+
+
+def _in_full(store: Store, content: Content) -> str:
+    """Every field and every character, since the other device chooses where to put what would run."""
+    parts = []
+    for name, value in sorted(content.fields.items(), key=lambda field: (field[0] == DATA, field[0])):
+        if name == DATA and (blob := blob_of(content.fields)):
+            data = store.blob(blob)
+            # A script still runs with stray bytes in it.
+            is_binary = b"\0" in data and not data.startswith(b"#!")
+            parts.append(f"(a binary file, sha256 {blob})" if is_binary else data.decode(errors="replace"))
+        elif isinstance(value, str) and (name == DATA or name.startswith("head.")):
+            parts.append(value)
+        else:
+            parts.append(f"{name} = {orjson.dumps(value).decode()}")
+    text = "".join(part.removesuffix("\n") + "\n" for part in [*parts, content.text] if part)
+    hidden = {each for each in set(text) if not each.isprintable()} - {"\n", "\t"}
+    return text.replace("\r\n", "\n").translate({ord(each): ascii(each)[1:-1] for each in hidden})
+
+
+def _approve(store: Store, rows: list[HeldRecord], *, relay: bool) -> None:
+    """Publishing the very same records from here is what approves them for the other devices."""
+    for key in {Key.parse(row.key) for row in rows}:
+        records = [(row, from_line(row.line)) for row in rows if row.key == str(key)]
+        shown = History([*store.history(key).records.values(), *(record for _, record in records)])
+        for row, record in records:
+            if record.id in shown.records:
+                store.receive(record, row.line, None if relay else row.holder, row.segment)
+                store.held.drop(row.id)
+            else:  # it was in no diff, so nobody has approved it
+                store.held.reject(row.holder, [row.id])
+        store.refresh(key)
