@@ -86,7 +86,7 @@ def refile(
     _require_claude_mem()
     with changing() as sync, Step(sync.home, sync.store, sync.options, sync.stamps, sync.checkouts) as step:
         step.report.more["refiled"] = moved = refile(step, sync.backup, session, project)
-        sync.report.add(step.report)
+        sync.add(step.report)
         say(f"Moved {count(moved, 'row')} to {project}.")
     return show(sync.report)
 
@@ -105,7 +105,7 @@ def import_(
         if full:
             with Step(sync.home, sync.store, sync.options, sync.stamps, sync.checkouts) as step:
                 step.compare_all()
-                sync.report.add(step.report)
+                sync.add(step.report)
     report = sync.report
     about = report.more.get("claude_mem")
     unfinished = not isinstance(about, dict) or about["waiting"] or about["refused"]

@@ -132,6 +132,8 @@ class Passes:
         """Settle what concerns whole items, then work out the writes."""
         store, answers, narrows = self._store, self._answers, self._options.filters.narrows
         this.report.add(*(source.record(this.checkouts, answers) for source in self._sources))
+        listed = {project.id for project in this.report.projects}  # a source may know one with no checkout
+        this.report.waiting_projects = [each for each in this.report.waiting_projects if each not in listed]
         this.report.add(
             ask_about_held(self._remote, answers),
             revive_skills(store),
