@@ -10,6 +10,7 @@ from unittest import mock
 
 from memsync.git.repository import Repository, create_bare
 from memsync.store import histories
+from memsync.trust import manifest
 from tests.simulation.device import RULES, SERVER, STATE, Device, read_lines, write_lines
 from tests.simulation.ledger import Ledger, tokens
 
