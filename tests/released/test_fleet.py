@@ -18,7 +18,7 @@ import pytest
 
 from tests.automate.helpers import requests, settle, shell
 from tests.released.fleet import Member, Version
-from tests.trust.helpers import phrase, stored, trust_seen_by
+from tests.trust.helpers import made_up, phrase, stored, stranger, trust_seen_by
 from tests.world import fake_token
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork and a shell")
@@ -414,3 +414,20 @@ def test_both_versions_say_that_they_cannot_read_a_newer_format(world, release, 
     b.install(future)
     sync(b)
     assert lines(b) == listed(["readable", "from a", "from b", "from the future"])
+
+
+def test_an_unknown_kind_that_the_release_let_in_from_a_stranger_is_held_after_the_upgrade(
+    world, release, tree
+):
+    a = join(world, "a", release, False)
+    friend, other = (
+        stranger(world, [made_up(f"global/setting/{name}", {"value": 1})], name=name) for name in "xy"
+    )
+    a.run("devices", "trust", friend.id)
+    assert not a.pending() and "setting y" in a.run("log")
+    a.install(tree)
+    a.sync()
+    assert [(each["kind"], each["key"]) for each in a.pending()] == [("held", "global/setting/y")]
+    assert "setting x" in a.run("log") and "setting y" not in a.run("log")
+    a.run("devices", "trust", other.id)
+    assert not a.pending() and "setting y" in a.run("log")

@@ -305,3 +305,16 @@ def test_devices_shows_who_published_what_and_a_rename_keeps_what_was_kept_to_it
     row = a.json("devices", "list")["devices"][1]
     assert (row["id"], row["name"], "server s" in row["latest"]) == (b.id, "desk", True)
     assert "desk" in a.run("devices")
+
+
+def test_a_kind_that_this_release_does_not_know_waits_for_trust(world):
+    (a,) = world.devices("a")
+    a.setup()
+    key = stranger(
+        world, [made_up("global/setting/model", {"value": "x"}), made_up("global/rule/r", text="- r\n")]
+    )
+    a.sync()
+    assert [each["key"] for each in held(a)] == ["global/setting/model"] and a.has(".claude/rules/r.md")
+    assert "setting" not in a.run("log")
+    a.run("devices", "trust", key.id)
+    assert not held(a) and "setting model" in a.run("log")

@@ -1,0 +1,139 @@
+"""What the stages promise each other, and the commands that stand on them."""
+
+import json
+import os
+import sqlite3
+import time
+
+import pytest
+
+from memsync.cli.home import load_home
+from memsync.home import Home
+from memsync.reports.pending import NO_ANSWERS
+from memsync.sources import SOURCES
+from memsync.sync import pipeline
+from memsync.sync.options import Options
+from memsync.sync.plan import plan
+from memsync.system.environment import Environment
+from tests.trust.helpers import RULES, trust_seen_by
+from tests.world import fake_token
+
+STATE = ".local/state/memsync/state.db"
+
+
+def home_of(device, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("HOME", str(device.home))
+        patch.setenv("USERPROFILE", str(device.home))
+        return Home.load(Environment.current(), load_home().paths)
+
+
+def test_planning_changes_nothing_and_returns_its_questions(world, monkeypatch):
+    a, b = world.devices("ab")
+    for name in "wxyz":
+        a.write(f".claude/rules/{name}.md", f"- {name}\n")
+    a.setup()
+    b.setup()
+    b.append(".claude/rules/x.md", f"key: {fake_token()}\n")
+    world.sync()
+    a.remove(".claude/rules/x.md")
+    a.append(".claude/rules/y.md", "- more\n")
+    a.skill("new")
+    a.sync()
+    before = b.files()
+    with pipeline.changing(home_of(b, monkeypatch), Options(dry_run=True)) as sync:
+        changes = sync.store.state.db.total_changes
+        first, second = (plan(sync.store, sync.places, NO_ANSWERS) for _ in range(2))
+        assert sync.store.state.db.total_changes == changes and b.files() == before
+    assert first.steps == second.steps and sorted(step.name for step in first.steps) == ["new/SKILL.md", "y"]
+    assert [each.kind for each in first.report.pending.values()] == ["incoming-delete"]
+
+
+def test_two_homes_sync_side_by_side_in_one_process(world, monkeypatch, scratch_home):
+    a, b = world.devices("ab")
+    a.write(RULES, "- one\n")
+    a.setup()
+    b.setup()
+    a.append(RULES, "- from a\n")
+    b.write(f"{b.project()}/MEMORY.md", "- noted on b\n")
+    homes = [home_of(each, monkeypatch) for each in (a, b)]
+    with pipeline.changing(homes[0], Options(), SOURCES), pipeline.changing(homes[1], Options(), SOURCES):
+        pass
+    for home in homes:
+        pipeline.sync(home, Options(), SOURCES)
+    assert b.read(RULES) == "- one\n- from a\n" and b"noted on b" in world.everything()
+    assert os.listdir(scratch_home) == []
+
+
+def damage(device, key):
+    with sqlite3.connect(device.path(STATE)) as db:
+        assert db.execute("UPDATE records SET line = '{' WHERE key LIKE ?", (key,)).rowcount
+    db.close()
+
+
+@pytest.mark.parametrize(("command", "outcome"), [("retire", "retired"), ("trust", "trusted")])
+@pytest.mark.parametrize("found", ["before the change", "after the change"])
+def test_a_command_that_meets_a_damaged_record_is_done_or_fails_aloud(world, command, outcome, found):
+    a, b = world.devices("ab")
+    a.write(RULES, "- one\n")
+    a.setup()
+    b.setup(trusted=False)
+    a.sync()
+    if found == "before the change":
+        a.append(RULES, "- two\n")  # recording this reads the item's history
+    else:
+        a.remove(".claude")  # and so does writing it again
+    damage(a, "%/instructions/%")
+    done = a.process("devices", command, b.id, "--yes")
+    if done.returncode:
+        assert found == "after the change" and "damaged" in done.stderr and f"is {outcome}" not in done.stdout
+        a.run("devices", command, b.id, "--yes")
+    assert trust_seen_by(a)["b"] == outcome
+    a.sync()
+    assert a.read(RULES).startswith("- one\n")
+
+
+@pytest.mark.parametrize("later", ["claude-code", "codex"])
+@pytest.mark.parametrize("strategy", ["lww", "merge"])
+def test_of_two_agents_edits_on_one_device_the_later_wins(world, later, strategy):
+    (a,) = world.devices("a")
+    files = {"claude-code": (RULES, ".claude.json"), "codex": (".codex/AGENTS.md", ".codex/config.toml")}
+    a.write(RULES, "- line v0\n")
+    a.set_servers(db={"command": "db", "args": ["v0"]})
+    a.setup(providers="claude-code,codex")
+    version = "v0"
+    for number in range(1, 7):
+        for agent, names in files.items():
+            for name in names if strategy == "lww" else names[1:]:
+                a.replace(name, version, f"v{number}{agent}")
+                os.utime(a.path(name), (time.time() - (5 if agent == later else 9),) * 2)
+        a.run("sync", "--strategy", strategy)
+        version = f"v{number}{later}"
+        assert a.servers()["db"]["args"] == a.servers("codex")["db"]["args"] == [version]
+        if strategy == "lww":
+            assert a.read(RULES) == a.read(".codex/AGENTS.md") == f"- line {version}\n"
+
+
+def test_a_file_of_items_is_restored_whole_only_if_that_was_its_last_change(world):
+    (a,) = world.devices("a")
+    name = ".gemini/settings.json"
+    a.write(name, json.dumps({"mcpServers": {"db": {"command": "db", "args": ["old"]}}}))
+    a.setup(providers="gemini-cli")
+    without_hooks = a.read(name)
+    a.run("hooks", "install")
+    assert str(a.path(name)) in a.run("restore", "--list")
+    a.run("restore", a.path(name))
+    assert a.read(name) == without_hooks
+    a.run("hooks", "install")
+    a.replace(name, '"old"', '"new"')
+    a.sync()
+    a.run("restore", a.path(name))
+    assert a.servers("gemini-cli")["db"]["args"] == ["old"] and "hooks" in json.loads(a.read(name))
+
+
+def test_a_copy_that_no_index_names_is_listed_and_never_guessed_at(world):
+    (a,) = world.devices("a")
+    a.setup()
+    copy = a.write(".local/state/memsync/backups/2026-01-01T00-00-00.000Z/1-settings.json", "{}")
+    assert [each["copy"] for each in a.json("restore", "--list")] == [str(copy)]
+    assert str(copy) in a.run("restore", "settings.json") and not a.has("settings.json")
