@@ -104,7 +104,7 @@ def remotes(tree: Tree, hops: int = 3) -> list[str]:
     for url in (each.decode(errors="replace") for each in named):
         if hops and os.path.isabs(url) and os.path.lexists(os.path.join(url, ".git")):
             found += remotes(find_tree(url), hops - 1)  # a clone of a clone is the same project
-        # Neither a shorthand such as `gh:team/api` nor an ssh alias means anything on another device.
+        # Shorthands such as `gh:team/api` and ssh aliases are resolved, as other devices lack them.
         if "." not in normalise_url(url).partition("/")[0]:
             url = apply_instead_of(stack, url)
         host, _, path = normalise_url(url).partition("/")

@@ -155,7 +155,7 @@ class SshSession(Session):
         self._process.wait()
 
     def _timed_out(self) -> RemoteError:
-        # After sleep or a change of network, the kept connection may be the dead one.
+        # The kept connection may have died in sleep or a change of network, so it is not used again.
         if self._socket:
             with suppress(OSError):
                 os.remove(self._socket)
@@ -193,7 +193,7 @@ class SshSession(Session):
         if self._in.closed:
             return
         if self.finished:
-            # ssh ends by itself, a round trip later. Killing it could take a shared connection along.
+            # ssh ends by itself, a round trip later. Killing it could also end a shared connection.
             with suppress(OSError):
                 self._in.write(FLUSH)
         else:

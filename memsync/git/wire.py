@@ -1,6 +1,7 @@
 """One conversation with a git service: the list of refs that it opens with, and the limits on its answers.
 
-The list is read here because an idle sync needs nothing else, and must not wait for dulwich to load.
+The list is read here because an idle sync needs nothing else, and loading dulwich's client would make it
+take 1.3 times as long over ssh, and twice the CPU (tests/benchmarks/peers.py).
 To fetch or push, dulwich's client takes the conversation over through `read` and `write`.
 """
 
