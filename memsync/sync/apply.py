@@ -14,9 +14,9 @@ from memsync.places.files import FolderPlace
 from memsync.places.skills import SkillsPlace
 from memsync.places.work_tree import will_be_ignored
 from memsync.reports.report import Progress, Report
+from memsync.store import intents
 from memsync.store.backups import Backup, Saved
 from memsync.store.store import Store
-from memsync.sync import intents
 from memsync.sync.edits import Edit
 from memsync.sync.render import Action
 from memsync.system.stamp_log import StampLog
@@ -114,9 +114,8 @@ class _Writer:
         store, applied = self._store, self.applied
         intents.note(store, ((write, None) for write, _ in files))
         ready = self._staged(files)
-        intents.note(
-            store, ((write, [(a.place.id, a.name, a.slot) for a in actions]) for write, actions in ready)
-        )
+        moves = {write: [(a.place.id, a.name, a.slot) for a in actions] for write, actions in ready}
+        intents.note(store, moves.items())
         written = []
         for write, actions in ready:
             try:
@@ -151,10 +150,9 @@ class _Writer:
                 ready.append((write, actions))
             except _FAILURES as error:
                 self._failed(write.path, error)
+        staged = [write.staged for write, _ in ready if write.new is not None]
         try:
-            flush(
-                [*self._backup.index(saved), *(write.staged for write, _ in ready if write.new is not None)]
-            )
+            flush([*self._backup.index(saved), *staged])
         except OSError as error:
             self._failed(self._store.paths.backups, error)
             return []

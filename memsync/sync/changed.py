@@ -56,15 +56,9 @@ class Changed:
         for name, places in self._groups.items():
             if name in self._scanned:
                 continue
-            dirty = any(
-                place.dirty
-                or place.id in store.slots.owing
-                or (
-                    place.kind in kinds
-                    and any((scope, place.kind) in collections for scope in scopes_of(place))
-                )
-                for place in places
-            )
+            touched = (place for place in places if place.kind in kinds)
+            dirty = any((scope, place.kind) in collections for place in touched for scope in scopes_of(place))
+            dirty |= any(place.dirty or place.id in store.slots.owing for place in places)
             if dirty or self._clean.get(name, ("",))[0] != _make_up(places):
                 self._clean.pop(name, None)
                 self._scanned.add(name)

@@ -48,17 +48,13 @@ def _question(store: Store, key: Key, conflict: Conflict, path: str) -> Pending:
         summary = f"{key.label}: {' and '.join(labels)} changed the same line; both versions are there"
     else:
         what = "it" if conflict.field == "data" else f"`{conflict.field.removeprefix('head.')}`"
-        summary = (
-            f"{key.label}: {' and '.join(labels)} both changed {what}; the one from {labels[0]} is in use"
-        )
-    mine = [
-        label
-        for label, record in zip(labels, records, strict=True)
-        if record.origin.device == store.device.id
-    ]
+        outcome = f"the one from {labels[0]} is in use"
+        summary = f"{key.label}: {' and '.join(labels)} both changed {what}; {outcome}"
+    sides = list(zip(records, labels, strict=True))
+    mine = [label for record, label in sides if record.origin.device == store.device.id]
     theirs = [label for label in labels if label not in mine]
     aliases = {str(number + 1): label for number, label in enumerate(labels)}
-    aliases |= {word: sides[0] for word, sides in (("mine", mine), ("theirs", theirs)) if len(sides) == 1}
+    aliases |= {word: one[0] for word, one in (("mine", mine), ("theirs", theirs)) if len(one) == 1}
 
     def detail(show_secrets: bool) -> str:
         values = [
@@ -67,6 +63,6 @@ def _question(store: Store, key: Key, conflict: Conflict, path: str) -> Pending:
         ]
         return "".join(f"{label}: {value.rstrip()}\n" for label, value in zip(labels, values, strict=True))
 
-    latest = max(zip(records, labels, strict=True), key=lambda pair: (pair[0].at, pair[0].id))[1]
+    latest = max(sides, key=lambda pair: (pair[0].at, pair[0].id))[1]
     latest = latest if conflict.field is None else labels[0]
     return Pending("conflict", key, summary, options, conflict.id, detail, aliases, latest, path)

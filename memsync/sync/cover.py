@@ -66,9 +66,8 @@ class _Cover:
                 if place.in_use or any(row.loads or row.app for row in place.rows.values()):
                     self._fill(place, keys)
             return
-        wanted = choices.agents_for(
-            kind, unit, {agent for each in places for agent in each.readers}, settings
-        )
+        agents = {agent for place in places for agent in place.readers}
+        wanted = choices.agents_for(kind, unit, agents, settings)
         if not scope.startswith("agent:") and len(places) > 1:
             wanted = {agent for agent in wanted if choices.is_mirrored(kind, [agent], settings)}
         others = [place for place in places if place not in holders]

@@ -19,9 +19,8 @@ Loss = tuple[list[Slot], Gone, str]  # slots that are decided together, the fact
 
 def record_deletes(store: Store, place: Place, gone: list[Slot], answers: Answers) -> Report:
     report = Report()
-    _settle(
-        store, place, ([s for s in gone if not store.is_live(s.key)], Gone(live=False), ""), answers, report
-    )
+    deleted = [slot for slot in gone if not store.is_live(slot.key)]
+    _settle(store, place, (deleted, Gone(live=False), ""), answers, report)
     # In a checkout these are collections of their own: `git clean` takes all of one, and spares the rest.
     for part in dict.fromkeys(map(_part, gone)):
         for loss in _losses(place, [s for s in gone if _part(s) == part and store.is_live(s.key)], part):
@@ -43,13 +42,10 @@ def _losses(place: Place, gone: list[Slot], part: tuple[bool, bool]) -> list[Los
 
     whole = [slots for unit, slots in by_unit.items() if unit not in remaining]
     lost = sum(not any(slot.digest in renamed for slot in slots) for slots in whole)
-    known = len(
-        {place.unit(name) for name, slot in place.slots.items() if slot.digest and _part(slot) == part}
-    )
+    known = len({place.unit(s.name) for s in place.slots.values() if s.digest and _part(s) == part})
     slots = [slot for each in whole for slot in each]
-    expendable = (
-        place.is_generated or place.row.name == "override" or (place.layout is Layout.TABLE and lost < MASS)
-    )
+    few_choices = place.layout is Layout.TABLE and lost < MASS
+    expendable = place.is_generated or place.row.name == "override" or few_choices
     summary = f"{lost} of {count(known, place.kind)} vanished from {place.show()}"
     if len(slots) == 1:
         summary = f"{place.show(slots[0].name)} was deleted"
@@ -96,9 +92,8 @@ def _settle(store: Store, place: Place, loss: Loss, answers: Answers, report: Re
 def _apart_key(place: Place, slot: Slot) -> Key | None:
     """For a mirrored main file: the choice that takes its agent out of the mirror."""
     shared, own = bind(place, slot.name)
-    return (
-        apart_key(slot.key.scope, own.scope) if own and slot.key == shared and slot.key.name == MAIN else None
-    )
+    is_mirrored_main = slot.key == shared and slot.key.name == MAIN
+    return apart_key(slot.key.scope, own.scope) if own and is_mirrored_main else None
 
 
 def _question(place: Place, slots: list[Slot], summary: str) -> Pending:
@@ -147,10 +142,8 @@ def revive_skills(store: Store) -> Report:
 
 
 def _tombstone(store: Store, key: Key, device: str, at: int) -> str:
-    records = store.history(key).records.values()
-    return next(
-        (each.id for each in records if each.deleted and (each.origin.device, each.at) == (device, at)), ""
-    )
+    tombstones = (each for each in store.history(key).records.values() if each.deleted)
+    return next((each.id for each in tombstones if (each.origin.device, each.at) == (device, at)), "")
 
 
 def _made_again(store: Store, key: Key, tombstone: str) -> bool:

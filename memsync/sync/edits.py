@@ -10,6 +10,7 @@ from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.places.base import Place, Raw, Reading
 from memsync.places.bodies import lacks
+from memsync.places.versions import applied, has_shrunk, line_count, seen_if_other
 from memsync.reports.pending import APPROVE, REJECT, Answers, Pending
 from memsync.reports.report import ADDED, CHANGED, Report
 from memsync.store.slots import Slot
@@ -17,7 +18,6 @@ from memsync.store.store import Store
 from memsync.store.texts import difference, text_of
 from memsync.sync.changes import report_edit, report_masks, report_skipped
 from memsync.sync.decide import Do, Edited, decide
-from memsync.sync.versions import applied, has_shrunk, line_count, seen_if_other
 
 
 class Edit(NamedTuple):
@@ -45,15 +45,13 @@ def record_edits(store: Store, edits: list[Edit], answers: Answers) -> tuple[Rep
 
 
 def _times(now: int, edits: list[Edit]) -> dict[Slot, int]:
-    """Of several edits to one item, each is dated a millisecond before the one that was saved after it."""
-    rivals: dict[Key, list[Edit]] = {}
-    for edit in edits:
-        rivals.setdefault(edit.slot.key, []).append(edit)
-    return {
-        edit.slot: now - rank
-        for same in rivals.values()
-        for rank, edit in enumerate(sorted(same, key=lambda edit: -edit.place.saved_at(edit.slot.name)))
-    }
+    """Of different edits to one item, the one saved last must win, so the others are dated just before."""
+    saved: dict[Key, dict[bytes, float]] = {}
+    for place, slot, raw in edits:
+        versions = saved.setdefault(slot.key, {})
+        versions[raw.data] = max(versions.get(raw.data, 0), place.saved_at(slot.name))
+    later = {s: sum(at > saved[s.key][raw.data] for at in saved[s.key].values()) for _, s, raw in edits}
+    return {slot: now - number for slot, number in later.items()}
 
 
 def _record(store: Store, edit: Edit, switched: bool, at: int, answers: Answers, report: Report) -> None:
@@ -77,9 +75,8 @@ def _record(store: Store, edit: Edit, switched: bool, at: int, answers: Answers,
         made_elsewhere=not all(history.descends(slot.base, each) for each in known),
     )
     if decide(facts) is Do.ASK:
-        facts = facts._replace(
-            answer=report.ask(_question(store, edit, base, content, emptied), answers) or ""
-        )
+        question = _question(store, edit, base, content, emptied)
+        facts = facts._replace(answer=report.ask(question, answers) or "")
     match step := decide(facts):
         case Do.START_OVER:
             store.slots.start_over(slot)
@@ -120,15 +117,13 @@ def _overruled(base: Content, content: Content, merged: Content) -> int:
 
 
 def _question(store: Store, edit: Edit, base: Content, content: Content, emptied: bool) -> Pending:
-    place, slot, _ = edit
+    place, slot, key = edit.place, edit.slot, edit.slot.key
     what = "was emptied" if emptied else f"went from {line_count(base)} lines to {line_count(content)}"
     return Pending(
         "shrink",
-        slot.key,
+        key,
         f"{place.show(slot.name)} {what}",
         {APPROVE: "shortened everywhere", REJECT: "brought back"},
         (place.id, slot.base, content.digest),
-        lambda show: difference(
-            text_of(store, slot.key, base, show), text_of(store, slot.key, content, show)
-        ),
+        lambda show: difference(text_of(store, key, base, show), text_of(store, key, content, show)),
     )

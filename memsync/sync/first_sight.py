@@ -4,13 +4,14 @@ import contextlib
 from typing import NamedTuple
 
 from memsync.errors import UnwritableError
-from memsync.kinds import KINDS, Layout, Meeting
+from memsync.kinds import KINDS, Meeting
 from memsync.model.content import Content, is_hint, same
 from memsync.model.keys import Key
 from memsync.places.base import Place, Raw
 from memsync.places.bind import bind
 from memsync.places.files import WholeFiles
 from memsync.places.skills import SKILL_FILE
+from memsync.places.versions import is_edited_copy, is_old_copy, seen_if_other
 from memsync.places.work_tree import is_of_checkout
 from memsync.reports.pending import BOTH, MINE, THEIRS, Answers, Pending
 from memsync.reports.report import ADDED, CHANGED, Note, Progress, Report
@@ -21,7 +22,6 @@ from memsync.sync import instructions
 from memsync.sync.changes import report_edit, report_masks, report_skipped
 from memsync.sync.decide import Do, New, decide
 from memsync.sync.edits import Edit
-from memsync.sync.versions import is_edited_copy, is_old_copy, seen_if_other
 
 _VERSIONS_TRANSLATED = 20
 _NOTHING = Content({})
@@ -55,18 +55,20 @@ def record_newcomers(
             if key and (newcomer := _read(store, place, name, key, cautious, key in switched)):
                 report_masks(report, place, newcomer.slot, {})
                 newcomers.append(newcomer._replace(base=_known_base(store, newcomer)))
-        rivals = [] if _revive_if_edited(store, newcomers) else [e for e in newcomers if _clashes(store, e)]
-        answer = (rivals and report.ask(_question(store, by_id, unit, rivals), answers)) or ""
+        revived = _revive_if_edited(store, newcomers)
+        rivals = [each for each in newcomers if not revived and _clashes(store, each)]
+        answer = report.ask(_question(store, by_id, unit, rivals), answers) if rivals else None
         for each in newcomers:
-            facts = _facts(store, each)._replace(disputed=bool(rivals), clashes=each in rivals, answer=answer)
-            if (step := decide(facts)) is Do.ASK:
-                place.blocked.add(unit)
-                unseen.update([(place.id, each.slot.name)] * place.fresh)
-                waiting += [Edit(place, each.slot, each.raw)] * facts.clashes
-            else:
-                _take_in(store, each, step, report)
+            step = decide(_facts(store, each, rivals, answer or ""))
+            _take_in(store, each, step, report)
+            if step is not Do.ASK:
                 unseen.discard((place.id, each.slot.name))
-                switched.difference_update([each.slot.key] * (step is Do.RECORD))
+            elif place.fresh:
+                unseen.add((place.id, each.slot.name))
+            if step is Do.RECORD:
+                switched.discard(each.slot.key)
+        if not answer:
+            waiting += [Edit(place, each.slot, each.raw) for each in rivals]
     store.slots.set_unseen(frozenset(unseen))
     return report, waiting
 
@@ -97,22 +99,27 @@ def _read(store: Store, place: Place, name: str, key: Key, cautious: bool, switc
     return Newcomer(place, slot, reading.content, raw, cautious, switched)
 
 
-def _facts(store: Store, new: Newcomer) -> New:
+def _facts(store: Store, new: Newcomer, rivals: list[Newcomer], answer: str) -> New:
     item = store.items[new.slot.key]
     return New(
         live=not item.deleted,
         known=bool(new.base),
         latest=new.base == item.heads,
+        disputed=bool(rivals),
+        clashes=any(new is rival for rival in rivals),
         replaces=new.switched or new.place.is_generated,
         read_only=new.place.row.read_only,
+        answer=answer,
     )
 
 
 def _take_in(store: Store, new: Newcomer, step: Do, report: Report) -> None:
     place, slot = new.place, new.slot
-    if step is Do.JOIN:
-        _join(store, new, report)
-    if step in (Do.JOIN, Do.WRITE):
+    if step is Do.ASK:
+        place.blocked.add(place.unit(slot.name))
+    elif step in (Do.JOIN, Do.WRITE):
+        if step is Do.JOIN:
+            _join(store, new, report)
         place.stale[slot.name] = slot  # it gets its base only once the item's text is written to it
     elif step is Do.RECORD:
         action = CHANGED if store.is_live(slot.key) else ADDED
@@ -141,17 +148,11 @@ def _join(store: Store, new: Newcomer, report: Report) -> None:
 
 def _revive_if_edited(store: Store, unit: list[Newcomer]) -> bool:
     """An old copy of something deleted brings it back only if it was edited, and then as it last was."""
-    deleted = [
-        each
-        for each in unit
-        if each.cautious and each.slot.key in store.items and not store.is_live(each.slot.key)
-    ]
-    old = [
-        each for each in deleted if each.base or is_edited_copy(store.history(each.slot.key), each.content)
-    ]
-    whole = any(
-        e.place.layout is not Layout.FOLDERS or e.slot.name.endswith("/" + SKILL_FILE) for e in deleted
-    )
+    known = [new for new in unit if new.cautious and new.slot.key in store.items]
+    deleted = [new for new in known if not store.is_live(new.slot.key)]
+    old = [new for new in deleted if new.base or is_edited_copy(store.history(new.slot.key), new.content)]
+    keys = [new.slot.key for new in deleted]
+    whole = any(key == key.whole or key.name.endswith("/" + SKILL_FILE) for key in keys)
     if all(each.base for each in unit) or not whole or not old:
         return False
     for each in old:
@@ -229,12 +230,10 @@ def _question(store: Store, places: dict[str, Place], unit: str, rivals: list[Ne
     if isinstance(place, WholeFiles) and all(place.is_markdown(rival.slot.name) for rival in rivals):
         options[BOTH] = "the lines of both are kept"
 
-    def compare(rival: Newcomer, show_secrets: bool) -> str:
-        key = rival.slot.key
-        theirs, mine = (
-            text_of(store, key, each, show_secrets) for each in (store.content(key), rival.content)
-        )
-        return difference(theirs, mine, (THEIRS, f"{MINE}: {place.show(rival.slot.name)}"))
+    def compare(rival: Newcomer, show: bool) -> str:
+        key, label = rival.slot.key, f"{MINE}: {place.show(rival.slot.name)}"
+        theirs, mine = text_of(store, key, store.content(key), show), text_of(store, key, rival.content, show)
+        return difference(theirs, mine, (THEIRS, label))
 
     # A version that was recorded only just now is as old as the file that it came from.
     sources = store.slots.holding(first.key) if here and head.at == store.now else []

@@ -8,13 +8,13 @@ from memsync.model.keys import MAIN, Key, Scope
 from memsync.places.base import Place
 from memsync.places.bind import bind
 from memsync.places.imported import ImportsPlace
+from memsync.places.versions import is_edited_copy
 from memsync.reports.pending import BOTH, Answers, Pending
 from memsync.reports.report import Report
 from memsync.store.choices import apart_key
 from memsync.store.slots import Slot
 from memsync.store.store import Store
 from memsync.store.texts import difference, text_of
-from memsync.sync.versions import is_edited_copy
 
 APART = "apart"
 
@@ -43,7 +43,8 @@ def first_keys(
         if not reading:
             keys[place.id, MAIN] = None
         elif is_pointer(reading.content.text):
-            keys[place.id, MAIN] = own if _imports_its_own(places, place, reading.content.text) else None
+            # Imports from its own folder are worth having in the same agent elsewhere.
+            keys[place.id, MAIN] = own if own_imports(places, place, reading.content.text) else None
         elif shared and not _is_apart(store, shared, own):
             undecided.setdefault(shared, []).append((place, own, reading.content))
         else:
@@ -68,10 +69,10 @@ def first_keys(
     return keys, switched
 
 
-def _imports_its_own(places: list[Place], place: Place, text: str) -> bool:
-    """A file of imports from the agent's own folder is worth having in the same agent elsewhere."""
-    folders = [each for each in places if isinstance(each, ImportsPlace) and each.main == place.path]
-    return any(folder.names_imported(text, os.path.dirname(place.path)) for folder in folders)
+def own_imports(places: list[Place], main: Place, text: str) -> list[str]:
+    """What a main file with this text imports from its agent's own folder."""
+    folders = [each for each in places if isinstance(each, ImportsPlace) and each.main == main.path]
+    return [name for folder in folders for name in folder.names_imported(text, os.path.dirname(main.path))]
 
 
 def _is_shared(store: Store, place: Place, shared: Key, own: Key, content: Content, differ: bool) -> bool:
@@ -134,9 +135,8 @@ def settle_apart(store: Store, places: list[Place], answers: Answers) -> Report:
         contents = {key: store.content(key) for key in sides}
         # Made equal by hand, they need no decision.
         equal = len({content.digest for content in contents.values()}) == 1
-        choice = (
-            _label(sides[0]) if equal else report.ask(_question(store, shared, contents, members), answers)
-        )
+        question = _question(store, shared, contents, members)
+        choice = _label(sides[0]) if equal else report.ask(question, answers)
         if choice == APART:
             for own in apart:
                 store.choose(apart_key(shared.scope, own.scope), True)
@@ -153,9 +153,8 @@ def _carry_over(store: Store, shared: Key, own: Key) -> bool:
     joined = store.history(shared)
     base = view.survived and joined.match(history.view(tombstones).content.digest)
     if base:
-        store.add(
-            joined.edit(str(shared), base, view.content, store.origin(_provider(store, own)), store.now)
-        )
+        origin = store.origin(_provider(store, own))
+        store.add(joined.edit(str(shared), base, view.content, origin, store.now))
         store.delete(own)
     return bool(base)
 

@@ -1,23 +1,21 @@
 """The work on this device. A pass calls the stages: find, scan, record, plan, render, apply."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from memsync.errors import MemsyncError
 from memsync.git.checkout import could_be_committed
 from memsync.home import Home
 from memsync.model.keys import GLOBAL, Key
 from memsync.places import projects
 from memsync.places.base import Place
 from memsync.places.find import PlaceFinder, choice_places
-from memsync.reports.pending import BOTH, CONFLICTS, EDIT, Answers, Pending
 from memsync.reports.report import Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.store.texts import with_texts
 from memsync.sync import instructions, scan
 from memsync.sync.apply import apply, back_up_clashes
+from memsync.sync.asking import Asking
 from memsync.sync.changed import Changed
 from memsync.sync.conflicts import settle_conflicts
 from memsync.sync.deletes import revive_skills
@@ -28,7 +26,6 @@ from memsync.sync.pointers import keep_fallbacks_loaded
 from memsync.sync.record import record
 from memsync.sync.render import Action, render
 from memsync.sync.source import Source
-from memsync.system.config import Config, initialised_root
 from memsync.trust.approval import ask_about_held
 from memsync.trust.remote import Remote
 
@@ -49,7 +46,7 @@ class Pass:
 
 
 class Passes:
-    """Calls the stages in order, and is the only one here that talks to a person."""
+    """Calls the stages in order. A person is asked only between them."""
 
     def __init__(
         self, home: Home, remote: Remote, options: Options, changed: Changed, sources: Sequence[Source]
@@ -60,10 +57,7 @@ class Passes:
         self._options = options
         self._changed = changed
         self._sources = sources
-        self._strategy = options.strategy or _configured_strategy(home.config, options.folder)
-        self._given = dict(options.decisions)
-        self._answers = Answers(self._given, self._strategy == "lww")
-        self._prompted: set[str] = set()
+        self._asking = Asking(home.config, options)
         self._confirm = options.confirm
 
     def run(self, report: Report, backup: Backup, started: Pass | None = None) -> Pass | None:
@@ -88,9 +82,8 @@ class Passes:
             if not this.unfinished:
                 break
         if self._options.texts:
-            report.details = {
-                id: each.detail(self._options.show_secrets) for id, each in report.pending.items()
-            }
+            show = self._options.show_secrets
+            report.details = {id: each.detail(show) for id, each in report.pending.items()}
         return this
 
     def observe(self) -> Pass:
@@ -101,13 +94,10 @@ class Passes:
         self._look_at(this, choice_places(home, store))
         store.choices.load_tables()
         _follow_rename(store)
-        here = [options.folder, options.filters.project]
-        this.checkouts, named = projects.Projects(home, store, stamps, self._answers).find(
-            here, search=options.search
-        )
-        this.found, found = PlaceFinder(home, store, stamps, options.filters, options.folder).find(
-            this.checkouts
-        )
+        finder = projects.Projects(home, store, stamps, self._asking.answers)
+        this.checkouts, named = finder.find([options.folder, options.filters.project], search=options.search)
+        place_finder = PlaceFinder(home, store, stamps, options.filters, options.folder)
+        this.found, found = place_finder.find(this.checkouts)
         this.report.add(named, found)
         for source in self._sources:
             places, found = source.places(this.checkouts)
@@ -123,14 +113,14 @@ class Passes:
 
     def _look_at(self, this: Pass, places: list[Place]) -> None:
         scanned = scan.scan(self._store, places, self._changed.stamps)
-        recorded, clashes = record(self._store, places, self._answers, self._options.progress)
+        recorded, clashes = record(self._store, places, self._asking.answers, self._options.progress)
         this.report.add(scanned, scan.problems(places), recorded)
         this.places += places
         this.clashes += clashes
 
     def _planned(self, this: Pass) -> Pass:
         """Settle what concerns whole items, then work out the writes."""
-        store, answers, narrows = self._store, self._answers, self._options.filters.narrows
+        store, answers, narrows = self._store, self._asking.answers, self._options.filters.narrows
         this.report.add(*(source.record(this.checkouts, answers) for source in self._sources))
         listed = {project.id for project in this.report.projects}  # a source may know one with no checkout
         this.report.waiting_projects = [each for each in this.report.waiting_projects if each not in listed]
@@ -143,9 +133,7 @@ class Passes:
         self._catch_up(this)
         scan.recall_purged_values(store, this.places)
         # A delete that was held needs no answer once a mirror's delete has done the same.
-        held = (
-            s for place in this.places for s in place.slots.values() if s.held and s.name not in place.entries
-        )
+        held = [s for p in this.places for s in p.slots.values() if s.held and s.name not in p.entries]
         this.unfinished = not all(store.is_live(slot.key) for slot in held)
         if self._options.write:
             self._plan_writes(this)
@@ -153,7 +141,7 @@ class Passes:
 
     def _plan_writes(self, this: Pass) -> None:
         store = self._store
-        while (made := plan(store, this.places, self._answers)).revive or made.delete:
+        while (made := plan(store, this.places, self._asking.answers)).revive or made.delete:
             for key in dict.fromkeys(made.revive):
                 store.revive(key)
             for key in made.delete:
@@ -172,46 +160,25 @@ class Passes:
             this.unfinished |= rendered.outdated
             this.report.add(rendered.report)
             # What one place cannot hold may fit another that reaches the same agent.
-            tried |= {
-                (step.place, step.name) for step in steps if (step.place, step.key) not in rendered.refused
-            }
             refused |= rendered.refused
-            steps = plan(store, this.places, self._answers, refused).steps if rendered.refused else []
+            tried |= {(place, name) for place, name, key, _ in steps if (place, key) not in refused}
+            steps = plan(store, this.places, self._asking.answers, refused).steps if rendered.refused else []
             steps = [step for step in steps if not step.slot and (step.place, step.name) not in tried]
 
     def _planned_with_answers(self, report: Report) -> Pass:
         """A pass that leaves questions for a prompt is rolled back, and made again with the answers."""
         store, touched = self._store, set(self._store.touched)
-        if not self._options.prompt or not (self._strategy == "prompt" or "" in self._given.values()):
-            return self._planned(self.observe())
-        store.state.set_savepoint()
-        while self._ask(list((this := self._planned(self.observe())).report.pending.values()), report):
+        if self._asking.prompt:
+            store.state.set_savepoint()
+        while True:
+            this = self._planned(self.observe())
+            if not self._asking.ask(list(this.report.pending.values()), report):
+                return this
             store.roll_back(set(touched))
-        return this
-
-    def _ask(self, questions: list[Pending], report: Report) -> bool:
-        """Whether any was answered. Another question about the same item waits, since it may now change."""
-        answered: set[object] = set()
-        for pending in questions:
-            is_due = self._given.get(pending.id) == "" or (
-                self._strategy == "prompt" and pending.kind in CONFLICTS
-            )
-            subject = pending.id if pending.kind == "conflict" or not pending.key else pending.key
-            if not self._options.prompt or not is_due or pending.id in self._prompted or subject in answered:
-                continue
-            self._prompted.add(pending.id)
-            choice = self._options.prompt(pending)
-            if choice == EDIT:
-                report.to_edit.append(pending.path)
-                choice = BOTH if BOTH in pending.options else next(iter(pending.options))
-            if choice:
-                self._given[pending.id] = choice
-                answered.add(subject)
-        return bool(answered)
 
     def _is_agreed(self, report: Report, this: Pass) -> bool:
         options, confirm, self._confirm = self._options, self._confirm, None
-        if self._strategy == "fail" and not options.decisions:
+        if self._asking.strategy == "fail" and not options.decisions:
             report.stopped = len(report.conflicts) + (_drift(this) if options.dry_run else 0)
         recorded = report.changes
         report.changes = recorded + [action.change for action in this.actions]
@@ -237,18 +204,9 @@ class Passes:
 
     def _described(self, report: Report) -> Report:
         if self._options.texts:
-            report.changes = [
-                with_texts(self._store, each, self._options.show_secrets) for each in report.changes
-            ]
+            show = self._options.show_secrets
+            report.changes = [with_texts(self._store, each, show) for each in report.changes]
         return report
-
-
-def _configured_strategy(config: Config, folder: str) -> str:
-    """Where only `init` has run, the checkout's config is the only one."""
-    with contextlib.suppress(MemsyncError):  # the scan of that checkout reports it
-        root = "" if config.remote else initialised_root(folder)
-        config = (root and Config.of_checkout(root)) or config
-    return str(config.get("strategy", "merge"))
 
 
 def _follow_rename(store: Store) -> None:

@@ -17,9 +17,8 @@ from memsync.model.content import short_hash
 from memsync.places.base import Place
 from memsync.places.projects import Checkout, is_kept, plain_folders
 from memsync.reports.report import Report
-from memsync.store import backups, state
+from memsync.store import backups, intents, state
 from memsync.store.store import Store, opened
-from memsync.sync import intents
 from memsync.sync.changed import Changed
 from memsync.sync.options import Options
 from memsync.sync.passes import Pass, Passes
@@ -75,10 +74,8 @@ class Sync:
         report, rules = self.report, purge.rules_of(self.store)
         report.providers = [agent.id for agent in self.home.agents.enabled]
         if self.remote.url and not report.providers:
-            text = (
-                "no agent was found on this device; name yours with `memsync setup --providers claude-code`"
-            )
-            raise MemsyncError(text, NO_PROVIDER)
+            advice = "name yours with `memsync setup --providers claude-code`"
+            raise MemsyncError(f"no agent was found on this device; {advice}", NO_PROVIDER)
         self.home.agents.check(list(self.options.filters.providers))
         report.add(intents.finish_interrupted(self.store, self.backup, self.stamps))
         if self.remote.url:
@@ -139,9 +136,8 @@ class Sync:
         return self.store.items.seq, self.store.held.waiting()
 
     def _stays(self, project: str) -> bool:
-        return any(each.kept and each.id == project for each in self.report.projects) or is_kept(
-            self.home, project
-        )
+        kept = (each.id for each in self.report.projects if each.kept)
+        return project in kept or is_kept(self.home, project)
 
     def _forget_purged(self) -> None:
         if self.store.state.get(purge.STALE_COPIES):
@@ -176,9 +172,8 @@ class Sync:
         self.stamps.unfinished |= publish.is_due(self.remote, self._stays)
         written = options.write and not self._pass.unfinished
         snapshot.keep(*self._changed.unchanged(self.places, report, written), config.stamp)
-        snapshot.folders = [folder for each in self.checkouts for folder in each.folders] + plain_folders(
-            self.store
-        )
+        snapshot.folders = [folder for each in self.checkouts for folder in each.folders]
+        snapshot.folders += plain_folders(self.store)
         snapshot.remote, snapshot.tip = config.remote, self.connection.tip
         snapshot.variables = self.home.agents.as_set_up()
         snapshot.settings = config.get("hooks", {})
@@ -278,9 +273,8 @@ def _explaining_damage(home: Home) -> Iterator[None]:
         yield
     except sqlite3.DatabaseError as error:
         if not state.is_damage(error):
-            raise MemsyncError(
-                f"{home.paths.show(state.database_path(home.paths.state))}: {error}"
-            ) from error
+            database = home.paths.show(state.database_path(home.paths.state))
+            raise MemsyncError(f"{database}: {error}") from error
         state.set_aside(home.paths.state)
         text = "this device's state was damaged, so the command may not have taken effect; run it again"
         raise DamagedStateError(text) from error

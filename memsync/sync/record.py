@@ -22,12 +22,9 @@ def record(
     """Also returns the new copies that clash with an item, and wait for an answer."""
     readable = [place for place in places if place.is_usable and not place.is_leaving]
     compared = {place: _compare(store, place) for place in readable}
-    report, switched = record_edits(
-        store, [edit for edits, _ in compared.values() for edit in edits], answers
-    )
-    report.add(
-        *(record_deletes(store, place, gone, answers) for place, (_, gone) in compared.items() if gone)
-    )
+    changed = [edit for edits, _ in compared.values() for edit in edits]
+    report, switched = record_edits(store, changed, answers)
+    report.add(*(record_deletes(store, at, gone, answers) for at, (_, gone) in compared.items() if gone))
     new, clashes = record_newcomers(store, readable, switched, answers, progress)
     return report.add(new), clashes
 
@@ -69,10 +66,8 @@ def _follow_git(store: Store, place: Place, tree: WorkTree, slot: Slot) -> bool:
     """Note whether git tracks a slot. True if git has taken it away: it is neither deleted nor made again."""
     state = tree.state(place.file(slot.name))
     if slot.name in place.entries:
-        tracked = state in (git.TRACKED, git.MODIFIED) or (
-            state == git.LOOSE and not is_of_checkout(slot.key)
-        )
-        tracked &= in_git(place, tree, slot.name)
+        on_its_way = state == git.LOOSE and not is_of_checkout(slot.key)
+        tracked = (on_its_way or state in (git.TRACKED, git.MODIFIED)) and in_git(place, tree, slot.name)
         if tracked != slot.tracked:
             slot.tracked = tracked
             store.slots.save(slot)

@@ -10,13 +10,13 @@ from memsync.model.keys import Key
 from memsync.places.base import Place, Raw
 from memsync.places.entries import EntriesPlace
 from memsync.places.files import NameTakenError
+from memsync.places.versions import seen_if_other
 from memsync.places.work_tree import will_be_ignored
 from memsync.reports.report import ADDED, CHANGED, DELETED, Change, Report
 from memsync.store.slots import Slot, Values
 from memsync.store.store import Store
 from memsync.sync.changes import written
 from memsync.sync.plan import Step
-from memsync.sync.versions import seen_if_other
 
 _NOTHING = Content({})
 
@@ -88,13 +88,10 @@ def _holding(
     was = store.content(slot.key, slot.base) if slot else _NOTHING
     if slot and slot.seen is not None and isinstance(place, EntriesPlace):
         content = _as_spelt_here(place, slot, was, view)
-    new, values, seen, notes = place.render(
-        name, content, _values(store, place, name, key, slot, was), old, was
-    )
-    after = Slot(
-        place.id, name, key, store.history(key).heads, "", new.digest, seen_if_other(seen, view), values
-    )
-    after.notes, after.tracked = notes, bool(slot and slot.tracked)
+    values = _values(store, place, name, key, slot, was)
+    new, values, seen, notes = place.render(name, content, values, old, was)
+    after = Slot(place.id, name, key, store.history(key).heads, "", new.digest, values=values, notes=notes)
+    after.seen, after.tracked = seen_if_other(seen, view), bool(slot and slot.tracked)
     return new, after
 
 
@@ -102,10 +99,8 @@ def _as_spelt_here(place: Place, slot: Slot, was: Content, content: Content) -> 
     """A field that no edit touched stays as this slot has it: a command found here, a key for a reference."""
     seen, fields = slot.seen or {}, dict(content.fields)
     for name, value in content.fields.items():
-        untouched = (
-            same(was.fields.get(name), value) if slot.base else place.keeps_local(value, seen.get(name))
-        )
-        if name in seen and untouched:
+        kept = same(was.fields.get(name), value) if slot.base else place.keeps_local(value, seen.get(name))
+        if name in seen and kept:
             fields[name] = seen[name]
     return Content(fields)
 

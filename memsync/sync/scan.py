@@ -81,9 +81,8 @@ def _block_purged(store: Store, places: list[Place]) -> None:
         for name in place.entries.keys() - place.slots.keys() if place.is_usable else ():
             if any(key and purged.bans(key) for key in bind(place, name)):
                 place.blocked.add(name)
-                text = (
-                    f"{purged.masked(place.show(place.unit(name)))} has been purged, and stays on this device"
-                )
+                shown = purged.masked(place.show(place.unit(name)))
+                text = f"{shown} has been purged, and stays on this device"
                 place.problems.append(Note(text, standing=True))
 
 

@@ -14,10 +14,10 @@ from memsync.model.keys import MAIN, Key
 from memsync.places.base import Place
 from memsync.places.bind import in_git
 from memsync.places.bodies import LACKS
-from memsync.places.imported import ImportsPlace
 from memsync.reports.report import Report
 from memsync.store.slots import Slot
 from memsync.store.store import Store
+from memsync.sync.instructions import own_imports
 
 
 def survey(home: Home, store: Store, places: list[Place], changed: set[str] | None) -> Report:
@@ -64,10 +64,8 @@ def _unknown_names(home: Home, store: Store, report: Report) -> None:
         unknown = [name for name in rule.get("devices", ()) if name not in devices]
         unknown += [name for name in rule.get("agents", ()) if name not in home.agents.known]
         if unknown:
-            text = (
-                f"{item} is kept to {', '.join(unknown)}, which is not known here; see [keep] in the config"
-            )
-            report.note(text, standing=True)
+            text = f"{item} is kept to {', '.join(unknown)}, which is not known here"
+            report.note(f"{text}; see [keep] in the config", standing=True)
 
 
 def _parted_by_git(store: Store, place: Place, report: Report) -> None:
@@ -76,11 +74,8 @@ def _parted_by_git(store: Store, place: Place, report: Report) -> None:
     if place.tree.config and place.tree.escapes(place.path):
         report.note(f"{place.show()} is left alone: it is a link out of the project", standing=True)
     for name, slot in place.slots.items():
-        if (
-            not slot.digest
-            and not slot.key.travels
-            and any(each.digest for each in store.slots.holding(slot.key))
-        ):
+        is_removed = not slot.digest and not slot.key.travels
+        if is_removed and any(each.digest for each in store.slots.holding(slot.key)):
             text = f"git has removed {place.show(place.unit(name))}; its mirrors stay until you delete them"
             report.note(text, standing=True)
         elif slot.tracked and slot.key.travels and name in place.entries and store.is_live(slot.key):
@@ -90,10 +85,8 @@ def _parted_by_git(store: Store, place: Place, report: Report) -> None:
 
 def _stranded(store: Store, place: Place, slot: Slot, report: Report) -> None:
     """Lines that memsync carried, but that missed the commit with which git took the file over."""
-    history = store.history(slot.key)
-    carried = history.view().content
-    raw = place.read(slot.name)
-    own = set(history.view(slot.base).content.text.split("\n"))
+    carried, raw = store.content(slot.key), place.read(slot.name)
+    own = set(store.content(slot.key, slot.base).text.split("\n"))
     here = set(place.decode(slot.name, raw, slot.values, carried).content.text.split("\n"))
     # A line that this slot knew and then lost in its own checkout may have been deleted on purpose.
     lacking = [line for line in carried.text.split("\n") if line not in here and line not in own]
@@ -116,13 +109,11 @@ def _not_loaded(
     folders = {**place.home.agents.roots[agent.id], **({"project": place.tree.root} if place.tree else {})}
     if agent.id in place.readers:
         for other in filter(os.path.exists, (expand(each, folders) for each in row.unless)):
-            report.note(
-                f"{agent.title} reads {place.home.paths.show(other)} instead of {place.show()}", standing=True
-            )
+            text = f"{agent.title} reads {place.home.paths.show(other)} instead of {place.show()}"
+            report.note(text, standing=True)
     for name in names if row.limit or place.kind == "instructions" else ():
-        limit = (
-            row.limit if row.limit and row.limit.file in ("", os.path.basename(place.file(name))) else None
-        )
+        file = os.path.basename(place.file(name))
+        limit = row.limit if row.limit and row.limit.file in ("", file) else None
         if not limit and place.kind != "instructions":
             continue
         try:
@@ -147,9 +138,8 @@ def _follows(agent: Agent, place: Place, data: bytes, places: list[Place]) -> bo
     paths = imports(text)
     if not paths or (agent.follows_imports and place.tree):
         return True
-    folders = [each for each in places if isinstance(each, ImportsPlace) and each.main == place.path]
-    inside = sum(len(folder.names_imported(text, os.path.dirname(place.path))) for folder in folders)
-    return agent.follows_imports and (inside == len(paths) or agent.follows_any_import)
+    all_own = len(own_imports(places, place, text)) == len(paths)
+    return agent.follows_imports and (all_own or agent.follows_any_import)
 
 
 def _not_carried(place: Place, report: Report) -> None:
