@@ -28,6 +28,7 @@ from memsync.formats import rules
 from memsync.formats.servers import dialects
 from memsync.formats.servers.text import References
 from memsync.git.checkout import could_be_committed
+from memsync.system.environment import Environment
 
 _KEY_LENGTH = 200
 _TRANSCRIPT_LINES = 50  # the first message, which names the working folder, is among these
@@ -89,12 +90,12 @@ def projects(roots: Roots) -> list[str]:
     return list(dict.fromkeys(os.path.normpath(path) for path in found if os.path.isabs(path)))
 
 
-def memory_folders(roots: Roots, checkouts: Checkouts) -> dict[str, list[Memory]]:
+def memory_folders(roots: Roots, checkouts: Checkouts, environment: Environment) -> dict[str, list[Memory]]:
     # A folder chosen in the user's settings mixes all projects, so it belongs to none of them.
     mixed = _chosen_folder(roots["root"], "settings.json", roots["home"])
     found = {}
     for checkout in checkouts:
-        folder = _project_choice(checkout, roots)
+        folder = _project_choice(checkout, roots, environment)
         if not folder and not mixed:
             folder = os.path.join(roots["root"], "projects", folder_key(checkout), "memory")
         found[checkout] = [Memory(folder)] if folder and folder != mixed else []
@@ -129,11 +130,11 @@ def _chosen_folder(folder: str, settings: str, home: str) -> str:
     return path if os.path.isabs(path) and "\0" not in path else ""
 
 
-def _project_choice(checkout: str, roots: Roots) -> str:
+def _project_choice(checkout: str, roots: Roots, environment: Environment) -> str:
     """Only the user's own, ignored settings count: a cloned repository could name any folder of theirs."""
     folder, settings = os.path.join(checkout, ".claude"), "settings.local.json"
     chosen = _chosen_folder(folder, settings, roots["home"])
-    if not chosen or could_be_committed(os.path.join(folder, settings)):
+    if not chosen or could_be_committed(os.path.join(folder, settings), environment):
         return ""
     too_wide = any(_within(path, chosen) for path in (roots["home"], roots["root"], checkout))
     return chosen if _within(chosen, roots["home"]) and not too_wide else ""

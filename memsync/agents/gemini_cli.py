@@ -21,6 +21,7 @@ from memsync.agents.transcripts import (
 from memsync.errors import UnreadableError
 from memsync.events import TURN
 from memsync.formats.servers import dialects
+from memsync.system.environment import Environment
 from memsync.system.writes import read_if_there
 
 _MARKER = ".project_root"
@@ -64,7 +65,7 @@ def projects(roots: Roots) -> list[str]:
     return list(dict.fromkeys(path for path in found if os.path.isabs(path)))
 
 
-def memory_folders(roots: Roots, checkouts: Checkouts) -> dict[str, list[Memory]]:
+def memory_folders(roots: Roots, checkouts: Checkouts, environment: Environment) -> dict[str, list[Memory]]:
     """Gemini CLI trusts its registry unless a marker disagrees, then a marker, then takes a free slug."""
     try:
         registry = _registry(roots)

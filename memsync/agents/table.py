@@ -7,6 +7,7 @@ from typing import NamedTuple
 from memsync.agents.hooks import Hooks
 from memsync.agents.transcripts import Transcript
 from memsync.formats import rules, servers
+from memsync.system.environment import Environment
 
 TIERS = ("global", "project", "project-local", "agent")
 
@@ -83,7 +84,7 @@ class Agent(NamedTuple):
     project_lists: Callable[[Roots], list[str]] = lambda roots: []
     # Working folders from the agent's own lists. Raises UnreadableError for a broken list.
     projects: Callable[[Roots], list[str]] = lambda roots: []
-    memory_folders: Callable[[Roots, Checkouts], dict[str, list[Memory]]] = lambda roots, checkouts: {}
+    memory_folders: Callable[[Roots, Checkouts, Environment], dict[str, list[Memory]]] = lambda *_: {}
     # Given its roots and this shell's variables. Raises UnreadableError for a broken database.
     transcripts: Callable[[Roots, Mapping[str, str]], Iterable[Transcript]] | None = None
 

@@ -19,6 +19,7 @@ from memsync.places.bind import is_personal
 from memsync.places.filters import Filters
 from memsync.places.find import PlaceFinder
 from memsync.places.projects import Checkout
+from memsync.places.work_tree import will_be_ignored
 from memsync.reports.pending import Pending
 from memsync.reports.report import ADDED, CHANGED, IN, Change, Report
 from memsync.store.backups import Backup
@@ -152,7 +153,7 @@ def _new_holders(targets: list[Place], key: Key, origin: Place, request: Request
 def _actions(
     request: Request, key: Key, new: _Unit, held: _Unit, source: str, report: Report
 ) -> Iterator[Action]:
-    place = held.place
+    place, is_shared = held.place, not will_be_ignored(key)
     differing = [name for name in new.files if name in held.files and not _holds(held, name, new)]
     strategy = _strategy(request, key, new, held, differing) if differing else REPLACE
     if strategy == SKIP:
@@ -167,7 +168,7 @@ def _actions(
             _appended(before.content, reading.content) if old and strategy == APPEND else reading.content
         )
         path = place.file(name)
-        committable = place.tree and (key.scope.startswith("checkout:") or git.could_be_committed(path))
+        committable = place.tree and (is_shared or git.could_be_committed(path, place.home.environment))
         values = before.values | ({} if committable else reading.values)
         try:
             rendering = place.render(name, content, values, old, before.content)

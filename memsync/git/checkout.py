@@ -14,9 +14,8 @@ from memsync.system.writes import read_if_there, replace_file
 
 TRACKED, MODIFIED, LOOSE, IGNORED = "tracked", "modified", "loose", "ignored"
 _GIT_SECONDS = 10
-_ssh_hosts: dict[
-    tuple[str, str], str
-] = {}  # by config file and alias, so that ssh runs once for many projects
+# By config file and alias, so that ssh runs once for many projects.
+_ssh_hosts: dict[tuple[str, str], str] = {}
 
 
 class Tree(NamedTuple):
@@ -33,10 +32,6 @@ class Tree(NamedTuple):
             return self.root
         is_bare = os.path.basename(self.common_dir) != ".git"
         return self.common_dir if is_bare else os.path.dirname(self.common_dir)
-
-
-def _environment() -> Environment:
-    return Environment.current()
 
 
 def find_tree(folder: str) -> Tree:
@@ -79,18 +74,15 @@ def normalise_url(url: str) -> str:
     return f"{host}/{path.lstrip('/').lower()}"
 
 
-def remotes(tree: Tree, hops: int = 3) -> list[str]:
+def remotes(tree: Tree, environment: Environment, hops: int = 3) -> list[str]:
     """The normalised URLs of a repository's remotes, `origin` first."""
     from dulwich.config import ConfigFile, StackedConfig, apply_instead_of, get_win_system_paths
 
-    environment = _environment()
+    files = [*_config_files(environment), *(get_win_system_paths() if sys.platform == "win32" else ())]
     try:
         config = ConfigFile.from_path(os.path.join(tree.common_dir, "config"))
         stack = StackedConfig([config])
-        for file in [
-            *_config_files(environment),
-            *(get_win_system_paths() if sys.platform == "win32" else ()),
-        ]:
+        for file in files:
             with suppress(FileNotFoundError):
                 stack.backends.append(ConfigFile.from_path(file))
     except FileNotFoundError:
@@ -103,7 +95,7 @@ def remotes(tree: Tree, hops: int = 3) -> list[str]:
     found = []
     for url in (each.decode(errors="replace") for each in named):
         if hops and os.path.isabs(url) and os.path.lexists(os.path.join(url, ".git")):
-            found += remotes(find_tree(url), hops - 1)  # a clone of a clone is the same project
+            found += remotes(find_tree(url), environment, hops - 1)  # a clone of a clone is the same project
         # Shorthands such as `gh:team/api` and ssh aliases are resolved, as other devices lack them.
         if "." not in normalise_url(url).partition("/")[0]:
             url = apply_instead_of(stack, url)
@@ -114,21 +106,19 @@ def remotes(tree: Tree, hops: int = 3) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _settings_folder(environment: Environment) -> str:
-    return os.path.join(
-        environment.get("XDG_CONFIG_HOME") or os.path.join(environment.home, ".config"), "git"
-    )
+def _user_files(environment: Environment) -> list[str]:
+    """Where git looks by default for the user's two config files, and for their ignore file."""
+    home = environment.home
+    folder = os.path.join(environment.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git")
+    return [os.path.join(home, ".gitconfig"), os.path.join(folder, "config"), os.path.join(folder, "ignore")]
 
 
 def _config_files(environment: Environment) -> list[str]:
     """The user's git config files, then the system's."""
     variables = environment.variables
-    own = [
-        os.path.join(environment.home, ".gitconfig"),
-        os.path.join(_settings_folder(environment), "config"),
-    ]
-    system = "" if "GIT_CONFIG_NOSYSTEM" in variables else "/etc/gitconfig"
+    *own, _ = _user_files(environment)
     own = [variables["GIT_CONFIG_GLOBAL"]] if "GIT_CONFIG_GLOBAL" in variables else own
+    system = "" if "GIT_CONFIG_NOSYSTEM" in variables else "/etc/gitconfig"
     return [*own, environment.get("GIT_CONFIG_SYSTEM", system)]
 
 
@@ -147,28 +137,24 @@ def _ssh_host(alias: str, environment: Environment) -> str:
     return _ssh_hosts[config, alias]
 
 
-def early_commit(tree: Tree) -> str:
+def early_commit(tree: Tree, environment: Environment) -> str:
     """The root commit or, in a long history, an old one; "" when there is none, or no git to ask."""
     if not any(os.path.exists(os.path.join(tree.git_dir, name)) for name in ("index", "packed-refs")):
         return ""
     try:
-        return run(tree, "rev-list", "--max-count=1000", "--first-parent", "HEAD").split()[-1]
+        return run(tree, environment, "rev-list", "--max-count=1000", "--first-parent", "HEAD").split()[-1]
     except UnreadableError:
         return ""
 
 
-def has_commit(tree: Tree, commit: str) -> bool:
-    try:
-        run(tree, "cat-file", "-e", commit)
-    except UnreadableError:
-        return False
-    return True
+def has_commit(tree: Tree, environment: Environment, commit: str) -> bool:
+    return _succeeds(tree, environment, "cat-file", "-e", commit)
 
 
-def file_states(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
+def file_states(tree: Tree, environment: Environment, paths: Iterable[str]) -> dict[str, str]:
     """The state of each file at or below these paths that git does not ignore, by folded path."""
     specs = [f":(icase,literal){path}" for path in paths]
-    listing = run(tree, "ls-files", "-ztcmo", "--exclude-standard", "--", *specs)
+    listing = run(tree, environment, "ls-files", "-ztcmo", "--exclude-standard", "--", *specs)
     states = {"C": MODIFIED, "?": LOOSE}
     found: dict[str, str] = {}
     for line in filter(None, listing.split("\0")):
@@ -178,25 +164,18 @@ def file_states(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def ignore_files(tree: Tree) -> list[str]:
+def ignore_files(tree: Tree, environment: Environment) -> list[str]:
     """The files outside the work tree that say what git ignores, or where to look for that."""
-    environment = _environment()
-    home, settings = environment.home, _settings_folder(environment)
-    named = run(tree, "config", "--path", "--default", os.path.join(settings, "ignore"), "core.excludesFile")
+    *configs, default = _user_files(environment)
+    named = run(tree, environment, "config", "--path", "--default", default, "core.excludesFile")
     own = [os.path.join(tree.common_dir, *name) for name in (["config"], ["info", "exclude"])]
-    return [*own, os.path.join(home, ".gitconfig"), os.path.join(settings, "config"), named.strip()]
+    return [*own, *configs, named.strip()]
 
 
-def could_be_committed(path: str) -> bool:
+def could_be_committed(path: str, environment: Environment) -> bool:
     """Whether git tracks this file or would pick it up, as in a dotfiles repository."""
     tree = find_tree(os.path.dirname(path))
-    if not tree.git_dir:
-        return False
-    try:
-        run(tree, "check-ignore", "-q", "--", path)
-    except UnreadableError:
-        return True
-    return False
+    return bool(tree.git_dir) and not _succeeds(tree, environment, "check-ignore", "-q", "--", path)
 
 
 def exclude(tree: Tree, paths: Iterable[str]) -> None:
@@ -210,9 +189,17 @@ def exclude(tree: Tree, paths: Iterable[str]) -> None:
         replace_file(file, old, start + b"".join(line + b"\n" for line in new))
 
 
-def run(tree: Tree, *arguments: str) -> str:
+def _succeeds(tree: Tree, environment: Environment, *arguments: str) -> bool:
+    try:
+        run(tree, environment, *arguments)
+    except UnreadableError:
+        return False
+    return True
+
+
+def run(tree: Tree, environment: Environment, *arguments: str) -> str:
     """What git prints in a checkout. Only git itself knows every ignore rule and index format."""
-    environment = _environment().with_variables({"GIT_NO_LAZY_FETCH": "1"})
+    environment = environment.with_variables({"GIT_NO_LAZY_FETCH": "1"})
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", tree.root, *arguments]
     try:
         done = programs.finish(programs.start(command, environment), _GIT_SECONDS)

@@ -60,10 +60,11 @@ def _commits(home: Home, store: Store, repository: str, since: int) -> Iterator[
     tree = git.find_tree(repository)
     if not tree.git_dir or not os.path.isdir(repository):
         raise UnreadableError("it is not a git repository")
-    address = git.run(tree, "config", "--default=", "user.email").strip()
+    address = git.run(tree, home.environment, "config", "--default=", "user.email").strip()
     author = ["--fixed-strings", f"--author=<{address}>"] if address else []
     options = ["--branches", "--no-merges", "--no-show-signature", f"--max-age={since // 1000}", "-z"]
-    for commit in filter(None, git.run(tree, "log", *options, *author, "--format=%ct %h %s").split("\0")):
+    log = git.run(tree, home.environment, "log", *options, *author, "--format=%ct %h %s")
+    for commit in filter(None, log.split("\0")):
         seconds, short, subject = commit.split(" ", 2)
         masked = mask_text(subject, store.finder, {}, "", markdown=True)[0]
         yield Line(int(seconds) * 1000, home.paths.show(tree.root), f"commit `{short}`: {masked}")

@@ -16,7 +16,7 @@ from memsync.places.entries import ChoicesPlace, Document, EntriesPlace, Servers
 from memsync.places.files import FilePlace, FolderPlace
 from memsync.places.filters import Filters
 from memsync.places.imported import ImportsPlace
-from memsync.places.projects import Checkout
+from memsync.places.projects import Checkout, memory_folders
 from memsync.places.skills import SkillsPlace
 from memsync.places.work_tree import WorkTree
 from memsync.reports.report import Report
@@ -78,7 +78,7 @@ class PlaceFinder:
             self._stamps.add(*self._agents.signs())
             folders = {checkout.root: checkout.folders for checkout in checkouts}
             for provider in self._agents.enabled:
-                memories = provider.memory_folders(self._agents.roots[provider.id], folders)
+                memories = memory_folders(self._home, provider, folders)
                 for checkout in checkouts:
                     self._add_beside(provider, checkout, memories.get(checkout.root, []))
         for checkout in checkouts:
@@ -94,7 +94,7 @@ class PlaceFinder:
         self._carried = {checkout.id}
         for provider in self._agents.enabled:
             if provider.id in self._enabled:
-                memories = provider.memory_folders(self._agents.roots[provider.id], {checkout.root: []})
+                memories = memory_folders(self._home, provider, {checkout.root: []})
                 self._add_beside(provider, checkout, memories.get(checkout.root, []))
         if work_tree := self._work_tree(checkout.trees[0]):
             self._add_inside(checkout, work_tree, self._enabled)
@@ -116,7 +116,7 @@ class PlaceFinder:
                 raise
             self._report.note(f"{self._home.paths.show(tree.root)} is skipped: {error}")
             return None
-        return WorkTree(tree, config)
+        return WorkTree(tree, config, self._home.environment)
 
     def _add_global(self, provider: Agent) -> None:
         roots = self._agents.roots[provider.id]

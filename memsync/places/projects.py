@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
+from memsync.agents.table import Agent, Checkouts, Memory
 from memsync.errors import UnreadableError, cause
 from memsync.git import checkout as git
 from memsync.home import Home
@@ -57,6 +58,10 @@ def matches_project(home: Home, pattern: str, *names: str) -> bool:
     forms = {form.rstrip("/").lower() for form in spellings}
     forms |= {f"{form}/*" for form in forms} | {f"*/{form}" for form in forms if "/" not in form}
     return any(fnmatchcase(name.lower(), form) for name in names for form in forms)
+
+
+def memory_folders(home: Home, provider: Agent, checkouts: Checkouts) -> dict[str, list[Memory]]:
+    return provider.memory_folders(home.agents.roots[provider.id], checkouts, home.environment)
 
 
 class Projects:
@@ -166,14 +171,8 @@ class Projects:
         return checkout
 
     def _has_memory(self, folder: str) -> bool:
-        paths = [
-            memory.path
-            for provider in self._home.agents.enabled
-            for memory in provider.memory_folders(
-                self._home.agents.roots[provider.id], {folder: [folder]}
-            ).get(folder, [])
-            if not memory.claim
-        ]
+        found = (memory_folders(self._home, each, {folder: [folder]}) for each in self._home.agents.enabled)
+        paths = [memory.path for each in found for memory in each.get(folder, []) if not memory.claim]
         self._stamps.add(*paths, os.path.join(folder, ".git"), os.path.join(folder, PROJECT_CONFIG))
         self._plain.append(folder)
         return any(map(os.path.isdir, paths))
@@ -184,7 +183,7 @@ class Projects:
         config = os.path.join(tree.common_dir, "config")
         stamp = self._stamps.note(config, stamp_of(config), BASE)
         if not stamp or stamp != self._remotes.get(tree.common_dir, [""])[0]:
-            self._remotes[tree.common_dir] = [stamp, git.remotes(tree)]
+            self._remotes[tree.common_dir] = [stamp, git.remotes(tree, self._home.environment)]
         return list(self._remotes[tree.common_dir][1])
 
     def _own_id(self, root: str, remotes: list[str]) -> str:
@@ -237,8 +236,8 @@ class Projects:
             known = self._moved_here(now["identity"])
         if known and known["id"] != now["id"] and not self._takes_over(checkout, known, now):
             return known
-        same = known and known["identity"] == now["identity"]
-        now["commit"] = (known and same and known["commit"]) or (tree.git_dir and git.early_commit(tree))
+        commit = known["commit"] if known and known["identity"] == now["identity"] else ""
+        now["commit"] = commit or (tree.git_dir and git.early_commit(tree, self._home.environment))
         self._known[checkout.root] = now
         return now
 
@@ -257,7 +256,9 @@ class Projects:
         if old not in self._recorded or old == self._store.choices.project(now["id"]):
             return True
         same = known["identity"] in (now["identity"], identity(tree.root))
-        if not same and not (known["commit"] and git.has_commit(tree, known["commit"])):
+        if not same and not (
+            known["commit"] and git.has_commit(tree, self._home.environment, known["commit"])
+        ):
             summary = (
                 f"{self._home.paths.show(checkout.root)} was {old} and is now {now['id']}; its memory is held"
             )

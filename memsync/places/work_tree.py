@@ -8,16 +8,18 @@ from memsync.git import checkout as git
 from memsync.model.keys import Key
 from memsync.store.state import State
 from memsync.system.config import Config
+from memsync.system.environment import Environment
 from memsync.system.paths import is_within
 from memsync.system.stamp_log import StampLog
 from memsync.system.stamps import stamp_of_all
 
 
 class WorkTree:
-    def __init__(self, tree: git.Tree, config: Config | None) -> None:
+    def __init__(self, tree: git.Tree, config: Config | None, environment: Environment) -> None:
         self.git = tree
         self.root = tree.root
         self.config = config  # None until `init` has run here
+        self._environment = environment
         self._states: dict[str, str] = {}
         # Filled once its places have been listed. See `bind.share_out`.
         self.folders_in_git: set[tuple[str, str]] = set()  # a place's id, and a skill in it
@@ -39,9 +41,9 @@ class WorkTree:
         paths = sorted({each for path, real in places.items() for each in self._paths_to(path, real)})
         asked, self._states, settings = state.get(f"git {self.root}", ["", {}, []])
         if not asked or asked != self._question(stamps, paths, files, settings):
-            settings = git.ignore_files(self.git)
+            settings = git.ignore_files(self.git, self._environment)
             asked = self._question(stamps, paths, files, settings)
-            self._states = git.file_states(self.git, paths)
+            self._states = git.file_states(self.git, self._environment, paths)
             state.set(f"git {self.root}", [asked, self._states, settings])
 
     def _question(self, stamps: StampLog, paths: list[str], files: set[str], settings: list[str]) -> str:

@@ -179,7 +179,7 @@ class Passes:
     def _is_agreed(self, report: Report, this: Pass) -> bool:
         options, confirm, self._confirm = self._options, self._confirm, None
         if self._asking.strategy == "fail" and not options.decisions:
-            report.stopped = len(report.conflicts) + (_drift(this) if options.dry_run else 0)
+            report.stopped = len(report.conflicts) + (_drift(self._home, this) if options.dry_run else 0)
         recorded = report.changes
         report.changes = recorded + [action.change for action in this.actions]
         if report.stopped or (confirm and not confirm(report)):
@@ -227,8 +227,8 @@ def _pretend(store: Store, actions: list[Action]) -> Report:
     return Report(changes=[action.change for action in actions])
 
 
-def _drift(this: Pass) -> int:
+def _drift(home: Home, this: Pass) -> int:
     """How many of a checkout's files cannot be read, or are out of step with mirrors that git carries."""
     paths = {action.change.path for action in this.actions if action.key.scope.startswith("checkout:")}
     unread = [place for place in this.places if place.settings and place.active and place.failed]
-    return sum(map(could_be_committed, paths)) + len(unread)
+    return sum(could_be_committed(path, home.environment) for path in paths) + len(unread)

@@ -122,4 +122,4 @@ def _could_be_committed(place: Place, name: str, key: Key) -> bool:
     path = place.file(name)
     if place.tree and place.tree.git.git_dir and not os.path.lexists(path):
         return not will_be_ignored(key)
-    return git.could_be_committed(os.path.realpath(path))
+    return git.could_be_committed(os.path.realpath(path), place.home.environment)

@@ -48,7 +48,7 @@ class _Checkpoint:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._own = workspace.name_of(workspace.path(FOLDER)) + "/"
-        self._now = history.status(workspace.tree)
+        self._now = history.status(workspace)
         self._branch = self._now.branch or history.DETACHED
 
     def take(self) -> list[Step]:
@@ -62,14 +62,14 @@ class _Checkpoint:
         stamps = {name: self._stamp(name) for name in self._work(now.changed)}
         if (now.head, stamps, self._stamp(last.page)) == (last.head, last.stamps, last.page_stamp):
             return []
-        made = history.commits_made(workspace.tree, now, last.head)
+        made = history.commits_made(workspace, now, last.head)
         # Logging a commit of the memory alone would call for another, and so on for ever.
         commits = [commit for commit in made if self._work(commit.files)]
         committed = self._work([file for commit in commits for file in commit.files])
         fresh = {name for name, stamp in stamps.items() if last.stamps.get(name) != stamp}
         fresh.update(name for name in committed if last.stamps.get(name) != self._stamp(name))
         committed = committed or last.committed
-        touched = {*stamps, *(self._work(history.branch_files(workspace.tree, now)) or committed)}
+        touched = {*stamps, *(self._work(history.branch_files(workspace, now)) or committed)}
         page, steps = self._write(
             sorted(touched) if touched or last.stamps else None,
             sorted(fresh),

@@ -47,6 +47,9 @@ class Workspace:
         if self.root == self.paths.home:
             raise MemsyncError("workspace memory belongs in a project, not in your home", USAGE)
 
+    def git(self, *arguments: str) -> str:
+        return git.run(self.tree, self.environment, *arguments)
+
     def path(self, name: str) -> str:
         """The real file. Whoever made the repository chose its links, so they are not trusted."""
         path = os.path.realpath(os.path.join(self.root, name))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from memsync.errors import UnreadableError
 from memsync.git import checkout as git
 from memsync.git.checkout import Tree
+from memsync.workspace.folder import Workspace
 
 DETACHED = "local"
 _MOST_COMMITS = 50
@@ -36,10 +37,10 @@ def is_between_commits(tree: Tree) -> bool:
     return any(os.path.exists(os.path.join(tree.git_dir, name)) for name in _UNDER_WAY)
 
 
-def status(tree: Tree) -> Status:
+def status(workspace: Workspace) -> Status:
     options = ("--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=dirty", "-uall")
     headers, changed = {}, set()
-    for line in filter(None, git.run(tree, "status", "--porcelain=v2", "-z", *options).split("\0")):
+    for line in filter(None, workspace.git("status", "--porcelain=v2", "-z", *options).split("\0")):
         if line[0] == "#":
             _, name, value = line.split(" ", 2)
             headers[name] = value
@@ -51,21 +52,21 @@ def status(tree: Tree) -> Status:
     )
 
 
-def commits_made(tree: Tree, now: Status, after: str) -> list[Commit]:
+def commits_made(workspace: Workspace, now: Status, after: str) -> list[Commit]:
     """Those made in this clone, oldest first: since the commit `after`, or else today."""
     if not now.head or now.head == after:
         return []
     # Only the reflog tells a commit that was made here from one that was pulled.
     log = ("log", "--no-show-signature", "--encoding=UTF-8", f"-n{_MOST_COMMITS}")
-    moves = git.run(
-        tree, *log, "-g", "--format=%H %gs", f"refs/heads/{now.branch}" if now.branch else "HEAD", "--"
-    )
+    ref = f"refs/heads/{now.branch}" if now.branch else "HEAD"
+    moves = workspace.git(*log, "-g", "--format=%H %gs", ref, "--")
     made = {line.split()[0] for line in moves.split("\n") if line.partition(" ")[2].startswith("commit")}
-    limit = f"^{after}" if after and git.has_commit(tree, after) else "--since=midnight"
+    is_known = after and git.has_commit(workspace.tree, workspace.environment, after)
+    limit = f"^{after}" if is_known else "--since=midnight"
     shape = ("--no-merges", "--no-renames", "--root", "--name-only", "-z", "--format=%x00%H %s")
     commits = []
     # No file has an empty name, so two NULs in a row start a commit.
-    for part in ("\0" + git.run(tree, *log, *shape, now.head, limit, "--")).split("\0\0")[:0:-1]:
+    for part in ("\0" + workspace.git(*log, *shape, now.head, limit, "--")).split("\0\0")[:0:-1]:
         title, _, files = part.partition("\0")
         commit, _, subject = title.partition(" ")
         if commit in made:
@@ -73,30 +74,30 @@ def commits_made(tree: Tree, now: Status, after: str) -> list[Commit]:
     return commits
 
 
-def branch_files(tree: Tree, now: Status) -> list[str]:
+def branch_files(workspace: Workspace, now: Status) -> list[str]:
     """The files of the commits that the main branch lacks; none on the main branch itself."""
     if not now.head or not now.branch:
         return []
-    trunks = git.run(tree, "for-each-ref", "--format=%(refname) %(symref)", *_TRUNKS).split()
+    trunks = workspace.git("for-each-ref", "--format=%(refname) %(symref)", *_TRUNKS).split()
     own = {f"refs/heads/{now.branch}", f"refs/remotes/origin/{now.branch}"}
     if not trunks or own.intersection(trunks):
         return []
     try:
-        base = git.run(tree, "merge-base", now.head, *trunks).strip()
+        base = workspace.git("merge-base", now.head, *trunks).strip()
     except UnreadableError:  # no common commit, as in a shallow clone
         return []
-    listing = git.run(tree, "diff-tree", "-r", "--name-only", "-z", base, now.head, "--")
+    listing = workspace.git("diff-tree", "-r", "--name-only", "-z", base, now.head, "--")
     return list(filter(None, listing.split("\0")))
 
 
-def branches(tree: Tree) -> set[str]:
+def branches(workspace: Workspace) -> set[str]:
     """Remote branches count: their work goes on somewhere else. So do those of worktrees with no commit."""
     names = set()
-    for ref in git.run(tree, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split("\n"):
+    for ref in workspace.git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split("\n"):
         names.add(ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1])
     if not any(names):
         return set()
-    for line in git.run(tree, "worktree", "list", "--porcelain").split("\n"):
+    for line in workspace.git("worktree", "list", "--porcelain").split("\n"):
         if line == "detached" or line.startswith("branch refs/heads/"):
             names.add(DETACHED if line == "detached" else line.split("/", 2)[2])
     return names - {""}

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from memsync.errors import UnreadableError
-from memsync.git import checkout as git
 from memsync.store.editor import Step
 from memsync.workspace import branch_files, history, markdown, pages, skeleton
 from memsync.workspace.branch_files import ACTIVE_FOLDER
@@ -92,7 +91,7 @@ def _orphans(names: list[str], leads_to: dict[str, list[str]]) -> list[Problem]:
 
 
 def _stale(workspace: Workspace, names: list[str]) -> list[Problem]:
-    branches = history.branches(workspace.tree) if workspace.tree.git_dir else set()
+    branches = history.branches(workspace) if workspace.tree.git_dir else set()
     return [
         Problem(STALE, name, 0, "its branch is neither here nor on a remote")
         for name in names
@@ -106,8 +105,8 @@ def _stale(workspace: Workspace, names: list[str]) -> list[Problem]:
 def _is_committed(workspace: Workspace, name: str) -> bool:
     """Unchanged since a commit; being staged is not enough."""
     try:
-        git.run(workspace.tree, "cat-file", "-e", f"HEAD:{name}")
-        return not git.run(workspace.tree, "status", "--porcelain", "--", f":(literal){name}")
+        workspace.git("cat-file", "-e", f"HEAD:{name}")
+        return not workspace.git("status", "--porcelain", "--", f":(literal){name}")
     except UnreadableError:
         return False
 

@@ -5,7 +5,6 @@ import re
 
 from memsync.errors import MemsyncError, UnwritableError
 from memsync.events import CHECKPOINT
-from memsync.git import checkout as git
 from memsync.store.editor import Edit, Step
 from memsync.system import launcher
 from memsync.system.paths import is_within
@@ -41,7 +40,7 @@ def uninstall(workspace: Workspace) -> Step:
 def _path(workspace: Workspace) -> str:
     if not workspace.tree.git_dir:
         raise MemsyncError("this folder is in no git repository, so it has no pre-commit hook")
-    folder = git.run(workspace.tree, "rev-parse", "--git-path", "hooks").removesuffix("\n")
+    folder = workspace.git("rev-parse", "--git-path", "hooks").removesuffix("\n")
     return os.path.join(workspace.root, folder, "pre-commit")
 
 

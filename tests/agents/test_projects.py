@@ -6,6 +6,7 @@ from memsync.agents import AGENTS
 from memsync.agents.claude_code import folder_key
 from memsync.agents.table import Memory
 from memsync.errors import UnreadableError
+from memsync.system.environment import Environment
 
 LISTS = {
     "claude-code": (".claude.json", '{"projects": {"/w/api": {}}}'),
@@ -71,13 +72,17 @@ def test_a_project_can_move_claudes_notes_only_within_the_home(chosen, honoured,
     checkout = str(tmp_path / "api")
     put(tmp_path / "api/.claude/settings.local.json", {"autoMemoryDirectory": chosen})
     folder = "notes" if honoured else f".claude/projects/{folder_key(checkout)}/memory"
-    found = ask("claude-code", tmp_path, "memory_folders", {checkout: [checkout + "/web"]})
+    found = ask(
+        "claude-code", tmp_path, "memory_folders", {checkout: [checkout + "/web"]}, Environment.current()
+    )
     assert found == {checkout: [Memory(str(tmp_path / folder))]}
 
 
 def test_one_folder_for_all_projects_belongs_to_none(tmp_path):
     put(tmp_path / ".claude/settings.json", {"autoMemoryDirectory": "~/notes"})
-    assert ask("claude-code", tmp_path, "memory_folders", {"/w/api": []}) == {"/w/api": []}
+    assert ask("claude-code", tmp_path, "memory_folders", {"/w/api": []}, Environment.current()) == {
+        "/w/api": []
+    }
     assert AGENTS["claude-code"].roots(str(tmp_path), {}, "linux")["notes"] == str(tmp_path / "notes")
 
 
@@ -97,7 +102,7 @@ def test_geminis_slugs(tmp_path):
     fresh = {"/a/api": "api-2", "/b/API": "api-3", "/w/My_App.v2 é": "my-app-v2", "/w/한": "project"}
     fresh |= {"/w/stale": "stale", "/w/bad": "bad"}
     checkouts = {"/w/api": ["/w/api/web", "/w/api/unseen"], "/w/marked": []} | dict.fromkeys(fresh, ())
-    assert ask("gemini-cli", tmp_path, "memory_folders", checkouts) == {
+    assert ask("gemini-cli", tmp_path, "memory_folders", checkouts, Environment.current()) == {
         "/w/api": [known("api"), known("web")],
         "/w/marked": [known("mine")],
         **{path: [claimed(slug, path)] for path, slug in fresh.items()},
