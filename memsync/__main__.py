@@ -6,6 +6,7 @@ import sys
 from memsync.errors import ERROR, MemsyncError, explained
 from memsync.events import CHECKPOINT, END, START, TIMER, TURN, WORK
 from memsync.system.environment import Environment
+from memsync.system.paths import Paths
 
 
 def main() -> None:
@@ -49,9 +50,8 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
         end(event, agent, environment)
     elif event == START:
         from memsync.fast.start import start
-        from memsync.memory.briefing import for_hook
 
-        start(agent, environment, for_hook)
+        start(agent, environment, lambda paths, folder, agent: briefing(environment, paths, folder, agent))
     elif event == CHECKPOINT:
         from memsync.workspace.hook import fire
 
@@ -73,6 +73,17 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
                 tick(check)
     else:
         raise MemsyncError(f"a hook is {START}, {END} or {TURN}")
+
+
+def briefing(environment: Environment, paths: Paths, folder: str, agent: str) -> str:
+    """The store and the indexer are loaded only if the index is behind."""
+    from memsync.fast.briefing import if_current
+
+    if (text := if_current(paths, folder, agent)) is not None:
+        return text
+    from memsync.memory.briefing import for_hook
+
+    return for_hook(environment, paths, folder, agent)
 
 
 if __name__ == "__main__":

@@ -5,12 +5,13 @@ from functools import partial
 from memsync.automate.arrivals import Arrivals
 from memsync.automate.unattended import outcome, sync_unattended
 from memsync.events import END, START
+from memsync.fast import sessions
 from memsync.fast.log import Logged, log
 from memsync.fast.queue import CAPTURE, SYNC, Request
 from memsync.fast.snapshot import Snapshot
 from memsync.fast.start import is_current
 from memsync.home import Home
-from memsync.memory import briefing, sessions
+from memsync.memory import briefing
 from memsync.memory.capture import after_session
 from memsync.system.config import Config
 from memsync.system.environment import Environment
@@ -40,7 +41,7 @@ def _serve(paths: Paths, environment: Environment, requests: list[Request]) -> N
         _sync(paths, environment, request.folder, served)
         for each in served:
             each.close()
-    _prepare_briefings(paths, requests)
+    _prepare_briefings(paths, environment, requests)
 
 
 def _note_session(paths: Paths, request: Request) -> None:
@@ -48,9 +49,9 @@ def _note_session(paths: Paths, request: Request) -> None:
         return
     with Logged(paths, "journalling the session"):
         if request.event == START:
-            sessions.started(paths, request.agent, request.session, request.folder, request.pid)
+            sessions.leave(paths, "start", request.agent, request.session, request.folder, request.pid)
         else:
-            sessions.ended(paths, request.agent, request.session, request.folder)
+            sessions.leave(paths, "done", request.agent, request.session, request.folder)
     if request.event == END:
         with Logged(paths, _CAPTURING):
             if Config.load(paths.config).get("hooks.capture"):
@@ -90,11 +91,11 @@ def _sync(paths: Paths, environment: Environment, folder: str, requests: list[Re
         log(paths, f"sync for {askers}: {outcome(report)}")
 
 
-def _prepare_briefings(paths: Paths, requests: list[Request]) -> None:
+def _prepare_briefings(paths: Paths, environment: Environment, requests: list[Request]) -> None:
     """Catch up now, since a start hook has little time to."""
     with Logged(paths, "the briefing"):
         for folder, agent in {each.folder: each.agent for each in requests if each.folder}.items():
-            briefing.for_hook(paths, folder, agent)
+            briefing.for_hook(environment, paths, folder, agent)
 
 
 JOBS = {SYNC: _serve, CAPTURE: _capture}

@@ -16,16 +16,12 @@ def checks(home: Home) -> list[tuple[bool, str, str]]:
         return [(True, "claude-mem is switched off in the config", "")]
     if not installation.is_here:
         fix = f"correct `claude_mem.database` in {paths.show(config.path)}"
-        return (
-            [(False, f"claude-mem's database {shown} is missing", fix)]
-            if config.get("claude_mem.database")
-            else []
-        )
+        missing = (False, f"claude-mem's database {shown} is missing", fix)
+        return [missing] if config.get("claude_mem.database") else []
     try:
         with Database(installation.database, traceless=True) as database:
-            found = [
-                (True, f"claude-mem: {count(sum(map(database.count, database.kinds)), 'row')} in {shown}", "")
-            ]
+            rows = count(sum(map(database.count, database.kinds)), "row")
+        found = [(True, f"claude-mem: {rows} in {shown}", "")]
     except UnreadableError as error:
         found = [(False, f"{shown}: {error}", "restore it, or move it away and memsync refills the new one")]
     try:
@@ -35,7 +31,6 @@ def checks(home: Home) -> list[tuple[bool, str, str]]:
             fix = "switch it off, or set `claude_mem.enabled = false`"
             found.append((False, "claude-mem's own cloud sync is on too, so rows can arrive twice", fix))
     except WorkerError as error:
-        found.append(
-            (False, str(error), "start Claude Code, or name the address with `memsync claude-mem url URL`")
-        )
+        fix = "start Claude Code, or name the address with `memsync claude-mem url URL`"
+        found.append((False, str(error), fix))
     return found

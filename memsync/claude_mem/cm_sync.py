@@ -97,9 +97,7 @@ class _Reader:
                 exporter.record(row, row.project)
                 projects.add(row.project)
         for kind, entry_id, data in self._entries():
-            exporter.report.add(
-                ledger.offer(store, self._home.config, kind, entry_id, data, with_texts=options.texts)
-            )
+            exporter.report.add(ledger.offer(store, self._home.config, kind, entry_id, data))
         index.save()
         return store.items.seq - before, self._report.add(exporter.report, folders.report(projects))
 
@@ -114,15 +112,13 @@ class _Reader:
             column = "content_session_id" if kind == PROMPT else "memory_session_id"
             latest = {(folder, _key(table.plural, line)): line for folder, line in self._lines(table.plural)}
             for (folder, key), line in latest.items():
+                session = line.get(column)
+                more = sessions.get((column, str(session)), {"content_session_id": session})
                 if kind == WORK:
                     more = {
                         "origin_device_id": os.path.basename(folder),
                         "origin_local_id": line.get("local_id"),
                     }
-                else:
-                    more = sessions.get(
-                        (column, str(line.get(column))), {"content_session_id": line.get(column)}
-                    )
                 row = Row.from_columns(kind, more | line)
                 if key not in self._deleted and not row.is_sensitive and (row.session or kind == WORK):
                     yield row
@@ -133,9 +129,8 @@ class _Reader:
             older = os.path.join(folder, "work-view")
             for name in ledger_files.names_in(older):
                 if document := read_object(os.path.join(older, name)):
-                    latest |= {
-                        (folder, *entry): data for entry, data in ledger_files.entries_of(name, document)
-                    }
+                    for entry, data in ledger_files.entries_of(name, document):
+                        latest[folder, *entry] = data
         for folder, line in self._lines("work-view"):
             latest[folder, str(line.get("kind")), str(line.get("id"))] = line.get("data")
         for (_, kind, entry_id), data in latest.items():

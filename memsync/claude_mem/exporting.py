@@ -19,14 +19,8 @@ from memsync.trust.purge import PurgeFilter
 from memsync.wording import count
 
 
-def change_of(
-    store: Store, direction: str, action: str, key: Key, device: str, *, with_texts: bool
-) -> Change:
-    texts = None
-    if with_texts:
-        text = (document(key, store.history(key).view().content) or ("", ""))[1]
-        texts = (text, "") if action == DELETED else ("", text)
-    return Change(direction, action, key, store.device_name(device), KIND, key.label, (KIND,), texts)
+def change_of(store: Store, direction: str, action: str, key: Key, device: str) -> Change:
+    return Change(direction, action, key, store.device_name(device), KIND, key.label, (KIND,))
 
 
 class Exporter:
@@ -42,7 +36,7 @@ class Exporter:
         self._purged = PurgeFilter(store)
 
     def scan(self, database: Database) -> None:
-        """Read the rows that are new, and mark those that are gone. Only ids and times tell which."""
+        """Read the rows that are new, and mark those that are gone. Only ids and times are compared."""
         index = self._index
         with database.still():
             birth = database.birth()
@@ -52,8 +46,8 @@ class Exporter:
                 index.start_over()
                 self._compare(database)
             for group in sorted(index.row_groups):
-                kind, project, standing = group
-                if standing == DEFERRED and self._is_sent_now(kind, project):
+                kind, project, status = group
+                if status == DEFERRED and self._is_sent_now(kind, project):
                     for row in database.rows(kind, index.ids(*group)):
                         self._see(row)
                     index.row_groups.remove(group)
@@ -81,7 +75,7 @@ class Exporter:
         marks[kind] = mark
 
     def _compare(self, database: Database) -> bool:
-        """False, with nothing done, if this is not the database of the last run, only later."""
+        """False, with nothing done, if the database was reset or replaced since the last sync."""
         index = self._index
         marks = index.notes["marks"]
         found = []
@@ -101,7 +95,7 @@ class Exporter:
             )
         for kind, _, gone, _ in found:
             index.mark_gone(kind, gone)
-        # Rows that come with a mass delete, or while it waits, must not make it look a small one.
+        # Sizes are taken before new rows count, or those could make a mass delete look small.
         sizes = index.notes.setdefault("sizes", {})
         for project in {row.project for row in index.gone()} - sizes.keys():
             sizes[project] = index.sizes(project)
@@ -118,18 +112,18 @@ class Exporter:
 
     def _see(self, row: Row) -> None:
         index, project = self._index, self._folders.project_of(row)
-        standing = FOUND
+        status = FOUND
         name = row.name if index.knows(row.name) else index.namesake(row, unlinked=True)
         if not (name or row.foreign or row.is_sensitive) and (row.session or row.kind == WORK):
             if self._is_sent_now(row.kind, project):
                 name = self.record(row, project)
             else:
-                standing = DEFERRED
-        index.see(row, project, standing, name)
+                status = DEFERRED
+        index.see(row, project, status, name)
 
     def record(self, row: Row, project: str, *, anew: bool = False) -> str | None:
-        """Make a row an item, unless it is one or, without `anew`, was one. Gives its name, if any."""
-        from memsync.claude_mem.masking import Masking
+        """Record a row as an item, and give its name. Only `anew` brings back an item that was deleted."""
+        from memsync.claude_mem.masking import Masking  # loads re2
 
         masking = Masking(self._store.finder)
         try:
@@ -146,7 +140,7 @@ class Exporter:
             self.report.note(f"claude-mem's {row.kind} {row.id} stays on this device: {error}")
             return None
         if secrets := masking.secrets:
-            # A later row may hold one bare, with nothing to give it away.
+            # Remember them, since a later row may hold one with no label by which to find it.
             named = ((name, *each) for name in secrets for each in enumerate(sorted(secrets[name])))
             self._store.slots.remember(
                 key, {f"{name}_{at}" if at else name: value for name, at, value in named}
@@ -156,7 +150,7 @@ class Exporter:
         return key.name
 
     def _is_purged(self, key: Key, row: Row) -> bool:
-        """The row is still here, and may have had other masks, another session or project then."""
+        """A purged row stays in the database, and may have been purged under an earlier name or scope."""
         if not self._purged:
             return False
         names = {key.name, *self._index.names(row.kind, row.id)}
@@ -176,20 +170,13 @@ class Exporter:
     def _note(self, key: Key, action: str) -> None:
         self._index.catch_up()
         if key.travels:
-            store = self._store
-            self.report.changes.append(
-                change_of(store, OUT, action, key, store.device.id, with_texts=self._options.texts)
-            )
+            self.report.changes.append(change_of(self._store, OUT, action, key, self._store.device.id))
 
     def release(self) -> None:
         """Send the rows of a project that is no longer kept local."""
         index, folders = self._index, self._folders
         for scope, project in sorted(index.item_groups):
-            if (
-                not Key(scope, KIND, "").travels
-                and not folders.is_kept(project)
-                and folders.is_wanted(project)
-            ):
+            if not (Key(scope, KIND, "").travels or folders.is_kept(project)) and folders.is_wanted(project):
                 for key in index.keys_in(scope, project):
                     self._put(key._replace(scope=folders.scope(project)), Content(self._store.fields(key)))
                     self._delete(key)
@@ -198,7 +185,7 @@ class Exporter:
     def record_deletes(self, answers: Answers) -> None:
         by_project: dict[str, list[Seen]] = {}
         for row in self._index.gone():
-            if row.standing == LEAVING or not self._lost_keys(row):
+            if row.status == LEAVING or not self._lost_keys(row):
                 self._index.forget(row.kind, row.id)
             elif self._folders.is_wanted(row.project):
                 by_project.setdefault(row.project, []).append(row)
@@ -234,10 +221,9 @@ class Exporter:
         if not emptied and not is_mass(len(rows), total):
             return APPROVE
         keys = sorted(key for row in rows for key in self._lost_keys(row))
-        store = self._store
 
         def detail(show_secrets: bool) -> str:
-            documents = (document(key, Content(store.fields(key))) for key in keys)
+            documents = (document(key, Content(self._store.fields(key))) for key in keys)
             return "".join(f"{each[0]}\n" for each in documents if each)
 
         summary = f"{len(rows)} of {count(total, 'row')} of {project} vanished from claude-mem"

@@ -6,18 +6,17 @@ from dataclasses import replace
 
 import orjson
 
-from memsync.claude_mem.courier import Courier, Parcel, batches
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.exporting import change_of
 from memsync.claude_mem.index import FOUND, IMPORTED, LEAVING, Due, Index
 from memsync.claude_mem.projects import Folders
 from memsync.claude_mem.rows import WORK, Row
 from memsync.claude_mem.rules import RULES_LIST
+from memsync.claude_mem.writer import Insert, RowWriter, batches
 from memsync.errors import UnreadableError
-from memsync.reports.report import ADDED, DELETED, IN, Report
+from memsync.reports.report import ADDED, DELETED, IN, Progress, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
-from memsync.sync.options import Options
 
 
 def back_up(backup: Backup, database: Database, rows: list[Row]) -> None:
@@ -37,11 +36,11 @@ def _unmasked(copy: Row, originals: list[Row]) -> Row:
 
 class Importer:
     def __init__(
-        self, store: Store, index: Index, folders: Folders, database: Database, options: Options
+        self, store: Store, index: Index, folders: Folders, database: Database, progress: Progress
     ) -> None:
         self.report = Report()
         self._store = store
-        self._options = options
+        self._progress = progress
         self._index = index
         self._folders = folders
         self._database = database
@@ -51,17 +50,16 @@ class Importer:
         due = self._index.due(self._database.kinds)
         return [each for each in due if self._folders.is_wanted(name_here(each.key.scope, each.project))]
 
-    def pretend(self) -> None:
+    def pretend(self) -> Report:
         for each in self.due():
             self._report(each)
+        return self.report
 
     def _report(self, due: Due) -> None:
         store = self._store
         head = store.history(due.key).records[store.items[due.key].heads[0]] if not due.live else None
         action, device = (DELETED, head.origin.device) if head else (ADDED, due.device)
-        self.report.changes.append(
-            change_of(store, IN, action, due.key, device, with_texts=self._options.texts)
-        )
+        self.report.changes.append(change_of(store, IN, action, due.key, device))
 
     def has_work(self) -> bool:
         return bool(self._index.due(self._database.kinds, 1) or self._misfiled() or self._leaving())
@@ -78,37 +76,37 @@ class Importer:
         ]
         return [group[:3] for group in groups if group[2] != group[3] and self._folders.is_wanted(group[3])]
 
-    def carry_out(self, courier: Courier, backup: Backup) -> None:
-        self._withdraw(courier)
+    def carry_out(self, writer: RowWriter, backup: Backup) -> None:
+        self._withdraw(writer)
         due = self.due()
         deleted = [each for each in due if not each.live]
         doomed = self._doomed(deleted)
-        # Rows come before others go, so that a refiled row is never missing.
+        # Rows are added before any is removed, so that a refiled row is never missing.
         wanted = {each.key.name: each for each in due if each.live}
-        self._add(courier, wanted, [row for _, row in doomed])
+        self._add(writer, wanted, [row for _, row in doomed])
         refused = {name.partition("-")[0] + "-" for name in self._index.problems() if name in wanted}
         for each, row in doomed:
             if row.moment in refused:
                 self._index.postpone(each.key.name, "it stays until its refiled copy has arrived")
-        self._remove(courier, backup, [(each, row) for each, row in doomed if row.moment not in refused])
+        self._remove(writer, backup, [(each, row) for each, row in doomed if row.moment not in refused])
         for name in {each.key.name for each in deleted} - {each.key.name for each, _ in doomed}:
             self._index.settle(name)
 
-    def _add(self, courier: Courier, wanted: dict[str, Due], doomed: list[Row]) -> None:
+    def _add(self, writer: RowWriter, wanted: dict[str, Due], doomed: list[Row]) -> None:
         originals: dict[str, list[Row]] = {}
         for row in doomed:
             originals.setdefault(row.moment, []).append(row)
         done = 0
-        for batch in batches(self._parcels(wanted.values(), originals)):
+        for batch in batches(self._inserts(wanted.values(), originals)):
             try:
-                courier.deliver(batch)
+                writer.add(batch)
             finally:
-                for parcel in batch:
-                    self._take_note(parcel, wanted[parcel.name], parcel.row.moment in originals)
+                for insert in batch:
+                    self._take_note(insert, wanted[insert.name], insert.row.moment in originals)
             done += len(batch)
-            self._options.progress("Filling claude-mem", done, len(wanted))
+            self._progress("Filling claude-mem", done, len(wanted))
 
-    def _parcels(self, wanted: Iterable[Due], originals: dict[str, list[Row]]) -> Iterator[Parcel]:
+    def _inserts(self, wanted: Iterable[Due], originals: dict[str, list[Row]]) -> Iterator[Insert]:
         for due in wanted:
             try:
                 row = self._index.row_of(due.key)
@@ -118,21 +116,20 @@ class Importer:
             row = _unmasked(row, originals.get(row.moment, []))
             origin = {"origin_device_id": due.device} if row.kind == WORK else {}
             project = self._folders.name_here(due.key.scope, row.project)
-            yield Parcel(replace(row, project=project, details=origin | row.details), due.key.name)
+            yield Insert(replace(row, project=project, details=origin | row.details), due.key.name)
 
-    def _take_note(self, parcel: Parcel, due: Due, takes_over: bool) -> None:
-        index, row = self._index, parcel.arrived
+    def _take_note(self, insert: Insert, due: Due, takes_over: bool) -> None:
+        index, row = self._index, insert.arrived
         if row:
-            index.see(row, row.project, IMPORTED if parcel.sent and not takes_over else FOUND, parcel.name)
-        elif parcel.problem:
-            index.postpone(parcel.name, parcel.problem)
-        if row and parcel.sent:
+            index.see(row, row.project, IMPORTED if insert.sent and not takes_over else FOUND, insert.name)
+        elif insert.problem:
+            index.postpone(insert.name, insert.problem)
+        if row and insert.sent:
             self._report(due)
             self._touched(row)
-            if (group := [due.key.scope, due.project, row.project]) not in index.notes.setdefault(
-                "filed", []
-            ):
-                index.notes["filed"].append(group)
+            filed, group = index.notes.setdefault("filed", []), [due.key.scope, due.project, row.project]
+            if group not in filed:
+                filed.append(group)
 
     def _touched(self, row: Row) -> None:
         if row.says.get("list_name") == RULES_LIST:
@@ -140,7 +137,7 @@ class Importer:
             self._index.notes.pop("ledger stamps", None)
 
     def _rows(self, name: str) -> list[Row]:
-        """An item's rows, each checked to be still the row that had its id."""
+        """An item's rows. Each one's time is checked, in case its id now belongs to another row."""
         rows = self._database.rows(name.partition("/")[0], self._index.holders(name))
         return [row for row in rows if name.startswith(row.moment)]
 
@@ -153,18 +150,18 @@ class Importer:
             if not any(map(index.live_keys, index.names(row.kind, row.id)))
         ]
 
-    def _remove(self, courier: Courier, backup: Backup, doomed: list[tuple[Due, Row]]) -> None:
+    def _remove(self, writer: RowWriter, backup: Backup, doomed: list[tuple[Due, Row]]) -> None:
         index = self._index
         back_up(backup, self._database, [row for _, row in doomed])
         for due, row in doomed:
-            if problem := courier.remove(row):
+            if problem := writer.remove(row):
                 index.postpone(due.key.name, problem)
             else:
                 index.forget(row.kind, row.id)
                 self._report(due)
                 self._touched(row)
 
-    def _withdraw(self, courier: Courier) -> None:
+    def _withdraw(self, writer: RowWriter) -> None:
         """Remove copies that we imported, so that they come again under the right name."""
         index = self._index
         for scope, project, was in self._misfiled():
@@ -172,13 +169,13 @@ class Importer:
                 index.send_away(key.name, was)
             index.notes["filed"].remove([scope, project, was])
         for group in self._leaving():
-            # A run that dies between a removal and its note must not take it for the user's delete.
+            # Commit first, or after a crash the removal would be taken for the user's delete.
             index.save()
             self._store.commit()
             kind, project, _ = group
             for row in self._database.rows(kind, index.ids(*group)):
                 is_ours = any(name.startswith(row.moment) for name in index.names(kind, row.id))
-                if is_ours and not courier.remove(row):
+                if is_ours and not writer.remove(row):
                     index.forget(kind, row.id)
                 else:
                     index.see(row, project, IMPORTED, None)

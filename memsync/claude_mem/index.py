@@ -11,7 +11,8 @@ from memsync.model.keys import Key
 from memsync.store.state import State
 from memsync.store.store import Store
 
-# A row's standing. Deferred: not sent for now. Leaving: a copy that we are about to remove and import again.
+# A row's status, kept in the column `standing`. Deferred: not sent for now.
+# Leaving: a copy that we are about to remove and import again.
 FOUND, IMPORTED, DEFERRED, LEAVING = "found", "imported", "deferred", "leaving"
 _SCHEMA = (
     # Every row that has been seen. gone: it has vanished, and that is not recorded yet.
@@ -20,7 +21,7 @@ _SCHEMA = (
         PRIMARY KEY (kind, id)
     ) WITHOUT ROWID""",
     "INDEX IF NOT EXISTS claude_mem_gone ON claude_mem_rows (gone) WHERE gone",
-    # due: from when the database may have to be brought in line with the item; NULL once it is.
+    # due: when to check next that the database agrees with the item; NULL once it does.
     """TABLE IF NOT EXISTS claude_mem_items (
         name TEXT, scope TEXT, kind TEXT, project TEXT, device TEXT, live INTEGER, due INTEGER, problem TEXT,
         PRIMARY KEY (name, scope)
@@ -35,6 +36,7 @@ _LINKED = "EXISTS (SELECT 1 FROM claude_mem_links l WHERE l.name = i.name)"
 _LIVES = "EXISTS (SELECT 1 FROM claude_mem_items o WHERE o.name = i.name AND o.live)"
 _DONE = f"iif(live, {_LINKED}, {_LIVES} OR NOT {_LINKED})"
 _DUE = "claude_mem_items i INDEXED BY claude_mem_due"
+_SEEN = "SELECT kind, id, project, standing FROM claude_mem_rows"
 _RETRY_MS = 3_600_000
 
 
@@ -42,7 +44,7 @@ class Seen(NamedTuple):
     kind: str
     id: int
     project: str
-    standing: str
+    status: str
 
 
 class Due(NamedTuple):
@@ -53,7 +55,7 @@ class Due(NamedTuple):
 
 
 def forget_problems(state: State) -> None:
-    """The worker's complaints are the only text here that could quote a row."""
+    """Drop the worker's error messages, the only text here that could quote a purged row."""
     if state.get(KIND):
         state.db.execute("UPDATE claude_mem_items SET due = 0, problem = NULL WHERE problem IS NOT NULL")
 
@@ -135,10 +137,10 @@ class Index:
         query = "SELECT name FROM claude_mem_items WHERE scope = ? AND project = ? AND live"
         return [Key(scope, KIND, name) for (name,) in self._all(query, scope, project)]
 
-    def see(self, row: Row, project: str, standing: str, name: str | None) -> None:
-        values = (row.kind, row.id, row.epoch, project, standing)
+    def see(self, row: Row, project: str, status: str, name: str | None) -> None:
+        values = (row.kind, row.id, row.epoch, project, status)
         self._all("REPLACE INTO claude_mem_rows VALUES (?, ?, ?, ?, ?, 0)", *values)
-        self.row_groups.add((row.kind, project, standing))
+        self.row_groups.add((row.kind, project, status))
         if name:
             self.link(name, row)
 
@@ -148,9 +150,8 @@ class Index:
 
     def send_away(self, name: str, project: str | None = None) -> None:
         """Mark the copies that we imported of an item, so that they go and come again in another project."""
-        query = (
-            "UPDATE claude_mem_rows SET standing = ? WHERE standing = ? AND project = coalesce(?, project) "
-        )
+        query = "UPDATE claude_mem_rows SET standing = ? WHERE standing = ? "
+        query += "AND project = coalesce(?, project) "
         query += "AND (kind, id) IN (SELECT kind, id FROM claude_mem_links WHERE name = ?)"
         self._regroup(query, LEAVING, IMPORTED, project, name)
 
@@ -158,17 +159,16 @@ class Index:
         self.row_groups.update(self._all(f"{update} RETURNING kind, project, standing", *values))
 
     def seen(self, kind: str, ids: Iterable[int]) -> list[Seen]:
-        query = "SELECT kind, id, project, standing FROM claude_mem_rows "
-        query += "WHERE kind = ? AND id IN (SELECT value FROM json_each(?))"
+        query = f"{_SEEN} WHERE kind = ? AND id IN (SELECT value FROM json_each(?))"
         return [Seen(*row) for row in self._all(query, kind, orjson.dumps(list(ids)).decode())]
 
     def times(self, kind: str, first: int) -> dict[int, int]:
         query = "SELECT id, epoch FROM claude_mem_rows WHERE kind = ? AND id >= ? AND NOT gone"
         return dict(self._all(query, kind, first))
 
-    def ids(self, kind: str, project: str, standing: str) -> list[int]:
+    def ids(self, kind: str, project: str, status: str) -> list[int]:
         query = "SELECT id FROM claude_mem_rows WHERE kind = ? AND project = ? AND standing = ? AND NOT gone"
-        return [row_id for (row_id,) in self._all(query, kind, project, standing)]
+        return [row_id for (row_id,) in self._all(query, kind, project, status)]
 
     def names(self, kind: str, row_id: int) -> list[str]:
         query = "SELECT name FROM claude_mem_links WHERE kind = ? AND id = ?"
@@ -184,10 +184,7 @@ class Index:
         self._db.executemany(query, ((kind, row_id) for row_id in ids))
 
     def gone(self) -> list[Seen]:
-        query = (
-            "SELECT kind, id, project, standing FROM claude_mem_rows INDEXED BY claude_mem_gone WHERE gone"
-        )
-        return [Seen(*row) for row in self._all(query)]
+        return [Seen(*row) for row in self._all(f"{_SEEN} INDEXED BY claude_mem_gone WHERE gone")]
 
     def sizes(self, project: str) -> dict[str, int]:
         """How many rows of each kind a project has that stand for items, the vanished ones included."""
@@ -210,7 +207,7 @@ class Index:
         self.look_again()
 
     def look_again(self) -> None:
-        """Check every id and item, and each row that stands for none. A row that does may have changed."""
+        """Check every id and item again, and read again each row that has no item."""
         for mark in self.notes["marks"].values():
             mark[-1] = -1  # a number of rows that no table has
         self._all("UPDATE claude_mem_items SET due = 0, problem = NULL")

@@ -3,6 +3,7 @@
 import os
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
 
 import orjson
 
@@ -29,8 +30,6 @@ def _settings(path: str) -> dict[str, Any]:
 
 
 def address_of(url: str) -> tuple[str, int]:
-    from urllib.parse import urlsplit
-
     try:
         parts = urlsplit(url)
         if parts.scheme == "http" and parts.hostname in _LOOPBACK and parts.port and "@" not in parts.netloc:
@@ -48,13 +47,10 @@ class Installation:
         self.enabled = bool(config.get("claude_mem.enabled", True))
         usual = os.path.join(paths.home, ".claude-mem")
         self.first_settings = os.path.join(usual, "settings.json")  # can name another folder
-        if database := config.get("claude_mem.database"):
-            self.database = os.path.join(paths.home, environment.expand(database))
-        else:
+        if not (database := config.get("claude_mem.database")):
             folder = environment.get(DATA_VARIABLE) or _settings(self.first_settings).get(DATA_VARIABLE)
-            self.database = os.path.join(
-                paths.home, environment.expand(str(folder or usual)), "claude-mem.db"
-            )
+            database = os.path.join(str(folder or usual), "claude-mem.db")
+        self.database: str = os.path.join(paths.home, environment.expand(database))
         self.folder = os.path.dirname(self.database)
         self.settings_file = os.path.join(self.folder, "settings.json")
         self.rules_file = os.path.join(self.folder, "MY-RULES.md")
@@ -82,11 +78,9 @@ class Installation:
     def url(self) -> str:
         if url := self._config.get("claude_mem.url"):
             return str(url)
-        host, port = (
-            self._environment.get(name) or self.settings.get(name)
-            for name in ("CLAUDE_MEM_WORKER_HOST", "CLAUDE_MEM_WORKER_PORT")
+        names = ("CLAUDE_MEM_WORKER_HOST", "CLAUDE_MEM_WORKER_PORT")
+        host, port = (self._environment.get(name) or self.settings.get(name) for name in names)
+        port = (
+            self.process.get("port") or port or 37700 + (os.getuid() if hasattr(os, "getuid") else 77) % 100
         )
-        usual = 37700 + (os.getuid() if hasattr(os, "getuid") else 77) % 100
-        return (
-            f"http://{'[::1]' if host == '::1' else '127.0.0.1'}:{self.process.get('port') or port or usual}"
-        )
+        return f"http://{'[::1]' if host == '::1' else '127.0.0.1'}:{port}"

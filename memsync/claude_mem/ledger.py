@@ -14,15 +14,18 @@ from memsync.errors import UnwritableError, cause
 from memsync.home import Home
 from memsync.model.content import Content, canonical, short_hash
 from memsync.model.keys import Key, Scope
-from memsync.reports.report import ADDED, CHANGED, IN, OUT, Report
+from memsync.reports.report import ADDED, CHANGED, IN, OUT, Note, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
-from memsync.sync.options import Options
 from memsync.system.config import Config
 from memsync.system.writes import read_if_there
 
 SCOPE = str(Scope("agent", KIND))
-_ENTRY = "_entry"  # a hint, because ranks settle what would be a conflict
+_ENTRY = "_entry"  # a field with a leading underscore never conflicts; ranks decide instead
+_STAYS = Note(
+    "claude-mem's work view stays on this device, since it may tell of a project that is kept local",
+    standing=True,
+)
 
 
 def _winner(store: Store, key: Key) -> tuple[list[Any], str] | None:
@@ -47,45 +50,28 @@ def _masked(store: Store, kind: str, entry_id: str, data: Any) -> tuple[Key, lis
 
 
 def _stays(config: Config) -> bool:
-    """The ledger tells of all projects at once, so it cannot leave without the kept ones."""
+    """The ledger mixes all projects, so it stays on a device that keeps any project local."""
     return bool(config.get("projects.keep_local"))
 
 
-def offer(
-    store: Store,
-    config: Config,
-    kind: str,
-    entry_id: str,
-    data: Any,
-    *,
-    edited: bool = False,
-    with_texts: bool,
-) -> Report:
+def offer(store: Store, config: Config, kind: str, entry_id: str, data: Any, edited: bool = False) -> Report:
     """Record a version of an entry if it wins. On equal rank only an edit made here does."""
-    report = Report()
     if _stays(config):
-        text = (
-            "claude-mem's work view stays on this device, since it may tell of a project that is kept local"
-        )
-        report.note(text, standing=True)
-        return report
+        return Report(notes={_STAYS: True})
     key, entry, _ = _masked(store, kind, entry_id, data)
     if winner := _winner(store, key):
         mine, theirs = files.rank(kind, data), files.rank(kind, winner[0][2])
         if mine < theirs or (mine == theirs and not edited) or fits(winner[0], [kind, entry_id, data]):
-            return report
+            return Report()
     store.put(key, Content({_ENTRY: entry}), KIND)
-    action = CHANGED if winner else ADDED
-    report.changes.append(change_of(store, OUT, action, key, store.device.id, with_texts=with_texts))
-    return report
+    return Report(changes=[change_of(store, OUT, CHANGED if winner else ADDED, key, store.device.id)])
 
 
 class Ledger:
-    def __init__(self, home: Home, store: Store, index: Index, folder: str, options: Options) -> None:
+    def __init__(self, home: Home, store: Store, index: Index, folder: str) -> None:
         self.report = Report()
         self._home = home
         self._store = store
-        self._options = options
         self._folder = folder
         self._bases: dict[str, str] = index.notes.setdefault("ledger", {})  # of each entry as last seen
         self._bytes: dict[str, bytes | None] = {}
@@ -116,18 +102,17 @@ class Ledger:
         self.report.note(f"{self._home.paths.show(self._path(name))} is skipped: {cause(error)}")
 
     def record(self) -> None:
-        store, config, texts = self._store, self._home.config, self._options.texts
         for (kind, entry_id), data in self._entries.items():
             place, digest = short_hash(kind, entry_id), short_hash(canonical(data))
             edited = self._bases.get(place, digest) != digest
             try:
-                self.report.add(offer(store, config, kind, entry_id, data, edited=edited, with_texts=texts))
+                self.report.add(offer(self._store, self._home.config, kind, entry_id, data, edited))
             except (ValueError, RecursionError) as error:
                 self._skip(files.file_of(kind, entry_id, data), error)
             self._bases[place] = digest
 
     def write(self, resolved: set[str], backup: Backup) -> None:
-        store, texts = self._store, self._options.texts
+        store = self._store
         here = {}
         for (kind, entry_id), data in self._entries.items():
             if files.file_of(kind, entry_id, data) not in self._unreadable:
@@ -156,14 +141,12 @@ class Ledger:
                     self._bases[short_hash(*entry)] = short_hash(canonical(data))
                     if entry in sources:
                         action = CHANGED if entry in self._entries else ADDED
-                        self.report.changes.append(
-                            change_of(store, IN, action, *sources[entry], with_texts=texts)
-                        )
+                        self.report.changes.append(change_of(store, IN, action, *sources[entry]))
 
     def _replace(self, name: str, document: dict[str, Any], backup: Backup) -> bool:
         new = orjson.dumps(document, option=orjson.OPT_INDENT_2)
         try:
-            if not self._options.dry_run:
+            if not self._store.state.dry_run:
                 backup.replace(self._path(name), self._bytes.get(name), new, private=True)
         except (OSError, UnwritableError) as error:
             self._skip(name, error)

@@ -66,12 +66,12 @@ class Masking:
         masked = _mapped(value, self._text)
         if not self.secrets:
             return masked
-        # What one text gave away may stand bare in another.
+        # A secret found by its label in one text may appear without one in another.
         self._finder.learn(secret for values in self.secrets.values() for secret in values)
         return _mapped(masked, self._text)
 
     def _session(self, text: str) -> str:
-        """An id that looks random is no secret to report, and its mask must not be every session's."""
+        """A random-looking id is masked without being reported, and each session gets its own mask."""
         first, at, projects = text.partition("@")
         if {found.rule for found in self._finder.find(first)} == {"random"}:
             first = placeholder(f"SESSION_{short_hash(first)[:12].upper()}")

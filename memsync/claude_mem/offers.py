@@ -30,9 +30,8 @@ class Offers:
         path = self._installation.settings_file
         inside = ("env",) if isinstance(read_object(path).get("env"), dict) else ()
         old = read_if_there(path)
-        self._backup.replace(
-            path, old, documents.edit(old, "jsonc", {(*inside, "CLAUDE_MEM_REDACT_ENABLED"): "true"})
-        )
+        new = documents.edit(old, "jsonc", {(*inside, "CLAUDE_MEM_REDACT_ENABLED"): "true"})
+        self._backup.replace(path, old, new)
         with contextlib.suppress(WorkerError):  # it may go down before it answers
             self._worker.send("POST", "/api/admin/restart", {}, seconds=5)
 
@@ -41,15 +40,14 @@ class Offers:
         return old, (old or b"").decode(errors="surrogateescape")
 
     def can_load_rules(self) -> bool:
-        """Also where claude-mem has added the line itself, so that other agents get it too."""
+        """True also where claude-mem has added the line itself, outside a block for Claude Code alone."""
         with Database(self._installation.database) as database:
             if WORK not in database.kinds:
                 return False
         text = self._text()[1].removeprefix("\ufeff")
         for_others = blocks.hide(text.encode(errors="replace").decode(), ())
-        return not rules.loads_rules(text, self._installation) or any(
-            map(self._is_line, for_others.split("\n"))
-        )
+        is_shared = any(map(self._is_line, for_others.split("\n")))
+        return is_shared or not rules.loads_rules(text, self._installation)
 
     def _is_line(self, line: str) -> bool:
         return line.startswith("@") and rules.loads_rules(line, self._installation)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
@@ -18,68 +18,39 @@ OWN_SESSION = "#memsync-"
 MAX_ROW_BYTES = 1 << 20
 
 
-class Table(NamedTuple):
-    name: str
-    plural: str  # in the worker's import, and in cm-sync's file names
-    texts: tuple[str, ...]  # what the row says; with its session and time, what it is
-    details: tuple[str, ...]
+class Table:
+    def __init__(self, name: str, plural: str, texts: str, details: str) -> None:
+        self.name = name
+        self.plural = plural  # in the worker's import, and in cm-sync's file names
+        self.texts = texts.split()  # the columns that, with its session and time, identify a row
+        self.details = ["created_at", *details.split()]
 
 
 TABLES = {
     OBSERVATION: Table(
         "observations",
         "observations",
-        (
-            "title",
-            "subtitle",
-            "narrative",
-            "text",
-            "facts",
-            "concepts",
-            "files_read",
-            "files_modified",
-            "type",
-        ),
-        ("created_at", "prompt_number", "discovery_tokens", "agent_type", "agent_id"),
+        "title subtitle narrative text facts concepts files_read files_modified type",
+        "prompt_number discovery_tokens agent_type agent_id",
     ),
     SUMMARY: Table(
         "session_summaries",
         "summaries",
-        (
-            "request",
-            "investigated",
-            "learned",
-            "completed",
-            "next_steps",
-            "notes",
-            "files_read",
-            "files_edited",
-        ),
-        ("created_at", "prompt_number", "discovery_tokens"),
+        "request investigated learned completed next_steps notes files_read files_edited",
+        "prompt_number discovery_tokens",
     ),
-    PROMPT: Table("user_prompts", "prompts", ("prompt_text",), ("created_at", "prompt_number")),
-    WORK: Table(
-        "work_state_entries",
-        "work_state",
-        ("list_name", "fields"),
-        ("created_at", "origin_device_id", "origin_local_id"),
-    ),
+    PROMPT: Table("user_prompts", "prompts", "prompt_text", "prompt_number"),
+    WORK: Table("work_state_entries", "work_state", "list_name fields", "origin_device_id origin_local_id"),
 }
-SESSION = (
-    "memory_session_id",
-    "platform_source",
-    "started_at",
-    "started_at_epoch",
-    "completed_at",
-    "completed_at_epoch",
-)
+_SESSION_TIMES = ["started_at", "started_at_epoch", "completed_at", "completed_at_epoch"]
+SESSION = ["memory_session_id", "platform_source", *_SESSION_TIMES]
 _JSON_COLUMNS = ("facts", "concepts", "files_read", "files_modified", "files_edited", "fields")
 _FROM_FILES = ("memory-file", "memory-import")
 
 
 @dataclass
 class Row:
-    """Rows never change, so there is nothing to merge. Each carries its session, which has no one owner."""
+    """Rows never change, so there is nothing to merge. Each carries a copy of its session's details."""
 
     kind: str
     epoch: int
@@ -94,7 +65,7 @@ class Row:
     def from_columns(cls, kind: str, columns: Mapping[str, Any]) -> "Row":
         table = TABLES[kind]
         says = {name: _decoded(name, columns.get(name)) for name in table.texts}
-        details = {name: columns.get(name) for name in table.details + (SESSION if kind != WORK else ())}
+        details = {name: columns.get(name) for name in table.details + (SESSION if kind != WORK else [])}
         says["session"] = str(columns.get("content_session_id") or "").partition(OWN_SESSION)[0] or None
         if details.get("memory_session_id"):
             details["memory_session_id"] = str(details["memory_session_id"]).partition(OWN_SESSION)[0]
@@ -174,14 +145,11 @@ class Row:
         """What the row's own table holds, but for its session."""
         table = TABLES[self.kind]
         texts = {name: self.says[name] for name in table.texts if name in self.says}
-        return (
-            {
-                name: text if isinstance(text, str) else orjson.dumps(text).decode()
-                for name, text in texts.items()
-            }
-            | {name: self.details[name] for name in table.details if name in self.details}
-            | {"project": self.project, "created_at_epoch": self.epoch}
-        )
+        texts |= {
+            name: orjson.dumps(each).decode() for name, each in texts.items() if not isinstance(each, str)
+        }
+        details = {name: self.details[name] for name in table.details if name in self.details}
+        return texts | details | {"project": self.project, "created_at_epoch": self.epoch}
 
 
 def _parsed(text: Any) -> Any:
@@ -208,7 +176,7 @@ def fits(masked: Any, value: Any) -> bool:
         return len(masked) == len(value) and all(map(fits, masked, value))
     if not (isinstance(masked, str) and isinstance(value, str)):
         return False
-    from memsync.redact.hide import literal_parts
+    from memsync.redact.hide import literal_parts  # loads re2
 
     first, *rest = literal_parts(masked)
     if not rest or not value.startswith(first) or not value.endswith(rest[-1]):

@@ -10,7 +10,6 @@ from memsync.claude_mem.installation import Installation
 from memsync.claude_mem.worker import Worker
 from memsync.formats.imports import imports
 from memsync.home import Home
-from memsync.system.writes import read_if_there
 
 RULES_LIST = "my-rules"
 
@@ -42,10 +41,6 @@ def instructions_file(home: Home) -> str:
 
 def loads_rules(text: str, installation: Installation) -> bool:
     return any(map(installation.is_rules_file, imports(text)))
-
-
-def is_loaded(instructions: str, installation: Installation) -> bool:
-    return loads_rules((read_if_there(instructions) or b"").decode("utf-8-sig", "replace"), installation)
 
 
 def rebuild(worker: Worker) -> int:

@@ -1,4 +1,4 @@
-"""The claude-mem plugin as a source. Every sync imports this, so the rest loads only where it is used."""
+"""The claude-mem plugin as a source. The rest is imported only on a device that has it."""
 
 from typing import TYPE_CHECKING
 
@@ -15,14 +15,14 @@ from memsync.sync.source import Source
 from memsync.system.config import Config
 
 if TYPE_CHECKING:
-    from memsync.claude_mem.step import Step
+    from memsync.claude_mem.reconcile import Reconciler
 
 
 class ClaudeMemSource(Source):
-    _step: "Step | None" = None
+    _reconciler: "Reconciler | None" = None
 
     def record(self, checkouts: list[Checkout], answers: Answers) -> Report:
-        self._drop_step()
+        self._close()
         if not _is_wanted(self.home.config, self.options.filters):
             return Report()
         installation = Installation(self.home)
@@ -30,39 +30,40 @@ class ClaudeMemSource(Source):
         if not installation.is_here:
             self.stamps.add(*installation.database_files)
             return Report()
-        from memsync.claude_mem.step import Step
+        from memsync.claude_mem.reconcile import Reconciler
 
-        step = self._step = Step(self.home, self.store, self.options, self.stamps, checkouts)
+        reconciler = self._reconciler = Reconciler(
+            self.home, self.store, self.options, self.stamps, checkouts
+        )
         try:
-            step.record(answers)
+            reconciler.record(answers)
         except (MemsyncError, OSError) as error:
-            _skip(step.report, error)
-            self._drop_step()
-        return step.report
+            self._close()
+            return _skipped(reconciler.take_report(), error)
+        return reconciler.take_report()
 
     def apply(self, places: list[Place], checkouts: list[Checkout], backup: Backup, done: Report) -> Report:
-        if (step := self._step) is None:
+        if (reconciler := self._reconciler) is None:
             return Report()
-        step.report = Report()
         try:
-            step.apply(backup)
+            reconciler.apply(backup)
             if self.options.survey:
-                step.describe()
+                reconciler.describe()
         except (MemsyncError, OSError) as error:
-            _skip(step.report, error)
+            return _skipped(reconciler.take_report(), error)
         finally:
-            self._drop_step()
-        return step.report
+            self._close()
+        return reconciler.take_report()
 
     def forget(self) -> None:
         from memsync.claude_mem.index import forget_problems
 
         forget_problems(self.store.state)
 
-    def _drop_step(self) -> None:
-        if self._step is not None:
-            self._step.close()
-        self._step = None
+    def _close(self) -> None:
+        if self._reconciler is not None:
+            self._reconciler.close()
+        self._reconciler = None
 
 
 def _is_wanted(config: Config, filters: Filters) -> bool:
@@ -74,5 +75,6 @@ def _is_wanted(config: Config, filters: Filters) -> bool:
     )
 
 
-def _skip(report: Report, error: Exception) -> None:
+def _skipped(report: Report, error: Exception) -> Report:
     report.note(f"claude-mem is skipped: {cause(error)}", "memsync doctor")
+    return report

@@ -1,4 +1,4 @@
-"""claude-mem's worker: on loopback, with no proxy and no redirect, and never for long."""
+"""A client of claude-mem's worker: loopback only, with no proxy or redirect, and with a deadline."""
 
 import os
 import time
@@ -47,9 +47,8 @@ class Worker:
         if isinstance(token, str) and token.strip() and token.isascii() and token.strip().isprintable():
             self._headers["X-Claude-Mem-Token"] = token.strip()
         # Deletes name rows by number, so another user's or folder's worker must never get them.
-        if health.get("pid", "") != installation.process.get("pid") and not self._serves(
-            installation.database
-        ):
+        is_ours = health.get("pid", "") == installation.process.get("pid")
+        if not is_ours and not self._serves(installation.database):
             raise WorkerError(f"the claude-mem worker at {self.url} uses another database")
 
     def _serves(self, database: str) -> bool:
@@ -63,7 +62,7 @@ class Worker:
         return reply.body if reply.status == 200 else {}
 
     def send(self, method: str, route: str, body: object = None, seconds: float = _WORK_SECONDS) -> Reply:
-        import http.client
+        import http.client  # slow to load, and most syncs never ask the worker
 
         deadline = time.monotonic() + seconds
         connection = http.client.HTTPConnection(*self._address, timeout=seconds)

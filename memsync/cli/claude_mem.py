@@ -5,7 +5,12 @@ from typing import Annotated
 
 import typer
 
+from memsync.claude_mem import refile as refiling
+from memsync.claude_mem.checks import checks
 from memsync.claude_mem.installation import DATA_VARIABLE, Installation, address_of
+from memsync.claude_mem.offers import Offers
+from memsync.claude_mem.reconcile import Reconciler
+from memsync.claude_mem.worker import WorkerError
 from memsync.cli import output
 from memsync.cli.home import load_home
 from memsync.cli.running import changing, options, run_sync, show
@@ -13,6 +18,7 @@ from memsync.cli.terminal import can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, MemsyncError, cause
 from memsync.home import Home
 from memsync.reports.report import Report
+from memsync.sync.pipeline import Sync
 from memsync.system.config import require_setup
 from memsync.wording import count
 
@@ -33,6 +39,10 @@ def _require_claude_mem() -> None:
         raise MemsyncError(
             f"there is no {shown}; if it is elsewhere, set `claude_mem.database` in the config"
         )
+
+
+def _reconciler(sync: Sync) -> Reconciler:
+    return Reconciler(sync.home, sync.store, sync.options, sync.stamps, sync.checkouts)
 
 
 @commands.command()
@@ -80,13 +90,10 @@ def refile(
     project: Annotated[str, typer.Argument(help="The project as claude-mem names it: its folder's name.")],
 ) -> int:
     """Move a session's rows to another project, on every device."""
-    from memsync.claude_mem.refile import refile
-    from memsync.claude_mem.step import Step
-
     _require_claude_mem()
-    with changing() as sync, Step(sync.home, sync.store, sync.options, sync.stamps, sync.checkouts) as step:
-        step.report.more["refiled"] = moved = refile(step, sync.backup, session, project)
-        sync.add(step.report)
+    with changing() as sync, _reconciler(sync) as reconciler:
+        reconciler.report.more["refiled"] = moved = refiling.refile(reconciler, sync.backup, session, project)
+        sync.add(reconciler.report)
         say(f"Moved {count(moved, 'row')} to {project}.")
     return show(sync.report)
 
@@ -98,14 +105,12 @@ def import_(
     ] = False,
 ) -> int:
     """Give claude-mem the other devices' rows now, however long that takes."""
-    from memsync.claude_mem.step import Step
-
     _require_claude_mem()
     with changing(publish=False, survey=True, patience=inf) as sync:
         if full:
-            with Step(sync.home, sync.store, sync.options, sync.stamps, sync.checkouts) as step:
-                step.compare_all()
-                sync.add(step.report)
+            with _reconciler(sync) as reconciler:
+                reconciler.compare_all()
+                sync.add(reconciler.report)
     report = sync.report
     about = report.more.get("claude_mem")
     unfinished = not isinstance(about, dict) or about["waiting"] or about["refused"]
@@ -119,10 +124,6 @@ def after_setup(home: Home, report: Report) -> None:
     installation = Installation(home)
     if report.dry_run or not installation.enabled or not installation.is_here:
         return
-    from memsync.claude_mem.checks import checks
-    from memsync.claude_mem.offers import Offers
-    from memsync.claude_mem.worker import WorkerError
-
     if home.environment.get(DATA_VARIABLE) and not config.get("claude_mem.database"):
         # Hooks and schedules do not have this shell's variables.
         config.save({("claude_mem", "database"): paths.show(installation.database)})
@@ -133,14 +134,10 @@ def after_setup(home: Home, report: Report) -> None:
     try:
         offers = Offers(home, installation)
         shown = paths.show(offers.instructions)
-        if offers.can_load_rules() and confirm(
-            f"Load claude-mem's My Rules from {shown}, for Claude Code alone?"
-        ):
-            say(
-                f"{shown} loads My Rules."
-                if offers.load_rules()
-                else "This claude-mem cannot write My Rules."
-            )
+        question = f"Load claude-mem's My Rules from {shown}, for Claude Code alone?"
+        if offers.can_load_rules() and confirm(question):
+            loaded = offers.load_rules()
+            say(f"{shown} loads My Rules." if loaded else "This claude-mem cannot write My Rules.")
         if offers.can_redact() and confirm("Turn on claude-mem's own redaction, and restart its worker?"):
             offers.redact()
             say("claude-mem's redaction is on.")

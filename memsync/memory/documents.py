@@ -9,9 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from memsync.memory import index, layout
+from memsync.fast.index import BOUNDARY, JOURNAL, PIN, TIME_SHIFT
 from memsync.memory.entries import format_time
-from memsync.memory.index import BOUNDARY, PIN, TIME_SHIFT
 
 # Scripts written without spaces between words. Each character is a token, and a query is a phrase of them.
 _UNSPACED = (
@@ -45,19 +44,12 @@ class Found(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         doc = self.doc
-        origin = {"agent": doc.agent, "device": doc.device, "project": doc.project}
-        if doc.kind in (layout.JOURNAL, BOUNDARY):
-            names = {"task": doc.topic, "phase": doc.type, "status": doc.status}
+        row = {"id": doc.entry, "time": format_time(self.at), "kind": doc.kind}
+        if doc.kind in (JOURNAL, BOUNDARY):
+            row |= {"task": doc.topic, "phase": doc.type, "status": doc.status}
         else:
-            names = {"topic": doc.topic, "type": doc.type, "scope": doc.scope}
-        return {
-            "id": doc.entry,
-            "time": format_time(self.at),
-            "kind": doc.kind,
-            **names,
-            **origin,
-            "text": doc.text,
-        }
+            row |= {"topic": doc.topic, "type": doc.type, "scope": doc.scope}
+        return row | {"agent": doc.agent, "device": doc.device, "project": doc.project, "text": doc.text}
 
 
 _COLUMNS = ", ".join(Doc._fields)
@@ -95,12 +87,12 @@ def facet(name: str, value: str) -> str:
 
 
 def stressed(word: str, level: int) -> str:
-    """A token for a word that weighs much in a document. Consonants before a word leave its stem as it is."""
+    """A token for a word that is important in a document. The prefix does not change how it is stemmed."""
     return f"0zq{level}{word}"
 
 
 def _stresses(title: str, body: str) -> Iterator[str]:
-    """Level 1 has the words that are frequent for the text's length, and level 2 those very much so."""
+    """Level 1 has the words that are frequent for the text's length, and level 2 the very frequent ones."""
     words, named = re.findall(WORD, body.lower()), re.findall(WORD, title)
     counts = Counter(words).items()
     for level, least in enumerate((min(1 + len(words) // 10, 10), min(2 + len(words) // 6, 20)), 1):
@@ -118,11 +110,8 @@ def _tidied(doc: Doc) -> Doc:
     """Labels come from other devices and from cloned files, and must not start a line of their own."""
     if "".join(doc[:-1]).isprintable():
         return doc
-    labels = {
-        name: getattr(doc, name)
-        for name in ("scope", "topic", "type", "agent", "device", "status", "project")
-    }
-    return doc._replace(**{name: re.sub(_BREAKS, " ", value) for name, value in labels.items()})
+    labels = ("scope", "topic", "type", "agent", "device", "status", "project")
+    return doc._replace(**{name: re.sub(_BREAKS, " ", getattr(doc, name)) for name in labels})
 
 
 class Writer:
@@ -175,7 +164,7 @@ class Writer:
             self._db.execute(command, (doc_id, *_words(found.doc)))
 
     def _touch(self, doc: Doc) -> None:
-        if doc.kind in (layout.JOURNAL, index.BOUNDARY):
+        if doc.kind in (JOURNAL, BOUNDARY):
             self._tasks.add((doc.project, doc.kind, doc.topic))
 
     def flush(self) -> None:

@@ -88,7 +88,7 @@ def versions(text: str) -> dict[tuple[str, str], Section]:
 
 
 def marked_as_edited(section: str, at: int) -> str:
-    """With a new heading it is a new entry to a merge, and stays whole whatever another device did to it."""
+    """A changed heading makes a merge treat the entry as new, so a concurrent edit cannot mix into it."""
     heading, _, body = section.partition("\n")
     heading = re.sub(
         r"\bid=[\w-]+", rf"\g<0> edited={format_time(at)}", re.sub(_EDITED, "", heading), count=1
@@ -169,7 +169,7 @@ def clean(text: str) -> str:
 
 
 def _closed(text: str) -> str:
-    """With every fence and private span ended, or it would take in the entries that follow."""
+    """Close every fence and private span, since an open one would swallow the entries that follow."""
     text = with_spans_closed(text)
     fence = open_fence(text)
     return f"{text}\n{fence}" if fence else text

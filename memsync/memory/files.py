@@ -1,4 +1,4 @@
-"""Changing the files of a shelf. A long topic or log goes on in `name.2.md`, `name.3.md` and so on."""
+"""Changing the files of a collection. A long topic or log goes on in `name.2.md`, `name.3.md` and so on."""
 
 import contextlib
 import os
@@ -6,16 +6,17 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator
 
 from memsync.errors import MemsyncError, UnreadableError, UnwritableError, cause
+from memsync.fast.index import mark_changed
 from memsync.formats.text import decode, encode
 from memsync.memory import entries, layout
-from memsync.memory.shelves import TEAM, Shelf
+from memsync.memory.layout import TEAM, Collection
 from memsync.model.keys import Key
 from memsync.store.backups import Backup
 from memsync.system.lock import BusyError, Lock
 from memsync.system.paths import Paths
 from memsync.system.writes import read_if_there, replace_file
 
-# Saving, merging and indexing each cost what one part holds, however long the topic is.
+# Topics are split so that saving, merging and indexing read one part, however long the topic is.
 PART_BYTES = 128 << 10
 _LOCK_SECONDS = 10
 
@@ -28,7 +29,7 @@ def locked(paths: Paths) -> Iterator[None]:
             stack.enter_context(Lock(os.path.join(layout.root(paths), ".lock"), _LOCK_SECONDS))
         except BusyError as error:
             raise UnwritableError(str(error)) from None
-        stack.callback(layout.mark_changed, paths)
+        stack.callback(mark_changed, paths)
         yield
 
 
@@ -39,11 +40,10 @@ def split_name(path: str) -> tuple[str, int]:
     return (numbered[1], int(numbered[2])) if numbered else (name, 1)
 
 
-def parts(shelf: Shelf, topic: str) -> list[str]:
-    start = os.path.join(shelf.folder, topic)
-    return sorted(
-        (p for p in shelf.files() if p.startswith(start) and split_name(p)[0] == topic), key=split_name
-    )
+def parts(collection: Collection, topic: str) -> list[str]:
+    start = os.path.join(collection.folder, topic)
+    found = (path for path in collection.files() if path.startswith(start) and split_name(path)[0] == topic)
+    return sorted(found, key=split_name)
 
 
 def read(path: str) -> str:
@@ -51,11 +51,15 @@ def read(path: str) -> str:
         return decode(read_if_there(path) or b"")[0]
 
 
-def append(shelf: Shelf, topic: str, sections: Iterable[str], is_purged: Callable[[Key], bool]) -> str:
+def append(
+    collection: Collection, topic: str, sections: Iterable[str], is_purged: Callable[[Key], bool]
+) -> str:
     """Add rendered entries to a topic's end, under `locked`. Returns the last file written."""
-    if shelf.tier == TEAM and os.path.realpath(shelf.folder) != shelf.folder:
-        raise MemsyncError(f"{shelf.folder} is behind a link, which memsync does not follow in a checkout")
-    number = max((split_name(path)[1] for path in parts(shelf, topic)), default=1)
+    if collection.tier == TEAM and os.path.realpath(collection.folder) != collection.folder:
+        raise MemsyncError(
+            f"{collection.folder} is behind a link, which memsync does not follow in a checkout"
+        )
+    number = max((split_name(path)[1] for path in parts(collection, topic)), default=1)
     waiting = list(sections)[::-1]
     path = ""
 
@@ -70,9 +74,9 @@ def append(shelf: Shelf, topic: str, sections: Iterable[str], is_purged: Callabl
         return "\n".join(pieces)
 
     while waiting:
-        path = os.path.join(shelf.folder, f"{topic}.md" if number == 1 else f"{topic}.{number}.md")
+        path = os.path.join(collection.folder, f"{topic}.md" if number == 1 else f"{topic}.{number}.md")
         # A file that has been purged no longer syncs, so the topic goes on in the next.
-        if not (os.path.islink(path) if shelf.tier == TEAM else is_purged(shelf.key(path))):
+        if not (os.path.islink(path) if collection.tier == TEAM else is_purged(collection.key(path))):
             change(path, fill)
         number += 1
     return path
@@ -87,15 +91,16 @@ def change(path: str, edit: Callable[[str], str]) -> None:
 
 
 def rewrite(
-    paths: Paths, shelf: Shelf, path: str, edit: Callable[[str], str], *, back_up: bool = True
+    paths: Paths, collection: Collection, path: str, edit: Callable[[str], str], *, back_up: bool = True
 ) -> None:
-    """Change what a file already holds, under `locked`, so that no sync takes it for a wipe."""
+    """Change a file under `locked`, and note its new length, so that no sync takes it for a wipe."""
 
     def noted(text: str) -> str:
         new = edit(text)
         if new != text and back_up:
-            _back_up(paths, shelf, path)
-        if new != text and shelf.tier != TEAM:
+            key, place = collection.key(path), f"{collection.kind}:{os.path.realpath(collection.folder)}"
+            Backup(paths.backups).save(path, read_if_there(path) or b"", str(key), place, key.name)
+        if new != text and collection.tier != TEAM:
             note = shortened_note(path)
             replace_file(note, read_if_there(note), b"%d" % new.count("\n"))
         return new
@@ -103,7 +108,9 @@ def rewrite(
     change(path, noted)
 
 
-def remove(paths: Paths, shelf: Shelf, path: str, ids: Container[str], *, back_up: bool = True) -> None:
+def remove(
+    paths: Paths, collection: Collection, path: str, ids: Container[str], *, back_up: bool = True
+) -> None:
     """The file itself stays: if it were deleted, a save on another device would bring all of it back."""
 
     def edit(text: str) -> str:
@@ -112,7 +119,7 @@ def remove(paths: Paths, shelf: Shelf, path: str, ids: Container[str], *, back_u
         check_no_span_is_cut(path, text, gone)
         return entries.without(text, gone) or f"# {split_name(path)[0]}\n"
 
-    rewrite(paths, shelf, path, edit, back_up=back_up)
+    rewrite(paths, collection, path, edit, back_up=back_up)
 
 
 def check_no_span_is_cut(path: str, text: str, sections: list[entries.Section]) -> None:
@@ -120,12 +127,6 @@ def check_no_span_is_cut(path: str, text: str, sections: list[entries.Section]) 
     edges = [edge for each in sections for edge in (each.start, each.end)]
     if any(start < edge < end for start, end in entries.private_spans(text) for edge in edges):
         raise MemsyncError(f"{path}: a private span runs across entries; close it within its own entry first")
-
-
-def _back_up(paths: Paths, shelf: Shelf, path: str) -> None:
-    place = f"{shelf.kind}:{os.path.realpath(shelf.folder)}"
-    key = shelf.key(path)
-    Backup(paths.backups).save(path, read_if_there(path) or b"", str(key), place, key.name)
 
 
 def shortened_note(path: str) -> str:

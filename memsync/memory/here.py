@@ -1,19 +1,19 @@
-"""Who is remembering, and in which project. Finding that out writes nothing and waits for no sync."""
+"""The calling agent and its project. Finding them writes nothing and waits for no sync."""
 
 import contextlib
-import math
 import os
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from memsync.agents import AGENTS
 from memsync.errors import USAGE, MemsyncError
+from memsync.fast import queue
+from memsync.fast.index import ENTRY
 from memsync.home import Home
-from memsync.memory import layout, shelves
+from memsync.memory import files, layout
 from memsync.memory.entries import Entry, clean, new_id
-from memsync.memory.shelves import AGENT, KEPT, LOCAL, TEAM, Shelf
+from memsync.memory.layout import AGENT, KEPT, LOCAL, TEAM, Collection
 from memsync.model.keys import GLOBAL
 from memsync.places.projects import Checkout, Projects
 from memsync.reports.report import Report
@@ -21,6 +21,7 @@ from memsync.store import store as stores
 from memsync.store.store import Store
 from memsync.system.environment import Environment
 from memsync.system.stamp_log import StampLog
+from memsync.trust.purge import covers, rules_of
 
 SCOPES = "global, project, project-local or agent:ID"
 
@@ -48,69 +49,54 @@ class Here:
         return "" if not self.checkout or self.checkout.kept else self.project
 
     @property
-    def team(self) -> Shelf | None:
-        return shelves.team_shelf(self.checkout.trees[0].root, self.project) if self.checkout else None
+    def team(self) -> Collection | None:
+        return layout.team_collection(self.checkout.trees[0].root, self.project) if self.checkout else None
 
     @property
     def team_folder(self) -> str:
         return self.team.folder if self.team else ""
 
-    def own_shelf(self, kind: str) -> Shelf:
-        """The user's own shelf for this project, or the global one outside projects."""
+    def own_collection(self, kind: str) -> Collection:
+        """The user's own collection for this project, or the global one outside projects."""
         if not self.checkout:
-            return shelves.shelf(self.paths, kind, GLOBAL)
-        return shelves.shelf(self.paths, kind, KEPT if self.checkout.kept else LOCAL, self.project)
+            return layout.collection(self.paths, kind, GLOBAL)
+        return layout.collection(self.paths, kind, KEPT if self.checkout.kept else LOCAL, self.project)
 
-    def shelf(self, scope: str) -> Shelf:
-        """The topics of a scope. With none given, nothing saved in a project that is kept local leaves."""
+    def collection(self, scope: str) -> Collection:
+        """The topics of a scope. The default is global, or project-local in a project that is kept local."""
         scope = scope or (LOCAL if self.checkout and self.checkout.kept else GLOBAL)
         tier, _, agent = scope.partition(":")
         if scope == GLOBAL or (tier == AGENT and agent.replace("-", "").replace("_", "").isalnum()):
-            return shelves.shelf(self.paths, layout.ENTRY, tier, agent)
+            return layout.collection(self.paths, ENTRY, tier, agent)
         if scope not in (TEAM, LOCAL):
             raise MemsyncError(f"a scope is {SCOPES}, not `{scope}`", USAGE)
         if not self.team:
             raise MemsyncError("this folder is in no project; run it in a checkout, or `memsync init`", USAGE)
-        return self.team if scope == TEAM else self.own_shelf(layout.ENTRY)
+        return self.team if scope == TEAM else self.own_collection(ENTRY)
 
-    def entry(self, shelf: Shelf, text: str, **labels: str) -> Entry:
-        """A new entry. It names its project where the shelf does not, unless that is kept local."""
+    def entry(self, collection: Collection, text: str, **labels: str) -> Entry:
+        """A new entry. Outside a project's collection it names its project, unless that is kept local."""
         labels["device"] = self.store.device.name
         now = time.time_ns() // 1_000_000
-        return Entry(
-            new_id(), now, clean(text), labels, self.agent, "" if shelf.project else self.public_project
-        )
+        project = "" if collection.project else self.public_project
+        return Entry(new_id(), now, clean(text), labels, self.agent, project)
 
-    def append(self, shelf: Shelf, topic: str, sections: Iterable[str]) -> str:
-        from memsync.memory import files
-        from memsync.trust.purge import covers, rules_of
-
+    def append(self, collection: Collection, topic: str, sections: Iterable[str]) -> str:
         rules = rules_of(self.store)
-        return files.append(shelf, topic, sections, lambda key: any(covers(rule, key) for rule in rules))
+        return files.append(collection, topic, sections, lambda key: any(covers(rule, key) for rule in rules))
 
-    @contextlib.contextmanager
-    def index(self, team: Shelf | None = None, seconds: float = math.inf) -> Iterator[sqlite3.Connection]:
-        from memsync.memory import indexing
-
-        with indexing.current(self.home, self.store, team, seconds) as (db, report):
-            self.report.add(report)
-            yield db
+    def request_sync(self) -> None:
+        if self.home.environment.get("MEMSYNC_BACKGROUND") != "0":
+            queue.request_sync(self.home.environment, self.folder)
 
 
 def _calling_agent(environment: Environment) -> str:
-    # An agent inherits the variable of the one that started it, which is most often the first.
-    callers = (agent.id for agent in reversed(AGENTS.values()) if environment.get(agent.caller_variable))
-    return next(callers, "cli")
+    """Variables are inherited, and the table's first agent most often starts others, so it comes last."""
+    first, *others = AGENTS.values()
+    return next((agent.id for agent in (*others, first) if environment.get(agent.caller_variable)), "cli")
 
 
 @contextlib.contextmanager
 def opened(home: Home, folder: str, agent: str = "") -> Iterator[Here]:
     with stores.opened(home) as store:
         yield Here(home, store, folder, agent)
-
-
-def request_sync(here: Here) -> None:
-    if here.home.environment.get("MEMSYNC_BACKGROUND") != "0":
-        from memsync.fast import queue as background
-
-        background.request_sync(here.home.environment, here.folder)

@@ -8,20 +8,25 @@ import time
 from collections.abc import Iterator
 from hashlib import blake2b
 
+from memsync.claude_mem import rows
 from memsync.errors import MemsyncError, UnreadableError, cause
+from memsync.fast import index
+from memsync.fast.index import ENTRY, JOURNAL
+from memsync.formats.text import decode
 from memsync.home import Home
 from memsync.kinds import KINDS
-from memsync.memory import entries, files, index, layout, profile, shelves
+from memsync.memory import entries, files, layout, profile
 from memsync.memory.documents import Doc, Writer
-from memsync.memory.shelves import TEAM, Shelf
+from memsync.memory.here import Here
+from memsync.memory.layout import TEAM, Collection
 from memsync.model.keys import Key, Scope
+from memsync.places.files import MAX_MARKDOWN_BYTES, read_file
 from memsync.reports.report import Report
 from memsync.store.state import database_path, is_damage
 from memsync.store.store import Store
 from memsync.system.stamps import identity, stamp_of
 from memsync.trust.purge import PurgeFilter
 
-CLAUDE_MEM = "claude-mem"
 ITEM_KINDS = tuple(name for name, kind in KINDS.items() if kind.indexed)
 PRIVATE = "[private]"
 _LONGEST_WAIT = 120
@@ -29,43 +34,40 @@ _LONGEST_WAIT = 120
 
 @contextlib.contextmanager
 def current(
-    home: Home, store: Store, team: Shelf | None = None, seconds: float = math.inf
-) -> Iterator[tuple[sqlite3.Connection, Report]]:
+    here: Here, team: Collection | None = None, seconds: float = math.inf
+) -> Iterator[sqlite3.Connection]:
     """The index, as far up to date as it gets in that time. A damaged one is made anew."""
     try:
-        db, report = _refreshed(home, store, team, seconds)
+        db = _refreshed(here, team, seconds)
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
-            raise MemsyncError(f"{home.paths.show(index.path_of(home.paths))}: {error}") from error
-        index.discard(home.paths)
-        db, report = _refreshed(home, store, team, seconds)
+            raise MemsyncError(f"{here.paths.show(index.path_of(here.paths))}: {error}") from error
+        index.discard(here.paths)
+        db = _refreshed(here, team, seconds)
     try:
         with contextlib.closing(db):
-            yield db, report
+            yield db
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise
-        index.discard(home.paths)
+        index.discard(here.paths)
         raise MemsyncError("the search index was damaged; run the command again to rebuild it") from error
 
 
-def _refreshed(
-    home: Home, store: Store, team: Shelf | None, seconds: float
-) -> tuple[sqlite3.Connection, Report]:
+def _refreshed(here: Here, team: Collection | None, seconds: float) -> sqlite3.Connection:
     deadline = time.monotonic() + seconds
     while True:
+        db = index.connect(here.paths, min(seconds, _LONGEST_WAIT))
         with contextlib.ExitStack() as stack:
-            db = stack.enter_context(
-                contextlib.closing(index.connect(home.paths, min(seconds, _LONGEST_WAIT)))
-            )
+            stack.callback(db.close)
             db.execute("BEGIN IMMEDIATE")
-            refresh = _Refresh(home, store, db, deadline)
+            refresh = _Refresh(here.home, here.store, db, deadline)
             if refresh.masks_hold():
-                refresh.all(team)
+                here.report.add(refresh.all(team))
                 db.execute("COMMIT")
                 stack.pop_all()
-                return db, refresh.report
-        index.discard(home.paths)
+                return db
+        index.discard(here.paths)
 
 
 def _mark(*parts: str) -> int:
@@ -74,7 +76,7 @@ def _mark(*parts: str) -> int:
 
 class _Refresh:
     def __init__(self, home: Home, store: Store, db: sqlite3.Connection, deadline: float) -> None:
-        self.report = Report()
+        self._report = Report()
         self._home = home
         self._store = store
         self._db = db
@@ -85,85 +87,81 @@ class _Refresh:
     def masks_hold(self) -> bool:
         """Whether what is indexed would still be masked and filed as it was."""
         store, db = self._store, self._db
-        choices = [
-            store.choices.named("allow"),
-            store.choices.named("alias"),
-            store.choices.named("alias", "kept"),
-        ]
-        rules = _mark(
-            ascii([self._home.config.get("secrets.patterns"), [sorted(each.items()) for each in choices]])
-        )
+        named = store.choices.named
+        choices = [sorted(each.items()) for each in (named("allow"), named("alias"), named("alias", "kept"))]
+        rules = _mark(ascii([self._home.config.get("secrets.patterns"), choices]))
         if index.get(db, "rules", rules) != rules:
             return False
         index.put(db, "rules", rules)
         values = {_mark(value): value for _, value in store.slots.all_values()}
         if new := values.keys() - index.get(db, "secrets", set()):
-            from memsync.redact.find import KnownValues
+            from memsync.redact.find import KnownValues  # loads re2
 
             known = KnownValues(values[mark] for mark in new)
-            rows = db.execute("SELECT topic || ' ' || text FROM docs")
-            while some := rows.fetchmany(5000):
+            texts = db.execute("SELECT topic || ' ' || text FROM docs")
+            while some := texts.fetchmany(5000):
                 if any(known.spans("\n".join(text for (text,) in some))):
-                    rows.close()
+                    texts.close()
                     return False
             index.put(db, "secrets", set(values))
         return True
 
-    def all(self, team: Shelf | None) -> None:
-        change = layout.last_change(self._home.paths)
+    def all(self, team: Collection | None) -> Report:
+        change = index.last_change(self._home.paths)
         # The journal and the newest entries come first, as the briefing needs them most.
         done = self._files(team) and self._items()
         self._writer.flush()
         index.put(self._db, "change", change if done else None)
         index.put(self._db, "briefing", profile.for_briefings(self._home, self._store))
+        return self._report
 
-    def _shelves(self, team: Shelf | None) -> list[Shelf]:
-        teams = {shelf.folder: shelf for shelf in (Shelf(*each) for each in index.get(self._db, "teams", ()))}
-        for root, known in self._store.state.get("checkouts", {}).items():
-            shelf = shelves.team_shelf(root, known["id"])
-            teams[shelf.folder] = shelf
-        teams |= {team.folder: team} if team else {}
-        present = [shelf for shelf in teams.values() if shelf.owner and os.path.isdir(shelf.folder)]
-        index.put(self._db, "teams", [tuple(shelf) for shelf in present])
-        return [*shelves.on_disk(self._home.paths), *present]
+    def _collections(self, team: Collection | None) -> list[Collection]:
+        known = [Collection(*each) for each in index.get(self._db, "teams", ())]
+        checkouts = self._store.state.get("checkouts", {})
+        known += [layout.team_collection(root, checkout["id"]) for root, checkout in checkouts.items()]
+        teams = {each.folder: each for each in (*known, team) if each}
+        present = [
+            collection
+            for collection in teams.values()
+            if collection.owner and os.path.isdir(collection.folder)
+        ]
+        index.put(self._db, "teams", [tuple(collection) for collection in present])
+        return [*layout.on_disk(self._home.paths), *present]
 
-    def _files(self, team: Shelf | None) -> bool:
+    def _files(self, team: Collection | None) -> bool:
         stamps = dict(self._db.execute("SELECT name, stamp FROM sources WHERE stamp IS NOT NULL"))
         due = []
-        for shelf in self._shelves(team):
-            for path in shelf.files():
+        for collection in self._collections(team):
+            for path in collection.files():
                 stamp = stamp_of(path)
-                stamp = stamp and f"{stamp} {shelf.owner}"
+                stamp = stamp and f"{stamp} {collection.owner}"
                 if stamps.pop(path, None) != stamp or not stamp:
-                    due.append((shelf.kind == layout.JOURNAL, stamp or "new", path, shelf, stamp))
+                    due.append((collection.kind == JOURNAL, stamp or "new", path, collection, stamp))
         for path in stamps:
             self._writer.drop(path)
-        for *_, path, shelf, stamp in sorted(due, reverse=True):
+        for *_, path, collection, stamp in sorted(due, reverse=True):
             if time.monotonic() > self._deadline:
                 return False
             try:
                 path.encode()
-                self._file(shelf, path, stamp)
+                self._file(collection, path, stamp)
             except UnicodeEncodeError:
-                self.report.note(f"A file in {shelf.folder} is skipped: its name is not UTF-8")
+                self._report.note(f"A file in {collection.folder} is skipped: its name is not UTF-8")
             except (UnreadableError, OSError) as error:
-                self.report.note(f"{self._home.paths.show(path)} is skipped: {cause(error)}")
+                self._report.note(f"{self._home.paths.show(path)} is skipped: {cause(error)}")
         return True
 
-    def _file(self, shelf: Shelf, path: str, stamp: str) -> None:
-        from memsync.formats.text import decode
-        from memsync.places.files import MAX_MARKDOWN_BYTES, read_file
-
-        if shelf.tier != TEAM and self._purged.bans(shelf.key(path)):
+    def _file(self, collection: Collection, path: str, stamp: str) -> None:
+        if collection.tier != TEAM and self._purged.bans(collection.key(path)):
             self._writer.update(path, stamp, (), lambda marks: ())
             return
         data, status, _ = read_file(path, MAX_MARKDOWN_BYTES)
         text = decode(data)[0]
         if self._purged.values_in(text.encode()):  # a purge leaves the file as it is
             text = self._purged.masked(text)
-        project = shelf.project and self._store.choices.project(shelf.project)
-        tree = shelf.folder if shelf.tier == TEAM else ""
-        base = Doc(shelf.kind, shelf.scope, project, tree, files.split_name(path)[0])
+        project = collection.project and self._store.choices.project(collection.project)
+        tree = collection.folder if collection.tier == TEAM else ""
+        base = Doc(collection.kind, collection.scope, project, tree, files.split_name(path)[0])
         spans = entries.private_spans(text)
         parts = {}
         for section in entries.sections(text, os.path.basename(path)):
@@ -180,11 +178,11 @@ class _Refresh:
                 entry = entries.parse(parts[mark][0], shown)
                 yield mark, entry.at or int(status.st_mtime * 1000), _document(named, entry)
 
-        pin = {0: None} if shelf.kind == layout.ENTRY and entries.is_pinned(text) else {}
+        pin = {0: None} if collection.kind == ENTRY and entries.is_pinned(text) else {}
         self._writer.update(path, stamp, {**pin, **parts}, make)
 
     def _masked(self, texts: list[str]) -> list[str]:
-        from memsync.redact.mask import mask_text
+        from memsync.redact.mask import mask_text  # loads re2
 
         finder = self._store.finder
         if not finder.find("\n" + "\n".join(texts)):
@@ -200,11 +198,10 @@ class _Refresh:
         path = database_path(store.paths.state)
         stamp = stamp_of(path)
         last, state, seq = index.get(db, "feed", ("", "", 0))
-        born = state if stamp and stamp == last else identity(path)  # which takes longer to tell
-        if (
-            state != born
-            or seq > store.state.db.execute("SELECT coalesce(max(seq), 0) FROM items").fetchone()[0]
-        ):
+        born = state if stamp and stamp == last else identity(path)  # the stamp is the quicker test
+        # Not `store.items.seq`: another process may have synced and indexed since the store was opened.
+        (top,) = store.state.db.execute("SELECT coalesce(max(seq), 0) FROM items").fetchone()
+        if state != born or seq > top:
             seq = 0
             for (name,) in db.execute("SELECT name FROM sources WHERE stamp IS NULL").fetchall():
                 self._writer.drop(name)
@@ -242,23 +239,12 @@ def _shown(text: str, section: entries.Section, spans: list[tuple[int, int]]) ->
 
 def _document(base: Doc, entry: entries.Entry) -> Doc:
     label = entry.labels.get
-    kind, topic, its_type = base.kind, base.topic, label("type", "")
-    if kind == layout.JOURNAL:
-        kind = index.BOUNDARY if label("session") else kind
-        topic, its_type = label("session") or label("task", ""), label("phase", "step")
-    project = base.project or entry.project
-    origin = entry.agent, label("device", "")
-    return Doc(
-        kind,
-        base.scope,
-        project,
-        base.tree,
-        topic,
-        its_type,
-        entry.id,
-        *origin,
-        label("status", ""),
-        entry.text,
+    doc = base._replace(project=base.project or entry.project, type=label("type", ""), entry=entry.id)
+    if doc.kind == JOURNAL:
+        kind, task = index.BOUNDARY if label("session") else doc.kind, label("session") or label("task", "")
+        doc = doc._replace(kind=kind, topic=task, type=label("phase", "step"))
+    return doc._replace(
+        agent=entry.agent, device=label("device", ""), status=label("status", ""), text=entry.text
     )
 
 
@@ -268,39 +254,26 @@ def _item_document(home: Home, store: Store, key: Key) -> tuple[int, Doc] | None
         return None
     content, scope = history.view().content, Scope.parse(key.scope)
     project, at = scope.project, 0
-    if key.kind == CLAUDE_MEM:
-        from memsync.claude_mem.rows import Row, document
-
-        if not (row := document(key, content)):
+    if key.kind == rows.KIND:
+        if not (row := rows.document(key, content)):
             return None
         title, text, project = row
-        at = Row.from_item(key.name, content.fields).epoch  # its record is only as old as its export
+        at = rows.Row.from_item(
+            key.name, content.fields
+        ).epoch  # its record has the time of the export, not of the row
     else:
         fields = (content.fields.get(name) for name in ("description", "data"))
         title = scope.place if key.kind == "instructions" and scope.place else key.name
         text = "\n".join([*(field for field in fields if isinstance(field, str)), content.text]).strip()
         if scope.tier.startswith("checkout"):
-            project = (
-                store.state.get("checkouts", {})
-                .get(home.environment.expand(scope.owner), {})
-                .get("id", scope.owner)
-            )
-    if not text and key.kind != CLAUDE_MEM:
+            checkout = store.state.get("checkouts", {}).get(home.environment.expand(scope.owner), {})
+            project = checkout.get("id", scope.owner)
+    if not text and key.kind != rows.KIND:
         return None
     head = max((history.records[each] for each in history.heads), key=lambda record: record.at)
     tier = scope.tier.replace("kept", TEAM).replace("checkout", TEAM)
-    shown = f"{tier}:{scope.owner}" if tier == shelves.AGENT else tier
-    origin = head.origin.provider, store.device_name(head.origin.device)
-    # A note's status is the one agent that has it, where it is not mirrored.
-    return at or head.at, Doc(
-        key.kind,
-        shown,
-        project and store.choices.project(project),
-        "",
-        title,
-        "",
-        "",
-        *origin,
-        scope.place,
-        text,
-    )
+    shown = f"{tier}:{scope.owner}" if tier == layout.AGENT else tier
+    doc = Doc(key.kind, shown, project and store.choices.project(project), topic=title, text=text)
+    # For a note that is not mirrored, the status is the one agent that has it.
+    device = store.device_name(head.origin.device)
+    return at or head.at, doc._replace(agent=head.origin.provider, device=device, status=scope.place)

@@ -5,13 +5,13 @@ import sqlite3
 import time
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.memory import entries, files, layout
+from memsync.fast.index import BOUNDARY, JOURNAL
+from memsync.memory import entries, files
 from memsync.memory.documents import Found, row_limit, select
 from memsync.memory.entries import Entry
 from memsync.memory.here import Here
-from memsync.memory.index import BOUNDARY
+from memsync.memory.layout import Collection
 from memsync.memory.search import Filter
-from memsync.memory.shelves import Shelf
 
 PHASES = ("start", "step", "fail", "done")
 _NAME_LENGTH = 100
@@ -28,33 +28,33 @@ def append(here: Here, task: str, phase: str, text: str, status: str = "") -> En
         )
     if entries.private_spans(f"{task} {status}"):
         raise MemsyncError("a task's name and its status cannot be private; put that span in the text", USAGE)
-    shelf = here.own_shelf(layout.JOURNAL)
-    entry = here.entry(shelf, text, phase=phase, task=task, status=status)
+    collection = here.own_collection(JOURNAL)
+    entry = here.entry(collection, text, phase=phase, task=task, status=status)
     with files.locked(here.paths):
-        entry.at = max(entry.at, _last_time(shelf, entry) + 1)
-        write(here, shelf, entry)
+        entry.at = max(entry.at, _last_time(collection, entry) + 1)
+        write(here, collection, entry)
     return entry
 
 
-def write(here: Here, shelf: Shelf, entry: Entry) -> None:
-    here.append(shelf, _month(entry.at), [entries.render(entry)])
+def write(here: Here, collection: Collection, entry: Entry) -> None:
+    here.append(collection, _month(entry.at), [entries.render(entry)])
 
 
 def _month(at: int) -> str:
     return time.strftime("%Y-%m", time.gmtime(at // 1000))
 
 
-def _last_time(shelf: Shelf, entry: Entry) -> int:
-    """Of this task. An event follows those that its device has seen, even if their clock was ahead."""
+def _last_time(collection: Collection, entry: Entry) -> int:
+    """When this task's last event was. A new one must sort after it, even if that clock was ahead."""
     task = re.escape(entries.word(entry.labels["task"]))
-    text = "".join(map(files.read, files.parts(shelf, _month(entry.at))[-2:]))
+    text = "".join(map(files.read, files.parts(collection, _month(entry.at))[-2:]))
     return max(map(entries.parse_time, re.findall(rf"\n## (\S+) \[.* task={task}\]", text)), default=0)
 
 
 def status(db: sqlite3.Connection, now: int) -> dict[str, list[Found]]:
     """The last event of every task and recent session that is not done, newest first."""
     found = select(db, "WHERE id IN (SELECT doc FROM open) ORDER BY id DESC", {})
-    tasks = [each for each in found if each.doc.kind == layout.JOURNAL]
+    tasks = [each for each in found if each.doc.kind == JOURNAL]
     sessions = [
         each for each in found if each.doc.kind == BOUNDARY and now - each.at < _SESSION_DAYS * 86_400_000
     ]

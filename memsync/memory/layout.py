@@ -1,21 +1,45 @@
-"""Where memory's files are. The hooks import this, so it imports next to nothing."""
+"""Where memory's files are: a collection is the folder of one kind in one scope."""
 
 import os
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import quote, unquote
 
+from memsync.fast.index import ENTRY, JOURNAL, SESSION
+from memsync.model.keys import GLOBAL, Key, Scope
 from memsync.system.paths import Paths
 
-ENTRY, JOURNAL, SESSION = "entry", "journal", "session"
 FOLDERS = {ENTRY: "topics", JOURNAL: "journal", SESSION: "sessions"}
-TEAM_TOPICS = os.path.join(".memsync", "topics")
+AGENT, TEAM, LOCAL, KEPT = "agent", "project", "project-local", "kept-local"
+_PARENTS = {AGENT: "agents", LOCAL: "projects", KEPT: "kept"}
+
+
+class Collection(NamedTuple):
+    folder: str
+    kind: str
+    tier: str
+    owner: str = ""  # an agent or a project
+
+    @property
+    def project(self) -> str:
+        return "" if self.tier == AGENT else self.owner
+
+    @property
+    def scope(self) -> str:
+        """As a person gives it to `--scope`."""
+        return {AGENT: f"{AGENT}:{self.owner}", KEPT: LOCAL}.get(self.tier, self.tier)
+
+    def key(self, path: str) -> Key:
+        return Key(str(Scope(self.tier, self.owner)), self.kind, os.path.basename(path))
+
+    def files(self) -> list[str]:
+        found = [os.path.join(self.folder, n) for n in names_in(self.folder) if n.endswith(".md")]
+        # In a cloned repository, a link could name any file of this device.
+        return [path for path in found if os.path.realpath(path) == path] if self.tier == TEAM else found
 
 
 def root(paths: Paths) -> str:
     return os.path.join(paths.data, "memory")
-
-
-def spool(paths: Paths) -> str:
-    """Where the hooks leave session boundaries."""
-    return paths.spool
 
 
 def names_in(folder: str) -> list[str]:
@@ -25,16 +49,31 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
-def mark_changed(paths: Paths) -> None:
-    """Tell the start hook, which looks at no file of entries, that the index is behind."""
-    os.makedirs(paths.cache, mode=0o700, exist_ok=True)
-    with open(os.path.join(paths.cache, "changed"), "wb") as file:
-        file.write(os.urandom(8))
+def collection(paths: Paths, kind: str, tier: str, owner: str = "") -> Collection:
+    parts = (_PARENTS[tier], _folder_name(owner)) if owner else (GLOBAL,)
+    return Collection(os.path.join(root(paths), *parts, FOLDERS[kind]), kind, tier, owner)
 
 
-def last_change(paths: Paths) -> bytes:
-    try:
-        with open(os.path.join(paths.cache, "changed"), "rb") as file:
-            return file.read()
-    except FileNotFoundError:
-        return b""
+def team_collection(root: str, project: str) -> Collection:
+    return Collection(os.path.join(root, ".memsync", "topics"), ENTRY, TEAM, project)
+
+
+def parents(paths: Paths) -> dict[str, str]:
+    return {tier: os.path.join(root(paths), name) for tier, name in _PARENTS.items()}
+
+
+def on_disk(paths: Paths) -> Iterator[Collection]:
+    """Every collection that this device has outside checkouts."""
+    owners = [(GLOBAL, "")]
+    for tier, parent in parents(paths).items():
+        owners += [(tier, unquote(name.replace("+", "/"))) for name in names_in(parent)]
+    for tier, owner in owners:
+        for kind in FOLDERS:
+            if os.path.isdir((found := collection(paths, kind, tier, owner)).folder):
+                yield found
+
+
+def _folder_name(owner: str) -> str:
+    """A folder name from which the owner can be read back, and that is neither hidden nor `..`."""
+    name = quote(owner, safe="/", errors="replace").replace("/", "+")
+    return name.replace(".", "%2E") if "." in (name[0], name[-1]) else name

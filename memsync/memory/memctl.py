@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from memsync.fast.index import ENTRY
 from memsync.home import Home
-from memsync.memory import entries, files, here, layout, shelves, topics
+from memsync.memory import entries, files, here, layout, topics
 from memsync.memory.entries import Entry
 from memsync.memory.here import Here
-from memsync.memory.shelves import AGENT, LOCAL, TEAM, Shelf
+from memsync.memory.layout import AGENT, LOCAL, TEAM, Collection
 from memsync.model.keys import GLOBAL, windows_forbids
 
 _NAMES = (".memctl", ".memoryctl")
@@ -32,11 +33,9 @@ def _store(path: str) -> str:
 
 def _folders(store: str) -> dict[str, str]:
     """Each scope's folder of topics."""
-    agents = layout.names_in(os.path.join(store, "agents"))
-    folders = {f"{AGENT}:{name}": os.path.join("agents", name) for name in agents} | {
-        GLOBAL: GLOBAL,
-        TEAM: "",
-    }
+    names = layout.names_in(os.path.join(store, "agents"))
+    folders = {f"{AGENT}:{name}": os.path.join("agents", name) for name in names}
+    folders |= {GLOBAL: GLOBAL, TEAM: ""}
     return {scope: os.path.join(store, folder, "topics") for scope, folder in folders.items()}
 
 
@@ -46,24 +45,21 @@ def import_store(home: Home, path: str, dry_run: bool) -> int:
     with here.opened(home, os.path.dirname(store)) as spot:
         origins: dict[str, Here] = {}
         known = _known_ids(spot)
-        new: dict[tuple[Shelf, str], list[str]] = {}
+        new: dict[tuple[Collection, str], list[str]] = {}
         for scope, topic, entry in _entries(store):
             if entry.id not in known:
-                shelf, entry = _placed(spot, origins, scope, entry)
-                new.setdefault((shelf, topic), []).append(entries.render(entry))
-        for (shelf, topic), sections in () if dry_run else new.items():
+                collection, entry = _placed(spot, origins, scope, entry)
+                new.setdefault((collection, topic), []).append(entries.render(entry))
+        for (collection, topic), sections in () if dry_run else new.items():
             with files.locked(home.paths):
-                spot.append(shelf, topic, sections)
+                spot.append(collection, topic, sections)
     return sum(map(len, new.values()))
 
 
 def _known_ids(spot: Here) -> set[str]:
-    held = [
-        shelf for shelf in (*shelves.on_disk(spot.paths), spot.team) if shelf and shelf.kind == layout.ENTRY
-    ]
-    return {
-        each.id for shelf in held for path in shelf.files() for each in entries.sections(files.read(path), "")
-    }
+    held = (each for each in (*layout.on_disk(spot.paths), spot.team) if each and each.kind == ENTRY)
+    texts = (files.read(path) for each in held for path in each.files())
+    return {section.id for text in texts for section in entries.sections(text, "")}
 
 
 def _entries(store: str) -> Iterator[tuple[str, str, Entry]]:
@@ -77,20 +73,20 @@ def _entries(store: str) -> Iterator[tuple[str, str, Entry]]:
             for section in map(str.rstrip, re.split(_HEADING, files.read(os.path.join(folder, name)))[1:]):
                 seen[section] += 1
                 heading, _, body = section.partition("\n")
-                # From the text as it stands, so that every device and time zone gives the same id.
+                # The id comes from the text as written, so that every device and time zone gives the same id.
                 entry = entries.parse(entries.id_from(scope, topic, section, str(seen[section])), heading)
                 yield scope, topic, replace(entry, text=body.strip("\n"))
 
 
-def _placed(spot: Here, origins: dict[str, Here], scope: str, entry: Entry) -> tuple[Shelf, Entry]:
+def _placed(spot: Here, origins: dict[str, Here], scope: str, entry: Entry) -> tuple[Collection, Entry]:
     """memctl names a project by its path in the home. An entry of one that is kept local stays here."""
     if scope == TEAM:
-        return spot.shelf(LOCAL if topics.needs_mask(spot, entry) else TEAM), replace(entry, project="")
+        return spot.collection(LOCAL if topics.needs_mask(spot, entry) else TEAM), replace(entry, project="")
     if entry.project not in origins:
         origins[entry.project] = Here(
             spot.home, spot.store, entry.project and os.path.join(spot.paths.home, entry.project)
         )
     origin = origins[entry.project]
     if origin.checkout and origin.checkout.kept:
-        return origin.shelf(LOCAL), replace(entry, project="")
-    return spot.shelf(scope), replace(entry, project=origin.project)
+        return origin.collection(LOCAL), replace(entry, project="")
+    return spot.collection(scope), replace(entry, project=origin.project)

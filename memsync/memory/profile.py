@@ -59,7 +59,7 @@ def _kept_notes(home: Home, store: Store) -> dict[str, list[str]]:
 
 
 def record_rule(store: Store) -> None:
-    """The device that changes the profile also changes the rule that says it, which syncs like any rule."""
+    """The device that changes the profile also updates the rule that holds it, which syncs like any rule."""
     if not any(key.kind == TABLE for key in store.touched):
         return
     text = "".join(f"{line}\n" for line in lines(store))

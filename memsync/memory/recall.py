@@ -4,21 +4,24 @@ import time
 from typing import Any
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.memory import boundaries, index, indexing, journal, layout, search, topics
+from memsync.fast import index
+from memsync.fast.index import JOURNAL
+from memsync.memory import indexing, journal, layout, search, sessions, topics
 from memsync.memory.documents import Found, select
+from memsync.memory.entries import parse_time
 from memsync.memory.here import SCOPES, Here
+from memsync.memory.layout import AGENT, LOCAL, TEAM
 from memsync.memory.search import Filter
-from memsync.memory.shelves import AGENT, LOCAL, TEAM
-from memsync.memory.times import moment
 from memsync.model.keys import GLOBAL
+from memsync.system import durations
 
 Row = dict[str, Any]
 KINDS = (*layout.FOLDERS, *indexing.ITEM_KINDS)
 
 
 def filter_of(here: Here, **given: str) -> Filter:
-    """From a person's words. The project `.` is the one here."""
-    since, before = (moment(given.pop(name, "")) for name in ("since", "before"))
+    """A filter from options as they were typed. The project `.` is the one here."""
+    since, before = (_moment(given.pop(name, "")) for name in ("since", "before"))
     wanted = Filter(**given, since=since, before=before)
     if wanted.type:
         topics.check_type(wanted.type)
@@ -27,12 +30,23 @@ def filter_of(here: Here, **given: str) -> Filter:
     if wanted.scope not in ("", GLOBAL, TEAM, LOCAL) and not wanted.scope.startswith(f"{AGENT}:"):
         raise MemsyncError(f"a scope is {SCOPES}, not `{wanted.scope}`", USAGE)
     if wanted.project == ".":
-        wanted.project = here.shelf(LOCAL).project
+        wanted.project = here.collection(LOCAL).project
     return wanted
 
 
+def _moment(given: str) -> int:
+    """Milliseconds for `7d` ago, a date or a time; 0 for none."""
+    if not given:
+        return 0
+    if (ago := durations.seconds(given)) is not None:
+        return max(1, int((time.time() - ago) * 1000))
+    if at := parse_time(given):
+        return at
+    raise MemsyncError(f"a time is like 12h, 7d, 2w, 2026-05-03 or 2026-05-03T09:41, not `{given}`", USAGE)
+
+
 def find(here: Here, query: str, wanted: Filter, limit: int) -> list[Row]:
-    with here.index(here.team) as db:
+    with indexing.current(here, here.team) as db:
         found = search.search(db, query, topics.in_stored_case(db, wanted), limit)
     rows = [each.as_json() | {"id": each.doc.entry or each.source} for each in found]
     for row in rows:
@@ -42,7 +56,7 @@ def find(here: Here, query: str, wanted: Filter, limit: int) -> list[Row]:
 
 def read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:
     """Entries by filter or, in full, whatever `find` gave these ids for."""
-    with here.index(here.team) as db:
+    with indexing.current(here, here.team) as db:
         found: list[Found] = [] if ids else topics.read(db, here, topics.in_stored_case(db, wanted), limit)
         for its_id in ids:
             item = "WHERE source = (SELECT id FROM sources WHERE name = :key AND stamp IS NULL)"
@@ -53,30 +67,19 @@ def read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:
 
 
 def listing(here: Here, wanted: Filter) -> list[Row]:
-    with here.index(here.team) as db:
+    with indexing.current(here, here.team) as db:
         return topics.listing(db, here, wanted)
 
 
 def journal_status(here: Here) -> dict[str, list[Row]]:
-    boundaries.settle(here.home, here.store)
-    with here.index() as db:
+    sessions.journal_boundaries(here.home, here.store)
+    with indexing.current(here) as db:
         status = journal.status(db, time.time_ns() // 1_000_000)
     return {name: [each.as_json() for each in found] for name, found in status.items()}
 
 
 def journal_events(here: Here, wanted: Filter, limit: int) -> list[Row]:
-    boundaries.settle(here.home, here.store)
-    with here.index() as db:
-        found = journal.events(db, wanted, limit, (layout.JOURNAL, index.BOUNDARY))
+    sessions.journal_boundaries(here.home, here.store)
+    with indexing.current(here) as db:
+        found = journal.events(db, wanted, limit, (JOURNAL, index.BOUNDARY))
     return [each.as_json() for each in found]
-
-
-def work_log(here: Here, wanted: Filter, repositories: list[str]) -> str:
-    from memsync.memory import worklog
-
-    with here.index() as db:
-        found = journal.events(db, wanted, 0, (layout.JOURNAL, layout.SESSION))
-    chosen = repositories or here.home.config.get("journal.repositories", [])
-    text, report = worklog.markdown(here.home, here.store, found, chosen, wanted.since)
-    here.report.add(report)
-    return text

@@ -8,7 +8,7 @@ from operator import itemgetter
 from memsync.errors import USAGE, MemsyncError
 from memsync.memory.documents import WORD, Found, facet, first_id, row_limit, select, stressed, tokenised
 
-# Ranking costs more than matching. So many matches are ranked in one round.
+# How many matches are ranked in one round, since ranking costs more than matching.
 RANKED = 2000
 MAX_TERMS = 24
 _BEFORE, _SNIPPET = 50, 200

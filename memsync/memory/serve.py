@@ -75,11 +75,9 @@ def read(ctx: Context, topic: str = "", id: str = "", limit: Limit = 50, folder:
     """Read a topic's last entries, or a whole search result by its id. With neither, list the topics."""
     with _opened(ctx, folder) as spot:
         wanted = recall.filter_of(spot, topic=topic)
-        return (
-            recall.read(spot, wanted, limit, [id] if id else [])
-            if topic or id
-            else recall.listing(spot, wanted)
-        )
+        if topic or id:
+            return recall.read(spot, wanted, limit, [id] if id else [])
+        return recall.listing(spot, wanted)
 
 
 @server.tool(annotations=_ADDS)
@@ -89,7 +87,7 @@ def save(
     """Save one thing that later sessions of any agent should know."""
     with _opened(ctx, folder) as spot:
         saved = topics.save(spot, text, type, topic, scope)
-        here.request_sync(spot)
+        spot.request_sync()
         return saved
 
 
@@ -97,10 +95,7 @@ def save(
 def context(ctx: Context, budget: Annotated[int | None, Field(ge=200)] = None, folder: Folder = "") -> str:
     """A short briefing for this project, of at most `budget` characters."""
     with _opened(ctx, folder) as spot:
-        return (
-            briefing.for_command(spot, budget or 0, spot.agent)
-            or "Nothing has been saved for this project yet."
-        )
+        return briefing.for_command(spot, budget or 0, spot.agent) or briefing.NOTHING
 
 
 @server.tool(name="journal", annotations=_ADDS)
@@ -121,5 +116,5 @@ def journal_tool(
         if action == "read":
             return {"events": recall.journal_events(spot, recall.filter_of(spot, topic=task), limit)}
         entry = journal.append(spot, task, phase, text, status)
-        here.request_sync(spot)
+        spot.request_sync()
         return {"id": entry.id}

@@ -1,41 +1,100 @@
-"""What the hooks and `capture` record about a session.
+"""Agents' sessions: journalling their starts, ends and deaths, and keeping one summary of each."""
 
-A hook only leaves a small file. The next sync or journal command turns that into an event.
-"""
-
-import marshal
 import os
 import time
+from dataclasses import replace
 
-from memsync.memory import layout
-from memsync.system.paths import Paths
+from memsync.fast.index import JOURNAL, SESSION
+from memsync.fast.queue import load
+from memsync.fast.sessions import Boundary, encoded
+from memsync.home import Home
+from memsync.memory import entries, files, journal, layout
+from memsync.memory.here import Here
+from memsync.store.store import Store
+from memsync.system.writes import read_if_there, replace_file
 
-
-def started(paths: Paths, agent: str, session_id: str, folder: str, pid: int) -> None:
-    """`pid` is the agent's own process, or 0. If it goes with no end, the session is unfinished."""
-    _leave(paths, "start", agent, session_id, folder, pid)
-
-
-def ended(paths: Paths, agent: str, session_id: str, folder: str) -> None:
-    _leave(paths, "done", agent, session_id, folder, 0)
-
-
-def _leave(paths: Paths, phase: str, agent: str, session_id: str, folder: str, pid: int) -> None:
-    spool, now = layout.spool(paths), time.time_ns()
-    for each in (paths.state, spool):
-        os.makedirs(each, mode=0o700, exist_ok=True)
-    name = f"{now}-{os.getpid()}"
-    staged = os.path.join(spool, f".{name}")
-    with open(staged, "wb") as file:
-        file.write(marshal.dumps((phase, agent, session_id, folder, pid, now // 1_000_000)))
-    os.replace(staged, os.path.join(spool, name))
+_DAY = 86_400_000
+_REMEMBERED = 30 * _DAY
 
 
-def save_summary(paths: Paths, agent: str, session_id: str, folder: str, at_ms: int, text: str) -> None:
+def journal_boundaries(home: Home, store: Store) -> bool:
+    """Returns whether there was anything to journal."""
+    spool, memo = home.paths.spool, os.path.join(home.paths.state, "sessions.last")
+    if not layout.names_in(spool) and not _died(_last(memo), store.now):
+        return False
+    with files.locked(home.paths):
+        last = _last(memo)
+        left = [os.path.join(spool, name) for name in layout.names_in(spool)]
+        for boundary in map(load, left):
+            if isinstance(boundary, tuple):  # a power cut may have emptied the file
+                _journal(home, store, last, boundary)
+        for boundary in _died(last, store.now):
+            _journal(home, store, last, boundary)
+        oldest = store.now - _REMEMBERED
+        recent = {key: each for key, each in last.items() if each[0] == "start" or each[5] > oldest}
+        replace_file(memo, read_if_there(memo), encoded(recent), private=True)
+        for path in left:
+            os.remove(path)
+    return True
+
+
+def _last(memo: str) -> dict[str, Boundary]:
+    """Each session's last boundary."""
+    last = load(memo)
+    return last if isinstance(last, dict) else {}
+
+
+def _journal(home: Home, store: Store, last: dict[str, Boundary], boundary: Boundary) -> None:
+    phase, agent, session_id, folder, _, at = boundary
+    session = entries.id_from(agent, session_id or folder)
+    before = last.get(session)
+    if before:
+        # A session that has moved to another folder still ends in the project where it began.
+        folder, at = before[3] if before[0] != "done" else folder, max(at, before[5] + 1)
+    last[session] = (phase, agent, session_id, folder, boundary[4], at)
+    if not before or before[0] != phase:
+        here = Here(home, store, folder, agent)
+        collection = here.own_collection(JOURNAL)
+        status, text = ("unfinished", "The session stopped without ending.") if phase == "fail" else ("", "")
+        entry = here.entry(collection, text, phase=phase, session=session, status=status)
+        journal.write(here, collection, replace(entry, at=at))
+
+
+def _died(last: dict[str, Boundary], now: int) -> list[Boundary]:
+    """A failure for each session whose process is gone. It has the start's time, so a late end wins."""
+    return [
+        ("fail", agent, session_id, folder, 0, at)
+        for phase, agent, session_id, folder, pid, at in last.values()
+        if phase == "start" and not _is_running(pid, now - at)
+    ]
+
+
+def _is_running(pid: int, age: int) -> bool:
+    if pid <= 0 or os.name == "nt":  # on Windows, signal 0 would interrupt the process
+        return age < _DAY
+    try:
+        os.kill(pid, 0)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return age < _REMEMBERED  # by then the id may be another process's
+
+
+def save_summary(here: Here, session_id: str, at: int, text: str) -> None:
     """Put a summary in the daily log, in place of any earlier one of that session. It starts no sync."""
-    from memsync.home import Home
-    from memsync.memory import here, summaries
-    from memsync.system.environment import Environment
+    collection = here.own_collection(SESSION)
+    entry = replace(here.entry(collection, text), id=entries.id_from(here.agent, session_id), at=at)
+    mark = f"id={entry.id}".encode()
+    with files.locked(here.paths):
+        earlier = [path for path in collection.files() if mark in (read_if_there(path) or b"")]
+        if not any(_says(path, entry.id) == entry.text for path in earlier):
+            for path in earlier:
+                files.remove(here.paths, collection, path, {entry.id}, back_up=False)
+            here.append(
+                collection, time.strftime("%Y-%m-%d", time.localtime(at // 1000)), [entries.render(entry)]
+            )
 
-    with here.opened(Home.load(Environment.current(), paths), folder, agent) as spot:
-        summaries.save(spot, session_id, at_ms, text)
+
+def _says(path: str, entry_id: str) -> str | None:
+    text = files.read(path)
+    found = (each for each in entries.sections(text, os.path.basename(path)) if each.id == entry_id)
+    return next((entries.parse(entry_id, text[each.start : each.end]).text for each in found), None)

@@ -1,12 +1,15 @@
-"""Entries, the journal and session summaries in a sync. Every sync imports this, so the rest loads late."""
+"""Entries, the journal and session summaries in a sync. What few syncs need is imported late."""
 
 import contextlib
 import os
 import sqlite3
 
 from memsync.errors import MemsyncError, cause
+from memsync.fast import index
+from memsync.fast.index import JOURNAL
 from memsync.home import Home
-from memsync.memory import index, layout, profile
+from memsync.memory import layout, profile
+from memsync.memory.places import CollectionPlace, find_places, unname_kept_projects
 from memsync.places.base import Place
 from memsync.places.projects import Checkout
 from memsync.reports.pending import Answers
@@ -24,13 +27,13 @@ class MemorySource(Source):
         home, store, report = self.home, self.store, Report()
         if not home.config.remote or not home.config.get("resources.memory", True):
             return [], report
-        spool, root = layout.spool(home.paths), layout.root(home.paths)
+        spool, root = home.paths.spool, layout.root(home.paths)
         journalled = False
         if not self.options.dry_run and os.path.isdir(spool):
-            from memsync.memory import boundaries
+            from memsync.memory import sessions
 
             try:
-                journalled = boundaries.settle(home, store)
+                journalled = sessions.journal_boundaries(home, store)
             except (MemsyncError, OSError) as error:
                 report.note(f"Sessions are not journalled: {cause(error)}")
                 journalled = True
@@ -41,11 +44,9 @@ class MemorySource(Source):
         ):
             self.stamps.add(root)
             return [], report
-        from memsync.memory.places import places
-
-        found = places(home, store, checkouts, self.options.filters, self.stamps)
+        found = find_places(home, store, checkouts, self.options.filters, self.stamps)
         for place in found:
-            place.dirty = journalled and place.kind == layout.JOURNAL
+            place.dirty = journalled and place.kind == JOURNAL
         return found, report
 
     def record(self, checkouts: list[Checkout], answers: Answers) -> Report:
@@ -59,15 +60,10 @@ class MemorySource(Source):
         if self.options.write:
             report.add(profile.write_presets(home, store, backup))
         for place in places:
-            if place.kind in layout.FOLDERS:
-                from memsync.memory.places import ShelfPlace
-
-                if isinstance(place, ShelfPlace) and place.entries:
-                    place.clear_notes()
+            if isinstance(place, CollectionPlace) and place.entries:
+                place.clear_notes()
         if home.config.get("projects.keep_local"):
-            from memsync.memory import origins
-
-            report.add(origins.withdraw(home, store, checkouts))
+            report.add(unname_kept_projects(home, store, checkouts))
         if os.path.exists(index.path_of(home.paths)):
             # An index that is busy or broken must not fail a sync. The next search reports it.
             with contextlib.suppress(MemsyncError, OSError, sqlite3.Error):
@@ -80,11 +76,12 @@ class MemorySource(Source):
 
 def _catch_up(home: Home, store: Store) -> Report:
     if store.touched:
-        layout.mark_changed(home.paths)
+        index.mark_changed(home.paths)
     with contextlib.closing(index.connect(home.paths, 0)) as db:
-        if index.get(db, "change") == layout.last_change(home.paths):
+        if index.get(db, "change") == index.last_change(home.paths):
             return Report()
-    from memsync.memory import indexing
+    from memsync.memory import here, indexing
 
-    with indexing.current(home, store, seconds=_INDEX_SECONDS) as (_, report):
-        return report
+    spot = here.Here(home, store, "")
+    with indexing.current(spot, seconds=_INDEX_SECONDS):
+        return spot.report

@@ -1,12 +1,16 @@
-"""The block in a project's instructions that teaches any agent the memory commands."""
+"""Telling agents about memory: a block in a project's instructions, and memsync's own MCP server."""
 
 import os
 
 from memsync.formats.imports import is_pointer
 from memsync.formats.managed import with_block
 from memsync.memory import files
+from memsync.model.content import Content
+from memsync.model.keys import GLOBAL, Key
+from memsync.store.store import Store
 from memsync.system.paths import is_within
 
+_SERVER = Key(GLOBAL, "server", "memsync")
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _BODY = """\
 ## Shared memory
@@ -35,3 +39,16 @@ def add_block(root: str) -> list[str]:
         if files.read(path) != before:
             changed.append(path)
     return changed
+
+
+def register_server(store: Store, program: str) -> None:
+    """It becomes an item like any other server, so it reaches every agent and device."""
+    fields = store.fields(_SERVER)
+    wanted = fields | {"transport": "stdio", "command": program, "args": ["serve"]}
+    if wanted != fields:
+        store.put(_SERVER, Content(wanted))
+
+
+def unregister_server(store: Store) -> None:
+    if store.is_live(_SERVER):
+        store.delete(_SERVER)

@@ -9,13 +9,13 @@ from dataclasses import replace
 from typing import Any
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.memory import entries, files, layout, shelves
+from memsync.fast.index import ENTRY, IN_REACH, TIME_SHIFT
+from memsync.memory import entries, files, layout
 from memsync.memory.documents import Found, row_limit, select
 from memsync.memory.entries import TYPES, Entry
 from memsync.memory.here import Here
-from memsync.memory.index import IN_REACH, TIME_SHIFT
+from memsync.memory.layout import TEAM, Collection
 from memsync.memory.search import Filter
-from memsync.memory.shelves import TEAM, Shelf
 from memsync.model.keys import windows_forbids
 
 _TOPIC_LENGTH = 63
@@ -34,10 +34,8 @@ def topic_name(given: str) -> str:
     letters = "".join(each for each in name if not unicodedata.category(each).startswith("M"))
     too_long = len(name) > _TOPIC_LENGTH or len(name.encode(errors="replace")) > _TOPIC_BYTES
     if too_long or not re.fullmatch(r"\w[\w-]*", letters) or windows_forbids(name):
-        text = (
-            f"a topic is up to {_TOPIC_LENGTH} letters, digits and hyphens, and no name that Windows reserves"
-        )
-        raise MemsyncError(text, USAGE)
+        text = f"up to {_TOPIC_LENGTH} letters, digits and hyphens, and no name that Windows reserves"
+        raise MemsyncError(f"a topic is {text}", USAGE)
     return name
 
 
@@ -48,13 +46,13 @@ def check_type(name: str) -> str:
 
 
 def save(here: Here, text: str, its_type: str, topic: str, scope: str = "") -> dict[str, str]:
-    shelf, topic = here.shelf(scope), topic_name(topic)
-    entry = here.entry(shelf, text, type=check_type(its_type))
+    collection, topic = here.collection(scope), topic_name(topic)
+    entry = here.entry(collection, text, type=check_type(its_type))
     if not entry.text:
         raise MemsyncError("there is no text to save; give it as an argument or on standard input", USAGE)
     with files.locked(here.paths):
-        path = here.append(shelf, topic, [rendered(here, shelf, entry)])
-    return {"id": entry.id, "topic": topic, "scope": shelf.scope, "path": path}
+        path = here.append(collection, topic, [rendered(here, collection, entry)])
+    return {"id": entry.id, "topic": topic, "scope": collection.scope, "path": path}
 
 
 def needs_mask(here: Here, entry: Entry) -> bool:
@@ -62,9 +60,9 @@ def needs_mask(here: Here, entry: Entry) -> bool:
     return bool(entries.private_spans(text) or here.store.finder.find("\n" + text))
 
 
-def rendered(here: Here, shelf: Shelf, entry: Entry) -> str:
-    """No mask stands between a team's file and git, so what needs one is refused."""
-    if shelf.tier == TEAM and needs_mask(here, entry):
+def rendered(here: Here, collection: Collection, entry: Entry) -> str:
+    """Git carries a team's file unmasked, so text that needs a mask is refused there."""
+    if collection.tier == TEAM and needs_mask(here, entry):
         raise MemsyncError(
             "the text holds a secret or a private span, and the project scope is committed; "
             "use --scope project-local"
@@ -73,13 +71,13 @@ def rendered(here: Here, shelf: Shelf, entry: Entry) -> str:
 
 
 def _reach(here: Here, wanted: Filter) -> tuple[str, dict[str, Any]]:
-    """A project that is named is read wherever this runs."""
+    """The condition for entries that count here, or in the project that the filter names."""
     values = {"project": wanted.project or here.project, "tree": here.team_folder}
     return f"{wanted.condition()} AND {IN_REACH}", {**wanted.values(), **values}
 
 
 def in_stored_case(db: sqlite3.Connection, wanted: Filter) -> Filter:
-    """A topic is asked for as it was given to `save`, or as a person named its file."""
+    """The filter with its topic as stored: exactly as a person named its file, or as `save` folds it."""
     query = "SELECT 1 FROM docs WHERE kind = 'entry' AND topic = ?"
     spellings = (wanted.topic, _folded(wanted.topic)) if wanted.topic else ()
     stored = (name for name in spellings if db.execute(query, (name,)).fetchone())
@@ -144,8 +142,11 @@ def in_topic(db: sqlite3.Connection, here: Here, wanted: Filter) -> list[Found]:
     return found
 
 
-def _by_file(here: Here, found: list[Found]) -> Iterator[tuple[Shelf, str, set[str]]]:
-    known = {shelf.folder: shelf for shelf in (*shelves.on_disk(here.paths), *filter(None, [here.team]))}
+def _by_file(here: Here, found: list[Found]) -> Iterator[tuple[Collection, str, set[str]]]:
+    known = {
+        collection.folder: collection
+        for collection in (*layout.on_disk(here.paths), *filter(None, [here.team]))
+    }
     ids: dict[str, set[str]] = {}
     for each in found:
         ids.setdefault(each.source, set()).add(each.doc.entry)
@@ -155,13 +156,13 @@ def _by_file(here: Here, found: list[Found]) -> Iterator[tuple[Shelf, str, set[s
 
 def forget(here: Here, found: list[Found]) -> None:
     with files.locked(here.paths):
-        for shelf, path, ids in _by_file(here, found):
-            files.remove(here.paths, shelf, path, ids)
+        for collection, path, ids in _by_file(here, found):
+            files.remove(here.paths, collection, path, ids)
 
 
 def edit(here: Here, found: Found, text: str, its_type: str = "") -> None:
     """Give an entry another text or type. Its id, time and origin stay."""
-    ((shelf, path, _),) = _by_file(here, [found])
+    ((collection, path, _),) = _by_file(here, [found])
 
     def edited(whole: str) -> str:
         sections = entries.sections(whole, os.path.basename(path))
@@ -172,7 +173,7 @@ def edit(here: Here, found: Found, text: str, its_type: str = "") -> None:
         entry = entries.parse(section.id, whole[section.start : section.end])
         entry.labels |= {"type": check_type(its_type)} if its_type else {}
         entry = replace(entry, at=entry.at or found.at, text=entries.clean(text) or entry.text)
-        new = rendered(here, shelf, entry)
+        new = rendered(here, collection, entry)
         heading = whole[section.start : section.end].partition("\n")[0]
         if not its_type and f"id={entry.id}" in heading:  # as written, in its own time zone
             new = heading + new[new.index("\n") :]
@@ -180,46 +181,46 @@ def edit(here: Here, found: Found, text: str, its_type: str = "") -> None:
         return whole[: section.start] + new + "\n" * (section.end < len(whole)) + whole[section.end :]
 
     with files.locked(here.paths):
-        files.rewrite(here.paths, shelf, path, edited)
+        files.rewrite(here.paths, collection, path, edited)
 
 
 def move(here: Here, found: list[Found], topic: str, scope: str) -> None:
     """To another topic, scope or both. Entries are added there before they are removed here."""
-    if any(each.doc.kind != layout.ENTRY for each in found):
+    if any(each.doc.kind != ENTRY for each in found):
         raise MemsyncError("only entries can be moved", USAGE)
     times = {each.doc.entry: each.at for each in found}
     with files.locked(here.paths):
         moves = []
-        for shelf, path, ids in _by_file(here, found):
-            target = here.shelf(scope) if scope else shelf
+        for collection, path, ids in _by_file(here, found):
+            target = here.collection(scope) if scope else collection
             old_topic, text = files.split_name(path)[0], files.read(path)
             name = topic_name(topic) if topic else old_topic
-            if (target, name) == (shelf, old_topic):
+            if (target, name) == (collection, old_topic):
                 raise MemsyncError(f"that is in `{name}` already", USAGE)
             sections = entries.sections(text, os.path.basename(path))
             chosen = [each for each in sections if each.id in ids]
             files.check_no_span_is_cut(path, text, chosen)
             parsed = (entries.parse(each.id, text[each.start : each.end]) for each in chosen)
             dated = (replace(each, at=each.at or times[each.id]) for each in parsed)
-            moved = [rendered(here, target, _arriving(here, each, shelf, target)) for each in dated]
+            moved = [rendered(here, target, _arriving(here, each, collection, target)) for each in dated]
             pinned = entries.is_pinned(text) and len(chosen) == len(sections)
-            moves.append((shelf, path, ids, target, name, moved, pinned))
-        for shelf, path, ids, target, name, moved, pinned in moves:
+            moves.append((collection, path, ids, target, name, moved, pinned))
+        for collection, path, ids, target, name, moved, pinned in moves:
             written = here.append(target, name, moved)
-            files.remove(here.paths, shelf, path, ids)
+            files.remove(here.paths, collection, path, ids)
             if pinned and written:
                 files.change(written, lambda text: entries.with_pin(text, True))
                 files.change(path, lambda text: entries.with_pin(text, False))
 
 
-def _arriving(here: Here, entry: Entry, source: Shelf, target: Shelf) -> Entry:
-    from memsync.redact.placeholders import placeholders_in
+def _arriving(here: Here, entry: Entry, source: Collection, target: Collection) -> Entry:
+    from memsync.redact.placeholders import placeholders_in  # loads re2
 
     if placeholders_in(entry.text):  # the value stays with the old file, and would be lost there
         raise MemsyncError(
             f"`{entry.id}` holds a secret or a private span that only another device has; move it there"
         )
-    if target.project:  # the team would read another project's name
+    if target.project:  # or the team would see another project's name
         return replace(entry, project="")
     is_from_here = source.project and source.project == here.project
     return replace(entry, project=here.public_project) if is_from_here else entry
@@ -227,8 +228,8 @@ def _arriving(here: Here, entry: Entry, source: Shelf, target: Shelf) -> Entry:
 
 def pin(here: Here, found: list[Found], pinned: bool) -> None:
     """The pin is a line under the title of one of the topic's files."""
-    shelf, path, _ = next(_by_file(here, found))
+    collection, path, _ = next(_by_file(here, found))
     with files.locked(here.paths):
-        parts = files.parts(shelf, files.split_name(path)[0])
+        parts = files.parts(collection, files.split_name(path)[0])
         for part in parts[:1] if pinned else parts:
             files.change(part, lambda text: entries.with_pin(text, pinned))

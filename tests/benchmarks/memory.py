@@ -10,7 +10,7 @@ import time
 from itertools import accumulate
 
 from memsync.memory import entries, files
-from memsync.memory.shelves import Shelf
+from memsync.memory.layout import Collection
 from tests.memory.helpers import TOPICS
 from tests.world import PROGRAM, World
 
@@ -18,8 +18,9 @@ ENTRIES = 100_000
 ROUNDS = 7
 HOOK = (
     "from memsync.system.environment import Environment;"
-    "import os; from memsync.fast.snapshot import known_paths; from memsync.memory.briefing import for_hook;"
-    "assert for_hook(known_paths(Environment.current()), os.getcwd(), 'codex')"
+    "import os; from memsync.fast.snapshot import known_paths; from memsync.__main__ import briefing;"
+    "environment = Environment.current();"
+    "assert briefing(environment, known_paths(environment), os.getcwd(), 'codex')"
 )
 
 # Start-up varies by more than these commands take, so a command that does nothing pays for it first.
@@ -42,9 +43,9 @@ def fill(device):
         project = generator.choice(["git.example.invalid/team/api", "git.example.invalid/team/web"])
         return entries.Entry(entries.new_id(), start + number * 60_000, text, labels, "codex", project)
 
-    shelf = Shelf(str(device.path(TOPICS)), "entry", "global")
+    collection = Collection(str(device.path(TOPICS)), "entry", "global")
     files.append(
-        shelf, "notes", (entries.render(entry(number)) for number in range(ENTRIES)), lambda key: False
+        collection, "notes", (entries.render(entry(number)) for number in range(ENTRIES)), lambda key: False
     )
     return words[5000]
 

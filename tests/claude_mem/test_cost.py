@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from memsync.claude_mem import courier, step
+from memsync.claude_mem import reconcile, writer
 from memsync.claude_mem.source import ClaudeMemSource
 from memsync.fast.snapshot import Snapshot
 from memsync.home import Home
@@ -106,7 +106,7 @@ def test_an_import_stops_after_a_minute_and_the_next_sync_goes_on(pair, monkeypa
     a.device.sync()
     # Each kind is a batch, and each batch takes this worker 31 seconds.
     clock = SimpleNamespace(monotonic=lambda: 31 * b.calls.count("POST /api/import"))
-    for module in (courier, step):
+    for module in (reconcile, writer):
         monkeypatch.setattr(module, "time", clock)
     observed = Observed(b.device)
     assert any("more to do" in note.text for note in observed.report.notes) and not observed.rests

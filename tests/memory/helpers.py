@@ -1,3 +1,6 @@
+from memsync.home import Home
+from memsync.memory import here, sessions
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 TOPICS = ".local/share/memsync/memory/global/topics"
@@ -37,3 +40,8 @@ def paths_of(device, monkeypatch):
 
 def index_bytes(device):
     return b"".join(path.read_bytes() for path in device.path(INDEX).parent.glob("index.db*"))
+
+
+def save_summary(paths, agent, session_id, folder, at, text):
+    with here.opened(Home.load(Environment.current(), paths), folder, agent) as spot:
+        sessions.save_summary(spot, session_id, at, text)

@@ -6,7 +6,7 @@ from memsync.errors import UnreadableError
 from memsync.formats.managed import with_block
 from memsync.memory import entries
 from memsync.memory.entries import Entry
-from memsync.memory.places import ShelfPlace
+from memsync.memory.places import CollectionPlace
 from memsync.model.content import Content
 from memsync.model.history import History
 from memsync.model.records import Origin
@@ -90,7 +90,7 @@ def test_concurrent_saves_and_forgets_merge_into_whole_entries(first, devices):
         mine = entries.without(text, [each for each in entries.sections(text, "") if each.id in ids])
         mine = "\n".join([mine, *(section(10 * device + n, body) for n, body in enumerate(new))])
         history = History(start)
-        for step in ShelfPlace.steps(None, Content({}, text), Content({}, mine)):
+        for step in CollectionPlace.steps(None, Content({}, text), Content({}, mine)):
             records.append(
                 history.edit("global/entry/t.md", history.heads, step, Origin(str(device), "m"), 1)
             )
@@ -125,7 +125,7 @@ def test_concurrent_edits_and_forgets_mix_no_entries(first, devices):
         ]
         mine = whole(was if now is None else now for was, now in zip(old, new, strict=True))
         history = History([start])
-        for step in ShelfPlace.steps(None, Content({}, whole(old)), Content({}, mine)):
+        for step in CollectionPlace.steps(None, Content({}, whole(old)), Content({}, mine)):
             records.append(history.edit(start.key, history.heads, step, Origin(str(device), "m"), 1))
         expected += new
     merged = parsed(History(records).view().content.text)

@@ -3,8 +3,8 @@ import subprocess
 import sys
 import time
 
-from memsync.memory import sessions
-from tests.memory.helpers import found, joined, journal, paths_of
+from memsync.fast import sessions
+from tests.memory.helpers import found, joined, journal, paths_of, save_summary
 from tests.world import fake_token
 
 
@@ -48,10 +48,10 @@ def test_sessions_start_end_and_die(world, monkeypatch):
     paths, folder = paths_of(a, monkeypatch), str(a.path("code/api"))
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as agent:
         for _ in range(2):
-            sessions.started(paths, "codex", "dies", folder, agent.pid)
-            sessions.ended(paths, "gemini-cli", "never began", folder)
-        sessions.started(paths, "claude-code", "ends", folder, os.getpid())
-        sessions.ended(paths, "claude-code", "ends", folder)
+            sessions.leave(paths, "start", "codex", "dies", folder, agent.pid)
+            sessions.leave(paths, "done", "gemini-cli", "never began", folder)
+        sessions.leave(paths, "start", "claude-code", "ends", folder, os.getpid())
+        sessions.leave(paths, "done", "claude-code", "ends", folder)
         world.sync()
         events = [(row["agent"], row["phase"]) for row in b.json("journal", "tail")]
         assert sorted(events) == [
@@ -69,7 +69,7 @@ def test_sessions_start_end_and_die(world, monkeypatch):
         [],
         ["codex"],
     )
-    sessions.ended(paths, "codex", "dies", folder)
+    sessions.leave(paths, "done", "codex", "dies", folder)
     assert not any(a.json("journal", "status").values())
 
 
@@ -78,7 +78,7 @@ def test_one_sync_publishes_a_sessions_end(world, monkeypatch):
     journal(a, "t", "start")
     a.sync()
     a.sync()
-    sessions.ended(paths_of(a, monkeypatch), "codex", "s1", str(a.home))
+    sessions.leave(paths_of(a, monkeypatch), "done", "codex", "s1", str(a.home))
     a.sync()
     assert b"phase=done" in world.everything()
 
@@ -86,10 +86,10 @@ def test_one_sync_publishes_a_sessions_end(world, monkeypatch):
 def test_a_summary_replaces_that_sessions_earlier_one(world, monkeypatch):
     a, b = joined(world)
     paths, day = paths_of(a, monkeypatch), 86_400_000
-    sessions.save_summary(paths, "codex", "s1", str(a.home), 20_000 * day, "walrus one\n" * 30)
+    save_summary(paths, "codex", "s1", str(a.home), 20_000 * day, "walrus one\n" * 30)
     world.sync()
     for _ in range(2):
-        sessions.save_summary(paths, "codex", "s1", str(a.home), 20_002 * day, "walrus two")
+        save_summary(paths, "codex", "s1", str(a.home), 20_002 * day, "walrus two")
     world.sync()
     assert found(b, "walrus") == ["walrus two"]
     assert a.pending() == []

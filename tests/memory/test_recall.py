@@ -6,10 +6,12 @@ import sys
 
 import pytest
 
-from memsync.memory import briefing, index, search, sessions
+from memsync.fast import index
+from memsync.memory import briefing, search
 from memsync.memory.documents import Doc, Writer
+from memsync.system.environment import Environment
 from memsync.system.paths import Paths
-from tests.memory.helpers import INDEX, found, index_bytes, joined, journal, paths_of, save
+from tests.memory.helpers import INDEX, found, index_bytes, joined, journal, paths_of, save, save_summary
 from tests.world import PROGRAM
 
 
@@ -21,9 +23,7 @@ def test_search_covers_every_kind_and_projects_that_are_not_here(world, monkeypa
     save(a, "The walrus entry")
     journal(a, "zoo", "step", "The walrus event", cwd="code/api")
     folder = str(a.path("code/api"))
-    sessions.save_summary(
-        paths_of(a, monkeypatch), "codex", "s1", folder, 1_800_000_000_000, "The walrus session"
-    )
+    save_summary(paths_of(a, monkeypatch), "codex", "s1", folder, 1_800_000_000_000, "The walrus session")
     assert found(b, "walrus") == []
     world.sync()
     rows = {row["kind"]: row for row in b.json("search", "walrus")}
@@ -199,10 +199,10 @@ def test_the_briefing_follows_changes_and_leaves_out_what_the_agent_loads(world,
     memory = a.project()
     a.project("code/web", "git@git.example.invalid:team/web.git")
     paths = paths_of(a, monkeypatch)
-    monkeypatch.setattr(briefing, "_HOOK_SECONDS", 60)  # however busy the machine is
+    monkeypatch.setattr("memsync.fast.briefing.HOOK_SECONDS", 60)  # however busy the machine is
 
     def hook(agent):
-        return briefing.for_hook(paths, str(a.path("code/api")), agent)
+        return briefing.for_hook(Environment.current(), paths, str(a.path("code/api")), agent)
 
     assert hook("codex") == ""
     a.write(f"{memory}/db.md", "Claude's own note\n")
@@ -241,8 +241,8 @@ def test_a_hook_with_a_current_index_loads_none_of_the_engine(world):
     code = (
         "from memsync.system.environment import Environment;"
         "import os, sys; from memsync.fast.snapshot import known_paths;"
-        "from memsync.memory.briefing import for_hook;"
-        "print(for_hook(known_paths(Environment.current()), os.getcwd(), 'codex'),"
+        "from memsync.__main__ import briefing; environment = Environment.current();"
+        "print(briefing(environment, known_paths(environment), os.getcwd(), 'codex'),"
         " 'memsync.store.store' in sys.modules)"
     )
 

@@ -55,7 +55,7 @@ def capture(home: Home, agents: Collection[str], *, idle: float, days: int, dry_
                 else:
                     this.take(agent, transcript)
         if this.report.captured and not dry_run:
-            here.request_sync(here.Here(home, this.store, ""))
+            here.Here(home, this.store, "").request_sync()
         return this.report
 
 
@@ -134,7 +134,7 @@ class _Round:
                 self.report.warnings.append(f"`capture.command` failed, so memsync summarised: {error}")
                 self._command = []  # it is not waited for again in this round
         if not self._dry_run:
-            save_summary(paths, agent, session.id, folder, session.started, text)
+            save_summary(here.Here(self._home, self.store, folder, agent), session.id, session.started, text)
         self.report.captured.append(Captured(agent, session.id, folder, session.started, text))
 
     def _folder(self, agent: str, session: Session) -> str:

@@ -1,42 +1,39 @@
-"""claude-mem's part in one run, on a device that has it."""
+"""Bringing claude-mem's database and the store in line, on a device that has claude-mem."""
 
 import contextlib
 import os
 import time
 from functools import cached_property
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memsync.claude_mem import ledger_files, rules
-from memsync.claude_mem.courier import Courier
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.exporting import Exporter
 from memsync.claude_mem.importing import Importer
 from memsync.claude_mem.index import IMPORTED, LEAVING, Index
 from memsync.claude_mem.installation import Installation
 from memsync.claude_mem.projects import Folders
-from memsync.claude_mem.rows import KIND, WORK
+from memsync.claude_mem.rows import KIND, WORK, document
 from memsync.claude_mem.worker import Worker, WorkerError
+from memsync.claude_mem.writer import RowWriter
 from memsync.errors import MemsyncError, cause
 from memsync.home import Home
 from memsync.places.projects import Checkout
 from memsync.reports.pending import Answers
+from memsync.reports.report import DELETED, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.sync.options import Options
 from memsync.system.stamp_log import StampLog
 from memsync.system.stamps import stamp_of, wait_a_tick
+from memsync.system.writes import read_if_there
 from memsync.wording import count
-
-if TYPE_CHECKING:
-    from memsync.claude_mem.ledger import Ledger
 
 FULL = "memsync claude-mem import --full"
 
 
-class Step(contextlib.ExitStack):
-    """`report` has what the step has done so far, also when it has failed part way."""
-
+class Reconciler(contextlib.ExitStack):
     def __init__(
         self, home: Home, store: Store, options: Options, stamps: StampLog, checkouts: list[Checkout]
     ) -> None:
@@ -55,13 +52,21 @@ class Step(contextlib.ExitStack):
 
     @cached_property
     def database(self) -> Database:
-        """Opened once, since that can touch its -wal file, which must not read as a change next time."""
+        """Stamped after opening, which can touch the -wal file and would look like a change next time."""
         files = self.installation.database_files
         database = self.enter_context(Database(self.installation.database, traceless=self._options.dry_run))
         if not self._options.dry_run and not all(map(stamp_of, files)):
             wait_a_tick()
         self._stamps.add(*files)
         return database
+
+    def take_report(self) -> Report:
+        """What has been done since the last call, with the rows' texts if they were asked for."""
+        report, self.report = self.report, Report()
+        for at, change in enumerate(report.changes if self._options.texts else ()):
+            text = (document(change.key, self._store.history(change.key).view().content) or ("", ""))[1]
+            report.changes[at] = change._replace(texts=(text, "") if change.action == DELETED else ("", text))
+        return report
 
     def scan(self) -> None:
         self.index.catch_up()
@@ -80,13 +85,12 @@ class Step(contextlib.ExitStack):
             self.scan()
             self.exporter.record_deletes(answers)
             self.exporter.release()
-            if self._ledger_stamps() is not None:
-                self.report.add(self._ledger().report)
+            self._sync_ledger()
         finally:
             self.index.save()
             # Publishing holds back what this lists as kept, so it is listed even after a failure.
             groups = self.index.row_groups
-            own = (project for _, project, standing in groups if standing not in (IMPORTED, LEAVING))
+            own = (project for _, project, status in groups if status not in (IMPORTED, LEAVING))
             self.report.add(self.folders.report(own))
 
     def apply(self, backup: Backup) -> None:
@@ -95,7 +99,7 @@ class Step(contextlib.ExitStack):
             index.catch_up()
             self._fill(backup)
             if self._options.write:
-                self._write_ledger(backup)
+                self._sync_ledger(backup)
         finally:
             index.save()
         if problems := index.problems():
@@ -108,11 +112,10 @@ class Step(contextlib.ExitStack):
                 self.report.note(text, "memsync claude-mem status", standing=True)
 
     def _fill(self, backup: Backup) -> None:
-        importer = Importer(self._store, self.index, self.folders, self.database, self._options)
+        importer = Importer(self._store, self.index, self.folders, self.database, self._options.progress)
         has_work = importer.has_work() or self._are_rules_stale()
         if has_work and self._options.write and self._options.dry_run:
-            importer.pretend()
-            self.report.add(importer.report)
+            self.report.add(importer.pretend())
         elif has_work and self._options.write:
             self._use_worker(importer, backup)
         self.waiting = len(importer.due()) if self._options.survey else 0
@@ -120,9 +123,8 @@ class Step(contextlib.ExitStack):
     def _use_worker(self, importer: Importer, backup: Backup) -> None:
         try:
             worker = Worker(self.installation)
-            importer.carry_out(
-                Courier(self.database, worker, time.monotonic() + self._options.patience), backup
-            )
+            deadline = time.monotonic() + self._options.patience
+            importer.carry_out(RowWriter(self.database, worker, deadline), backup)
             if self._are_rules_stale():
                 status = rules.rebuild(worker)
                 if status not in (200, 404):
@@ -130,9 +132,8 @@ class Step(contextlib.ExitStack):
                 self.index.notes |= {"rules changed": False, "rules built": True}
         except WorkerError as error:
             self._stamps.unfinished = True
-            self.report.note(
-                f"{error}; its rows wait for a later sync", standing=self._options.patience != inf
-            )
+            standing = self._options.patience != inf
+            self.report.note(f"{error}; its rows wait for a later sync", standing=standing)
         finally:
             self.report.add(importer.report)
 
@@ -140,8 +141,8 @@ class Step(contextlib.ExitStack):
         notes = self.index.notes
         if WORK not in self.database.kinds or (notes.get("rules built") and not notes.get("rules changed")):
             return False
-        instructions = rules.instructions_file(self._home)
-        return rules.is_loaded(instructions, self.installation)
+        data = read_if_there(rules.instructions_file(self._home)) or b""
+        return rules.loads_rules(data.decode("utf-8-sig", "replace"), self.installation)
 
     def _ledger_stamps(self) -> list[Any] | None:
         """What the ledger depends on, if that has changed since it was last in line with its items."""
@@ -155,24 +156,22 @@ class Step(contextlib.ExitStack):
         now = [stamps, self.index.notes["marks"].get(WORK), self._home.config.get("projects.keep_local")]
         return None if all(stamps) and now == self.index.notes.get("ledger stamps") else now
 
-    def _ledger(self) -> "Ledger":
-        """The ledger as it is now, with its edits recorded."""
-        from memsync.claude_mem.ledger import Ledger
+    def _sync_ledger(self, backup: Backup | None = None) -> None:
+        """Record the ledger's edits. Given a backup, also write the other devices' entries to it."""
+        if (stamps := self._ledger_stamps()) is None:
+            return
+        from memsync.claude_mem.ledger import Ledger  # loads re2
 
-        ledger = Ledger(self._home, self._store, self.index, self.installation.ledger, self._options)
-        ledger.record()
-        return ledger
-
-    def _write_ledger(self, backup: Backup) -> None:
-        if (stamps := self._ledger_stamps()) is not None:
-            ledger = self._ledger()
-            try:
+        ledger = Ledger(self._home, self._store, self.index, self.installation.ledger)
+        try:
+            ledger.record()
+            if backup:
                 ledger.write(rules.resolved(self.database), backup)
-            finally:
-                self.report.add(ledger.report)
-            self.index.catch_up()
-            if ledger.is_whole:
-                self.index.notes["ledger stamps"] = stamps
+                self.index.catch_up()
+                if ledger.is_whole:
+                    self.index.notes["ledger stamps"] = stamps
+        finally:
+            self.report.add(ledger.report)
 
     def describe(self) -> None:
         """For `status`: the worker, and how many rows each device has made."""

@@ -1,52 +1,22 @@
-"""save, read, list, forget, edit, move and pin."""
+"""read, list, forget, edit, move and pin."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from memsync.cli.free_text import TextCommand
-from memsync.cli.memory_common import (
-    Agent,
-    Before,
-    Format,
-    Project,
-    Row,
-    Scope,
-    Since,
-    Text,
-    Topic,
-    Type,
-    chosen_format,
-    clock,
-    done,
-    given_text,
-    opened,
-    origin,
-    show_rows,
-)
+from memsync.cli.memory import common
+from memsync.cli.memory.common import Before, Format, Project, Row, Scope, Since, Topic, Type, opened
 from memsync.cli.terminal import can_ask, confirm, say
 from memsync.errors import USAGE, MemsyncError
-
-if TYPE_CHECKING:
-    from memsync.memory.documents import Found
-    from memsync.memory.here import Here
+from memsync.fast.index import mark_changed
+from memsync.memory import indexing, recall, topics
+from memsync.memory.documents import Found
+from memsync.memory.here import Here
 
 app = typer.Typer()
 
 Ids = Annotated[list[str] | None, typer.Argument(help="Ids, or their starts.", show_default=False)]
-
-
-@app.command(cls=TextCommand)
-def save(type_: Type, topic: Topic, text: Text = None, scope: Scope = "", agent: Agent = "") -> None:
-    """Save an entry that every agent can find, on every device."""
-    from memsync.memory import topics
-
-    with opened(agent, changes=True) as here:
-        saved = topics.save(here, given_text(text), type_, topic, scope)
-        commit = (
-            f" Commit {here.paths.show(saved['path'])} to share it." if saved["scope"] == "project" else ""
-        )
-        done(saved, f"Saved {saved['id']} in {saved['topic']} ({saved['scope']}).{commit}")
 
 
 @app.command()
@@ -63,21 +33,20 @@ def read(
     form: Format = "text",
 ) -> None:
     """Print entries, oldest first, or the whole of a search result."""
-    from memsync.memory import recall
 
     def show(row: Row) -> None:
         names = (row["id"], row.get("type") or row["kind"], row.get("topic") or row.get("task"))
-        say(f"{'  '.join(filter(None, names))}  ({origin(row)})", "bold")
+        say(f"{'  '.join(filter(None, names))}  ({common.origin(row)})", "bold")
         say(row["text"] + "\n")
 
-    form = chosen_format(form)
+    form = common.chosen_format(form)
     with opened() as here:
-        given = {"topic": topic, "type": type_, "scope": scope, "project": project}
-        rows = recall.read(
-            here, recall.filter_of(here, **given, since=since, before=before), limit, ids or []
+        wanted = recall.filter_of(
+            here, topic=topic, type=type_, scope=scope, project=project, since=since, before=before
         )
-    columns = ("id", "time", "type", "topic", "scope", "agent", "device", "project", "text")
-    show_rows(rows[::-1] if reverse else rows, form, columns, show, "There are no such entries.")
+        rows = recall.read(here, wanted, limit, ids or [])
+    columns = "id time type topic scope agent device project text"
+    common.show_rows(rows[::-1] if reverse else rows, form, columns, show, "There are no such entries.")
 
 
 @app.command("list")
@@ -90,36 +59,30 @@ def list_(
     form: Format = "text",
 ) -> None:
     """List the topics, the last changed first."""
-    from memsync.memory import recall
 
     def show(row: Row) -> None:
         types = ", ".join(row["types"] + ["pinned"] * row["pinned"])
-        last = clock(row["last_updated"])
+        last = common.clock(row["last_updated"])
         say(f"{row['topic']:<24} {row['entries']:>5}  {last}  {row['scope']:<14} {types}")
 
-    form = chosen_format(form)
+    form = common.chosen_format(form)
     with opened() as here:
-        rows = recall.listing(
-            here, recall.filter_of(here, type=type_, scope=scope, project=project, since=since, before=before)
-        )
-    columns = ("topic", "entries", "last_updated", "types", "scope", "pinned")
-    show_rows(rows, form, columns, show, "There are no topics. Start one with `memsync save`.")
+        wanted = recall.filter_of(here, type=type_, scope=scope, project=project, since=since, before=before)
+        rows = recall.listing(here, wanted)
+    columns = "topic entries last_updated types scope pinned"
+    common.show_rows(rows, form, columns, show, "There are no topics. Start one with `memsync save`.")
 
 
-def _chosen(here: "Here", ids: list[str] | None, **given: str) -> "list[Found]":
-    from memsync.memory import recall, topics
-
+def _chosen(here: Here, ids: list[str] | None, **given: str) -> list[Found]:
     if any(given.values()) if ids else not given.get("topic"):
         raise MemsyncError("give either ids or --topic; filters go with --topic", USAGE)
-    with here.index(here.team) as db:
-        return (
-            topics.by_ids(db, here, ids)
-            if ids
-            else topics.in_topic(db, here, recall.filter_of(here, **given))
-        )
+    with indexing.current(here, here.team) as db:
+        if ids:
+            return topics.by_ids(db, here, ids)
+        return topics.in_topic(db, here, recall.filter_of(here, **given))
 
 
-def _entries(found: "list[Found]") -> str:
+def _entries(found: list[Found]) -> str:
     return "1 entry" if len(found) == 1 else f"{len(found)} entries"
 
 
@@ -128,13 +91,11 @@ def forget(
     ids: Ids = None, topic: Topic = "", type_: Type = "", scope: Scope = "", before: Before = ""
 ) -> None:
     """Remove entries, or a whole topic, from every device."""
-    from memsync.memory import topics
-
     with opened(changes=True) as here:
         found = _chosen(here, ids, topic=topic, type=type_, scope=scope, before=before)
         if ids or confirm(f"Forget {_entries(found)} of {topic}?", default=False):
             topics.forget(here, found)
-            done({"forgotten": [each.doc.entry for each in found]}, f"Forgot {_entries(found)}.")
+            common.done({"forgotten": [each.doc.entry for each in found]}, f"Forgot {_entries(found)}.")
 
 
 @app.command(cls=TextCommand)
@@ -148,18 +109,17 @@ def edit(
     scope: Scope = "",
 ) -> None:
     """Give an entry a new text or type. With neither, or with --topic, open its file in your editor."""
-    from memsync.cli.running import open_in_editor
-    from memsync.memory import layout, topics
-
     with opened(changes=True) as here:
         found = _chosen(here, [id_] if id_ else [], topic=topic, scope=scope)[-1]
-        new = given_text(text, from_input=False)
+        new = common.given_text(text, from_input=False)
         if id_ and (new.strip() or type_):
             topics.edit(here, found, new, type_)
-            done({"id": found.doc.entry, "path": found.source}, f"Changed {found.doc.entry}.")
+            common.done({"id": found.doc.entry, "path": found.source}, f"Changed {found.doc.entry}.")
         elif can_ask() and not type_:
+            from memsync.cli.running import open_in_editor  # loads the whole sync
+
             open_in_editor(found.source)
-            layout.mark_changed(here.paths)
+            mark_changed(here.paths)
         else:
             raise MemsyncError(f"give an id and a new text or --type, or edit {found.source} yourself", USAGE)
 
@@ -173,14 +133,12 @@ def move(
     to_scope: Annotated[str, typer.Option(metavar="SCOPE", help="The scope to move to.")] = "",
 ) -> None:
     """Move entries, or a whole topic, to another topic or scope. What is there already stays."""
-    from memsync.memory import topics
-
     if not to_topic and not to_scope:
         raise MemsyncError("say where to, with --to-topic or --to-scope", USAGE)
     with opened(changes=True) as here:
         found = _chosen(here, ids, topic=topic, scope=scope)
         topics.move(here, found, to_topic, to_scope)
-        done({"moved": [each.doc.entry for each in found]}, f"Moved {_entries(found)}.")
+        common.done({"moved": [each.doc.entry for each in found]}, f"Moved {_entries(found)}.")
 
 
 @app.command()
@@ -190,8 +148,6 @@ def pin(
     off: Annotated[bool, typer.Option("--off", help="Take the pin away.")] = False,
 ) -> None:
     """Put a topic first in every briefing."""
-    from memsync.memory import topics
-
     with opened(changes=True) as here:
         topics.pin(here, _chosen(here, [], topic=topic, scope=scope), not off)
-        done({"topic": topic, "pinned": not off}, f"{'Unpinned' if off else 'Pinned'} {topic}.")
+        common.done({"topic": topic, "pinned": not off}, f"{'Unpinned' if off else 'Pinned'} {topic}.")

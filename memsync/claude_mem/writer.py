@@ -1,4 +1,4 @@
-"""Getting rows into and out of the database through the worker. Only the database says what happened."""
+"""Adding and removing rows through the worker. Its replies can mislead, so the database is checked."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -18,98 +18,95 @@ _BATCH_ROWS = 5000
 
 
 @dataclass
-class Parcel:
+class Insert:
     row: Row
     name: str = ""  # of its item
     arrived: Row | None = None
-    sent: bool = False  # it was not there before
+    sent: bool = False  # the worker added it, rather than having it already
     problem: str = ""
 
     @property
     def size(self) -> int:
-        return (
-            len(orjson.dumps(self.row.columns()))
-            + 2 * len(orjson.dumps([self.row.details, self.row.session]))
-            + 500
-        )
+        session = orjson.dumps([self.row.details, self.row.session])
+        return len(orjson.dumps(self.row.columns())) + 2 * len(session) + 500
 
 
-def batches(parcels: Iterable[Parcel]) -> Iterator[list[Parcel]]:
-    batch: list[Parcel] = []
+def batches(inserts: Iterable[Insert]) -> Iterator[list[Insert]]:
+    batch: list[Insert] = []
     size = 0
-    for parcel in parcels:
-        more = parcel.size
+    for insert in inserts:
+        more = insert.size
         if batch and (
-            size + more > BATCH_BYTES or len(batch) == _BATCH_ROWS or batch[0].row.kind != parcel.row.kind
+            size + more > BATCH_BYTES or len(batch) == _BATCH_ROWS or batch[0].row.kind != insert.row.kind
         ):
             yield batch
             batch, size = [], 0
-        batch.append(parcel)
+        batch.append(insert)
         size += more
     if batch:
         yield batch
 
 
-class Courier:
+class RowWriter:
     def __init__(self, database: Database, worker: Worker, deadline: float = inf) -> None:
         self._database = database
         self._worker = worker
         self._deadline = deadline
 
-    def _keep_time(self) -> None:
+    def _check_deadline(self) -> None:
         if time.monotonic() > self._deadline:
             raise WorkerError("claude-mem's worker has more to do than one sync waits for")
 
-    def deliver(self, batch: list[Parcel]) -> None:
-        """Afterwards each of these parcels, all of one kind, has arrived or has a problem."""
+    def add(self, batch: list[Insert]) -> None:
+        """Afterwards each of these inserts, all of one kind, has arrived or has a problem."""
         # The worker would store a row without a title a second time.
         left = self._confirm(batch)
         skipped = self._send(left, apart=False)
         # It skips a session's second summary, and an observation with another's title and time.
-        for parcel in self._send(skipped, apart=True):
-            parcel.problem = "the worker did not store it"
+        for insert in self._send(skipped, apart=True):
+            insert.problem = "the worker did not store it"
 
-    def _send(self, parcels: list[Parcel], *, apart: bool) -> list[Parcel]:
-        """Returns those that the worker passed over without a word."""
-        if not parcels:
+    def _send(self, inserts: list[Insert], *, apart: bool) -> list[Insert]:
+        """Returns those that the worker skipped without an error."""
+        if not inserts:
             return []
-        self._keep_time()
-        top = self._database.top(parcels[0].row.kind)
-        problem = self._post([parcel.row for parcel in parcels], apart)
-        left = self._confirm(parcels, top)
+        self._check_deadline()
+        top = self._database.top(inserts[0].row.kind)
+        problem = self._post([insert.row for insert in inserts], apart)
+        left = self._confirm(inserts, top)
         if not (problem and left):
             return left
-        if len(parcels) == 1:
+        if len(inserts) == 1:
             left[0].problem = problem
             return []
-        # It stops at the first bad row and keeps those before it, so that is most likely the first left.
+        # The worker keeps the rows before a bad one, so the first that is left is tried alone.
         middle = (len(left) + 1) // 2
         parts = (left[:1], left[1:middle], left[middle:])
-        return [parcel for part in parts for parcel in self._send(part, apart=apart)]
+        return [insert for part in parts for insert in self._send(part, apart=apart)]
 
-    def _confirm(self, parcels: list[Parcel], top: float = inf) -> list[Parcel]:
-        """Find the parcels' rows, and return those that have none. Rows above `top` are just sent."""
-        rows = self._database.rows_at(parcels[0].row.kind, {parcel.row.epoch for parcel in parcels})
+    def _confirm(self, inserts: list[Insert], top: float = inf) -> list[Insert]:
+        """Find the inserts' rows, and return those that have none. An id above `top` is a new row."""
+        rows = self._database.rows_at(inserts[0].row.kind, {insert.row.epoch for insert in inserts})
         by_name = {row.name: row for row in rows}
         by_moment: dict[int, list[Row]] = {}
         for row in rows:
             by_moment.setdefault(row.epoch, []).append(row)
-        for parcel in parcels:
-            alike = (row for row in by_moment.get(parcel.row.epoch, ()) if row.is_same(parcel.row))
-            parcel.arrived = by_name.get(parcel.row.name) or next(alike, None)
-        claimed = {parcel.arrived.id for parcel in parcels if parcel.arrived}
-        for parcel in parcels:
+        for insert in inserts:
+            alike = (row for row in by_moment.get(insert.row.epoch, ()) if row.is_same(insert.row))
+            insert.arrived = by_name.get(insert.row.name) or next(alike, None)
+        claimed = {insert.arrived.id for insert in inserts if insert.arrived}
+        for insert in inserts:
             # A row that the worker has tidied up is still the one that was sent, and no new one.
-            for row in () if parcel.arrived else by_moment.get(parcel.row.epoch, ()):
-                if row.id > top and row.id not in claimed and row.session == parcel.row.session:
-                    parcel.arrived = row
+            for row in () if insert.arrived else by_moment.get(insert.row.epoch, ()):
+                if row.id > top and row.id not in claimed and row.session == insert.row.session:
+                    insert.arrived = row
                     claimed.add(row.id)
                     break
-            parcel.sent = bool(parcel.arrived and parcel.arrived.id > top)
-        return [parcel for parcel in parcels if not parcel.arrived]
+            insert.sent = bool(insert.arrived and insert.arrived.id > top)
+        return [insert for insert in inserts if not insert.arrived]
 
     def _post(self, rows: list[Row], apart: bool) -> str:
-        """What the worker had against these rows, if anything."""
+        """Returns the worker's error, if any."""
         kind = rows[0].kind
         if kind == WORK:
             self._database.add_work([_work_entry(row, apart) for row in rows])
@@ -150,7 +147,7 @@ class Courier:
 
     def remove(self, row: Row) -> str:
         """Delete a row of this database. Returns what stood in the way, if anything."""
-        self._keep_time()
+        self._check_deadline()
         if row.kind == WORK:
             self._database.remove_work(row.id)
             return ""

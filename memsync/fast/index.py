@@ -1,4 +1,4 @@
-"""The search index: masked text only, and rebuilt whenever it is lost. The start hook imports this."""
+"""The search index: masked text only, and rebuilt whenever it is lost."""
 
 import marshal
 import os
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # A document's id is its time in milliseconds, shifted. So "the newest" and "since" are ranges of ids.
 TIME_SHIFT = 20
+ENTRY, JOURNAL, SESSION = "entry", "journal", "session"
 PIN, BOUNDARY = "pin", "boundary"  # kinds of document that have no text to find
 _VERSION = 3
 _SCHEMA = f"""
@@ -88,3 +89,18 @@ def get(db: "Connection", name: str, default: "Any" = None) -> "Any":
 def put(db: "Connection", name: str, value: "Any") -> None:
     if get(db, name) != value:
         db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, marshal.dumps(value)))
+
+
+def mark_changed(paths: Paths) -> None:
+    """The start hook reads no file of entries, so this is how it learns that the index is behind."""
+    os.makedirs(paths.cache, mode=0o700, exist_ok=True)
+    with open(os.path.join(paths.cache, "changed"), "wb") as file:
+        file.write(os.urandom(8))
+
+
+def last_change(paths: Paths) -> bytes:
+    try:
+        with open(os.path.join(paths.cache, "changed"), "rb") as file:
+            return file.read()
+    except FileNotFoundError:
+        return b""

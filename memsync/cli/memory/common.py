@@ -2,18 +2,16 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
 
 import typer
 
-from memsync.cli.home import load_home
+from memsync.cli.home import set_up
 from memsync.cli.terminal import emit, flags, say
 from memsync.errors import USAGE, MemsyncError
-from memsync.system.config import require_setup
-
-if TYPE_CHECKING:
-    from memsync.memory.here import Here
+from memsync.memory import here as memory
+from memsync.memory.entries import MAX_TEXT_BYTES, TYPES
 
 Row = dict[str, Any]
 _FORMATS = ("text", "tsv", "json")
@@ -24,40 +22,28 @@ Format = Annotated[str, typer.Option("--format", metavar="FORMAT", help="text, t
 Project = Annotated[
     str, typer.Option("--project", metavar="ID", help="Only this project; . is the one here.")
 ]
-Scope = Annotated[
-    str, typer.Option("--scope", metavar="SCOPE", help="global, project, project-local or agent:ID.")
-]
+Scope = Annotated[str, typer.Option("--scope", metavar="SCOPE", help=f"{memory.SCOPES}.")]
 Since = Annotated[str, typer.Option(metavar="TIME", help="Only since then: 12h, 7d, 2026-05-03.")]
 Text = Annotated[
     list[str] | None, typer.Argument(help="With none, or -, standard input.", show_default=False)
 ]
 Topic = Annotated[str, typer.Option("--topic", metavar="NAME", help="A topic.")]
-Type = Annotated[
-    str,
-    typer.Option(
-        "--type", metavar="TYPE", help="lesson, decision, fact, feedback, reference, user or project."
-    ),
-]
+_TYPES = f"{', '.join(TYPES[:-1])} or {TYPES[-1]}."
+Type = Annotated[str, typer.Option("--type", metavar="TYPE", help=_TYPES)]
 
 
 @contextlib.contextmanager
-def opened(agent: str = "", *, changes: bool = False) -> Iterator["Here"]:
-    from memsync.memory import here as memory
-
-    home = load_home()
-    folder = home.environment.folder
-    require_setup(home.config, folder)
-    with memory.opened(home, folder, agent) as spot:
+def opened(agent: str = "", *, changes: bool = False) -> Iterator[memory.Here]:
+    home = set_up()
+    with memory.opened(home, home.environment.folder, agent) as spot:
         yield spot
         for note in spot.report.notes:
             print(f"memsync: {note.text}", file=sys.stderr)
         if changes:
-            memory.request_sync(spot)
+            spot.request_sync()
 
 
 def given_text(arguments: list[str] | None, *, from_input: bool = True) -> str:
-    from memsync.memory.entries import MAX_TEXT_BYTES
-
     if arguments and arguments != ["-"]:
         return " ".join(arguments)
     if not arguments and (not from_input or not sys.stdin or sys.stdin.isatty()):
@@ -74,14 +60,12 @@ def chosen_format(form: str) -> str:
     return "json" if flags.json else form
 
 
-def show_rows(
-    rows: list[Row], form: str, columns: Sequence[str], show: Callable[[Row], None], none: str
-) -> None:
+def show_rows(rows: list[Row], form: str, columns: str, show: Callable[[Row], None], none: str) -> None:
     if form == "json":
         emit(rows)
     elif form == "tsv":
-        cells = [[_cell(row.get(name, "")) for name in columns] for row in rows]
-        say("\n".join("\t".join(line) for line in [[name.upper() for name in columns], *cells]))
+        cells = [[_cell(row.get(name, "")) for name in columns.split()] for row in rows]
+        say("\n".join("\t".join(line) for line in [columns.upper().split(), *cells]))
     elif not rows:
         say(none)
     else:

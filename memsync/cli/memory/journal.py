@@ -5,27 +5,17 @@ from typing import Annotated
 import typer
 
 from memsync.cli.free_text import TextCommand
-from memsync.cli.memory_common import (
-    Agent,
-    Format,
-    Project,
-    Row,
-    Since,
-    chosen_format,
-    done,
-    given_text,
-    opened,
-    origin,
-    show_rows,
-)
+from memsync.cli.memory import common
+from memsync.cli.memory.common import Agent, Format, Project, Row, Since, opened
 from memsync.cli.terminal import emit, say
+from memsync.memory import journal, recall, worklog
 
 app = typer.Typer()
 commands = typer.Typer(help="Record and follow work across agents and devices.")
 app.add_typer(commands, name="journal")
 
 Task = Annotated[str, typer.Option("--task", metavar="NAME", help="The task's name.")]
-_COLUMNS = ("id", "time", "kind", "task", "phase", "status", "agent", "device", "project", "text")
+_COLUMNS = "id time kind task phase status agent device project text"
 
 
 @commands.command(cls=TextCommand)
@@ -39,27 +29,22 @@ def append(
     agent: Agent = "",
 ) -> None:
     """Add an event to a task."""
-    from memsync.memory import journal
-
     with opened(agent, changes=True) as here:
-        entry = journal.append(here, task, phase, given_text(text, from_input=False), status)
-        done({"id": entry.id, "task": task, "phase": phase}, f"Journalled {task}: {phase}.")
+        entry = journal.append(here, task, phase, common.given_text(text, from_input=False), status)
+        common.done({"id": entry.id, "task": task, "phase": phase}, f"Journalled {task}: {phase}.")
 
 
 @commands.command()
 def status(form: Format = "text") -> None:
     """Show open failures, and what is in progress where."""
-    from memsync.memory import recall
-
-    form = chosen_format(form)
+    form = common.chosen_format(form)
     with opened() as here:
         groups = recall.journal_status(here)
     if form == "json":
         emit(groups)
     elif form == "tsv" or not any(groups.values()):
-        show_rows(
-            [row for rows in groups.values() for row in rows], form, _COLUMNS, _show, "Nothing is open."
-        )
+        rows = [row for group in groups.values() for row in group]
+        common.show_rows(rows, form, _COLUMNS, _show, "Nothing is open.")
     else:
         for name, rows in groups.items():
             if rows:
@@ -93,24 +78,22 @@ def log(
     ] = None,
 ) -> None:
     """Print a Markdown work log of events, session summaries and commits."""
-    from memsync.memory import recall
-
     with opened() as here:
-        text = recall.work_log(here, recall.filter_of(here, since=since, project=project), repositories or [])
-        done({"text": text}, text)
+        text = worklog.markdown(
+            here, recall.filter_of(here, since=since, project=project), repositories or []
+        )
+        common.done({"text": text}, text)
 
 
 def _events(form: str, limit: int, **given: str) -> None:
-    from memsync.memory import recall
-
-    form = chosen_format(form)
+    form = common.chosen_format(form)
     with opened() as here:
         rows = recall.journal_events(here, recall.filter_of(here, **given), limit)
-    show_rows(rows, form, _COLUMNS, _show, "There are no such events.")
+    common.show_rows(rows, form, _COLUMNS, _show, "There are no such events.")
 
 
 def _show(row: Row, indent: str = "") -> None:
     task = row["task"] if row["kind"] == "journal" else f"session {row['task'][:6]}"
     state = f" [{row['status']}]" if row["status"] else ""
     text = f": {' '.join(row['text'].split())}" if row["text"] else ""
-    say(f"{indent}{task} {row['phase']}{state} ({origin(row)}){text}")
+    say(f"{indent}{task} {row['phase']}{state} ({common.origin(row)}){text}")
