@@ -32,24 +32,16 @@ def listing(remote: Remote, *, latest: bool = False) -> list[dict[str, Any]]:
         elif graph.vouched_for if device == me else device in graph.members:
             trust = "trusted"
         else:
-            trust = "invited" if graph.is_open(folder.get("invite", ""), remote.store.now) else "untrusted"
-        row = {
-            "id": device,
-            "name": retired["name"] if retired else remote.store.device_name(device),
-            "trust": trust,
-        }
+            trust = "invited" if remote.is_open(folder.get("invite", "")) else "untrusted"
+        name = retired["name"] if retired else remote.store.device_name(device)
+        row: dict[str, Any] = {"id": device, "name": name, "trust": trust}
         row |= {"this": device == me, "published_at": folder.get("at"), "problem": folder.get("problem", "")}
         rows.append(row | ({"latest": remote.store.latest_from(device)} if latest else {}))
     return sorted(rows, key=lambda row: (not row["this"], -(row["published_at"] or 0), row["id"]))
 
 
 def invites(remote: Remote) -> list[dict[str, Any]]:
-    graph = remote.graph
-    return [
-        {"id": each, **about}
-        for each, about in graph.invites.items()
-        if graph.is_open(each, remote.store.now)
-    ]
+    return [{"id": each, **about} for each, about in remote.graph.invites.items() if remote.is_open(each)]
 
 
 def _one(word: str, rows: list[dict[str, Any]], what: str = "device") -> dict[str, Any]:
@@ -92,7 +84,7 @@ def retire(remote: Remote, word: str) -> dict[str, Any]:
         key = {graph.key: ""} if graph.key and graph.key not in graph.retired else {}
         membership.retire(remote, {row["id"]: row["name"]} | key)
     invite = remote.folders.of(row["id"]).get("invite", "")
-    has_invite = graph.is_open(invite, remote.store.now)
+    has_invite = remote.is_open(invite)
     return row | {"trust": "retired", "encrypted": bool(graph.key), "invite": invite if has_invite else None}
 
 
@@ -124,9 +116,8 @@ def read_token(token: str) -> dict[str, Any]:
             "keys": {each: bytes.fromhex(key).hex() for each, key in body["keys"].items()},
         }
     except (ValueError, TypeError, KeyError, AttributeError):
-        raise MemsyncError(
-            "MEMSYNC_INVITE does not hold a whole token from `memsync devices invite`"
-        ) from None
+        text = "MEMSYNC_INVITE does not hold a whole token from `memsync devices invite`"
+        raise MemsyncError(text) from None
 
 
 def revoke(remote: Remote, word: str) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def collect(home: Home) -> tuple[list[Part], RemoteError | None]:
             store.state.wipe()
             store.commit()
             if config.remote:
-                with repository_of(Remote(config, store), home.environment) as repository:
+                with repository_of(Remote(config, store), home.environment, interactive=False) as repository:
                     repository.repack()
     except RemoteError as error:
         failure = error
@@ -55,10 +55,8 @@ def collect(home: Home) -> tuple[list[Part], RemoteError | None]:
 
 
 def _size(path: str) -> int:
-    size = 0
-    for file in [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names] or [
-        path
-    ]:
+    size, inside = 0, [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names]
+    for file in inside or [path]:
         with contextlib.suppress(OSError):  # another device may be tidying the repository too
             size += os.path.getsize(file) if os.path.isfile(file) else 0
     return size

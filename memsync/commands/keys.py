@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.exchange.connection import repository_of
-from memsync.exchange.intake import Intake
+from memsync.exchange.receive import Intake
 from memsync.git.failures import RemoteError
 from memsync.home import Home
 from memsync.model.notices import KEY
@@ -27,7 +27,7 @@ def look_ahead(home: Home) -> Outlook:
             remote = Remote(home.config, store)
             with repository_of(remote, home.environment, interactive=True) as repository:
                 repository.fetch()
-                intake = Intake(remote, repository, None, Report())
+                intake = Intake(remote, repository, Report())
                 intake.read_notices()
                 return Outlook(is_empty=intake.is_empty and not remote.graph.key)
     except encryption.LockedError:
@@ -48,10 +48,8 @@ def require_key(remote: Remote) -> str:
 
 
 def was_made_here(remote: Remote) -> bool:
-    key = remote.graph.key
-    return any(
-        each.by == remote.device.id and key in each.devices for each in remote.store.notices.accepted(KEY)
-    )
+    made = [each for each in remote.notices.accepted(KEY) if each.by == remote.device.id]
+    return any(remote.graph.key in each.devices for each in made)
 
 
 def show(remote: Remote) -> str:

@@ -13,16 +13,14 @@ from memsync.git.failures import MovedError, RemoteError
 from memsync.git.tip import TipCheck
 from memsync.reports.report import Progress, Report
 from memsync.system.environment import Environment
-from memsync.trust.remote import Joining, Remote
+from memsync.trust.remote import Remote
 
 if TYPE_CHECKING:
     from memsync.git.repository import Repository
 
 
 @contextlib.contextmanager
-def repository_of(
-    remote: Remote, environment: Environment, interactive: bool = False
-) -> Iterator["Repository"]:
+def repository_of(remote: Remote, environment: Environment, interactive: bool) -> Iterator["Repository"]:
     from memsync.git.repository import Repository
 
     with contextlib.ExitStack() as stack:
@@ -33,13 +31,10 @@ def repository_of(
 
 
 class Connection(contextlib.ExitStack):
-    def __init__(
-        self, remote: Remote, environment: Environment, joining: Joining | None, *, interactive: bool
-    ) -> None:
+    def __init__(self, remote: Remote, environment: Environment, *, interactive: bool) -> None:
         super().__init__()
         self._remote = remote
         self._environment = environment
-        self._joining = joining
         self._interactive = interactive
         self._repository: Repository | None = None
         self._fetches = False
@@ -51,7 +46,7 @@ class Connection(contextlib.ExitStack):
             repository = self.enter_context(repository_of(self._remote, self._environment, self._interactive))
             if self._fetches or repository.tip != self.tip or not self.tip:
                 repository.fetch(self.check)
-                ingest(self._remote, repository, self._joining, report)
+                ingest(self._remote, repository, report)
                 self.tip = repository.tip
             self._repository = repository
         return self._repository
@@ -65,9 +60,8 @@ class Connection(contextlib.ExitStack):
             report.failure = error
         if not self._remote.is_joined:
             # Without the other devices' history, an old copy here could not be told from a new edit.
-            raise report.failure or MemsyncError(
-                "this device has never fetched; sync once without --no-fetch"
-            )
+            never = MemsyncError("this device has never fetched; sync once without --no-fetch")
+            raise report.failure or never
         return report
 
     def _is_unmoved(self) -> bool:
@@ -88,8 +82,8 @@ class Connection(contextlib.ExitStack):
         if publish.is_due(self._remote, stays):
             try:
                 repository = self._opened(report)
-                report.add(publish.publish(self._remote, repository, stays, self._joining, progress))
-                self.tip = None if report.failure else repository.tip
+                publish.publish(self._remote, repository, stays, report, progress)
+                self.tip = repository.tip
             except (RemoteError, MovedError) as error:
                 report.failure, self.tip = error, None
         return report

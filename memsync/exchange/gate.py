@@ -31,9 +31,9 @@ class Gate:
         self._purged = purge.PurgeFilter(store)
         self._scopes: dict[str, bool] = {}
 
-    def name(self, name: str) -> str:
+    def device_name(self) -> str:
         """This device's name, for its manifest and its commit messages."""
-        store = self._store
+        store, name = self._store, self._store.device.name
         if name != store.folders.of(store.device.id).get("name") and store.finder.find(name):
             return store.device.id
         return store.device.id if self._purged.values_in(name.encode()) else name
@@ -53,9 +53,8 @@ class Gate:
             purge.replace(store, clean, self._purged)
         if self._scopes[key.scope] or secrets_in_name(store, key.name):
             store.mark_published([record.id], "", "")
-            self._report.note(
-                f"One {key.kind} stays on this device: its name or its project's looks like a secret"
-            )
+            why = "its name or its project's looks like a secret"
+            self._report.note(f"One {key.kind} stays on this device: {why}")
             return None
         return self._masked(clean, key)
 
@@ -65,7 +64,6 @@ class Gate:
         found: dict[str, str] = {}
 
         def mask(text: str) -> str:
-
             masked, values = mask_text(text, store.finder, {}, "", markdown=False)
             found.update(values)
             return masked

@@ -1,21 +1,39 @@
-"""The one way out of this device."""
+"""The one way out of this device: commits of its folder, each with as many records as fit in memory."""
 
 import os
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from memsync.exchange.commit import push
-from memsync.exchange.receive import ingest
-from memsync.git.failures import MovedError, RemoteError
-from memsync.model.keys import Scope
+import orjson
+
+from memsync.exchange import receive
+from memsync.exchange.gate import Gate
+from memsync.exchange.rewrite import Rewrite
+from memsync.git.failures import MovedError
+from memsync.kinds import kind_of
+from memsync.model.bodies import blob_in
+from memsync.model.keys import Key, Scope
+from memsync.model.notices import notice_id
 from memsync.reports.report import Progress, Report
-from memsync.trust.remote import Joining, Remote
+from memsync.store.folders import segment_id, segments_in
+from memsync.store.records import to_line
+from memsync.store.store import Store
+from memsync.system.crypto import DeviceKey
+from memsync.trust import purge
+from memsync.trust.encryption import seal_of
+from memsync.trust.manifest import MANIFEST, NOTICES, Files, Manifest, hash_of_blobs, is_notices
+from memsync.trust.remote import Remote
+from memsync.trust.sealing import Seal
+from memsync.wording import count
 
 if TYPE_CHECKING:
     from memsync.git.repository import Repository
 
 Stays = Callable[[str], bool]  # whether a project is kept on this device
+BATCH_BYTES = 16 << 20
+MOST_GUESTS = 20
+_GUEST_IDLE = 7 * 86_400_000
 _RETRY_SECONDS = 60
 
 
@@ -35,28 +53,135 @@ def is_due(remote: Remote, stays: Stays) -> bool:
     mine = remote.folders.of(remote.device.id)
     announced = mine.get("tree") and mine.get("name") in (remote.device.name, remote.device.id)
     return not _is_silent(remote) and bool(
-        not announced or remote.rewrite or remote.store.notices.unpublished() or outgoing(remote, stays)
+        not announced or remote.rewrite or remote.notices.unpublished() or outgoing(remote, stays)
     )
 
 
 def publish(
-    remote: Remote, repository: "Repository", stays: Stays, joining: Joining | None, progress: Progress
-) -> Report:
+    remote: Remote, repository: "Repository", stays: Stays, report: Report, progress: Progress
+) -> None:
     """Push until nothing is due. The loser of a race takes in the winner's records, and tries again."""
-    report = Report()
     deadline, pause = time.monotonic() + _RETRY_SECONDS, 0.02
-    try:
-        while is_due(remote, stays):
-            try:
-                push(remote, repository, lambda: outgoing(remote, stays), report, progress)
-                deadline = time.monotonic() + _RETRY_SECONDS
-            except MovedError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(pause * os.urandom(1)[0] / 255)
-                pause = min(2 * pause, 1)
-                repository.fetch()
-                ingest(remote, repository, joining, report)
-    except (RemoteError, MovedError) as error:
-        report.failure = error
-    return report
+    while is_due(remote, stays):
+        try:
+            _push(remote, repository, stays, report, progress)
+            deadline = time.monotonic() + _RETRY_SECONDS
+        except MovedError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(pause * os.urandom(1)[0] / 255)
+            pause = min(2 * pause, 1)
+            repository.fetch()
+            receive.ingest(remote, repository, report)
+
+
+def _push(remote: Remote, repository: "Repository", stays: Stays, report: Report, progress: Progress) -> None:
+    """Publish the first of the outgoing records. Raises MovedError if the remote has moved on."""
+    me, store = remote.device.id, remote.store
+    graph, seal, gate = remote.graph, seal_of(remote), Gate(store, report)
+    trees = repository.folders()
+    rewriting = bool(remote.rewrite)
+    folders: dict[str, Files] = {device: {} for device in _to_remove(remote, trees, rewriting)}
+    for device in folders:
+        receive.lose(remote, device)
+    had = remote.folders.files(me)
+    manifest = receive.manifest_of(remote, repository, me, had) if had else Manifest("")
+    files: Files = dict(had)
+    notices = store.notices.unpublished()
+    if rewriting:
+        rewrite = Rewrite(remote, repository, seal)
+        files = rewrite.folder(manifest, had)
+        folders |= rewrite.others(trees.keys() - folders.keys() - {me})
+        notices += rewrite.notices()
+    ids, areas = _batch(store, outgoing(remote, stays), gate, seal, files, report.published, progress)
+    if notices:
+        areas[NOTICES] = [notice.line for notice in notices]
+    for area, lines in areas.items():
+        manifest.append(files, area, lines, repository.read)
+    areas.clear()
+    manifest.name, manifest.at = gate.device_name(), store.now
+    # The clock keeps the counter rising when both the folder and the state have been lost.
+    manifest.counter = max(remote.folders.of(me).get("counter", 0) + 1, store.now)
+    manifest.blobs = hash_of_blobs(files)
+    manifest.roots = graph.roots or ([] if trees.keys() - {me} else [me])
+    files[MANIFEST] = manifest.signed(remote.device.key, _invite(remote))
+    # If the push lands and its answer is lost, this tells our own work from a copy's.
+    store.state.set("attempt", manifest.signature)
+    store.commit()
+    message = f"{manifest.name}: {count(len(ids), 'record')}"
+    repository.push(folders | {me: files}, message, rewrite=rewriting)
+    report.published += len(ids)
+    if not graph.roots:
+        graph.roots = manifest.roots
+        remote.update_graph()
+    if rewriting:
+        remote.rewrite = ""
+        receive.ingest(remote, repository, report)
+        purge.scrub(store)  # of what has come in since the purge was asked for
+    else:
+        tree = repository.folders()[me]
+        now = repository.files(tree)
+        _note_segments(store, seal, files, had, now)
+        receive.remember(remote, me, manifest, tree, now)
+
+
+def _note_segments(store: Store, seal: Seal, files: Files, had: dict[str, str], now: dict[str, str]) -> None:
+    """Which segment carries each record and notice that has just been published, or folded."""
+    me = store.device.id
+    store.mark_unpublished(me, segments_in(had) - segments_in(now))
+    for path, data in files.items():
+        if isinstance(data, bytes) and path.endswith(".jsonl"):
+            segment, lines = segment_id(now[path]), data.splitlines()
+            if is_notices(path):
+                store.notices.mark_published(map(notice_id, lines), me, segment)
+            else:
+                ids = (orjson.loads(seal.open_line(line)[0])["id"] for line in lines)
+                store.mark_published(ids, me, segment)
+
+
+def _batch(
+    store: Store, waiting: list[str], gate: Gate, seal: Seal, files: Files, done: int, progress: Progress
+) -> tuple[list[str], dict[str, list[bytes]]]:
+    """The ids and the lines, by area, of the oldest unpublished records. Their blobs go into `files`."""
+    ids: list[str] = []
+    areas: dict[str, list[bytes]] = {}
+    size = 0
+    for record_id in waiting:
+        if size >= BATCH_BYTES:
+            break
+        progress("Publishing", done + len(ids) + 1, done + len(waiting))
+        record = store.has(record_id) and gate.passed(store.record(record_id))
+        if not record:
+            continue
+        ids.append(record_id)
+        line = seal.line(to_line(record))
+        areas.setdefault(kind_of(Key.parse(record.key).kind).area, []).append(line)
+        size += len(line)
+        if (blob := blob_in(record)) and (path := seal.blob_path(blob, seal.tag)) not in files:
+            files[path] = seal.blob(store.blob(blob))
+            size += len(files[path])
+    return ids, areas
+
+
+def _invite(remote: Remote) -> DeviceKey | None:
+    invite = DeviceKey(bytes.fromhex(remote.device.invite)) if remote.device.invite else None
+    return invite if invite and not remote.graph.vouched_for and remote.is_open(invite.id) else None
+
+
+def _to_remove(remote: Remote, trees: dict[str, str], rewriting: bool) -> set[str]:
+    """Folders whose accepted records this device takes over. An owner that is still there publishes anew."""
+    graph = remote.graph
+    if not graph.vouched_for:
+        return set()
+    others = {device: remote.folders.of(device) for device in trees.keys() - {remote.device.id}}
+    # What cannot be read cannot be rewritten, and may hold what is being purged.
+    unread = {device for device, folder in others.items() if rewriting and not folder.get("tree")}
+    guests = [each for each, folder in others.items() if folder.get("invite") and each not in graph.members]
+    guests.sort(key=lambda each: -others[each]["at"])
+    idle = set(guests[MOST_GUESTS:])
+    for each in guests:
+        if remote.store.now - others[each]["at"] > _GUEST_IDLE or not remote.is_open(others[each]["invite"]):
+            idle.add(each)
+    if idle:
+        idle -= {device for device, _, _ in remote.store.held.waiting()}
+    return unread | idle | (others.keys() & graph.retired.keys())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from memsync.exchange import intake
+from memsync.exchange import receive
 from memsync.model.bodies import blob_in
 from memsync.model.notices import AMEND, Notice, notice_id
 from memsync.store.held import digest_of
@@ -44,7 +44,7 @@ class Rewrite:
     def _line(self, sealed: bytes, path: str, had: dict[str, str], files: Files) -> bytes | None:
         seal, store = self._seal, self._remote.store
         line, tag = seal.open_line(sealed)
-        record, key = intake.parse(line, path)
+        record, key = receive.parse(line, path)
         if (blob := blob_in(record)) and not store.has_blob(blob) and not self._purged.bans(key):
             place = seal.blob_path(blob, tag)
             store.put_blob(seal.open_blob(place, self._repository.read(had[place])))
@@ -64,7 +64,7 @@ class Rewrite:
         folders = {}
         for device in devices:
             had = self._remote.folders.files(device)
-            manifest = intake.manifest_of(self._remote, self._repository, device, had)
+            manifest = receive.manifest_of(self._remote, self._repository, device, had)
             folders[device] = self.folder(manifest, had)
             if folders[device] != had:
                 self._amended[device] = manifest.contents | {"signature": manifest.signature}
@@ -75,6 +75,5 @@ class Rewrite:
         remote = self._remote
         if not self._amended:
             return []
-        number = max((each.body["number"] for each in remote.store.notices.accepted(AMEND)), default=0) + 1
-        body = {"type": AMEND, "at": remote.store.now, "number": number, "folders": self._amended}
-        return [signed(remote.device.key, body | {"lines": sorted(self._lines)})]
+        body = {"type": AMEND, "at": remote.store.now, "number": remote.next_number(AMEND)}
+        return [signed(remote.device.key, body | {"folders": self._amended, "lines": sorted(self._lines)})]

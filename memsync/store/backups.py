@@ -1,4 +1,4 @@
-"""Byte-for-byte copies of whatever a sync replaces or removes: one folder a run, named by its time."""
+"""Byte-for-byte copies of whatever a sync replaces or removes: one folder a sync, named by its time."""
 
 import glob
 import os
@@ -16,7 +16,7 @@ KEEP_AT_LEAST = 50
 KEEP_AT_MOST = 1000
 KEEP_DAYS = 30
 FILE = "file"  # the kind under which a file that is no item is listed
-_INDEX = "index.jsonl"
+INDEX = "index.jsonl"
 _TIME = "%Y-%m-%dT%H-%M-%S"
 
 
@@ -33,7 +33,7 @@ class Saved(NamedTuple):
 
 
 class Backup:
-    """This run's backup. Its folder is made when the first file is saved."""
+    """One sync's backup. Its folder is made when the first file is saved."""
 
     def __init__(self, root: str, at: int = 0) -> None:
         self.id = name_at(at or time.time_ns() // 1_000_000)
@@ -70,9 +70,13 @@ class Backup:
         """List what was copied. Returns the files to flush before the originals are touched."""
         if not entries:
             return []
-        with open(os.path.join(self.folder, _INDEX), "ab", opener=_private) as file:
-            file.writelines(orjson.dumps(entry._asdict()) + b"\n" for entry in entries)
-        return [os.path.join(self.folder, name) for name in {_INDEX, *(entry.copy for entry in entries)}]
+        with open(os.path.join(self.folder, INDEX), "ab", opener=_private) as file:
+            file.write(as_index(entries))
+        return [os.path.join(self.folder, name) for name in {INDEX, *(entry.copy for entry in entries)}]
+
+
+def as_index(entries: list[Saved]) -> bytes:
+    return b"".join(orjson.dumps(entry._asdict()) + b"\n" for entry in entries)
 
 
 def file_key(path: str) -> str:
@@ -99,7 +103,7 @@ def backup_ids(root: str) -> list[str]:
 
 def saved_in(root: str, backup: str) -> list[Saved]:
     # What follows the last line end was cut short by a crash, before its file was touched.
-    lines = (read_if_there(os.path.join(root, backup, _INDEX)) or b"").split(b"\n")[:-1]
+    lines = (read_if_there(os.path.join(root, backup, INDEX)) or b"").split(b"\n")[:-1]
     return [Saved(**orjson.loads(line)) for line in lines]
 
 
@@ -111,9 +115,8 @@ def listed(root: str) -> list[Saved]:
     found = []
     for backup, where in sorted((backup, each) for each in roots(root) for backup in backup_ids(each)):
         saved = saved_in(where, backup)
-        for name in sorted(
-            {*os.listdir(os.path.join(where, backup))} - {_INDEX, *(each.copy for each in saved)}
-        ):
+        unlisted = {*os.listdir(os.path.join(where, backup))} - {INDEX, *(each.copy for each in saved)}
+        for name in sorted(unlisted):
             saved.append(Saved(backup, "", name, file_key(name.partition("-")[2] or name)))
         found += [each._replace(copy=copy_path(where, each)) for each in saved]
     return found

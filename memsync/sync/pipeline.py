@@ -45,13 +45,11 @@ class Sync:
         self.home = home
         self.store = store
         self.options = options
-        self.remote = Remote(home.config, store)
+        self.remote = Remote(home.config, store, options.joining)
         self.stamps = StampLog()
         self.backup = backups.Backup(home.paths.backups, store.now)
         self.report = Report(device=store.device.name, remote=self.remote.url, dry_run=options.dry_run)
-        self.connection = Connection(
-            self.remote, home.environment, options.joining, interactive=options.interactive
-        )
+        self.connection = Connection(self.remote, home.environment, interactive=options.interactive)
         self.snapshot = last.voided()  # what the next sync will find
         self._sources = [make(home, store, options, self.stamps) for make in sources]
         self._changed = Changed(store, self.stamps)

@@ -15,17 +15,9 @@ from memsync.trust.encryption import unsealed
 from memsync.trust.remote import Remote
 
 _CHECKED = "kinds checked"
-_CHECKED_FROM_THE_START = {
-    "server",
-    "skill",
-    "subagent",
-    "command",
-    "choice",
-    "keep",
-    "mapping",
-    "mirror",
-    "profile",
-}
+# The first release held these kinds already.
+_CHECKED_FROM_THE_START = {"server", "skill", "subagent", "command"}
+_CHECKED_FROM_THE_START |= {"choice", "keep", "mapping", "mirror", "profile"}
 
 
 class Guard:
@@ -35,17 +27,16 @@ class Guard:
         self._remote = remote
         self._device = device
         self._store = remote.store
-        self._trusted = remote.graph.trusts(device, invite, remote.store.now)
+        self._trusted = remote.trusts(device, invite)
         self._asks = remote.approve_all and device != remote.device.id
         self.received: set[Key] = set()
 
     @cached_property
     def _rejected(self) -> set[str]:
-
         if self._device == self._remote.device.id:
             return set()
         turned_down = [n for n in self._store.notices.accepted(REJECT) if self._device in n.devices]
-        return {each for notice in turned_down for each in unsealed(self._remote, notice)}
+        return set(unsealed(self._remote, turned_down))
 
     @cached_property
     def _vouched(self) -> set[str]:
@@ -91,10 +82,8 @@ def _has_own_id(record: Record) -> bool:
 
 def release(remote: Remote) -> None:
     """Let in what was held only because its device was not trusted yet."""
-    members, held = remote.graph.members, remote.store.held
-    for device in held.holders():
-        if device not in members:
-            continue
+    held = remote.store.held
+    for device in [each for each in held.holders() if each in remote.graph.members]:
         guard = Guard(remote, device)
         rows = [row for row in held.of(device) if not row.rejected]
         for row in rows:
@@ -108,15 +97,13 @@ def release(remote: Remote) -> None:
 
 def carry_if_lost(remote: Remote, device: str, rows: list[HeldRecord]) -> None:
     """Publish from here the records whose segments have left their folder meanwhile."""
-
-    remote.store.mark_unpublished(
-        device, {row.segment for row in rows} - segments_in(remote.folders.files(device))
-    )
+    present = segments_in(remote.folders.files(device))
+    remote.store.mark_unpublished(device, {row.segment for row in rows} - present)
 
 
 def hold_unknown_kinds(remote: Remote) -> None:
     """Take back what the first release let in from untrusted devices because it did not know the kind."""
-    store, graph = remote.store, remote.graph
+    store, retired = remote.store, remote.graph.retired
     if store.state.get(_CHECKED):
         return
     for kind in {kind for _, kind in store.items.collections()} - _CHECKED_FROM_THE_START:
@@ -124,7 +111,7 @@ def hold_unknown_kinds(remote: Remote) -> None:
             # This device carries the records of a folder that has gone. Their origin tells whose they are.
             device = record.origin.device if holder in (None, remote.device.id) else str(holder)
             invite = remote.folders.of(device).get("invite", "")
-            if holder != "" and device not in graph.retired and not graph.trusts(device, invite, store.now):
+            if holder != "" and device not in retired and not remote.trusts(device, invite):
                 store.remove(record)
                 store.held.put(record, to_line(record), device, segment)
                 store.refresh(Key.parse(record.key))

@@ -35,7 +35,7 @@ def ask_about_held(remote: Remote, answers: Answers) -> Report:
     groups: dict[tuple[str, Key], dict[str, list[str]]] = {}
     for device, text, digest in store.held.waiting():
         key = Key.parse(text)
-        groups.setdefault((device, key._replace(name=key.unit)), {}).setdefault(text, []).append(digest)
+        groups.setdefault((device, key.whole), {}).setdefault(text, []).append(digest)
     for (device, unit), digests in sorted(groups.items()):
         name = store.device_name(device)
         why = "and waits for your approval" if device in members else "which is not trusted"
@@ -64,7 +64,6 @@ def ask_about_held(remote: Remote, answers: Answers) -> Report:
 
 
 def _diff(store: Store, device: str, keys: list[str], show_secrets: bool) -> str:
-
     def text(history: History) -> str:
         view = history.view()
         return "" if view.deleted else _in_full(store, view.content)

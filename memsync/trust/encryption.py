@@ -60,15 +60,15 @@ def seal_of(remote: Remote) -> Seal:
         changed = "The repository's key has been changed"
         raise LockedError(changed if known else "The repository is encrypted")
     if not key and (known or remote.encrypted):
-        raise LockedError(
-            "This device is set up for encryption, and the repository has no key that it trusts"
-        )
+        reason = "This device is set up for encryption, and the repository has no key that it trusts"
+        raise LockedError(reason)
     return Seal(known, key, accepts_plain=remote.rewrite == CONVERTING)
 
 
-def unsealed(remote: Remote, notice: Notice) -> Any:
-    """The part of a notice that is sealed in an encrypted repository."""
-    return Seal(remote.device.data_keys, "").open_value(notice.body["content"])
+def unsealed(remote: Remote, notices: list[Notice]) -> list[Any]:
+    """All that these notices list in the part that is sealed in an encrypted repository."""
+    seal = Seal(remote.device.data_keys, "")
+    return [each for notice in notices for each in seal.open_value(notice.body["content"])]
 
 
 def vault_of(remote: Remote, key: str) -> Seal:
@@ -96,19 +96,16 @@ def new_key(remote: Remote, recovery: str = "") -> list[Notice]:
     recovery = recovery or os.urandom(32).hex()
     signer = learn(remote, recovery)
     boxes = {each: remote.folders.of(each).get("box") for each in graph.members} | {device.id: device.key.box}
-    numbers = [notice.body["number"] for notice in remote.store.notices.accepted(KEY)]
     body: dict[str, Any] = {
         "type": KEY,
         "at": remote.store.now,
         "devices": [signer.id],
-        "number": max(numbers, default=0) + 1,
+        "number": remote.next_number(KEY),
         "wraps": {each: wrap(bytes.fromhex(recovery), box) for each, box in boxes.items() if box},
         "data_keys": Seal(device.data_keys, signer.id).value(device.data_keys),
         "recovery_keys": vault_of(remote, signer.id).value(device.recovery_keys),
     }
     # Whoever joins with the key starts from it, so it has to lead to everyone.
     everyone = sorted({device.id, *graph.roots, *graph.members})
-    return [
-        signed(device.key, body),
-        signed(signer, {"type": TRUST, "at": remote.store.now, "devices": everyone}),
-    ]
+    trust = {"type": TRUST, "at": remote.store.now, "devices": everyone}
+    return [signed(device.key, body), signed(signer, trust)]

@@ -32,9 +32,6 @@ class TrustGraph:
     def is_open(self, invite: str, now: int) -> bool:
         return invite in self.invites and invite not in self.retired and now < self.invites[invite]["expires"]
 
-    def trusts(self, device: str, invite: str, now: int) -> bool:
-        return device in self.members or (device not in self.retired and self.is_open(invite, now))
-
     def update(self, me: str, notices: list[Notice]) -> list[Notice]:
         """Take in the notices, and return those that count. A retirement, once accepted, is for good."""
         reached, valid, self.retired = _evaluate([*self.roots, me], notices, self.retired)

@@ -13,29 +13,25 @@ from memsync.trust.notices import signed
 from memsync.trust.remote import CONVERTING, Joining, Remote
 
 
-def issue(remote: Remote, kind: str, key: DeviceKey | None = None, **members: Any) -> Notice:
+def issue(remote: Remote, kind: str, key: DeviceKey | None = None, **members: Any) -> None:
     """Sign a notice and act on it. It leaves with the next publish."""
-    notice = signed(key or remote.device.key, {"type": kind, "at": remote.store.now, **members})
-    take(remote, [notice])
-    return notice
+    take(remote, [signed(key or remote.device.key, {"type": kind, "at": remote.store.now, **members})])
 
 
 def take(remote: Remote, notices: list[Notice]) -> None:
     for notice in notices:
-        remote.store.notices.add(notice)
+        remote.notices.add(notice)
     act_on_notices(remote)
 
 
 def act_on_notices(remote: Remote) -> None:
     """Work out whom to trust, and act on each notice that counts from now on."""
-    stored = remote.store.notices
-    graph = remote.graph
-    before = set(graph.members), set(graph.retired)
-    valid = graph.update(remote.device.id, stored.all())
-    remote.save_graph()
-    for device in graph.retired.keys() - before[1]:
-        remote.store.mark_unpublished(device)  # what was accepted from it stays, in another folder
-        remote.store.held.drop_folder(device)
+    store, stored, graph = remote.store, remote.notices, remote.graph
+    members, retired = set(graph.members), set(graph.retired)
+    valid = remote.update_graph()
+    for device in graph.retired.keys() - retired:
+        store.mark_unpublished(device)  # what was accepted from it stays, in another folder
+        store.held.drop_folder(device)
     encryption.unlock(remote, [notice for notice in valid if notice.type == KEY])
     if graph.key and graph.key not in remote.device.data_keys:
         return
@@ -44,17 +40,15 @@ def act_on_notices(remote: Remote) -> None:
     for notice in news:
         stored.accept(notice)
         if notice.type == REJECT:
-            remote.store.held.reject(notice.devices[0], encryption.unsealed(remote, notice))
+            store.held.reject(notice.devices[0], encryption.unsealed(remote, [notice]))
     kinds = {notice.type for notice in news}
     if kinds & {PURGE, RELEASE}:
-        released = {
-            each for notice in stored.accepted(RELEASE) for each in encryption.unsealed(remote, notice)
-        }
-        rules = [rule for notice in stored.accepted(PURGE) for rule in encryption.unsealed(remote, notice)]
-        purge.adopt(remote.store, [rule for rule in rules if rule["salt"] not in released])
+        released = set(encryption.unsealed(remote, stored.accepted(RELEASE)))
+        rules = encryption.unsealed(remote, stored.accepted(PURGE))
+        purge.adopt(store, [rule for rule in rules if rule["salt"] not in released])
     if kinds & {SHARE, KEY} and graph.key in remote.device.recovery_keys:
         _take_shares(remote, graph.key, news)
-    if set(graph.members) - before[0]:
+    if set(graph.members) - members:
         admission.release(remote)
     if kinds & {KEY, AMEND}:  # a folder that was set aside may make sense now
         remote.folders.try_again()
@@ -63,12 +57,11 @@ def act_on_notices(remote: Remote) -> None:
 def shares(remote: Remote, key: str) -> list[tuple[Notice, dict[str, str]]]:
     """Each shared value with its item and name, oldest first."""
     vault, purged = encryption.vault_of(remote, key), purge.PurgeFilter(remote.store).notices
-    notices = sorted(remote.store.notices.accepted(SHARE), key=lambda notice: notice.body["at"])
+    notices = sorted(remote.notices.accepted(SHARE), key=lambda notice: notice.body["at"])
     return [(each, vault.open_value(each.body["content"])) for each in notices if each.id not in purged]
 
 
 def _take_shares(remote: Remote, key: str, news: list[Notice]) -> None:
-
     earlier: dict[tuple[str, str], set[str]] = {}
     for notice, share in shares(remote, key):
         item, name = Key.parse(share["key"]), share["name"]
@@ -81,7 +74,7 @@ def _take_shares(remote: Remote, key: str, news: list[Notice]) -> None:
 
 def retire(remote: Remote, names: dict[str, str]) -> None:
     """End the trust in some keys. What they have said so far stands, except their invites."""
-    keeps = [each.id for each in remote.store.notices.accepted() if each.by in names and each.type != INVITE]
+    keeps = [each.id for each in remote.notices.accepted() if each.by in names and each.type != INVITE]
     issue(remote, RETIRE, devices=list(names), names=list(names.values()), keeps=keeps)
 
 
@@ -89,17 +82,14 @@ def renew(remote: Remote) -> None:
     """Take a new id. The old key and the new vouch for each other, so trust carries over."""
     old = remote.device.key
     remote.device.renew()
-    pairs = (old, remote.device.id), (remote.device.key, old.id)
-    take(
-        remote,
-        [signed(key, {"type": TRUST, "at": remote.store.now, "devices": [other]}) for key, other in pairs],
-    )
+    new, body = remote.device.key, {"type": TRUST, "at": remote.store.now}
+    take(remote, [signed(old, body | {"devices": [new.id]}), signed(new, body | {"devices": [old.id]})])
 
 
-def join(remote: Remote, given: Joining | None, claims: dict[str, list[str]], *, is_empty: bool) -> Report:
+def join(remote: Remote, claims: dict[str, list[str]], report: Report, *, is_empty: bool) -> None:
     """Settle where trust starts, from each folder's claim or the key or invite that `setup` was given."""
-    graph, device, store, report = remote.graph, remote.device, remote.store, Report()
-    key, invite, encrypt = given or Joining()
+    graph, device = remote.graph, remote.device
+    key, invite, encrypt = remote.joining or Joining()
     if graph.roots and graph.vouched_for:
         invite = None
     if key and not is_empty:
@@ -112,10 +102,10 @@ def join(remote: Remote, given: Joining | None, claims: dict[str, list[str]], *,
         roots = []
     else:
         named = {tuple(claim) for claim in claims.values() if claim}
-        roots = claims.get(device.id) or agreed_roots(named, store.notices.all())
+        roots = claims.get(device.id) or agreed_roots(named, remote.notices.all())
     graph.roots = sorted({*graph.roots, *roots})
     act_on_notices(remote)
-    if given is not None and device.id in graph.retired:
+    if remote.joining is not None and device.id in graph.retired:
         device.renew()
         report.note("This device had been retired, and joins again as a new one")
         act_on_notices(remote)
@@ -123,20 +113,19 @@ def join(remote: Remote, given: Joining | None, claims: dict[str, list[str]], *,
         encryption.seal_of(remote)
         if not graph.vouched_for and roots[0] not in graph.retired:
             issue(remote, TRUST, encryption.signer_of(key), devices=[device.id])
-    elif invite and not graph.is_open(DeviceKey(bytes.fromhex(invite["seed"])).id, store.now):
+    elif invite and not remote.is_open(DeviceKey(bytes.fromhex(invite["seed"])).id):
         raise MemsyncError(
             "this invite has expired, was revoked or is for another repository; "
             "make a new one with `memsync devices invite`"
         )
     if not graph.key:
-        if not graph.roots and not is_empty and any(each.type == KEY for each in store.notices.all()):
+        if not graph.roots and not is_empty and any(each.type == KEY for each in remote.notices.all()):
             raise encryption.LockedError("The repository may be encrypted")
         _start_encrypting(remote, key, encrypt, is_empty)
-    return report
 
 
 def _check_key(remote: Remote, key: str) -> None:
-    keys = {notice.devices[0] for notice in remote.store.notices.all() if notice.type == KEY}
+    keys = {notice.devices[0] for notice in remote.notices.all() if notice.type == KEY}
     if not keys:
         raise MemsyncError(
             "a recovery key was given, but the repository is not encrypted; "

@@ -17,7 +17,7 @@ _MEMBERS: dict[str, dict[str, type]] = {
 }
 
 
-def signed(key: "DeviceKey", body: dict[str, Any]) -> Notice:
+def signed(key: DeviceKey, body: dict[str, Any]) -> Notice:
     body = {"devices": [], **body, "public_key": key.public}
     body["signature"] = key.sign(_CONTEXT + signed_part(body))
     line = orjson.dumps(body, option=orjson.OPT_SORT_KEYS)
@@ -26,7 +26,6 @@ def signed(key: "DeviceKey", body: dict[str, Any]) -> Notice:
 
 def verified(line: bytes) -> Notice:
     """Raises ValueError unless the line is a well-formed notice with a good signature."""
-
     body = orjson.loads(line)
     try:
         spelling = orjson.dumps(body, option=orjson.OPT_SORT_KEYS)

@@ -126,7 +126,7 @@ class PurgeFilter:
             return None
         blob = blob_in(record)
         if blob and store.has_blob(blob) and self.values_in(data := store.blob(blob)):
-            record = with_masked_blob(self._store, record, data, self.masked)
+            record = with_masked_blob(store, record, data, self.masked)
         return record.rewritten(self.masked) if self.values_in("\n".join(record.texts()).encode()) else record
 
 
@@ -205,14 +205,11 @@ def _scrub_backups(root: str, purged: PurgeFilter, dropped: set[str]) -> None:
         folder = os.path.join(root, backup)
         saved = backups.saved_in(root, backup)
         gone = {each.copy for each in saved if each.key in dropped}
+        kept = [each for each in saved if each.copy not in gone]
         for name in os.listdir(folder):
             path = os.path.join(folder, name)
             old = read_if_there(path) or b""
-            new = old
-            if name == "index.jsonl":
-                new = b"".join(
-                    orjson.dumps(each._asdict()) + b"\n" for each in saved if each.copy not in gone
-                )
+            new = backups.as_index(kept) if name == backups.INDEX else old
             purged.values_in(new)
             if name in gone:
                 os.remove(path)

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from memsync.model.notices import Notice
 from memsync.store.store import Store
 from memsync.system.config import Config
 from memsync.trust.graph import TrustGraph
@@ -18,16 +19,28 @@ class Joining(NamedTuple):
 
 
 class Remote:
-    def __init__(self, config: Config, store: Store) -> None:
+    def __init__(self, config: Config, store: Store, joining: Joining | None = None) -> None:
         self.url = config.remote  # "" where only `init` has run
+        self.joining = joining
         self.cache = store.paths.git_cache
         self.store = store
         self.folders = store.folders
+        self.notices = store.notices
         self.graph = TrustGraph.load(store.state)
         self.device = store.device  # with its keys
         self.receive_only = bool(config.get("receive_only"))
         self.encrypted = bool(config.get("encrypted"))  # by the config, whatever the repository says
         self.approve_all = bool(config.get("trust.approve_all"))
+
+    def is_open(self, invite: str) -> bool:
+        return self.graph.is_open(invite, self.store.now)
+
+    def trusts(self, device: str, invite: str) -> bool:
+        return device in self.graph.members or (device not in self.graph.retired and self.is_open(invite))
+
+    def next_number(self, kind: str) -> int:
+        """For a notice of a kind in which the highest number wins."""
+        return max((int(notice.body["number"]) for notice in self.notices.accepted(kind)), default=0) + 1
 
     @property
     def is_joined(self) -> bool:
@@ -48,7 +61,13 @@ class Remote:
 
     @rewrite.setter
     def rewrite(self, reason: str) -> None:
-        self.store.state.set("rewrite", reason)
+        if reason:
+            self.store.state.set("rewrite", reason)
+        else:
+            self.store.state.unset("rewrite")
 
-    def save_graph(self) -> None:
+    def update_graph(self) -> list[Notice]:
+        """Work out whom to trust, and return the notices that count."""
+        valid = self.graph.update(self.device.id, self.notices.all())
         self.graph.save(self.store.state)
+        return valid

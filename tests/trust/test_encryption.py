@@ -3,6 +3,7 @@ import hashlib
 import os
 import select
 import shutil
+import sqlite3
 import subprocess
 
 import pytest
@@ -133,6 +134,14 @@ def test_converting_purges_the_plain_history_and_trusted_devices_follow(world):
     assert not [each for each in (first, second, "from c") if each.encode() in world.everything()]
 
 
+def test_a_finished_conversion_leaves_no_mark_in_the_state(world):
+    (a,) = world.devices("a")
+    a.setup()
+    a.setup("--encrypt")
+    with contextlib.closing(sqlite3.connect(next(a.home.rglob("state.db")))) as db:
+        assert not db.execute("SELECT * FROM meta WHERE name = 'rewrite'").fetchall()
+
+
 def test_rotating_locks_a_retired_device_out(world):
     a, b, c, d = world.devices("abcd")
     a.write(RULES, "- one\n")
@@ -154,6 +163,17 @@ def test_rotating_locks_a_retired_device_out(world):
     d.setup(env=key_env(c), trusted=False)
     assert [each.read(RULES) for each in (b, c, d)] == ["- one\n", "- one\n- two\n", "- one\n- two\n"]
     assert trust_seen_by(c)["d"] == "trusted"
+
+
+def test_a_retired_device_is_told_of_its_new_id_though_its_key_is_refused(world):
+    a, b = world.devices("ab")
+    a.setup("--encrypt")
+    old = key_env(a)
+    b.setup(env=old, trusted=False)
+    a.run("devices", "retire", "b", "--yes")
+    a.run("key", "rotate")
+    said = b.run("setup", world.remote, *JOIN, env=old, code=1)
+    assert "key has been changed" in said and "joins again as a new one" in said
 
 
 def test_a_shared_secret_reaches_devices_with_the_key_and_no_guest(world):

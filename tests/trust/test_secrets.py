@@ -1,4 +1,4 @@
-from memsync.exchange import commit as push
+from memsync.exchange import publish
 from memsync.model.content import Content
 from memsync.model.keys import Key
 from tests.trust.helpers import RULES, put_in_process
@@ -79,7 +79,7 @@ def test_a_binary_found_late_stays_and_its_later_versions_arrive(world):
 def test_a_large_first_publish_goes_in_batches(world, monkeypatch):
     a, b = world.devices("ab")
     a.setup()
-    monkeypatch.setattr(push, "BATCH_BYTES", 1000)
+    monkeypatch.setattr(publish, "BATCH_BYTES", 1000)
     contents = {Key("global", "rule", f"r{n}"): Content({}, "word " * 200 + "\n") for n in range(15)}
     assert put_in_process(a, monkeypatch, contents).published == 15
     assert world.commits() == 16
