@@ -2,16 +2,13 @@
 
 import os
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import orjson
 
 from memsync.errors import MemsyncError
+from memsync.system.crypto import DeviceKey
 from memsync.system.paths import Paths
 from memsync.system.writes import read_if_there, replace_file
-
-if TYPE_CHECKING:
-    from memsync.system.crypto import DeviceKey
 
 
 class Device:
@@ -35,9 +32,7 @@ class Device:
             raise MemsyncError(f"{self._path} is damaged; remove it and this device takes a new id") from None
 
     @cached_property
-    def key(self) -> "DeviceKey":
-        from memsync.system.crypto import DeviceKey
-
+    def key(self) -> DeviceKey:
         return DeviceKey(self._seed)
 
     def renew(self) -> None:

@@ -6,10 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import orjson
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
-from memsync.system.crypto import derived
+from memsync.system.crypto import cipher, decrypted, derived
 from memsync.trust.manifest import BLOBS, FolderError
 
 TAG = 8  # characters of a key's id that say which key sealed something
@@ -20,17 +18,17 @@ class Seal:
 
     def __init__(self, keys: Mapping[str, str], current: str, *, accepts_plain: bool = False) -> None:
         self._secrets = {key[:TAG]: bytes.fromhex(secret) for key, secret in keys.items()}
-        self._ciphers = {tag: AESSIV(derived(each, "seal", "sha512")) for tag, each in self._secrets.items()}
+        self._ciphers = {tag: cipher(each) for tag, each in self._secrets.items()}
         self.tag = current[:TAG]
         self._accepts_plain = accepts_plain or not current
 
     def _decrypt(self, tag: str, data: bytes, use: bytes) -> bytes:
         if tag not in self._ciphers:
             raise FolderError("it is sealed with a key that this device lacks")
-        try:
-            return self._ciphers[tag].decrypt(data, [use])
-        except (InvalidTag, ValueError):
-            raise FolderError("something in it does not decrypt") from None
+        plain = decrypted(lambda: self._ciphers[tag].decrypt(data, [use]))
+        if plain is None:
+            raise FolderError("something in it does not decrypt")
+        return plain
 
     def _plain(self, data: bytes) -> tuple[bytes, str]:
         if not self._accepts_plain:
@@ -66,7 +64,7 @@ class Seal:
         return BLOBS + (f"{tag}-{derived(self._secrets[tag], digest).hex()}" if tag else digest)
 
     def blob(self, data: bytes) -> bytes:
-        return self._ciphers[self.tag].encrypt(data, [b"blob"]) if self.tag else data
+        return bytes(self._ciphers[self.tag].encrypt(data, [b"blob"])) if self.tag else data
 
     def open_blob(self, path: str, data: bytes) -> bytes:
         tag, dash, _ = path.removeprefix(BLOBS).partition("-")
