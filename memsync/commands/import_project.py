@@ -93,9 +93,8 @@ def _places(
     home: Home, store: Store, tree: git.Tree, agents: list[str], request: Request, report: Report
 ) -> list[Place]:
     stamps, checkout = StampLog(), Checkout(tree.main_root, [tree], [tree.root], tree.root)
-    places, notes = PlaceFinder(home, store, stamps, request.filters, request.target).of_project(
-        checkout, agents
-    )
+    finder = PlaceFinder(home, store, stamps, request.filters, request.target)
+    places, notes = finder.of_project(checkout, agents)
     places = [place for place in places if place.active and (not place.tree or place.tree.holds(place.real))]
     listed = [place for place in places if scan.listed(place, stamps)]
     report.add(notes, scan.problems(places))
@@ -104,11 +103,8 @@ def _places(
 
 def _key(place: Place, unit: str) -> Key:
     """The same for one item in both projects, and such that only personal files are hidden from git."""
-    return Key(
-        str(Scope("checkout-local" if is_personal(place, unit) else "checkout", "this project")),
-        place.kind,
-        unit,
-    )
+    tier = "checkout-local" if is_personal(place, unit) else "checkout"
+    return Key(str(Scope(tier, "this project")), place.kind, unit)
 
 
 def _units(places: list[Place]) -> dict[Key, list[_Unit]]:
@@ -129,24 +125,16 @@ def _units(places: list[Place]) -> dict[Key, list[_Unit]]:
 
 def _new_holders(targets: list[Place], key: Key, origin: Place, request: Request) -> list[_Unit]:
     """Where an item goes that this project lacks: where it stood, or the first place of each agent named."""
-    fitting = [
-        place
-        for place in targets
-        if _key(place, key.name) == key and place.row.name in ("", key.name) and key.name not in place.entries
-    ]
+    named = [place for place in targets if place.row.name in ("", key.name) and key.name not in place.entries]
+    fitting = [place for place in named if _key(place, key.name) == key]
     chosen = [
-        place for place in fitting if place.row.path == origin.row.path and place.provider == origin.provider
+        each for each in fitting if each.row.path == origin.row.path and each.provider == origin.provider
     ]
     if request.to_agents or not chosen:
-        agents = request.to_agents or [provider.id for provider in origin.home.agents.enabled][:1]
-        options = [
-            [place for place in fitting if agent in place.readers and place.create] for agent in agents
-        ]
-        chosen = [
-            min(each, key=lambda place: place.agents[agent])
-            for agent, each in zip(agents, options, strict=True)
-            if each
-        ]
+        chosen = []
+        for agent in request.to_agents or [provider.id for provider in origin.home.agents.enabled][:1]:
+            options = [place for place in fitting if agent in place.readers and place.create]
+            chosen += sorted(options, key=lambda place: place.agents[agent])[:1]
     return [_Unit(place, {}) for place in dict.fromkeys(chosen)]
 
 
@@ -164,9 +152,8 @@ def _actions(
         old, before = held.files.get(name, (None, Reading(_NOTHING, {})))
         if old and name not in differing:
             continue
-        content = (
-            _appended(before.content, reading.content) if old and strategy == APPEND else reading.content
-        )
+        appends = old and strategy == APPEND
+        content = _appended(before.content, reading.content) if appends else reading.content
         path = place.file(name)
         committable = place.tree and (is_shared or git.could_be_committed(path, place.home.environment))
         values = before.values | ({} if committable else reading.values)
@@ -178,10 +165,8 @@ def _actions(
         for note in rendering.notes:
             report.note(f"{place.show(name)}: {note}")
         if not old or rendering.raw.digest != old.digest:
-            item = key._replace(name=name)
-            change = Change(
-                IN, CHANGED if old else ADDED, item, source, new.place.provider, path, (place.provider,)
-            )
+            item, action = key._replace(name=name), CHANGED if old else ADDED
+            change = Change(IN, action, item, source, new.place.provider, path, (place.provider,))
             yield Action(place, name, item, old, rendering.raw, place.slots.get(name), change)
 
 

@@ -33,15 +33,11 @@ def entries(store: Store, item: Name, limit: int) -> list[Entry]:
     for record in store.newest_first(keys):
         key = Key.parse(record.key)
         action = DELETED if record.deleted else CHANGED if record.parents else ADDED
-        entry = Entry(
-            record.id, record.at, store.device_name(record.origin.device), record.origin.provider, action, key
-        )
-        unit = key.whole
-        change = (unit, record.at, record.origin.device)
-        if change in found:  # the files of a skill that changed together are one line
-            entry = found[change]._replace(
-                key=unit, action=action if action == found[change].action else CHANGED
-            )
+        device, provider = record.origin
+        entry = Entry(record.id, record.at, store.device_name(device), provider, action, key)
+        change = (key.whole, record.at, device)
+        if first := found.get(change):  # the files of a skill that changed together are one line
+            entry = first._replace(key=key.whole, action=action if action == first.action else CHANGED)
         elif len(found) == limit:
             break
         found[change] = entry

@@ -60,13 +60,11 @@ def _pieces(home: Home, store: Store, interactive: bool) -> Iterator[Piece]:
                 continue
             if inner == MANIFEST:
                 with contextlib.suppress(FolderError):
-                    data = Manifest.verified(data, path.split("/")[1]).name.encode()
-                    yield Piece(commit, path, data)
+                    yield Piece(commit, path, Manifest.verified(data, path.split("/")[1]).name.encode())
             elif inner.startswith(BLOBS):
-                try:
-                    yield Piece(commit, path, seal.open_blob(inner, data))
-                except FolderError:
-                    yield Piece(commit, path, data)
+                with contextlib.suppress(FolderError):
+                    data = seal.open_blob(inner, data)
+                yield Piece(commit, path, data)
             elif inner.endswith(".jsonl"):
                 for line in data.splitlines():
                     if hash(line) not in seen:
@@ -88,23 +86,19 @@ def _piece_of(seal: Seal, commit: str, path: str, line: bytes) -> Piece:
 
 
 def scan(home: Home, interactive: bool) -> list[Leak]:
-    with pipeline.locked(home, Options(dry_run=True)) as store:
-        return _leaks(store, _pieces(home, store, interactive))
-
-
-def _leaks(store: Store, pieces: Iterator[Piece]) -> list[Leak]:
     leaks: dict[tuple[str, str], Leak] = {}
-    for commit, where, data in pieces:
-        if b"\0" in data:
-            found = [("binary", "")] if store.finder.find_in_bytes(data) else []
-        else:
-            text = data.decode(errors="replace")
-            found = [(each.rule, text[each.start : each.end]) for each in store.finder.find(text)]
-        named, shown = secrets_in_name(store, where), where or "the commit message"
-        for _, value in named:
-            shown = shown.replace(value, "...")
-        for rule, value in found + named:
-            leaks.setdefault((where, value), Leak(commit, shown, rule, value))
+    with pipeline.locked(home, Options(dry_run=True)) as store:
+        for commit, where, data in _pieces(home, store, interactive):
+            if b"\0" in data:
+                found = [("binary", "")] if store.finder.find_in_bytes(data) else []
+            else:
+                text = data.decode(errors="replace")
+                found = [(each.rule, text[each.start : each.end]) for each in store.finder.find(text)]
+            named, shown = secrets_in_name(store, where), where or "the commit message"
+            for _, value in named:
+                shown = shown.replace(value, "...")
+            for rule, value in found + named:
+                leaks.setdefault((where, value), Leak(commit, shown, rule, value))
     return list(leaks.values())
 
 
@@ -127,11 +121,9 @@ def item_named(store: Store, word: Name) -> Key:
     for key in {*store.items, *held}:
         if not key.travels:
             continue
-        unit = key.whole
-        paths = [slot.path for slot in store.slots.holding(key)]
-        if word.fits(unit):
-            found.add(unit)
-        elif word.fits(key, paths):
+        if word.fits(key.whole):
+            found.add(key.whole)
+        elif word.fits(key, [slot.path for slot in store.slots.holding(key)]):
             found.add(key)
     if not found:
         raise MemsyncError("no item has that name; for a secret, run `memsync purge --secret`")
@@ -188,7 +180,6 @@ def start(remote: Remote, values: list[str], key: Key | None) -> dict[str, Any]:
 
 def release(remote: Remote, places: list[Place], word: Name) -> dict[str, Any]:
     """Let a purged item be published again, as a new one."""
-
     membership.require_trusted(remote, "undo a purge")
     rules = purge.rules_of(remote.store)
     salts = {

@@ -22,11 +22,8 @@ from memsync.system.writes import read_if_there
 
 def copies_of(root: str, item: Name) -> list[Saved]:
     """Oldest first. With no item, all of them."""
-    return [
-        each
-        for each in backups.listed(root)
-        if not item or item.fits(Key.parse(each.key), [each.path or each.copy])
-    ]
+    saved = backups.listed(root)
+    return [each for each in saved if not item or item.fits(Key.parse(each.key), [each.path or each.copy])]
 
 
 def restore(store: Store, places: list[Place], backup: Backup, item: Name, at: str, version: str) -> Report:
@@ -57,9 +54,8 @@ class _Restoring:
         unit = Key.parse(chosen.key).whole
         for key in [key for key in store.items if key.whole == unit]:
             for record in list(store.history(key).records.values()):
-                if (record.at, record.origin) == (chosen.at, chosen.origin) and (
-                    record.parents or not record.deleted
-                ):
+                has_content = record.parents or not record.deleted
+                if has_content and (record.at, record.origin) == (chosen.at, chosen.origin):
                     self._put(key, store.content(key, (record.id,)), {})
 
     def backup(self, item: Name, at: str) -> None:
@@ -83,9 +79,8 @@ class _Restoring:
         keys = keys_named(store, item) | (newest.keys() - files) or self._keys_at(item)
         times = {key: store.changed_at(key) for key in keys if key in store.items}
         # A file of items may also have been changed whole, as by `hooks install`. The later change counts.
-        last = max(
-            [*map(backups.name_at, times.values()), *(newest[key].backup for key in keys & newest.keys()), ""]
-        )
+        backed_up = [newest[key].backup for key in keys & newest.keys()]
+        last = max([*map(backups.name_at, times.values()), *backed_up], default="")
         files = {key for key in files if newest[key].backup > last and (newest[key].path or not keys)}
         keys = {key for key in files if newest[key].path} or files or keys
         units = sorted({str(key.whole) for key in keys})
@@ -99,9 +94,8 @@ class _Restoring:
 
     def _undo(self, key: Key, saved: Saved | None) -> bool:
         history = self._store.history(key)
-        head = max(
-            (history.records[head] for head in history.heads), key=lambda record: record.at, default=None
-        )
+        heads = [history.records[each] for each in history.heads]
+        head = max(heads, key=lambda record: record.at, default=None)
         if saved and (not head or not head.parents or tuple(saved.replaced_by) == history.heads):
             self._put_saved(saved)
         elif head and head.parents:

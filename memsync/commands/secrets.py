@@ -6,6 +6,7 @@ import orjson
 
 from memsync.commands.keys import require_key
 from memsync.errors import USAGE, MemsyncError
+from memsync.kinds import Layout, kind_of
 from memsync.model.keys import GLOBAL, Key
 from memsync.model.notices import SHARE
 from memsync.places.bodies import LACKS
@@ -47,9 +48,9 @@ def known(store: Store) -> list[Secret]:
                 secret(name, slot.key).slots.append(slot)
                 secret(name, slot.key).values.update([slot.values[name]] if name in slot.values else [])
     # A server that no agent could be given for lack of a value has no slot.
-    for scope in store.scopes():
-        for server in store.collection(scope, "server"):
-            key = Key(scope, "server", server)
+    for scope, kind in store.items.collections():
+        for server in store.collection(scope, kind) if kind_of(kind).layout is Layout.SERVERS else ():
+            key = Key(scope, kind, server)
             for name in names_in(orjson.dumps(store.fields(key)).decode()):
                 if not secret(name, key).values and (value := store.slots.values(key).get(name)):
                     secret(name, key).values.add(value)
@@ -95,7 +96,6 @@ def allow(store: Store, name: str, item: Name, value: str) -> dict[str, Any]:
 
 
 def share(remote: Remote, name: str, item: Name) -> dict[str, Any]:
-
     store, key = remote.store, require_key(remote)
     membership.require_trusted(remote, "share a secret")
     if key in remote.graph.retired:

@@ -13,14 +13,7 @@ from memsync.errors import USAGE, MemsyncError
 from memsync.git.bare import create_bare
 from memsync.git.checkout import find_tree, normalise_url
 from memsync.git.failures import RemoteError
-from memsync.git.urls import (
-    REMOTE_VARIABLE,
-    absolute_url,
-    has_credentials,
-    is_http,
-    local_path,
-    public_url,
-)
+from memsync.git.urls import REMOTE_VARIABLE, absolute_url, has_credentials, is_http, local_path, public_url
 from memsync.home import Home
 from memsync.places.projects import matches_project
 from memsync.reports.report import Report
@@ -53,10 +46,8 @@ class Setup(contextlib.ExitStack):
         agents.check(request.providers)
         current = "" if config.remote == paths.local_remote else config.remote
         url = request.remote or current or environment.get(REMOTE_VARIABLE)
-        if has_credentials(url):
-            environment = environment.with_variables(
-                {REMOTE_VARIABLE: url}
-            )  # for this command, and never stored
+        if has_credentials(url):  # they serve this command, and are never stored
+            environment = environment.with_variables({REMOTE_VARIABLE: url})
         url = absolute_url(url, environment) if url else paths.local_remote
         self.remote = public_url(url)
         self.is_local = url == paths.local_remote
@@ -69,14 +60,9 @@ class Setup(contextlib.ExitStack):
         # Written down, an agent stays enabled when its folder is wiped, and is refilled.
         found = [provider.id for provider in Home(environment, paths, config).agents.enabled]
         settings = config.get("providers", {})
-        self.set({("providers", each): True for each in found if each not in settings})
-        self.set(
-            {
-                ("providers", each): True
-                for each in request.providers
-                if not isinstance(settings.get(each), dict)
-            }
-        )
+        new = [each for each in found if each not in settings]
+        new += [each for each in request.providers if not isinstance(settings.get(each), dict)]
+        self.set({("providers", each): True for each in new})
         self._patterns = [_pattern(home, each) for each in request.excluded]
         if self._patterns:
             patterns = dict.fromkeys([*config.get("projects.keep_local", ()), *self._patterns])
@@ -101,9 +87,8 @@ class Setup(contextlib.ExitStack):
         report.remote = self.remote
         for pattern in self._patterns:
             is_remote_pattern = "*" in pattern or "." in pattern.partition("/")[0][1:]
-            if not is_remote_pattern and not any(
-                matches_project(self.home, pattern, each.id, each.path) for each in report.projects
-            ):
+            names = [name for each in report.projects for name in (each.id, each.path)]
+            if not is_remote_pattern and not matches_project(self.home, pattern, *names):
                 known = ", ".join(each.id for each in report.projects) or "none"
                 raise MemsyncError(f"no project here is called `{pattern}`; the projects are: {known}", USAGE)
 
@@ -121,17 +106,15 @@ def planning(home: Home, request: Request, *, dry_run: bool) -> Iterator[Setup]:
         if not error.offline:
             raise
         problem = str(error).removesuffix(" The next sync will try again.")
-        path = local_path(home.config.remote, home.environment) if request.remote else None
-        making = (
-            f" A new repository is made with `git init --bare -b main {shlex.quote(path)}`." if path else ""
-        )
-        raise RemoteError(f"{problem} Nothing was saved; run `memsync setup` again.{making}") from None
+        text = f"{problem} Nothing was saved; run `memsync setup` again."
+        if request.remote and (path := local_path(home.config.remote, home.environment)):
+            text += f" A new repository is made with `git init --bare -b main {shlex.quote(path)}`."
+        raise RemoteError(text) from None
 
 
 def _refuse_public(url: str, environment: Environment) -> None:
     if not is_http(url):
         return
-
     from memsync.git.repository import Repository
 
     with TemporaryDirectory() as cache, Repository(url, cache, environment) as repository:

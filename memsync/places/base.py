@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from memsync.agents.table import Row
 from memsync.errors import UnreadableError, cause
 from memsync.home import Home
-from memsync.kinds import KINDS, Layout
+from memsync.kinds import KINDS
 from memsync.model.content import Content
 from memsync.model.keys import MAIN, unit_of
 from memsync.places.projects import Checkout
@@ -56,6 +56,8 @@ class Place(ABC):
         self.store = store
         self.row = row
         self.kind = row.kind
+        self.layout = KINDS[row.kind].layout
+        self.is_main = row.kind == "instructions" and row.name == MAIN  # an agent's main instruction file
         self.path = path  # as the agent names it
         self.real = real
         self.id = "\n".join((f"{row.kind}:{real}", *row.pointer))
@@ -72,7 +74,7 @@ class Place(ABC):
         self.shared = ""  # and of those that are
         self.checkout: Checkout | None = None
         self.tree: WorkTree | None = None  # if it is inside one
-        self.claim: tuple[str, bytes] | None = None
+        self.claim: tuple[str, bytes] | None = None  # a marker file to write with the first note
         # What this pass found.
         self.entries: dict[str, str] = {}  # each name, with its stamp
         self.unknown = False  # nothing can be said about any of it
@@ -97,15 +99,6 @@ class Place(ABC):
     @property
     def slots(self) -> dict[str, Slot]:
         return self.store.slots.of(self.id)
-
-    @property
-    def layout(self) -> Layout:
-        return KINDS[self.kind].layout
-
-    @property
-    def is_main(self) -> bool:
-        """Whether it is an agent's main instruction file."""
-        return self.kind == "instructions" and self.row.name == MAIN
 
     @property
     def is_usable(self) -> bool:

@@ -28,17 +28,13 @@ def bind(place: Place, name: str) -> Binding:
     if place.layout is Layout.TABLE:
         return Binding(Key(place.shared, place.kind, name))
     choices, checkout = place.store.choices, place.settings
-    item = (
-        choices.mapped(place.kind, name, place.file(name), checkout)
-        if choices.table("mapping", checkout)
-        else name
-    )
+    has_mapping = choices.table("mapping", checkout)
+    item = choices.mapped(place.kind, name, place.file(name), checkout) if has_mapping else name
     if is_excluded(place, name) or not is_wanted(place, item):
         return Binding()
     mirrored = choices.is_mirrored(place.kind, place.agents, checkout)
-    shared, own = (
-        _in_tree(place, place.tree, name, item, mirrored) if place.tree else (place.shared, place.own)
-    )
+    tree = place.tree
+    shared, own = _in_tree(place, tree, name, item, mirrored) if tree else (place.shared, place.own)
     if shared and mirrored:
         apart = Key(own, place.kind, item) if (place.kind, item) == ("instructions", MAIN) else None
         return Binding(Key(shared, place.kind, item), apart)
@@ -115,18 +111,14 @@ def is_wanted(place: Place, item: str) -> bool:
 def is_excluded(place: Place, name: str) -> bool:
     if place.layout is Layout.FOLDERS and place.unit(name) == OURSELVES:
         return True  # each device installs the one that fits its own release
-    for config in (place.home.config, place.settings):
-        if config is None:
-            continue
+    for config in filter(None, (place.home.config, place.settings)):
         if place.layout is Layout.FOLDERS and (skills := config.table.get("skills")):
             skill = place.unit(name)
             included = any(fnmatchcase(skill, pattern) for pattern in skills.get("include") or ["*"])
             if not included or any(fnmatchcase(skill, pattern) for pattern in skills.get("exclude", ())):
                 return True
-        if any(
-            _path_matches(place.file(name), place.home.environment.expand(each))
-            for each in config.table.get("exclude", ())
-        ):
+        patterns = map(place.home.environment.expand, config.table.get("exclude", ()))
+        if any(_path_matches(place.file(name), pattern) for pattern in patterns):
             return True
     return False
 

@@ -19,7 +19,6 @@ _INLINE_BYTES = 256 << 10
 
 
 def read_markdown(place: Place, data: bytes, values: Values, before: Content) -> Reading:
-
     text, style = decode(data)
     if text.count("\n") > MAX_LINES:
         raise UnreadableError(f"it has more than {MAX_LINES} lines")
@@ -33,19 +32,17 @@ def read_markdown(place: Place, data: bytes, values: Values, before: Content) ->
 
 
 def write_markdown(
-    place: Place, content: Content, values: Values, old: bytes | None, was: Content
+    place: Place, content: Content, values: Values, old: Raw | None, was: Content
 ) -> Rendering:
     full, notes = _join(place, content)
     agents = _audience(place)
-    masked = blocks.hide(full, agents)
-    text, values, lacking = _unmask(
-        masked, values, blocks.hide(_last_text(place, was), agents) if values else ""
-    )
+    before = blocks.hide(_last_text(place, was), agents) if values else ""
+    text, values, lacking = _unmask(blocks.hide(full, agents), values, before)
     style = str(content.fields.get(STYLE, ""))
     if place.layout is Layout.FOLDERS and not place.home.agents.known[place.provider].takes_bom:
         style = style.replace("bom", "")
     seen = _split(place, full)[0] if place.row.dialect else dict(content.fields)
-    return Rendering(Raw(encode(text, style, old)), values, seen, notes + lacking)
+    return Rendering(Raw(encode(text, style, old and old.data)), values, seen, notes + lacking)
 
 
 def fields_as_read(place: Place, content: Content) -> dict[str, Any]:
@@ -53,7 +50,6 @@ def fields_as_read(place: Place, content: Content) -> dict[str, Any]:
 
 
 def read_value(place: Place, data: bytes, values: Values, before: Content, *, prose: bool) -> Reading:
-
     store = place.store
     text = _as_text(data)
     if text is None:
@@ -68,13 +64,13 @@ def read_value(place: Place, data: bytes, values: Values, before: Content, *, pr
     return Reading(Content({DATA: value}), values)
 
 
-def write_value(place: Place, content: Content, values: Values, old: bytes | None, was: Content) -> Rendering:
+def write_value(place: Place, content: Content, values: Values, old: Raw | None, was: Content) -> Rendering:
     data = _value_bytes(place, content)
     notes: list[str] = []
     if (masked := _as_text(data)) is not None:
         text, values, notes = _unmask(masked, values, _value_text(place, was) if values else "")
-        if old and text.startswith("#!") and old.replace(b"\r\n", b"\n") == text.encode():
-            text = old.decode()
+        if old and text.startswith("#!") and old.data.replace(b"\r\n", b"\n") == text.encode():
+            text = old.data.decode()
         data = text.encode()
     return Rendering(Raw(data), values, dict(content.fields), notes)
 
@@ -104,7 +100,6 @@ def _as_text(data: bytes) -> str | None:
 def _unmask(masked: str, values: Values, before: str) -> tuple[str, Values, list[str]]:
     if not values and "{{secret:" not in masked:
         return masked, {}, []
-
     text = unmask_text(masked, values, before)
     held = {name: value for name, value in values.items() if value in text}
     return text, held, [lacks(name) for name in dict.fromkeys(names_in(masked)) if name not in values]
@@ -121,7 +116,6 @@ def _audience(place: Place) -> set[str]:
 def _split(place: Place, text: str) -> tuple[dict[str, Any], str]:
     if not place.row.dialect:
         return front_matter.split(text)
-
     return read_rule(place.row.dialect, text)
 
 
@@ -129,7 +123,6 @@ def _join(place: Place, content: Content) -> tuple[str, list[str]]:
     try:
         if not place.row.dialect:
             return front_matter.join(content.fields, content.text), []
-
         return write_rule(place.row.dialect, content.fields, content.text)
     except (TypeError, AttributeError, ValueError):  # any device that can push chooses these fields
         raise UnwritableError("its record has a malformed field") from None

@@ -106,38 +106,34 @@ class EntriesPlace(Place):
 class ServersPlace(EntriesPlace):
     @cached_property
     def _site(self) -> Site:
-
         project = self.tree.root if self.tree else self.checkout and self.checkout.root
         return Site(self.home.paths.home, project or None, os.name == "nt")
 
     def fields(self, name: str) -> dict[str, Any]:
-
         return read_server(self.row.dialect, name, self.document.table, self.row.pointer, self._site)
 
     def set(self, name: str, fields: dict[str, Any] | None) -> list[str]:
-
         row = self.row
         changes, notes = write_server(row.dialect, name, fields, self.document.table, row.pointer, self._site)
         self.document.plan(dict(changes))
         return notes
 
     def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
-
         fields, values = mask_server(name, orjson.loads(raw.data), self.store.finder, values, before.fields)
         return Reading(Content(fields), values)
 
     def render(self, name: str, content: Content, values: Values, old: Raw | None, was: Content) -> Rendering:
-
-        fields, lacking = unmask_server(content.fields, values)
+        fields, names = unmask_server(content.fields, values)
+        lacking = list(map(lacks, names))
         try:
             notes = self.set(name, fields)
         except UnwritableError as error:
             self.unfinished |= os.path.isabs(str(fields.get("command")))  # it may be installed by then
-            raise UnwritableError("; ".join([str(error), *map(lacks, lacking)])) from None
+            raise UnwritableError("; ".join([str(error), *lacking])) from None
         raw = self.read(name)
         reading = self.decode(name, raw, values, content)
         self.document.private |= bool(reading.values)
-        return Rendering(raw, reading.values, reading.content.fields, [*notes, *map(lacks, lacking)])
+        return Rendering(raw, reading.values, reading.content.fields, [*notes, *lacking])
 
     def as_read(self, name: str, content: Content) -> dict[str, Any]:
         empty = copy(self)
@@ -145,7 +141,6 @@ class ServersPlace(EntriesPlace):
         return empty.render(name, content, {}, None, content).seen
 
     def keeps_local(self, before: Any, now: Any) -> bool:
-
         if before is None or now is None or "${" not in str(before):
             return False
         # A key typed over a reference belongs to this slot, like every other value.
@@ -168,7 +163,6 @@ class ChoicesPlace(EntriesPlace):
         return []
 
     def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
-
         if kept_spans(raw.data.decode()):
             raise UnreadableError("it is shared whole, so it cannot hold a private span")
         return Reading(Content(orjson.loads(raw.data)), {})

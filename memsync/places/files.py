@@ -14,6 +14,7 @@ from memsync.places import bodies
 from memsync.places.base import Place, Raw, Reading, Rendering
 from memsync.reports.report import Note
 from memsync.store.slots import Values
+from memsync.system.paths import is_text
 from memsync.system.stamp_log import StampLog
 from memsync.system.stamps import identity, stamp
 
@@ -63,12 +64,11 @@ class WholeFiles(Place):
         if old is None:
             self._check_new(name)
         write = bodies.write_markdown if self.is_markdown(name) else bodies.write_value
-        rendering = write(self, content, values, old and old.data, was)
+        rendering = write(self, content, values, old, was)
         if self.layout is not Layout.FOLDERS or os.name == "nt":
             rendering.seen.pop("executable", None)
             return rendering
-        wanted = bool(content.fields.get("executable"))
-        return rendering._replace(raw=Raw(rendering.raw.data, wanted))
+        return rendering._replace(raw=Raw(rendering.raw.data, bool(content.fields.get("executable"))))
 
     def as_read(self, name: str, content: Content) -> dict[str, Any]:
         return bodies.fields_as_read(self, content)
@@ -137,11 +137,8 @@ class FolderPlace(WholeFiles):
                 if not entry.is_dir():
                     yield relative, entry
                 elif self.row.deep:
-                    real = (
-                        os.path.realpath(entry.path)
-                        if entry.is_symlink()
-                        else os.path.join(above[-1], entry.name)
-                    )
+                    inner = os.path.join(above[-1], entry.name)
+                    real = os.path.realpath(entry.path) if entry.is_symlink() else inner
                     if real in above or len(above) > MAX_DEPTH:
                         raise UnreadableError(f"it loops, or is nested more than {MAX_DEPTH} deep")
                     self.stamp(stamps, entry.path)
@@ -161,7 +158,7 @@ class FolderPlace(WholeFiles):
         parts = name.split("/")
         return (
             stays_inside(name)
-            and (name.isascii() or name == name.encode(errors="replace").decode())
+            and is_text(name)
             and (name + self._dropped).endswith(self.row.suffix)
             and (self.row.deep or len(parts) == 1)
             and len(parts) <= MAX_DEPTH + 1

@@ -2,10 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
 
 from memsync.agents.lookup import expand
-from memsync.agents.table import Agent, Memory, Row
+from memsync.agents.table import Agent, Memory, Roots, Row
 from memsync.errors import NO_PROVIDER, USAGE, MemsyncError
 from memsync.git.checkout import Tree, find_tree
 from memsync.home import Home
@@ -46,9 +45,7 @@ def choice_places(home: Home, store: Store) -> list[Place]:
 
 
 class PlaceFinder:
-    def __init__(
-        self, home: Home, store: Store, stamps: StampLog, filters: Filters, folder: str = ""
-    ) -> None:
+    def __init__(self, home: Home, store: Store, stamps: StampLog, filters: Filters, folder: str) -> None:
         self._home = home
         self._agents = home.agents
         self._store = store
@@ -60,15 +57,14 @@ class PlaceFinder:
         self._documents: dict[str, Document] = {}
         self._reals: dict[str, str] = {}
         self._enabled = {provider.id for provider in self._agents.enabled}
-        scopes = [Scope.parse(scope) for scope in store.scopes()]
-        self._carried = {
-            scope.project for scope in scopes if scope.place or scope.tier in ("project", "kept")
-        }
-        self._carried |= {s.project for s in scopes if store.collection(str(s), "instructions")}
-        self._carried |= {s.project for s in scopes if store.collection(str(s), "rule")}
+        self._carried: set[str] = set()  # projects that may get files in places that are not there yet
 
     def find(self, checkouts: list[Checkout]) -> tuple[list[Place], Report]:
         remote = self._home.config.remote
+        for text, kind in self._store.items.collections():
+            scope = Scope.parse(text)
+            if scope.place or scope.tier in ("project", "kept") or kind in ("instructions", "rule"):
+                self._carried.add(scope.project)
         # A project's other work trees need their places too, to get what one of them is about to record.
         trees = Counter(checkout.id for checkout in checkouts for _ in checkout.trees)
         self._carried |= {project for project, number in trees.items() if number > 1}
@@ -109,10 +105,8 @@ class PlaceFinder:
             config = Config.of_checkout(tree.root)
             self._agents.check(config.get("providers", []) if config else [])
         except MemsyncError as error:
-            if (
-                is_within(os.path.realpath(self._folder or os.sep), tree.root)
-                and not self._home.config.remote
-            ):
+            is_here = is_within(os.path.realpath(self._folder or os.sep), tree.root)
+            if is_here and not self._home.config.remote:
                 raise
             self._report.note(f"{self._home.paths.show(tree.root)} is skipped: {error}")
             return None
@@ -210,17 +204,10 @@ class PlaceFinder:
                         place.checkout, place.tree, place.group = checkout, tree, tree.root
 
     def _add(
-        self,
-        provider: Agent,
-        row: Row,
-        rank: int,
-        folders: Mapping[str, str],
-        tree: WorkTree | None = None,
+        self, provider: Agent, row: Row, rank: int, folders: Roots, tree: WorkTree | None = None
     ) -> Place | None:
-        resource = f"resources.{KINDS[row.kind].resource}"
-        if not self._home.config.get(resource, True) or (
-            tree and tree.config and not tree.config.get(resource, True)
-        ):
+        configs = filter(None, (self._home.config, tree.config if tree else None))
+        if not all(config.get(f"resources.{KINDS[row.kind].resource}", True) for config in configs):
             return None
         path = expand(row.path, folders)
         if not os.path.isabs(path):
@@ -249,7 +236,7 @@ class PlaceFinder:
             place.readers.add(provider.id)
         return place
 
-    def _is_switched_off(self, provider: Agent, row: Row, folders: Mapping[str, str]) -> bool:
+    def _is_switched_off(self, provider: Agent, row: Row, folders: Roots) -> bool:
         """Whether a row is only a fallback that the agent does not read, or that one new file would end."""
         if not row.unless:
             return False
@@ -264,14 +251,12 @@ class PlaceFinder:
         filters, places = self._filters, list(self._places.values())
         project = find_tree(os.path.realpath(filters.project)).main_root if filters.project else ""
         if project and not any(_is_in(checkout, project) for checkout in checkouts):
-            raise MemsyncError(
-                "this folder is in no project; run it in a checkout, or without --project", USAGE
-            )
+            text = "this folder is in no project; run it in a checkout, or without --project"
+            raise MemsyncError(text, USAGE)
         for name in filters.providers:
             if not any(name in place.agents for place in places):
-                raise MemsyncError(
-                    f"{name} is not enabled here; add it with `memsync setup --providers {name}`", NO_PROVIDER
-                )
+                text = f"{name} is not enabled here; add it with `memsync setup --providers {name}`"
+                raise MemsyncError(text, NO_PROVIDER)
         for place in places:
             tier = "global" if place.row.tier == "agent" else place.row.tier
             in_project = not project or bool(place.checkout and _is_in(place.checkout, project))

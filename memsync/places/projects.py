@@ -16,13 +16,14 @@ from memsync.reports.report import Project, Report
 from memsync.store.choices import alias_key
 from memsync.store.store import Store
 from memsync.system.config import PROJECT_CONFIG, initialised_root
-from memsync.system.paths import is_within
+from memsync.system.paths import is_text, is_within
 from memsync.system.stamp_log import BASE, StampLog
 from memsync.system.stamps import identity, stamp_of, stamp_of_all
 
 _PLAIN_FOLDERS = 4
 _SEARCH_DEPTH = 4
 _SEARCH_FOLDERS = 20_000
+_SAME_OR_NEW = {"same": "one project, with one memory", "new": "the old project's memory leaves this path"}
 _NOT_SEARCHED = {"node_modules", "Library", "AppData", "Applications", "Pictures", "Music", "Movies", "snap"}
 
 
@@ -49,13 +50,8 @@ def is_kept(home: Home, *names: str) -> bool:
 
 def matches_project(home: Home, pattern: str, *names: str) -> bool:
     path = home.environment.expand(pattern)
-    spellings = (
-        pattern,
-        git.normalise_url(pattern),
-        path,
-        os.path.realpath(path) if os.path.isabs(path) else path,
-    )
-    forms = {form.rstrip("/").lower() for form in spellings}
+    real = os.path.realpath(path) if os.path.isabs(path) else path
+    forms = {form.rstrip("/").lower() for form in (pattern, git.normalise_url(pattern), path, real)}
     forms |= {f"{form}/*" for form in forms} | {f"*/{form}" for form in forms if "/" not in form}
     return any(fnmatchcase(name.lower(), form) for name in names for form in forms)
 
@@ -68,23 +64,25 @@ class Projects:
     def __init__(self, home: Home, store: Store, stamps: StampLog, answers: Answers = NO_ANSWERS) -> None:
         self._home = home
         self._store = store
+        self._project = store.choices.project
         self._stamps = stamps
         self._answers = answers
         self._report = Report()
-        self._known: dict[str, dict[str, Any]] = self._store.state.get("checkouts", {})
-        self._remotes: dict[str, list[Any]] = self._store.state.get("remotes", {})
-        self._recorded = {Scope.parse(scope).project for scope in self._store.scopes()} - {""}
+        self._known: dict[str, dict[str, Any]] = store.state.get("checkouts", {})
+        self._remotes: dict[str, list[Any]] = store.state.get("remotes", {})
+        self._recorded = {Scope.parse(scope).project for scope in store.scopes()} - {""}
         self._found: dict[str, Checkout] = {}
         self._held: set[str] = set()
         self._plain: list[str] = []  # working folders that are in no project
 
     def find(self, here: list[str], *, search: bool = False) -> tuple[list[Checkout], Report]:
         """`here` are the folders that the caller names. With `search`, the home is searched for clones."""
-        recent = plain_folders(self._store) if self._home.config.remote else []
+        is_set_up, home = bool(self._home.config.remote), self._home.paths.home
+        recent = plain_folders(self._store) if is_set_up else []
         for folder in dict.fromkeys(filter(None, [*here, *recent])):
             self._add(folder, visited=False)
         self._store.state.set("plain folders", self._plain[:_PLAIN_FOLDERS])
-        if self._home.config.remote:
+        if is_set_up:
             remembered = [folder for known in self._known.values() for folder in known["folders"]]
             for folder in dict.fromkeys([*self._listed(), *remembered]):
                 self._add(folder)
@@ -92,8 +90,8 @@ class Projects:
                 self._found.setdefault(root, Checkout(root))
         for checkout in list(self._found.values()):
             self._identify(checkout)
-        if self._home.config.remote and self._waiting():
-            self._search([self._home.paths.home, here[0] or self._home.paths.home] if search else [])
+        if is_set_up and self._waiting():
+            self._search([home, here[0] or home] if search else [])
         checkouts = [checkout for root, checkout in sorted(self._found.items()) if root not in self._held]
         for checkout in checkouts:
             checkout.kept = self._is_kept(checkout.root, self._known[checkout.root])
@@ -108,9 +106,7 @@ class Projects:
         tree = git.find_tree(folder)
         if not tree.git_dir:
             # The checkout may be gone by now, as when an old session is captured.
-            roots = [
-                root for root in self._known if is_within(folder, root) and root != self._home.paths.home
-            ]
+            roots = [root for root in self._known.keys() - {self._home.paths.home} if is_within(folder, root)]
             root = initialised_root(folder) or max(roots, key=len, default="")
             if not root and not is_kept(self._home, folder):
                 return None
@@ -122,7 +118,7 @@ class Projects:
         if known.get("id") and known["id"] != own and known["identity"] == identity(tree.common_dir or root):
             own = known["id"]  # its remote was renamed, and the next sync makes that an alias
         kept = self._is_kept(root, {"id": own, "remotes": remotes})
-        return Checkout(root, [tree], id=self._store.choices.project(own), kept=kept)
+        return Checkout(root, [tree], id=self._project(own), kept=kept)
 
     def _listed(self) -> Iterator[str]:
         """The agents' own lists, read again only when they have changed."""
@@ -133,17 +129,14 @@ class Projects:
             stamp = stamp_of_all(provider.project_lists(roots))
             if not stamp or stamp != cache.get(provider.id, [""])[0]:
                 try:
-                    cache[provider.id] = [
-                        stamp,
-                        [path for path in provider.projects(roots) if _is_text(path)],
-                    ]
+                    cache[provider.id] = [stamp, list(filter(is_text, provider.projects(roots)))]
                 except (UnreadableError, OSError):
                     continue  # the scan of the same file reports it, and known projects are remembered
             yield from cache[provider.id][1]
         self._store.state.set("lists", cache)
 
     def _add(self, folder: str, *, visited: bool = True) -> Checkout | None:
-        if not _is_text(folder):
+        if not is_text(folder):
             return None
         if not os.path.isdir(folder):
             self._stamps.add(folder)
@@ -158,7 +151,7 @@ class Projects:
                 return None  # an empty mount point, or a checkout half removed
             if not visited:
                 # Running memsync in some folder does not make it a project.
-                tree = git.Tree(initialised_root(folder) or folder * self._has_memory(folder))
+                tree = git.Tree(initialised_root(folder) or (folder if self._has_memory(folder) else ""))
                 if not tree.root:
                     return None
         checkout = self._found.setdefault(tree.main_root, Checkout(tree.main_root))
@@ -194,24 +187,19 @@ class Projects:
 
     def _identify(self, checkout: Checkout) -> None:
         root = checkout.root
-        known = self._known.get(root)
-        if checkout.trees:
-            try:
-                known = self._observe(checkout, known)
-            except (UnreadableError, OSError) as error:
-                self._report.note(f"{self._home.paths.show(root)} is skipped: {cause(error)}")
-                self._held.add(root)
-                return
-        assert known is not None
-        checkout.id = self._store.choices.project(known["id"])
+        try:
+            known = self._observe(checkout) if checkout.trees else self._known[root]
+        except (UnreadableError, OSError) as error:
+            self._report.note(f"{self._home.paths.show(root)} is skipped: {cause(error)}")
+            self._held.add(root)
+        else:
+            checkout.id = self._project(known["id"])
 
     def _is_kept(self, root: str, known: dict[str, Any]) -> bool:
         """A submodule, or any repository inside a project that is kept, is kept too."""
         if not self._home.config.remote or not self._home.config.get("projects.keep_local"):
             return not self._home.config.remote
-        if is_kept(
-            self._home, self._store.choices.project(known["id"]), known["id"], *known["remotes"], root
-        ):
+        if is_kept(self._home, self._project(known["id"]), known["id"], *known["remotes"], root):
             return True
         above = git.find_tree(os.path.dirname(root))
         if not above.git_dir or above.root in (root, self._home.paths.home):
@@ -222,8 +210,8 @@ class Projects:
             return True
         return self._is_kept(above.root, {"id": self._own_id(above.main_root, remotes), "remotes": remotes})
 
-    def _observe(self, checkout: Checkout, known: dict[str, Any] | None) -> dict[str, Any]:
-        tree = checkout.trees[0]
+    def _observe(self, checkout: Checkout) -> dict[str, Any]:
+        tree, known = checkout.trees[0], self._known.get(checkout.root)
         remotes = self._remotes_of(tree)
         now: dict[str, Any] = {
             "id": self._own_id(checkout.root, remotes),
@@ -242,31 +230,23 @@ class Projects:
         return now
 
     def _moved_here(self, born: str) -> dict[str, Any] | None:
-        gone = (
-            known
-            for root, known in self._known.items()
-            if known["identity"] == born and not os.path.isdir(root)
-        )
+        same = [(root, known) for root, known in self._known.items() if known["identity"] == born]
+        gone = (known for root, known in same if not os.path.isdir(root))
         return next(gone, None) if born.startswith("born") else None
 
     def _takes_over(self, checkout: Checkout, known: dict[str, Any], now: dict[str, Any]) -> bool:
         """Settle a checkout whose id has changed. False while its memory still belongs to the old id."""
         tree = checkout.trees[0]
-        old = self._store.choices.project(known["id"])
-        if old not in self._recorded or old == self._store.choices.project(now["id"]):
+        old = self._project(known["id"])
+        if old not in self._recorded or old == self._project(now["id"]):
             return True
         same = known["identity"] in (now["identity"], identity(tree.root))
         if not same and not (
             known["commit"] and git.has_commit(tree, self._home.environment, known["commit"])
         ):
-            summary = (
-                f"{self._home.paths.show(checkout.root)} was {old} and is now {now['id']}; its memory is held"
-            )
-            options = {
-                "same": "one project, with one memory",
-                "new": "the old project's memory leaves this path",
-            }
-            pending = Pending("project", None, summary, options, (checkout.root, old, now["id"]))
+            shown = self._home.paths.show(checkout.root)
+            summary = f"{shown} was {old} and is now {now['id']}; its memory is held"
+            pending = Pending("project", None, summary, _SAME_OR_NEW, (checkout.root, old, now["id"]))
             choice = self._report.ask(pending, self._answers)
             if choice is None:
                 self._held.add(checkout.root)
@@ -280,29 +260,22 @@ class Projects:
 
     def _waiting(self) -> set[str]:
         here = {checkout.id for checkout in self._found.values() if checkout.trees}
-        return {self._store.choices.project(project) for project in self._recorded} - here
+        return {self._project(project) for project in self._recorded} - here
 
     def _search(self, starts: list[str]) -> None:
         """Look for clones of projects that have records but that no agent here has opened yet."""
         waiting = self._waiting()
         paths = [self._home.environment.expand(project) for project in waiting if project.startswith("~")]
-        roots = [
-            os.path.normpath(path)
-            for path in paths
-            if is_within(os.path.normpath(path), self._home.paths.home)
-        ]
+        roots = [path for path in map(os.path.normpath, paths) if is_within(path, self._home.paths.home)]
         parents = {os.path.dirname(root) for root, each in self._found.items() if each.trees}
         self._stamps.add(*roots, *parents)
-        if starts:
-            roots += _clones(starts, _SEARCH_DEPTH)
-        else:
-            roots += _clones(parents, 1, self._stamps.add)
+        roots += _clones(starts, _SEARCH_DEPTH) if starts else _clones(parents, 1, self._stamps.add)
         for root in roots:
-            if (root in self._found and self._found[root].trees) or not _is_text(root):
+            if (root in self._found and self._found[root].trees) or not is_text(root):
                 continue
             try:
                 tree = git.find_tree(root)
-                project = self._store.choices.project(self._own_id(tree.main_root, self._remotes_of(tree)))
+                project = self._project(self._own_id(tree.main_root, self._remotes_of(tree)))
             except (UnreadableError, OSError):
                 continue
             if project in waiting and (checkout := self._add(root)):
@@ -318,10 +291,6 @@ def forget(store: Store, checkout: Checkout) -> None:
     known = store.state.get("checkouts", {})
     known[checkout.root]["id"] = ""
     store.state.set("checkouts", known)
-
-
-def _is_text(path: str) -> bool:
-    return path.isascii() or path == path.encode(errors="replace").decode()
 
 
 def _clones(

@@ -1,4 +1,4 @@
-"""Records that wait for trust or approval, kept apart so that no view, id or relay can come of them."""
+"""Records that wait for trust or approval, kept apart so that they are neither used nor published."""
 
 import hashlib
 from collections.abc import Iterable
@@ -54,9 +54,8 @@ class Held:
         self._db.executemany(query, ((holder, each) for each in ids))
 
     def drop(self, record_id: str, holder: str | None = None) -> None:
-        self._db.execute(
-            "DELETE FROM held WHERE id = ?1 AND (?2 IS NULL OR holder = ?2)", (record_id, holder)
-        )
+        query = "DELETE FROM held WHERE id = ?1 AND (?2 IS NULL OR holder = ?2)"
+        self._db.execute(query, (record_id, holder))
 
     def drop_folder(self, holder: str) -> None:
         self._db.execute("DELETE FROM held WHERE holder = ?", (holder,))

@@ -46,7 +46,7 @@ def load(db: sqlite3.Connection, key: str) -> History:
 
 
 def keep_short(db: sqlite3.Connection, key: str, history: History) -> None:
-    """Move the checkpoint on, if it is time. `history` stays as it is: this run may still need old bases."""
+    """Move the checkpoint on, if it is time. `history` stays as it is: this sync may still need old bases."""
     if history.records.in_memory < DUE_AT:
         return
     db.execute("DELETE FROM checkpoints WHERE key = ?", (key,))

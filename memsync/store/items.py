@@ -1,4 +1,4 @@
-"""What each item is now, loaded a collection at a time so that a run pays only for what it looks at."""
+"""What each item is now, loaded a collection at a time so that a sync pays only for what it looks at."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -76,9 +76,8 @@ class Items:
         return self._keys("seq > ? ORDER BY seq", seq)
 
     def collections_changed_since(self, seq: int) -> set[tuple[str, str]]:
-        return set(
-            self._db.execute("SELECT scope, kind FROM items INDEXED BY items_by_seq WHERE seq > ?", (seq,))
-        )
+        query = "SELECT scope, kind FROM items INDEXED BY items_by_seq WHERE seq > ?"
+        return set(self._db.execute(query, (seq,)))
 
     def conflicted(self) -> list[Key]:
         return self._keys("conflicted")
@@ -87,7 +86,5 @@ class Items:
         return int(self._db.execute("SELECT count(*) FROM items WHERE NOT deleted").fetchone()[0])
 
     def _keys(self, condition: str, *values: int) -> list[Key]:
-        return [
-            Key(*row)
-            for row in self._db.execute(f"SELECT scope, kind, name FROM items WHERE {condition}", values)
-        ]
+        rows = self._db.execute(f"SELECT scope, kind, name FROM items WHERE {condition}", values)
+        return [Key(*row) for row in rows]

@@ -48,7 +48,7 @@ class Records:
         self.notices = Notices(state)
         self.collection = self.items.collection
         self.scopes = self.items.scopes
-        self.touched: set[Key] = set()  # items whose heads moved in this run
+        self.touched: set[Key] = set()  # items whose heads moved in this sync
 
     def is_live(self, key: Key) -> bool:
         item = self.items.get(key)
@@ -162,16 +162,13 @@ class Records:
         return [(record_id, Key.parse(key)) for record_id, key in rows]
 
     def record(self, record_id: str) -> Record:
+        (line,) = self._db.execute("SELECT line FROM records WHERE id = ?", (record_id,)).fetchone()
         with _stored():
-            return from_line(
-                self._db.execute("SELECT line FROM records WHERE id = ?", (record_id,)).fetchone()[0]
-            )
+            return from_line(line)
 
     def starting_with(self, start: str) -> list[Record]:
-        rows = self._db.execute(
-            "SELECT line FROM records WHERE id >= ?1 AND id < ?1 || 'z' LIMIT 9", (start,)
-        )
-        return [from_line(line) for (line,) in rows]
+        query = "SELECT line FROM records WHERE id >= ?1 AND id < ?1 || 'z' LIMIT 9"
+        return [from_line(line) for (line,) in self._db.execute(query, (start,))]
 
     def newest_first(self, keys: Collection[Key] | None = None) -> Iterator[Record]:
         for record_id, key in self._db.execute("SELECT id, key FROM records ORDER BY at DESC, rowid DESC"):
@@ -179,16 +176,14 @@ class Records:
                 yield self.record(record_id)
 
     def latest_from(self, holder: str, most: int = 3) -> list[str]:
-        """The labels of the items that a folder has last had something new of."""
+        """The labels of the items that changed last in a folder."""
         query = "SELECT key FROM records WHERE holder = ? ORDER BY at DESC LIMIT 200"
         keys = (Key.parse(key) for (key,) in self._db.execute(query, (holder,)))
-        return list(dict.fromkeys(key._replace(name=key.unit).label for key in keys))[:most]
+        return list(dict.fromkeys(key.whole.label for key in keys))[:most]
 
     def mark_published(self, ids: Iterable[str], holder: str, segment: str) -> None:
-        self._db.executemany(
-            "UPDATE records SET holder = ?, segment = ? WHERE id = ?",
-            ((holder, segment, record_id) for record_id in ids),
-        )
+        query = "UPDATE records SET holder = ?, segment = ? WHERE id = ?"
+        self._db.executemany(query, ((holder, segment, record_id) for record_id in ids))
 
     def mark_unpublished(self, holder: str, segments: Collection[str] | None = None) -> None:
         """The remote has lost this folder, or these segments of it, so this device carries what was there."""

@@ -57,7 +57,7 @@ class Slots:
         self._state = state
         self._db = state.db
         self._by_place: dict[str, dict[str, Slot]] = {}
-        self.owing = set(owing)  # places where a slot has come to be owed a value in this run
+        self.owing = set(owing)  # places where a slot has come to be owed a value in this sync
         self._identities: dict[str, str] = dict(self._db.execute("SELECT * FROM places"))
 
     def of(self, place: str) -> dict[str, Slot]:
@@ -144,16 +144,15 @@ class Slots:
 
     def pass_on(self, source: Slot, old: Values) -> None:
         """A value changed in one slot: the mirrors that held the old one are owed the new one."""
-        changed = [
-            name for name in old.keys() | source.values.keys() if old.get(name) != source.values.get(name)
-        ]
+        new = source.values
+        changed = [name for name in old.keys() | new.keys() if old.get(name) != new.get(name)]
         if not changed:
             return
-        self.remember(source.key, {name: source.values[name] for name in changed if name in source.values})
+        self.remember(source.key, {name: new[name] for name in changed if name in new})
         for mirror in self.holding(source.key):
             if (mirror.place, mirror.name) != (source.place, source.name):
                 holds = {**mirror.values, **mirror.owed}
-                owed = {name: source.values.get(name) for name in changed if holds.get(name) == old.get(name)}
+                owed = {name: new.get(name) for name in changed if holds.get(name) == old.get(name)}
                 if owed:
                     mirror.owed |= owed
                     self.save(mirror)

@@ -53,7 +53,7 @@ CREATE TABLE slots (
     stamp TEXT NOT NULL, digest TEXT NOT NULL, extra BLOB, PRIMARY KEY (place, name)
 ) WITHOUT ROWID;
 CREATE INDEX slots_by_key ON slots (key);
--- Writes that a run was about to make, kept so that the next run can tell which of them happened.
+-- Writes that a sync was about to make, kept so that the next sync can tell which of them happened.
 CREATE TABLE intents (path TEXT NOT NULL, staged TEXT NOT NULL, slots BLOB);
 -- The latest value that this device has seen for each placeholder.
 CREATE TABLE secrets (
@@ -121,9 +121,7 @@ class State:
 
     @contextlib.contextmanager
     def all_or_nothing(self) -> Iterator[None]:
-        if not self.db.in_transaction:
-            self.db.execute("BEGIN")
-        self.db.execute("SAVEPOINT step")
+        self.set_savepoint("step")
         try:
             yield
         except BaseException:
@@ -132,10 +130,10 @@ class State:
             raise
         self.db.execute("RELEASE step")
 
-    def set_savepoint(self) -> None:
+    def set_savepoint(self, name: str = "attempt") -> None:
         if not self.db.in_transaction:
             self.db.execute("BEGIN")
-        self.db.execute("SAVEPOINT attempt")
+        self.db.execute(f"SAVEPOINT {name}")
 
     def roll_back(self) -> None:
         self.db.execute("ROLLBACK TO attempt")

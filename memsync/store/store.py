@@ -34,7 +34,7 @@ class Store(Records):
         self.slots = Slots(state)
         self.choices = Choices(self, home.config)
         self._config = home.config
-        # Set up, but with no state of its own: the files here were in step with the others not long ago.
+        # A device that is set up but has lost its state, or has another home's, holds files that were synced.
         is_foreign = state.get("home", paths.home) != paths.home
         self.recovering = is_foreign or (os.path.exists(paths.config) and state.get("joined") is None)
 

@@ -44,6 +44,7 @@ _USER = _BOTH | {
     "capture": {"command": [str]},
     "claude_mem": {"enabled": bool, "url": str, "database": str, "prompts": bool},
 }
+_TYPES = {bool: "true or false", str: "a string", int: "a whole number", float: "a number", dict: "a table"}
 
 
 @dataclass(eq=False, repr=False)
@@ -75,7 +76,7 @@ class Config:
         return str(self.table.get("remote", ""))
 
     def change(self, changes: Mapping[tuple[str, ...], Any]) -> None:
-        """Change the settings for this run alone."""
+        """Change the settings for this command alone."""
         documents.apply(self.table, dict(changes))
         self.stamp = ""
 
@@ -137,14 +138,7 @@ def _describe(shape: Any) -> str:
             return "a list of strings"
         case dict():
             return "a table"
-    names = {
-        bool: "true or false",
-        str: "a string",
-        int: "a whole number",
-        float: "a number",
-        dict: "a table",
-    }
-    return names[shape]
+    return _TYPES[shape]
 
 
 def initialised_root(folder: str) -> str:

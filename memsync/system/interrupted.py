@@ -1,4 +1,4 @@
-"""Telling from the files alone whether a killed run's write happened, and making it whole if it began."""
+"""Telling from the files alone whether a killed sync's write happened, and making it whole if it began."""
 
 import os
 from typing import NamedTuple

@@ -8,9 +8,7 @@ class Paths:
         self.home = home
         self.config = config  # the file
         self.state = state
-        self.data = (
-            data  # what cannot be rebuilt: keys, entries, and the repository of a device with no remote
-        )
+        self.data = data  # what cannot be rebuilt: keys, entries, and the local repository
         self.cache = cache
         self.backups = os.path.join(state, "backups")
         self.spool = os.path.join(state, "sessions")  # where the hooks leave session boundaries
@@ -35,3 +33,8 @@ class Paths:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def is_text(path: str) -> bool:
+    """False for a name with bytes that are not UTF-8, which can be neither stored nor sent."""
+    return path.isascii() or path == path.encode(errors="replace").decode()

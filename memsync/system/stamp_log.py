@@ -1,4 +1,4 @@
-"""The paths that a run looks at, so that the next run can pass over whatever has not changed."""
+"""The paths that a sync looks at, so that the next sync can pass over whatever has not changed."""
 
 import os
 
@@ -13,7 +13,7 @@ class StampLog:
     def __init__(self) -> None:
         self.taken: dict[str, str] = {}
         self.groups: dict[str, set[str]] = {}
-        self.unfinished = False  # the next run has work whatever the files say
+        self.unfinished = False  # the next sync has work whatever the files say
         self._written: dict[str, bytes | None] = {}
         self._listed: dict[str, set[str]] = {}  # folders that we are changing, and what they held before
 

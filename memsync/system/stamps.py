@@ -33,7 +33,7 @@ def wait_a_tick() -> None:
     time.sleep(_TICK_NS / 1e9)
 
 
-def stamp_of_all(paths: "list[str]") -> str:
+def stamp_of_all(paths: list[str]) -> str:
     stamps = [stamp_of(path) for path in paths]
     return ",".join(stamps) if all(stamps) else ""
 

@@ -8,6 +8,7 @@ import time
 from binascii import crc32
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 from io import FileIO
 
 from memsync.errors import MemsyncError, UnwritableError, cause
@@ -34,15 +35,13 @@ class ChangedError(UnwritableError):
 
 
 class HalfDoneError(MemsyncError):
-    """A write can be neither finished nor undone. The run must end as if it had crashed."""
+    """A write can be neither finished nor undone. The sync must end as if it had crashed."""
 
     def __init__(self, path: str, error: OSError) -> None:
         super().__init__(f"{path}: {cause(error)}; the next sync finishes writing it")
 
 
 def mark(data: bytes | None) -> str:
-    from hashlib import sha256
-
     return NO_FILE if data is None else f"{len(data)}_{sha256(data).hexdigest()[:16]}"
 
 
@@ -63,7 +62,7 @@ class Write:
     private: bool = False  # a new file that only its owner may read
     overtaken: bool = False  # another program wrote while we did, and the file has both
     stray: bytes | None = None  # a version from another program that could not be put back
-    noted: bool = True  # as an intent, so that after a crash the next run looks at the staged file
+    noted: bool = True  # as an intent, so that after a crash the next sync looks at the staged file
 
     def __post_init__(self) -> None:
         unique = os.urandom(6).hex()
@@ -289,7 +288,7 @@ def _each(flush_one: Callable[[str], None], paths: Collection[str]) -> None:
         return
     if len(paths) > _WHOLE_DISK_FROM and linux.flush_disks(paths):
         return
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor  # slow to load, and seldom needed
 
     with ThreadPoolExecutor(_FLUSHERS) as pool:
         list(pool.map(flush_one, paths))
@@ -324,7 +323,7 @@ def _prefix_for(path: str) -> str:
 def replace_file(path: str, old: bytes | None, new: bytes | None, *, private: bool = False) -> None:
     write = Write(os.path.realpath(path), old, new, private=private, noted=False)
     folder, prefix = os.path.dirname(write.path), _prefix_for(write.path)
-    with contextlib.suppress(OSError):  # what a killed run staged for this file
+    with contextlib.suppress(OSError):  # what a killed sync staged for this file
         for name in os.listdir(folder):
             if name.startswith(prefix):
                 os.remove(os.path.join(folder, name))
@@ -363,7 +362,7 @@ def agent_lock(path: str) -> Iterator[None]:
 
 
 def drop_left_lock(path: str) -> None:
-    """Remove the agent's lock if a killed run of ours made it."""
+    """Remove the agent's lock if a killed sync of ours made it."""
     with contextlib.suppress(FileNotFoundError):
         if os.stat(path + ".lock").st_mode & 0o777 == _OUR_LOCK_MODE:
             os.rmdir(path + ".lock")
