@@ -1,5 +1,6 @@
 """The entry point. Each hook is sent straight to its own module, so that it loads no other's code."""
 
+import gc
 import os
 import sys
 
@@ -8,16 +9,20 @@ from memsync.events import CHECKPOINT, END, START, TIMER, TURN, WORK
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
+_LONG_LIVED = ("watch", "serve")
+
 
 def main() -> None:
     arguments = sys.argv[1:]
     command = next((word for word in arguments if not word.startswith("-")), "")
+    if command not in _LONG_LIVED:
+        gc.set_threshold(200_000)  # collecting would be a tenth of a short process's time
     if command == "hook" and "--help" not in arguments and "-h" not in arguments:
         os._exit(run_hook(arguments))  # tidying up the interpreter would be a fifth of a hook's time
     from memsync.cli.entry import run
 
     code = run(arguments)
-    if command not in ("watch", "serve"):  # these two have threads to wind down
+    if command not in _LONG_LIVED:  # those have threads to wind down
         for stream in filter(None, (sys.stdout, sys.stderr)):
             try:
                 stream.flush()
@@ -57,12 +62,15 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
 
         fire(agent, environment)
     elif event == WORK:
+        from memsync.fast.queue import SYNC
         from memsync.fast.worker import rounds
 
         for paths, job, requests in rounds(environment):
-            from memsync.automate.worker import JOBS
-
-            JOBS[job](paths, environment, requests)
+            if job == SYNC:
+                from memsync.automate.worker import serve
+            else:
+                from memsync.automate.capture import serve
+            serve(paths, environment, requests)
     elif event == TIMER:
         from memsync.fast import idle, scheduled
 

@@ -1,32 +1,10 @@
-"""Where each agent keeps things, and in which dialect."""
+"""Everything that is particular to an agent. To add one, write its module and list it here."""
 
-from memsync.agents import (
-    antigravity,
-    claude_code,
-    codex,
-    copilot,
-    cursor,
-    gemini_cli,
-    grok,
-    lm_studio,
-    openclaw,
-    opencode,
-    windsurf,
-)
+from importlib import import_module
+
 from memsync.agents.table import Agent
 
-_MODULES = (
-    claude_code,
-    codex,
-    gemini_cli,
-    antigravity,
-    cursor,
-    windsurf,
-    opencode,
-    copilot,
-    grok,
-    openclaw,
-    lm_studio,
-)
-
-AGENTS: dict[str, Agent] = {module.AGENT.id: module.AGENT for module in _MODULES}
+# Where several agents read one place, the order decides whose it is.
+_MODULES = "claude_code codex gemini_cli antigravity cursor windsurf opencode copilot grok openclaw lm_studio"
+_AGENTS: list[Agent] = [import_module(f"{__name__}.{name}").AGENT for name in _MODULES.split()]
+AGENTS = {agent.id: agent for agent in _AGENTS}

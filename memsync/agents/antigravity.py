@@ -66,7 +66,7 @@ def installed(roots: Roots) -> bool:
     return holds_any(roots["root"], *ANTIGRAVITY_FOLDERS) or holds_any(roots["home"], ".antigravity")
 
 
-def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
     pattern = "antigravity*/brain/*/.system_generated/logs/transcript.jsonl"
     return in_files(roots["root"], pattern, _read_record, partial(part, levels=3))
 
@@ -98,6 +98,6 @@ AGENT = Agent(
     installed=installed,
     rule_dialects=(windsurf.RULES._replace(name="antigravity"),),
     server_dialects=(windsurf.SERVERS._replace(name="antigravity", references=References()),),
-    transcripts=transcripts,
+    transcripts=_transcripts,
     hooks=_HOOKS,
 )

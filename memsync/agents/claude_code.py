@@ -187,7 +187,7 @@ _SERVERS = dialects.Dialect(
 )
 
 
-def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
     return in_files(roots["root"], "projects/*/*.jsonl", _read_record)
 
 
@@ -229,6 +229,6 @@ AGENT = Agent(
     memory_folders=memory_folders,
     rule_dialects=(_RULES,),
     server_dialects=(_SERVERS,),
-    transcripts=transcripts,
+    transcripts=_transcripts,
     hooks=_HOOKS,
 )

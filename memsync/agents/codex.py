@@ -89,7 +89,7 @@ _SERVERS = dialects.Dialect(
 )
 
 
-def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
     pattern = "*sessions/**/rollout-*.jsonl"
     return in_files(roots["root"], pattern, _read_record, lambda path: part(path)[-_UUID_LENGTH:])
 
@@ -165,6 +165,6 @@ AGENT = Agent(
     project_lists=project_lists,
     projects=projects,
     server_dialects=(_SERVERS,),
-    transcripts=transcripts,
+    transcripts=_transcripts,
     hooks=_HOOKS,
 )

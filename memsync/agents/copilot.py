@@ -115,7 +115,7 @@ _VSCODE_SERVERS = dialects.Dialect(
 )
 
 
-def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
     return in_files(roots["root"], "session-state/*/events.jsonl", _read_record, partial(part, levels=1))
 
 
@@ -160,6 +160,6 @@ AGENT = Agent(
     projects=projects,
     rule_dialects=(rules.Dialect("copilot", ("description", "applyTo"), _read_rule, _spell_rule),),
     server_dialects=(_CLI_SERVERS, _VSCODE_SERVERS),
-    transcripts=transcripts,
+    transcripts=_transcripts,
     hooks=_HOOKS,
 )

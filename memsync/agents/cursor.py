@@ -6,27 +6,12 @@ import sys
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from memsync.agents import rows
+from memsync.agents import rows, transcripts
 from memsync.agents.hooks import HookFile, Hooks, Reply, Shape
 from memsync.agents.lookup import editor_folder
 from memsync.agents.rows import existing, legacy, servers, skills
 from memsync.agents.table import Agent, Roots, Row
-from memsync.agents.transcripts import (
-    Listener,
-    Record,
-    Transcript,
-    at,
-    cell,
-    database,
-    files,
-    in_files,
-    items,
-    milliseconds,
-    parse,
-    part,
-    string,
-    tool_blocks,
-)
+from memsync.agents.transcripts import Listener, Record, Transcript, at, cell, items, parse, string
 from memsync.events import END, START, TURN
 from memsync.formats import front_matter, rules
 from memsync.formats.servers import dialects
@@ -90,30 +75,29 @@ _RULES = rules.Dialect(
 _REFERENCES = dialects.EDITOR + r"|\$\{(?P<own>workspaceFolderBasename|pathSeparator|/)\}"
 
 
-def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
-    root, pattern = roots["root"], "projects/*/agent-transcripts"
-    found = [
-        *in_files(root, f"{pattern}/*.jsonl", _read_record, folder=partial(_folder, levels=2)),
-        *in_files(root, f"{pattern}/*/*.jsonl", _read_record, folder=partial(_folder, levels=3)),
-    ]
-    yield from found
-    names = {each.name for each in found}
-    for path in files(editor_folder(roots["home"], env, sys.platform, "Cursor"), "globalStorage/state.vscdb"):
-        with database(path) as db:
+def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+    names = set()
+    for levels, inner in ((2, "*.jsonl"), (3, "*/*.jsonl")):
+        pattern, folder = f"projects/*/agent-transcripts/{inner}", partial(_folder, levels=levels)
+        for each in transcripts.in_files(roots["root"], pattern, _read_record, folder=folder):
+            names.add(each.name)
+            yield each
+    editor = editor_folder(roots["home"], env, sys.platform, "Cursor")
+    for path in transcripts.files(editor, "globalStorage/state.vscdb"):
+        with transcripts.database(path) as db:
             chats = "SELECT key FROM cursorDiskKV WHERE key > 'composerData:' AND key < 'composerData;'"
             for (key,) in db.execute(chats):
                 if (name := string(key).partition(":")[2]) not in names:
                     header = cell(db, _VALUE, key)
-                    written = milliseconds(header.get("lastUpdatedAt") or header.get("createdAt"))
+                    written = transcripts.milliseconds(header.get("lastUpdatedAt") or header.get("createdAt"))
                     stamp = f"{written}:{len(items(header, 'fullConversationHeadersOnly'))}"
-                    yield Transcript(
-                        name, path, written, stamp, _read_bubble, records=partial(_chat, path, name)
-                    )
+                    records = partial(_chat, path, name)
+                    yield Transcript(name, path, written, stamp, _read_bubble, records=records)
 
 
 def _chat(path: str, name: str) -> Iterator[Record]:
     """One of the editor's chats: its header, then its bubbles."""
-    with database(path) as db:
+    with transcripts.database(path) as db:
         header = cell(db, _VALUE, f"composerData:{name}")
         yield {"createdAt": header.get("createdAt")}
         yield from (bubble for bubble in items(header, "conversation") if isinstance(bubble, dict))
@@ -123,7 +107,7 @@ def _chat(path: str, name: str) -> Iterator[Record]:
 
 def _folder(path: str, levels: int) -> str:
     """Cursor's name for a project cannot be decoded, so look for the one real folder that would get it."""
-    wanted = _words(part(path, levels))
+    wanted = _words(transcripts.part(path, levels))
     top = f"{wanted.pop(0).upper()}:\\" if os.name == "nt" and wanted else os.sep
     found = list(_folders_named(top, wanted))
     return found[0] if len(found) == 1 else ""
@@ -144,7 +128,7 @@ def _folders_named(folder: str, wanted: list[str]) -> Iterator[str]:
 
 def _read_record(session: Listener, record: Record) -> None:
     content = at(record, "message", "content")
-    tool_blocks(session, content)
+    transcripts.tool_blocks(session, content)
     session.spoke(record.get("role"), content)
 
 
@@ -182,6 +166,6 @@ AGENT = Agent(
     caller_variable="CURSOR_AGENT",
     rule_dialects=(_RULES,),
     server_dialects=(dialects.Dialect("cursor", References(_REFERENCES, "${env:%s}"), types=dialects.TYPES),),
-    transcripts=transcripts,
+    transcripts=_transcripts,
     hooks=_HOOKS,
 )

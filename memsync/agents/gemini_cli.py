@@ -138,7 +138,7 @@ _SERVERS = dialects.Dialect(
 )
 
 
-def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
     return in_files(roots["root"], "tmp/*/chats/session-*.jsonl", _read_record, folder=_transcript_folder)
 
 
@@ -185,6 +185,6 @@ AGENT = Agent(
     projects=projects,
     memory_folders=memory_folders,
     server_dialects=(_SERVERS,),
-    transcripts=transcripts,
+    transcripts=_transcripts,
     hooks=_HOOKS,
 )

@@ -37,7 +37,7 @@ def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
     return {"home": home, "root": relocated(home, env, "GROK_HOME", ".grok")}
 
 
-def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
     pattern, name = "sessions/*/*/chat_history.jsonl", partial(part, levels=1)
     return in_files(roots["root"], pattern, _read_record, name, lambda path: unquote(part(path, 2)))
 
@@ -52,5 +52,5 @@ def _read_record(session: Listener, record: Record) -> None:
 
 
 AGENT = Agent(
-    "grok", "Grok CLI", ROWS, roots, variables=("GROK_HOME",), programs=("grok",), transcripts=transcripts
+    "grok", "Grok CLI", ROWS, roots, variables=("GROK_HOME",), programs=("grok",), transcripts=_transcripts
 )

@@ -28,43 +28,40 @@ class Agents:
         # The variables saved by `setup`, not this shell's, so that cron and hooks use the same folders.
         self._environment = config.get("environment", {}) if config.remote else variables
         self.roots = {
-            name: provider.roots(home, self._environment, sys.platform)
-            for name, provider in self.known.items()
+            name: agent.roots(home, self._environment, sys.platform) for name, agent in self.known.items()
         }
 
     @cached_property
     def enabled(self) -> list[Agent]:
         settings = self._config.get("providers", {})
         return [
-            provider
-            for name, provider in self.known.items()
-            if (self.is_installed(provider) if settings.get(name, "detect") == "detect" else settings[name])
+            agent
+            for name, agent in self.known.items()
+            if (self.is_installed(agent) if settings.get(name, "detect") == "detect" else settings[name])
         ]
 
-    def is_installed(self, provider: Agent) -> bool:
-        has_files = provider.installed(self.roots[provider.id])
-        if not has_files or self._config.get("count_leftovers", True) or not provider.programs:
+    def is_installed(self, agent: Agent) -> bool:
+        has_files = agent.installed(self.roots[agent.id])
+        if not has_files or self._config.get("count_leftovers", True) or not agent.programs:
             return has_files
         path = self._variables.get("PATH", os.defpath)
-        return any(shutil.which(program, path=path) for program in provider.programs)
+        return any(shutil.which(program, path=path) for program in agent.programs)
 
     def signs(self) -> list[str]:
         """The paths whose change could mean that another agent has been installed."""
         settings = self._config.get("providers", {})
-        enabled = {provider.id for provider in self.enabled}
+        enabled = {agent.id for agent in self.enabled}
         absent = [name for name in self.known if name not in enabled and settings.get(name) is not False]
         return [path for name in absent for path in self.roots[name].values() if path not in ("", self._home)]
 
     def variables(self) -> dict[str, str]:
         """The relocation variables that this shell has set."""
-        names = {name for provider in self.known.values() for name in provider.variables}
+        names = {name for agent in self.known.values() for name in agent.variables}
         return {name: self._variables[name] for name in sorted(names) if self._variables.get(name)}
 
     def as_set_up(self) -> dict[str, str]:
         """The enabled agents' relocation variables, with the values that memsync goes by."""
-        return {
-            name: self._environment.get(name, "") for provider in self.enabled for name in provider.variables
-        }
+        return {name: self._environment.get(name, "") for agent in self.enabled for name in agent.variables}
 
     def check(self, names: list[str]) -> None:
         for name in names:
@@ -78,8 +75,8 @@ class Agents:
 def used_in(root: str) -> set[str]:
     """The agents whose files a project has. A file that several read counts for the one that prefers it."""
     owners: dict[str, tuple[int, int, str]] = {}
-    for order, (name, provider) in enumerate(AGENTS.items()):
-        rows = [row for row in provider.rows if row.path.startswith("{project}")]
+    for order, (name, agent) in enumerate(AGENTS.items()):
+        rows = [row for row in agent.rows if row.path.startswith("{project}")]
         for row in rows:
             rank = [each for each in rows if each[:2] == row[:2]].index(row)
             owners[row.path] = min(owners.get(row.path, (rank, order, name)), (rank, order, name))

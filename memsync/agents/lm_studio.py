@@ -25,7 +25,7 @@ def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
     return {"home": home, "root": older if os.path.isdir(older) and not os.path.isdir(root) else root}
 
 
-def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
     for each in in_files(roots["root"], "conversations/**/*.conversation.json", _read_conversation):
         yield each._replace(records=partial(document, each.path))
 
@@ -52,5 +52,5 @@ AGENT = Agent(
     roots,
     programs=("lms",),
     presets="{root}/config-presets",
-    transcripts=transcripts,
+    transcripts=_transcripts,
 )

@@ -5,22 +5,12 @@ import os
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from memsync.agents import rows
+from memsync.agents import rows, transcripts
 from memsync.agents.hooks import HookFile, Hooks, Reply
 from memsync.agents.lookup import read_key, relocated
 from memsync.agents.rows import existing, main_file, servers, skills
 from memsync.agents.table import Agent, Roots, Row
-from memsync.agents.transcripts import (
-    Listener,
-    Record,
-    Transcript,
-    at,
-    cell,
-    database,
-    files,
-    milliseconds,
-    string,
-)
+from memsync.agents.transcripts import Listener, Record, Transcript, at, cell, string
 from memsync.errors import UnreadableError
 from memsync.formats.servers import dialects
 from memsync.formats.servers.text import NAME, References
@@ -68,23 +58,23 @@ _SERVERS = dialects.Dialect(
 )
 
 
-def transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
     data = relocated(roots["home"], env, "XDG_DATA_HOME", ".local", "share")
-    for path in files(data, "opencode/opencode*.db"):
-        with database(path) as db:
+    for path in transcripts.files(data, "opencode/opencode*.db"):
+        with transcripts.database(path) as db:
             sessions = db.execute(
                 "SELECT s.id, s.directory, max(s.time_updated, max(p.time_updated)), count(*)"
                 " FROM session s JOIN part p ON p.session_id = s.id WHERE s.parent_id IS NULL GROUP BY s.id"
             ).fetchall()
         for name, folder, written, parts in sessions:
-            found = string(name), path, milliseconds(written), f"{written}:{parts}"
+            found = string(name), path, transcripts.milliseconds(written), f"{written}:{parts}"
             yield Transcript(*found, _read_part, partial(string, folder), partial(_parts, path, string(name)))
 
 
 def _parts(path: str, name: str) -> Iterator[Record]:
     """Each with the role and the time of its message."""
     messages = "SELECT id, time_created FROM message WHERE session_id = ? ORDER BY time_created, id"
-    with database(path) as db:
+    with transcripts.database(path) as db:
         for message, created in db.execute(messages, (name,)):
             role = cell(db, "SELECT data FROM message WHERE id = ?", message).get("role")
             for (key,) in db.execute("SELECT id FROM part WHERE message_id = ? ORDER BY id", (message,)):
@@ -110,7 +100,7 @@ def _objection(roots: Roots) -> str:
     root = roots["root"]
     settings = (os.path.join(root, name) for name in ("opencode.json", "opencode.jsonc"))
     with contextlib.suppress(UnreadableError):
-        has_files = files(root, "plugin/*.[jt]s") or files(root, "plugins/*.[jt]s")
+        has_files = transcripts.files(root, "plugin/*.[jt]s") or transcripts.files(root, "plugins/*.[jt]s")
         if has_files or any(read_key(path, "jsonc", "plugin", list) for path in settings):
             return ""
     return "OpenCode gets no hook unasked, since any plugin can stall its start offline"
@@ -189,6 +179,6 @@ AGENT = Agent(
     programs=("opencode",),
     caller_variable="OPENCODE",
     server_dialects=(_SERVERS,),
-    transcripts=transcripts,
+    transcripts=_transcripts,
     hooks=_HOOKS,
 )

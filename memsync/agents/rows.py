@@ -23,7 +23,7 @@ def legacy(row: Row) -> Row:
 
 
 def existing(row: Row) -> Row:
-    """A place that the agent reads, but that is not ours to start."""
+    """A place that the agent reads, but that memsync never creates."""
     return row._replace(create=False)
 
 

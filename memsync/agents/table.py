@@ -1,4 +1,4 @@
-"""What a provider is: a table of the places that one agent reads, and ways to find them here."""
+"""What memsync knows of one agent: its places, dialects, hooks and transcripts."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -48,7 +48,7 @@ class Row(NamedTuple):
     birth: str = ""  # a top-level key whose value changes when the agent makes this config anew
     resolves: bool = False  # the agent writes variables' values over their references
     evidence: str = "docs"  # "run" when tried on the real program
-    app: str = ""  # a second program under this provider that alone reads the row, as VS Code does
+    app: str = ""  # a second program of this agent that alone reads the row, as VS Code does
 
 
 class Memory(NamedTuple):

@@ -213,7 +213,5 @@ class TaskScheduler(Scheduler):
         self._call("schtasks", "/Delete", "/F", "/TN", "memsync")
 
     def is_installed(self) -> bool:
-        return (
-            self.is_available()
-            and not self._call("schtasks", "/Query", "/TN", "memsync", check=False).returncode
-        )
+        query = ("schtasks", "/Query", "/TN", "memsync")
+        return self.is_available() and not self._call(*query, check=False).returncode

@@ -72,7 +72,7 @@ class Watcher:
                 relevant, first, last = known, now, now
 
     def _events(self, folders: list[str]) -> Generator[set[str], None, None]:
-        """The paths that changed, or now and then none."""
+        """The paths that changed. An empty set comes on each timeout, so that the caller can poll."""
         beat = max(int(min(self._debounce / 2, self._poll, 1) * 1000), 20)
         try:
             for changes in watchfiles.watch(
@@ -86,7 +86,7 @@ class Watcher:
                 ignore_permission_denied=True,
             ):
                 yield {path for _, path in changes}
-        except FileNotFoundError:  # a folder went in the meantime
+        except FileNotFoundError:  # a folder was removed before the watch began
             time.sleep(beat / 1000)
         except (OSError, RuntimeError) as error:
             self._tell(f"Files cannot be watched ({error}), so they are looked at every few seconds")
@@ -114,7 +114,7 @@ class Watcher:
             self._tell(explained(error))
         else:
             if not (fetch or report.published or report.failure):
-                report.failure = self._failure  # the remote was not asked, so nothing says that it has passed
+                report.failure = self._failure  # the remote was not asked, so its last failure stands
             self._failure = report.failure
             self._tell(report)
         self._started = True
@@ -138,7 +138,7 @@ class Watcher:
         return found
 
     def _folders(self) -> dict[str, str]:
-        """The folders whose events tell of every watched path. One that is made anew is another folder."""
+        """The folders to watch, each with its identity, since one that is made anew needs a new watch."""
         found = set()
         for path in {*map(os.path.dirname, self._watched), *filter(os.path.isdir, self._watched)}:
             while not os.path.isdir(path) and path != os.path.dirname(path):

@@ -1,4 +1,4 @@
-"""The worker's two jobs: one sync for all who asked, and the summaries of sessions that have ended."""
+"""One round of the worker: journal the sessions, then sync once for all who asked."""
 
 from functools import partial
 
@@ -7,20 +7,16 @@ from memsync.automate.unattended import outcome, sync_unattended
 from memsync.events import END, START
 from memsync.fast import sessions
 from memsync.fast.log import Logged, log
-from memsync.fast.queue import CAPTURE, SYNC, Request
+from memsync.fast.queue import CAPTURE, Request
 from memsync.fast.snapshot import Snapshot
 from memsync.fast.start import is_current
-from memsync.home import Home
 from memsync.memory import briefing
-from memsync.memory.capture import after_session
 from memsync.system.config import Config
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
-_CAPTURING = "capturing the session"
 
-
-def _serve(paths: Paths, environment: Environment, requests: list[Request]) -> None:
+def serve(paths: Paths, environment: Environment, requests: list[Request]) -> None:
     """A request's file stays until its edits are recorded, so a worker that is killed drops none."""
     # Sessions that started during the last round need no sync of their own.
     snapshot = Snapshot.load(environment)
@@ -34,7 +30,7 @@ def _serve(paths: Paths, environment: Environment, requests: list[Request]) -> N
     for request in requests:
         if not request.path:
             continue
-        # A sync learns of one new folder; those that it knows already, it covers anyway.
+        # One sync covers this folder and all known ones. Another new folder needs a sync of its own.
         snapshot = Snapshot.load(environment)
         covered = {"", request.folder, *(snapshot.folders if snapshot else ())}
         served = [each for each in requests if each.path and each.folder in covered]
@@ -53,49 +49,30 @@ def _note_session(paths: Paths, request: Request) -> None:
         else:
             sessions.leave(paths, "done", request.agent, request.session, request.folder)
     if request.event == END:
-        with Logged(paths, _CAPTURING):
+        with Logged(paths, "capturing the session"):
             if Config.load(paths.config).get("hooks.capture"):
                 request.leave(paths, CAPTURE)
 
 
-def _capture(paths: Paths, environment: Environment, requests: list[Request]) -> None:
-    """A job of its own, since a summary's command may take minutes, and no sync should wait for that."""
-    for request in requests:
-        with Logged(paths, _CAPTURING):
-            done = after_session(
-                Home.load(environment, paths), request.agent, request.transcript, request.session
-            )
-            for warning in done.warnings:
-                log(paths, f"{_CAPTURING}: {warning}")
-            if done.captured:
-                Request(request.folder, CAPTURE, request.agent).submit(paths, environment)
-        request.close()
-
-
 def _sync(paths: Paths, environment: Environment, folder: str, requests: list[Request]) -> None:
-    askers = ", ".join(
-        dict.fromkeys(f"{each.event or 'a command'} {each.agent}".strip() for each in requests)
-    )
+    names = (f"{each.event or 'a command'} {each.agent}".strip() for each in requests)
+    askers = ", ".join(dict.fromkeys(names))
     with Logged(paths, f"sync for {askers}"):
         starts = [each for each in requests if each.event == START]
-        # Texts always, since a session that starts during this run wants them too.
-        report = sync_unattended(environment, paths, partial(Arrivals, starts), folder=folder, texts=True)
+        # Ask for the texts even with no start waiting, since a session may start during this run.
+        sync = partial(sync_unattended, environment, paths, folder=folder, texts=True)
+        report = sync(partial(Arrivals, starts))
         snapshot = Snapshot.load(environment)
         if snapshot and snapshot.complete and snapshot.changed():
-            # Edited while the sync ran. After a session's end, no other may come.
-            later = sync_unattended(
-                environment, paths, partial(Arrivals, []), folder=folder, texts=True, fetch=False
-            )
+            # A file was edited during the sync, and after a session's end no hook may come to publish it.
+            later = sync(partial(Arrivals, []), fetch=False)
             report.changes += later.changes
             report.published, report.failure = report.published + later.published, later.failure
         log(paths, f"sync for {askers}: {outcome(report)}")
 
 
 def _prepare_briefings(paths: Paths, environment: Environment, requests: list[Request]) -> None:
-    """Catch up now, since a start hook has little time to."""
+    """Update the index now, since a start hook has little time to."""
     with Logged(paths, "the briefing"):
         for folder, agent in {each.folder: each.agent for each in requests if each.folder}.items():
             briefing.for_hook(environment, paths, folder, agent)
-
-
-JOBS = {SYNC: _serve, CAPTURE: _capture}

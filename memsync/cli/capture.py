@@ -8,7 +8,7 @@ from memsync.cli.arguments import words
 from memsync.cli.home import load_home
 from memsync.cli.terminal import LISTED, emit, flags, say, warn
 from memsync.errors import USAGE, MemsyncError
-from memsync.memory import capture as capturing
+from memsync.memory.capture import collect
 from memsync.system import durations
 from memsync.wording import count, local_time
 
@@ -33,9 +33,7 @@ def capture(
             f"--idle takes minutes or a time such as {durations.EXAMPLES}, not `{idle}`", USAGE
         )
     home = load_home()
-    report = capturing.capture(
-        home, words(agent), idle=silence / durations.MINUTE, days=days, dry_run=dry_run
-    )
+    report = collect.capture(home, words(agent), idle=silence / durations.MINUTE, days=days, dry_run=dry_run)
     if flags.json:
         emit(vars(report) | {"captured": [each._asdict() for each in report.captured]})
     for each in report.captured if dry_run else report.captured[-LISTED:]:

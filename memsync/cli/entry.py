@@ -1,6 +1,5 @@
 """From the arguments to an exit code, with one line for whatever goes wrong."""
 
-import gc
 import os
 import sys
 
@@ -11,13 +10,10 @@ from memsync.system.environment import Environment
 
 _PLAIN_SYNCS: tuple[list[str], ...] = ([], ["sync"], ["pull"], ["push"])
 _INTERRUPTED = 130
-_RARELY = 200_000
 
 
 def run(arguments: list[str]) -> int:
     words = [word for word in arguments if word not in FLAGS]
-    if words[:1] not in (["watch"], ["serve"]):
-        gc.set_threshold(_RARELY)  # the process is short, and collecting would be a tenth of it
     try:
         if words in _PLAIN_SYNCS and "_MEMSYNC_COMPLETE" not in os.environ:
             # These take no text and no value, so a flag is a flag wherever it stands.

@@ -63,10 +63,10 @@ class _Doctor:
     def agents(self) -> Iterator[Finding]:
         agents = self._home.agents
         if not agents.enabled:
-            yield False, "no agent was found", "memsync setup --providers claude-code"
-        for provider in agents.enabled:
-            root = agents.roots[provider.id].get("root")
-            yield True, provider.title + (f" in {self._paths.show(root)}" if root else ""), ""
+            yield False, "no agent was found", f"memsync setup --providers {next(iter(agents.known))}"
+        for agent in agents.enabled:
+            root = agents.roots[agent.id].get("root")
+            yield True, agent.title + (f" in {self._paths.show(root)}" if root else ""), ""
 
     def hooks(self) -> Iterator[Finding]:
         hooks = SessionHooks(self._home)

@@ -3,8 +3,7 @@
 import os
 import time
 
-from memsync.fast.queue import load, save
-from memsync.fast.snapshot import Snapshot
+from memsync.fast.snapshot import Snapshot, load, save
 from memsync.system.paths import Paths, is_within
 from memsync.wording import count
 
@@ -19,7 +18,7 @@ _HEADING = "memsync: these changes arrived just now, after your files were loade
 
 
 class News:
-    """The worker leaves this before it publishes, so that no hook waits for the push."""
+    """The worker writes this before it publishes, so that no hook waits for the push."""
 
     def __init__(self, paths: Paths) -> None:
         self._path = os.path.join(paths.state, "news")

@@ -1,6 +1,7 @@
 """What an agent tells a hook on standard input, and what a hook answers.
 
-This uses the C modules under `json` and `threading`.
+This uses the C modules under `json` and `threading`. The public ones make the end hook 1.64 and 1.28 times
+as slow, or 1.08 and 1.04 times where the installer's script has imported `re` already.
 """
 
 import _json

@@ -3,13 +3,12 @@
 Hooks run this module, so it imports only what Python has loaded anyway.
 """
 
-import marshal
 import os
 import sys
 import time
 
 from memsync.events import WORK
-from memsync.fast.snapshot import known_paths
+from memsync.fast.snapshot import known_paths, load, save
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
@@ -62,27 +61,12 @@ def waiting(paths: Paths, job: str = SYNC) -> list[Request]:
     requests = []
     for name in sorted(os.listdir(_queue(paths))) if os.path.isdir(_queue(paths)) else ():
         if name.endswith(f".{job}"):
-            request = Request()  # one that a power cut emptied still asks for a sync
+            request = Request()  # the defaults ask for a sync, in case a power cut emptied the file
             path = os.path.join(_queue(paths), name)
             members = load(path)
             vars(request).update(members if isinstance(members, dict) else {}, path=path)
             requests.append(request)
     return requests
-
-
-def save(path: str, value: object) -> None:
-    staged = f"{path}.{os.getpid()}"
-    with open(staged, "wb") as file:
-        file.write(marshal.dumps(value))  # type: ignore[arg-type]
-    os.replace(staged, path)
-
-
-def load(path: str) -> object:
-    try:
-        with open(path, "rb") as file:
-            return marshal.loads(file.read())
-    except (OSError, EOFError, ValueError, TypeError):
-        return None
 
 
 def _queue(paths: Paths) -> str:

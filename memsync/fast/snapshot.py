@@ -23,6 +23,22 @@ _VARIABLES = ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_D
 _NOT_SAVED = ("paths", "_environment", "_changed")
 
 
+def save(path: str, value: object) -> None:
+    """Replace one of the hooks' small files. They use marshal, which Python has loaded anyway."""
+    staged = path + "~"
+    with open(staged, "wb") as file:
+        file.write(marshal.dumps(value))  # type: ignore[arg-type]
+    os.replace(staged, path)
+
+
+def load(path: str) -> object:
+    try:
+        with open(path, "rb") as file:
+            return marshal.loads(file.read())
+    except (OSError, EOFError, ValueError, TypeError):
+        return None
+
+
 def _file(environment: Environment) -> str:
     # Not through platformdirs, whose import takes longer than a whole sync with nothing to do.
     cache = environment.get("XDG_CACHE_HOME") or os.path.join(environment.home, ".cache")
@@ -54,12 +70,12 @@ class Snapshot:
         self.stamps: dict[str, str] = {}
         self._groups = marshal.dumps({})
         self._changed: set[str] | None = None
-        self.seq = 0  # of the last change to an item that the places have caught up with
+        self.seq = 0  # of the last change to an item that has been written to the places
         self.config = self.database = ""  # their stamps
-        self.folders: list[str] = []  # working folders that hold no project that is new to us
+        self.folders: list[str] = []  # working folders that are known to hold no new project
         self.complete = False  # the run left nothing undone
-        self.synced_at = 0.0  # the last run that reached the remote
-        self.fetched = False  # the last run was one of those
+        self.synced_at = 0.0  # when a run last reached the remote
+        self.fetched = False  # the last run reached the remote
         self.failing_since = 0.0
         self.failure = ""
         self.offline = False  # that failure may pass by itself
@@ -90,13 +106,10 @@ class Snapshot:
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         self.replies = replies()
         members = {name: value for name, value in vars(self).items() if name not in _NOT_SAVED}
-        staged = path + ".new"
-        with open(staged, "wb") as file:
-            file.write(marshal.dumps((_setting(self._environment), self.paths.as_tuple(), members)))
-        os.replace(staged, path)
+        save(path, (_setting(self._environment), self.paths.as_tuple(), members))
 
     def voided(self) -> "Snapshot":
-        """A snapshot that vouches for no path, and still knows how the syncs have been going."""
+        """A copy that records no path, so the next run looks at everything. It keeps the syncs' outcome."""
         empty = Snapshot(self.paths, self._environment)
         for name in ("remote", "synced_at", "failing_since", "failure", "offline", "attention", "settings"):
             setattr(empty, name, getattr(self, name))
@@ -115,7 +128,7 @@ class Snapshot:
         return stamp_of(os.path.join(self.paths.state, "state.db"), settled=False)
 
     def seal(self) -> None:
-        """Tie the snapshot to the state as it is now, closed."""
+        """Record the closed database's stamp, so that any later change to the state voids the snapshot."""
         self.database = self._database()
 
     def is_current(self, config: str) -> bool:

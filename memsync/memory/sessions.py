@@ -5,8 +5,8 @@ import time
 from dataclasses import replace
 
 from memsync.fast.index import JOURNAL, SESSION
-from memsync.fast.queue import load
 from memsync.fast.sessions import Boundary, encoded
+from memsync.fast.snapshot import load
 from memsync.home import Home
 from memsync.memory import entries, files, journal, layout
 from memsync.memory.here import Here

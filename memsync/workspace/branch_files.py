@@ -10,7 +10,7 @@ from memsync.workspace.folder import ACTIVE, FOLDER, Workspace, digest
 
 ACTIVE_FOLDER = f"{FOLDER}/{ACTIVE}"
 _LONGEST = 100
-# Ours, and those that Windows cannot check out.
+# The template's name, and the names that Windows cannot check out.
 _RESERVED = r"(?i)template|(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?"
 
 

@@ -63,7 +63,7 @@ class _Checkpoint:
         if (now.head, stamps, self._stamp(last.page)) == (last.head, last.stamps, last.page_stamp):
             return []
         made = history.commits_made(workspace, now, last.head)
-        # Logging a commit of the memory alone would call for another, and so on for ever.
+        # Skip commits of the memory alone: logging one would change the memory again, without end.
         commits = [commit for commit in made if self._work(commit.files)]
         committed = self._work([file for commit in commits for file in commit.files])
         fresh = {name for name, stamp in stamps.items() if last.stamps.get(name) != stamp}
@@ -95,7 +95,7 @@ class _Checkpoint:
         self, touched: list[str] | None, fresh: list[str], subjects: list[str]
     ) -> tuple[str, list[Step]]:
         """`touched` is None where this clone knows of no work, and so cannot correct the list."""
-        from memsync.workspace.cleaning import Cleaner  # slow to load, and most hooks end before
+        from memsync.workspace.cleaning import Cleaner  # loads the engine; most hooks never get here
 
         workspace, clean = self._workspace, Cleaner(self._workspace)
         shown = clean(self._branch)

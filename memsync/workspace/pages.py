@@ -80,7 +80,7 @@ def progress_link(stem: str) -> str:
 
 
 def with_progress(text: str, stem: str, task: str) -> str:
-    """The branch's own line. Those of other branches are their checkpoints' business."""
+    """Replace this branch's line only, since each branch's checkpoint keeps its own."""
     link = progress_link(stem)
     return with_bullets(
         text, IN_PROGRESS, [f"{link} — {task}"], lambda line: line.startswith(link) or _is_placeholder(line)

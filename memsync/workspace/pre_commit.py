@@ -45,7 +45,7 @@ def _path(workspace: Workspace) -> str:
 
 
 def _is_own(workspace: Workspace, path: str) -> bool:
-    """Among the repository's hooks or, by `core.hooksPath` or a link, among the project's files."""
+    """Whether the hook is this repository's alone. `core.hooksPath` or a link may lead to a shared one."""
     real, common = os.path.realpath(path), os.path.realpath(workspace.tree.common_dir)
     if is_within(real, common):
         return is_within(real, os.path.join(common, "hooks"))
@@ -61,7 +61,7 @@ def _edit(workspace: Workspace, path: str, edit: Edit) -> Step:
 
 
 def _with_line(old: bytes | None) -> bytes:
-    """At the top, since a script may end with `exit` or `exec`, and its last status is its verdict."""
+    """Our line goes first, since the script may end with `exit` or `exec`, and its last status counts."""
     if old and _MARK in old:
         return old
     first, _, rest = (old or _START).partition(b"\n")

@@ -143,7 +143,7 @@ Oldest first. A heading is `## [YYYY-MM-DD] [branch] [type] summary`, with a typ
 """,
     f"{FOLDER}/.version": "0.0.7\n",  # of the layout
     f"{FOLDER}/.gitignore": ".hook-sync-state\n",
-    # Every branch adds to these at the same place.
+    # Every branch appends to these files at the same place, so git must keep both sides.
     f"{FOLDER}/.gitattributes": "/log.md merge=union\n/decisions.md merge=union\n/current.md merge=union\n",
 }
 
@@ -154,7 +154,7 @@ def lay_out(workspace: Workspace) -> list[Step]:
 
 
 def refreshed(text: str, body: str) -> str:
-    """A file without our block is someone else's."""
+    """Update our block. A file without one is the user's, and stays as it is."""
     return with_block(text, BLOCK, body) if has_block(text) else text
 
 

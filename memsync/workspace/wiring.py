@@ -86,7 +86,7 @@ class _Wiring:
         self._mirrored = mirrored(workspace) if agents else []
         self._readers: dict[str, list[str]] = {}  # the files that get the block
         self.notes: list[str] = []
-        # Missing files come first, since other agents may read them too, or stop reading another for them.
+        # Choose the new files first, since they change which files the other agents read.
         agents = sorted(dict.fromkeys(agents), key=lambda agent: len(ROWS[agent]))
         new = {}
         for agent in agents:
@@ -141,7 +141,7 @@ class _Wiring:
         if self._has(name):
             return self.holder(name, follows=False)
         mirrors = [each for other in self._mirrored for each in self._loaded(other) if each in _MAIN]
-        if agent in self._mirrored and mirrors:  # a file with the block alone would clash with those
+        if agent in self._mirrored and mirrors:  # a file with only the block would clash with the mirrors
             self.notes.append(f"{AGENTS[agent].title} gets its copy of {mirrors[0]} from `memsync sync`")
             return self.holder(mirrors[0], follows=True)
         for other, rows in ROWS.items():
@@ -159,7 +159,7 @@ class _Wiring:
             try:
                 name = self._workspace.name_of(self._workspace.path(name))
             except UnreadableError:
-                break  # writing it reports that
+                break  # the error is reported when the file is written
             text = self._text(name)
             # Where git cannot make links, it checks one out as a file that holds the target's name.
             written = [text.strip()] if text.strip() in _FILES else imports(text)

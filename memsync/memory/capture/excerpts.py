@@ -25,7 +25,7 @@ def window(text: str) -> str:
 
 
 def typed(parts: list[str]) -> str:
-    """What a person wrote, out of the parts of a message in their name."""
+    """What the person typed, without the context that the agent adds to their message."""
     text = without_private(_BETWEEN.join(parts))  # a span may begin in one part and end in another
     if wrapped := small(_TYPED).search(text):
         return wrapped[2]
@@ -44,7 +44,7 @@ def _past_context(text: str) -> str:
 
 
 def masked(text: str, finder: Finder, *, lines: bool = False) -> str:
-    """A window with no secret in it, as one line or `lines`. `finder` learns the secrets that were."""
+    """Mask a window, and tidy it into one line or `lines`. `finder` learns the secrets in it."""
     is_full = len(text) >= _WINDOW
     text = _mask(text, finder)
     if is_full:
@@ -52,7 +52,7 @@ def masked(text: str, finder: Finder, *, lines: bool = False) -> str:
     parts = text.split("\n") if lines else [text]
     tidied = (" ".join(small(r"[\x00-\x1f\x7f-\x9f]").sub(" ", part).split()) for part in parts)
     tidy = "\n".join(filter(None, tidied))
-    return tidy if tidy == text else _mask(tidy, finder)  # words that now meet may give more away
+    return tidy if tidy == text else _mask(tidy, finder)  # tidying may have joined the parts of a secret
 
 
 def _mask(text: str, finder: Finder) -> str:

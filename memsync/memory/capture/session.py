@@ -80,7 +80,7 @@ class Session:
             self.files = {path: first for path, first in self.files.items() if first != call}
         if call in self.commits:
             text = "\n".join(texts(output))
-            # A command may commit and then fail, at a push for one.
+            # A failed command may still have committed, for example before a failed push.
             if (made := tools.commits_made(text)) or failed or tools.has_failed(text):
                 self._committed(call, made)
 

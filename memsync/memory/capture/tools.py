@@ -32,7 +32,7 @@ def files_changed(name: str, arguments: dict[str, Any]) -> list[str]:
     patch = argument(arguments, *_PATCHES, *_COMMANDS)
     if "*** Begin Patch" in patch:
         return [path.strip() for path in re2.findall(_PATCHED, patch)]
-    # A server's tools act on things that are not this project's files.
+    # `__` marks an MCP server's tool, whose paths are not this project's files.
     is_edit = any(word in name.lower() for word in _EDITS) and "__" not in name
     path = argument(arguments, *_PATHS)
     return [path] if path and is_edit and string(arguments, "command") != "view" else []

@@ -1,7 +1,7 @@
 import pytest
 
 from memsync.home import Home
-from memsync.memory import capture
+from memsync.memory.capture import collect
 from memsync.system.config import Config
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
@@ -33,7 +33,7 @@ class Desk:
         return self.store(map(samples.claude_line, roles, contents, [self.folder] * len(contents)))
 
     def capture(self, form="claude-code", idle=0, days=0, **more):
-        return capture.capture(self.loaded(), form.split()[:1], idle=idle, days=days, **more)
+        return collect.capture(self.loaded(), form.split()[:1], idle=idle, days=days, **more)
 
     def summary(self, form="claude-code"):
         (captured,) = self.capture(form).captured

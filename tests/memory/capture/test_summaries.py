@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from memsync.fast.queue import IN_WORKER
-from memsync.memory.capture import after_session, excerpts, summary
+from memsync.memory.capture import excerpts, summary
+from memsync.memory.capture.collect import after_session
 from tests.memory.capture import samples
 from tests.memory.capture.samples import GOAL, ID, OUTCOME, claude_line, lines, use
 from tests.world import fake_token
