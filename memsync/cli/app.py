@@ -12,33 +12,32 @@ from memsync import __version__
 from memsync.cli.terminal import FLAGS, complain, flags
 from memsync.errors import USAGE
 
-# Each module's commands, so that a run imports only the module that it needs.
-COMMANDS = {
-    "setup": "setup",
-    "init": "init",
-    "sync": "sync pull push status diff",
-    "resolve": "resolve approve reject",
-    "restore": "log restore",
-    "import_": "import",
-    "hooks": "hook hooks",
-    "watch": "watch",
-    "schedule": "schedule",
-    "skill": "skill",
-    "doctor": "doctor uninstall update",
-    "purge": "purge",
+# The commands in the order of the help, each with its module. A run imports only the one that it needs.
+_ROWS = {
+    "setup init": "setup",
+    "sync pull push status diff": "sync",
+    "resolve approve reject": "resolve",
+    "restore log": "log",
+    "import": "setup",
+    "hook hooks": "automate",
+    "watch": "sync",
+    "schedule skill": "automate",
+    "doctor uninstall update": "doctor",
+    "purge": "secrets",
     "devices": "devices",
     "secrets": "secrets",
-    "key": "key",
-    "gc": "gc",
-    "memory.save": "save",
-    "memory.entries": "read list forget edit move pin",
-    "memory.search": "search context",
-    "memory.agents": "profile serve",
-    "memory.journal": "journal",
+    "key": "devices",
+    "gc": "doctor",
+    "save": "memory.save",
+    "read list forget edit move pin": "memory.entries",
+    "search context": "memory.search",
+    "profile serve": "memory.agents",
+    "journal": "memory.journal",
     "capture": "capture",
     "workspace": "workspace",
-    "claude_mem": "claude-mem",
+    "claude-mem": "claude_mem",
 }
+COMMANDS = {name: module for names, module in _ROWS.items() for name in names.split()}
 _FLAG_HELP = {
     "json": "Print one JSON document.",
     "quiet": "Print only what needs you.",
@@ -88,17 +87,18 @@ def _main(
 
 
 @cache
-def command_of(*modules: str) -> Any:
+def command_of(*names: str) -> Any:
     app = typer.Typer(
-        add_completion=len(modules) > 1,
+        add_completion=len(names) > 1,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_main)
-    for module in modules:
+    for module in {COMMANDS[name] for name in names}:
         app.add_typer(import_module(f"memsync.cli.{module}").app)
-    command = typer.main.get_command(app)
+    command: Any = typer.main.get_command(app)
+    command.commands = {name: command.commands[name] for name in names}
     _add_flags(command)
     return command
 
@@ -107,11 +107,9 @@ def run_command(arguments: list[str]) -> int:
     first = next((word for word in arguments if word not in FLAGS), "")
     if first.startswith("-") and first not in _OWN_OPTIONS:
         first, arguments = "sync", ["sync", *arguments]
-    needed = [module for module, names in COMMANDS.items() if first in names.split()]
+    command = command_of(first) if first in COMMANDS else command_of(*COMMANDS)
     try:
-        return int(
-            command_of(*needed or COMMANDS)(arguments, prog_name="memsync", standalone_mode=False) or 0
-        )
+        return int(command(arguments, prog_name="memsync", standalone_mode=False) or 0)
     except typer.Abort:
         raise KeyboardInterrupt from None
     except typer.TyperException as error:

@@ -12,8 +12,9 @@ from memsync.claude_mem.offers import Offers
 from memsync.claude_mem.reconcile import Reconciler
 from memsync.claude_mem.worker import WorkerError
 from memsync.cli import output
+from memsync.cli.arguments import group
 from memsync.cli.home import load_home
-from memsync.cli.running import changing, options, run_sync, show
+from memsync.cli.running import changing, run_sync, show
 from memsync.cli.terminal import can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, MemsyncError, cause
 from memsync.home import Home
@@ -23,8 +24,7 @@ from memsync.system.config import require_setup
 from memsync.wording import count
 
 app = typer.Typer()
-commands = typer.Typer(help="The claude-mem plugin's memory.", rich_markup_mode=None)
-app.add_typer(commands, name="claude-mem")
+commands = group(app, "claude-mem", "The claude-mem plugin's memory.")
 
 
 def _require_claude_mem() -> None:
@@ -50,7 +50,7 @@ def url(
     address: Annotated[
         str, typer.Argument(metavar="[URL]", help="A loopback address, or `auto`.", show_default=False)
     ] = "",
-) -> int:
+) -> None:
     """Print the worker's address, or set it."""
     home = load_home()
     if address:
@@ -58,22 +58,18 @@ def url(
             address_of(address)
         home.config.save({("claude_mem", "url"): None if address == "auto" else address.rstrip("/")})
     found = Installation(home).url
-    if flags.json:
-        emit({"url": found})
-    say(found)
-    return 0
+    emit({"url": found}, found)
 
 
 @commands.command()
-def status() -> int:
+def status() -> None:
     """Show the worker, and how many rows each device has made."""
     _require_claude_mem()
-    report = run_sync(options(dry_run=True, fetch=False, survey=True))
+    report = run_sync(load_home(), dry_run=True, fetch=False, survey=True)
     about = report.more.get("claude_mem")
     if not isinstance(about, dict):
         raise MemsyncError("; ".join(note.text for note in report.notes if "claude-mem" in note.text))
-    if flags.json:
-        emit(about)
+    emit(about)
     worker = about["worker"]
     say(f"Database  {about['database']}")
     say(f"Worker    {worker['problem'] or worker['version'] + ' at ' + worker['url']}")
@@ -81,7 +77,6 @@ def status() -> int:
         say(f"  {device}: {', '.join(f'{number} {kind}' for kind, number in kinds.items())}")
     say(f"Waiting   {count(about['waiting'], 'row')}")
     output.show_attention(report, everything=True)
-    return 0
 
 
 @commands.command()

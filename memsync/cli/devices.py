@@ -1,35 +1,29 @@
-"""devices."""
+"""devices and key."""
 
 from typing import Annotated
 
 import typer
 
+from memsync.cli.arguments import group
 from memsync.cli.running import done, looking, managing
-from memsync.cli.terminal import can_ask, confirm, emit, flags, say
-from memsync.commands import devices
+from memsync.cli.terminal import can_ask, confirm, emit, emit_value, say
+from memsync.commands import devices, keys
 from memsync.errors import ERROR
 from memsync.wording import local_time
 
 app = typer.Typer()
-devices_app = typer.Typer()
-app.add_typer(devices_app, name="devices", help="See, trust, invite, rename and retire devices.")
+devices_app = group(app, "devices", "See, trust, invite, rename and retire devices.", default="list")
+key_app = group(app, "key", "Show or change the recovery key of an encrypted repository.")
 
 Which = Annotated[str, typer.Argument(metavar="DEVICE", help="A name or an id from `memsync devices`.")]
-
-
-@devices_app.callback(invoke_without_command=True)
-def _devices(context: typer.Context) -> int:
-    return 0 if context.invoked_subcommand else list_devices()
 
 
 @devices_app.command("list")
 def list_devices() -> int:
     """Who is trusted, and who last published what."""
-
     with looking() as sync:
         rows, invites = devices.listing(sync.remote, latest=True), devices.invites(sync.remote)
-    if flags.json:
-        emit({"devices": rows, "invites": invites})
+    emit({"devices": rows, "invites": invites})
     width = max(len(row["name"]) for row in rows)
     for row in rows:
         when = f"last published {local_time(row['published_at'])}" if row["published_at"] else "no folder"
@@ -46,7 +40,6 @@ def list_devices() -> int:
 @devices_app.command()
 def trust(device: Which) -> int:
     """Apply a device's servers, skills and choices everywhere, from now on without asking."""
-
     with managing() as sync:
         row = devices.trust(sync.remote, device)
     where = "" if row["everywhere"] else " here, and elsewhere once this device is"
@@ -60,7 +53,6 @@ def invite(
     revoke: Annotated[bool, typer.Option("--revoke", help="End the invite with this name or id.")] = False,
 ) -> int:
     """Print a token with which containers join as trusted, given in MEMSYNC_INVITE."""
-
     if revoke:
         with managing() as sync:
             row = devices.revoke(sync.remote, name)
@@ -71,10 +63,7 @@ def invite(
         row = devices.invite(sync.remote, name, lasts)
     if sync.report.failure:
         raise sync.report.failure
-    if flags.json:
-        emit(row)
-        return 0
-    print(row["token"])
+    emit_value(row, row["token"])
     if can_ask():
         say(f"Give it as MEMSYNC_INVITE to `memsync setup`. It lasts until {local_time(row['expires'])}.")
     return 0
@@ -83,7 +72,6 @@ def invite(
 @devices_app.command()
 def rename(name: Annotated[str, typer.Argument(help="The new name.")]) -> int:
     """Give this device another name."""
-
     with managing(write=False) as sync:
         devices.require_harmless(sync.store, name)
         sync.store.device.name = sync.report.device = name
@@ -94,7 +82,6 @@ def rename(name: Annotated[str, typer.Argument(help="The new name.")]) -> int:
 @devices_app.command()
 def retire(device: Which) -> int:
     """Keep what a device has published, and ignore it from now on."""
-
     with looking() as sync:
         row = devices.retire(sync.remote, device)
     if not confirm(f"Retire {row['name']} ({row['id']})?", default=False):
@@ -109,3 +96,27 @@ def retire(device: Which) -> int:
     if row["encrypted"]:
         lines.append("It can read what follows until you run: memsync key rotate")
     return done(sync.report, row, *lines)
+
+
+def say_key(key: str) -> None:
+    say("Keep the recovery key in a password manager. New devices need it, and nobody can reset it:")
+    say(f"  {key}", "bold")
+
+
+@key_app.command("show")
+def show_key() -> int:
+    """Print the recovery key, and nothing else."""
+    with managing(dry_run=True, write=False) as sync:
+        key = keys.show(sync.remote)
+    emit_value({"key": key}, key)
+    return 0
+
+
+@key_app.command()
+def rotate() -> int:
+    """Change the key. Trusted devices get the new one; retired ones and invites are locked out."""
+    with managing(online=True) as sync:
+        key = keys.rotate(sync.remote)
+    code = done(sync.report, {"rotated": True})
+    say_key(key if can_ask() else "memsync key show")
+    return code

@@ -1,4 +1,4 @@
-"""doctor, uninstall and update."""
+"""doctor, uninstall, update and gc."""
 
 import os
 import sys
@@ -9,15 +9,15 @@ from memsync.automate import schedule, skill
 from memsync.automate import update as upgrade
 from memsync.automate.hooks import SessionHooks
 from memsync.cli.arguments import DryRun
-from memsync.cli.home import load_home
-from memsync.cli.steps import as_json, show_steps
-from memsync.cli.terminal import emit, flags, say, warn
+from memsync.cli.home import load_home, set_up
+from memsync.cli.output import show_steps, steps_as_json
+from memsync.cli.terminal import emit, flags, say, show_failure, warn
 from memsync.commands.doctor import checks
+from memsync.commands.gc import collect
 from memsync.errors import ERROR
 from memsync.memory import layout
 from memsync.system import launcher
 from memsync.system.config import require_setup
-from memsync.system.environment import Environment
 from memsync.wording import count
 
 app = typer.Typer()
@@ -38,8 +38,7 @@ def doctor() -> int:
             if check.fix:
                 warn(f"    {'':<11}fix: {check.fix}", "")
     problems = sum(not check.ok for check in found)
-    if flags.json:
-        emit({"ok": not problems, "checks": [check._asdict() for check in found]})
+    emit({"ok": not problems, "checks": [check._asdict() for check in found]})
     say(f"{count(problems, 'thing')} to fix." if problems else "All is well.")
     return ERROR if problems else 0
 
@@ -66,9 +65,8 @@ def uninstall(dry_run: DryRun = False) -> int:
         "The state": paths.state,
     }
     kept = {what: path for what, path in places.items() if os.path.exists(path)}
-    if flags.json:
-        removed = {"hooks": as_json(hooks), "skill": as_json(skills), "schedule": schedulers}
-        emit(removed | {"kept": list(kept.values())})
+    removed = {"hooks": steps_as_json(hooks), "skill": steps_as_json(skills), "schedule": schedulers}
+    emit(removed | {"kept": list(kept.values())})
     say("Your agents' files and the remote stay" + (", and so do these:" if kept else "."))
     for what, path in kept.items():
         say(f"  {what:<26}{paths.show(path)}")
@@ -78,13 +76,32 @@ def uninstall(dry_run: DryRun = False) -> int:
 @app.command()
 def update(dry_run: DryRun = False) -> None:
     """Upgrade memsync, with the installer and from the source that it was installed with."""
-    commands, home = upgrade.commands(Environment.current()), load_home()
+    home = load_home()
+    commands = upgrade.commands(home.environment)
     if skill.is_installed(home):  # by the new version, which brings its own
         commands.append([sys.executable, "-P", "-m", "memsync", "skill", "install"])
     for command in commands:
         say(f"$ {upgrade.show(command)}", "bold")
         if not dry_run:
             upgrade.run(command, home.environment, quietly=flags.json or flags.quiet)
-    if flags.json:
-        emit({"commands": list(map(upgrade.show, commands)), "dry_run": dry_run})
+    emit({"commands": list(map(upgrade.show, commands)), "dry_run": dry_run})
     say("Nothing was changed." if dry_run else "Updated.")
+
+
+@app.command()
+def gc() -> int:
+    """Free disk space now. Syncs do it as they go, so this is never needed. Every version stays."""
+    parts, failure = collect(set_up())
+    freed = sum(part.freed for part in parts)
+    sizes = {part.name: {"before": part.before, "after": part.after} for part in parts}
+    emit({"freed": freed, "parts": sizes, "error": str(failure) if failure else None})
+    for part in parts:
+        say(f"{part.name:<12}{_amount(part.after):>10}, {_amount(part.freed)} freed")
+    say(f"Freed {_amount(freed)}.")
+    if failure:
+        show_failure(str(failure))
+    return failure.exit_code if failure else 0
+
+
+def _amount(size: int) -> str:
+    return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} KB"

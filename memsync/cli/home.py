@@ -4,11 +4,17 @@ from memsync.fast.snapshot import known_paths
 from memsync.home import Home
 from memsync.system.config import require_setup
 from memsync.system.environment import Environment
+from memsync.system.paths import Paths
+
+
+def locate() -> tuple[Environment, Paths]:
+    """As much of the home as is known without its config."""
+    environment = Environment.current()
+    return environment, known_paths(environment)
 
 
 def load_home() -> Home:
-    environment = Environment.current()
-    return Home.load(environment, known_paths(environment))
+    return Home.load(*locate())
 
 
 def set_up() -> Home:

@@ -1,12 +1,17 @@
-"""A report, for a person to read at a glance or for a program."""
+"""Reports, changed files and progress, for a person to read at a glance or for a program."""
 
+import sys
+import time
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from memsync.cli.terminal import LISTED, flags, say, show_pending, warn
+from memsync.cli.terminal import LISTED, emit, flags, say, show_pending, warn
+from memsync.errors import ERROR
 from memsync.kinds import TABLES
 from memsync.model.keys import Key, Scope
 from memsync.reports.report import ADDED, CHANGED, DELETED, DIRECTIONS, HERE, IN, MIRROR, OUT, Change, Report
+from memsync.store.editor import Step
+from memsync.system.paths import Paths
 from memsync.wording import count
 
 _SIGNS = {ADDED: ("+", "green"), CHANGED: ("~", "cyan"), DELETED: ("-", "red")}
@@ -125,3 +130,62 @@ def as_json(report: Report) -> dict[str, Any]:
         "backup": report.backup or None,
         **report.more,
     }
+
+
+def show_steps(paths: Paths, title: str, steps: list[Step], verb: str) -> int:
+    for step in steps:
+        where = paths.show(step.path)
+        if step.error:
+            warn(f"! {where} was left alone: {step.error}")
+        else:
+            say(f"{title:<9} {where}: {verb if step.changed else 'in place already'}")
+    return ERROR if any(step.error for step in steps) else 0
+
+
+def steps_as_json(steps: list[Step]) -> list[dict[str, object]]:
+    return [step._asdict() for step in steps]
+
+
+def finish(paths: Paths, title: str, steps: list[Step], verb: str, **more: object) -> int:
+    emit({"files": steps_as_json(steps), **more})
+    if not steps:
+        say("Nothing to do.")
+    return show_steps(paths, title, steps, verb)
+
+
+def print_texts(paths: Paths, texts: dict[str, str]) -> None:
+    emit(texts)
+    for where, text in texts.items():
+        say(f"# {paths.show(where)}", "bold")
+        say(text)
+
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_PATIENCE_SECONDS = 0.5
+
+
+class Bar:
+    def __init__(self) -> None:
+        self._wanted = sys.stderr.isatty() and not flags.quiet and not flags.json
+        self._from = time.monotonic() + _PATIENCE_SECONDS
+        self._bar: Progress | None = None
+
+    def update(self, stage: str, done: int, total: int) -> None:
+        if done >= total:
+            self.close()
+        elif self._bar:
+            self._bar.update(self._bar.task_ids[0], description=stage, completed=done, total=total)
+        elif self._wanted and time.monotonic() > self._from:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self._bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            self._bar.add_task(stage, completed=done, total=total)
+            self._bar.start()
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None

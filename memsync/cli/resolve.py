@@ -6,7 +6,7 @@ import typer
 
 from memsync.cli.home import load_home
 from memsync.cli.output import as_json
-from memsync.cli.running import options, run_sync, show
+from memsync.cli.running import run_sync, show
 from memsync.cli.terminal import can_ask, emit, flags, say, show_diff
 from memsync.errors import USAGE, MemsyncError
 from memsync.reports.naming import Name
@@ -41,7 +41,7 @@ def approve(context: typer.Context, which: Which = "", everything: All = False) 
 
 def _settle(which: str, choice: str, everything: bool) -> int:
     home = load_home()
-    report = run_sync(options(dry_run=True, texts=True, strategy="merge"), home)
+    report = run_sync(home, dry_run=True, texts=True, strategy="merge")
     name = Name(which, home.environment)
     named = [each for each in report.pending.values() if not which or each.is_named(name)]
     fitting = [each for each in named if not choice or each.aliases.get(choice, choice) in each.options]
@@ -57,7 +57,7 @@ def _settle(which: str, choice: str, everything: bool) -> int:
         _list(report, fitting, commands=False)
     if is_clear or can_ask():
         decisions = dict.fromkeys((each.id for each in fitting), choice if is_clear else "")
-        return show(run_sync(options(decisions=decisions, strategy="merge"), home))
+        return show(run_sync(home, decisions=decisions, strategy="merge"))
     _list(report, fitting)
     if choice:
         raise MemsyncError("several things are pending; give an id, or --all", USAGE)
@@ -65,7 +65,7 @@ def _settle(which: str, choice: str, everything: bool) -> int:
 
 
 def _list(report: Report, pending: list[Pending], *, commands: bool = True) -> None:
-    if flags.json and commands:
+    if commands:
         emit(as_json(report))
     for each in pending:
         say(each.summary, "bold")

@@ -6,13 +6,11 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from memsync.cli import output
 from memsync.cli.home import load_home
-from memsync.cli.progress import Bar
-from memsync.cli.terminal import ask, can_ask, complain, emit, flags, say, show_diff, warn
+from memsync.cli.terminal import ask, can_ask, emit, say, show_diff, show_failure, warn
 from memsync.errors import CONFLICT, MemsyncError
 from memsync.fast.snapshot import Snapshot
 from memsync.git.tip import TipCheck
@@ -22,56 +20,57 @@ from memsync.reports.report import Report
 from memsync.sources import SOURCES
 from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.system.environment import Environment
 from memsync.trust.encryption import LockedError
 
 _SKIP = "skip"
 
 
-def options(**settings: Any) -> Options:
-    return Options(folder=Environment.current().folder, interactive=can_ask(), **settings)
+def options(home: Home, **settings: Any) -> Options:
+    return Options(folder=home.environment.folder, interactive=can_ask(), **settings)
 
 
 @contextlib.contextmanager
-def _attended(asked: Options) -> Iterator[Options]:
+def _attended(home: Home, **settings: Any) -> Iterator[Options]:
     """The options, with a progress bar and a prompt."""
-    with contextlib.closing(Bar()) as bar:
+    with contextlib.closing(output.Bar()) as bar:
 
         def prompt(pending: Pending) -> str | None:
             bar.close()
-            return choose(pending)
+            return choose(home, pending)
 
-        yield replace(asked, progress=bar.update, prompt=prompt if can_ask() and not asked.dry_run else None)
+        may_ask = can_ask() and not settings.get("dry_run")
+        yield options(home, progress=bar.update, prompt=prompt if may_ask else None, **settings)
 
 
 def run_sync(
-    asked: Options, home: Home | None = None, last: Snapshot | None = None, check: TipCheck | None = None
+    home: Home, last: Snapshot | None = None, check: TipCheck | None = None, **settings: Any
 ) -> Report:
-    home = home or load_home()
-    with _attended(asked) as attended:
-        return _edited(home, pipeline.sync(home, attended, SOURCES, last, check))
+    """The settings are fields of `Options`."""
+    with _attended(home, **settings) as asked:
+        return _edited(home, pipeline.sync(home, asked, SOURCES, last, check))
 
 
 def _edited(home: Home, report: Report) -> Report:
+    """Open the files that a person chose to edit, and sync what they saved."""
     if not report.to_edit or report.dry_run:
         return report
-    if not all(map(open_in_editor, dict.fromkeys(report.to_edit))):
+    if not all(open_in_editor(home, path) for path in dict.fromkeys(report.to_edit)):
         raise MemsyncError("the editor failed; both sides are in the file, and the next sync publishes it")
-    return report.followed_by(pipeline.sync(home, options(), SOURCES))
+    return report.followed_by(pipeline.sync(home, options(home), SOURCES))
 
 
 @contextlib.contextmanager
 def changing(**settings: Any) -> Iterator[pipeline.Sync]:
     """A sync whose body makes a change, after receiving and before writing and publishing."""
     home = load_home()
-    with _attended(options(**settings)) as attended, pipeline.changing(home, attended, SOURCES) as sync:
+    with _attended(home, **settings) as asked, pipeline.changing(home, asked, SOURCES) as sync:
         yield sync
     sync.report = _edited(home, sync.report)
 
 
 @contextlib.contextmanager
 def managing(*, online: bool = False, **settings: Any) -> Iterator[pipeline.Sync]:
-    """A change of devices, keys or secrets, which needs the key. `online` needs the remote just read, too."""
+    """A change of devices, keys or secrets. It fails without the key, and if `online`, without the remote."""
     with changing(strategy="merge", **settings) as sync:
         if (failure := sync.report.failure) and (online or isinstance(failure, LockedError)):
             raise failure
@@ -80,7 +79,7 @@ def managing(*, online: bool = False, **settings: Any) -> Iterator[pipeline.Sync
 
 @contextlib.contextmanager
 def looking() -> Iterator[pipeline.Sync]:
-    """At what a sync would know now, or offline at what the last one knew. Nothing is kept."""
+    """A dry run, to read what a sync would know now. Offline, it knows what the last one did."""
     with managing(dry_run=True, write=False) as sync:
         yield sync
     if sync.report.failure:
@@ -88,6 +87,7 @@ def looking() -> Iterator[pipeline.Sync]:
 
 
 def done(report: Report, result: dict[str, Any], *lines: str) -> int:
+    """Print a sync, and then the result of the command that ran in it."""
     report.more["result"] = result
     code = show(report)
     for line in lines:
@@ -97,33 +97,26 @@ def done(report: Report, result: dict[str, Any], *lines: str) -> int:
 
 def show(report: Report) -> int:
     """Print what a sync did, and give its exit code."""
-
-    if flags.json:
-        emit(output.as_json(report))
+    emit(output.as_json(report))
     if not report.shown:
         output.show_changes(report)
     output.show_attention(report, everything=False)
     if report.stopped:
-        _fail(f"{report.stopped} unresolved; nothing was written. See them with `memsync diff`")
+        show_failure(f"{report.stopped} unresolved; nothing was written. See them with `memsync diff`")
         return CONFLICT
     if report.failure:
         waiting = f" {report.unpublished} to publish next time." if report.unpublished else ""
-        _fail(f"{str(report.failure).rstrip('.')}.{waiting}")
+        show_failure(f"{str(report.failure).rstrip('.')}.{waiting}")
         return report.failure.exit_code
     say(output.last_line(report))
     return 0
 
 
-def _fail(text: str) -> None:
-    if not flags.json:  # the report says it
-        complain(text, 0)
-
-
-def choose(pending: Pending) -> str | None:
+def choose(home: Home, pending: Pending) -> str | None:
     say(pending.summary, "bold")
     show_diff(pending.detail(False))
     choices = dict(pending.options)
-    if pending.path and _editor():
+    if pending.path and _editor(home):
         choices[EDIT] = "keep what can be kept of both, then open it in your editor"
     choices[_SKIP] = "decide later"
     for number, (choice, effect) in enumerate(choices.items(), 1):
@@ -135,16 +128,14 @@ def choose(pending: Pending) -> str | None:
     return None if answer == _SKIP else answer
 
 
-def _editor() -> list[str]:
+def _editor(home: Home) -> list[str]:
     """The command, if there is such a program."""
-
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
-    command = shlex.split(editor, posix=os.name != "nt")
+    chosen = home.environment.get("VISUAL") or home.environment.get("EDITOR")
+    command = shlex.split(chosen or ("notepad" if os.name == "nt" else "vi"), posix=os.name != "nt")
     return command if command and shutil.which(command[0]) else []
 
 
-def open_in_editor(path: str) -> bool:
-
-    if not _editor():
+def open_in_editor(home: Home, path: str) -> bool:
+    if not (editor := _editor(home)):
         raise MemsyncError("no editor was found; set EDITOR")
-    return subprocess.run([*_editor(), path], check=False).returncode == 0
+    return subprocess.run([*editor, path], check=False).returncode == 0

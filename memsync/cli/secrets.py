@@ -1,41 +1,33 @@
-"""secrets."""
+"""secrets and purge."""
 
 from typing import Annotated
 
 import typer
 
-from memsync.cli.hidden import secret_value
+from memsync.cli.arguments import group, secret_value
 from memsync.cli.home import set_up
-from memsync.cli.running import done, managing
-from memsync.cli.terminal import can_ask, emit, flags, say, warn
+from memsync.cli.running import done, looking, managing
+from memsync.cli.terminal import LISTED, can_ask, confirm, emit, say, warn
 from memsync.commands import purge as purging
 from memsync.commands import secrets
-from memsync.errors import ERROR
+from memsync.errors import ERROR, USAGE, MemsyncError
 from memsync.reports.naming import Name
 from memsync.store.store import opened
 from memsync.wording import count
 
 app = typer.Typer()
-secrets_app = typer.Typer()
-app.add_typer(secrets_app, name="secrets", help="See what is masked; supply, release or share a value.")
+secrets_app = group(app, "secrets", "See what is masked; supply, release or share a value.", default="list")
 
 Which = Annotated[str, typer.Argument(help="A name from `memsync secrets list`.")]
 Item = Annotated[str, typer.Option(help="Which item's, if several have that name.", show_default=False)]
 
 
-@secrets_app.callback(invoke_without_command=True)
-def _secrets(context: typer.Context) -> int:
-    return 0 if context.invoked_subcommand else list_secrets()
-
-
 @secrets_app.command("list")
 def list_secrets() -> int:
     """What is masked and where, and what this device lacks. No value is shown."""
-
     with opened(home := set_up()) as store:
         rows = [secret.as_json() for secret in secrets.known(store)]
-    if flags.json:
-        emit({"secrets": rows})
+    emit({"secrets": rows})
     for row in rows:
         state = f"lacking: memsync secrets set {row['name']}" if row["lacking"] else "masked"
         say(f"{row['name']}  {row['item']}  {state}", "yellow" if row["lacking"] else "")
@@ -49,7 +41,6 @@ def list_secrets() -> int:
 @secrets_app.command("set")
 def set_secret(name: Which, item: Item = "") -> int:
     """Give this device a value, from a prompt or stdin. It goes into the agents' files, and no further."""
-
     value = secret_value(f"Value of {name}:")
     with managing() as sync:
         row = secrets.supply(sync.store, name, Name(item, sync.home.environment), value)
@@ -59,7 +50,6 @@ def set_secret(name: Which, item: Item = "") -> int:
 @secrets_app.command()
 def allow(name: Which = "", item: Item = "") -> int:
     """Publish a false alarm as it is. With no name, the text comes from a prompt or stdin."""
-
     value = "" if name else secret_value("Text that is no secret:")
     with managing() as sync:
         row = secrets.allow(sync.store, name, Name(item, sync.home.environment), value)
@@ -69,7 +59,6 @@ def allow(name: Which = "", item: Item = "") -> int:
 @secrets_app.command()
 def share(name: Which, item: Item = "") -> int:
     """Send a value to your trusted devices, present and future. Only in an encrypted repository."""
-
     with managing() as sync:
         row = secrets.share(sync.remote, name, Name(item, sync.home.environment))
     return done(
@@ -80,10 +69,8 @@ def share(name: Which, item: Item = "") -> int:
 @secrets_app.command()
 def scan() -> int:
     """Look for secrets in the repository's whole history. Exits with 1 if there are any."""
-
     leaks = purging.scan(set_up(), can_ask())
-    if flags.json:
-        emit({"found": [{"commit": each.commit, "where": each.where, "rule": each.rule} for each in leaks]})
+    emit({"found": [{"commit": each.commit, "where": each.where, "rule": each.rule} for each in leaks]})
     for each in leaks:
         warn(f"{each.commit[:12]}  {each.where}  ({each.rule})")
     if leaks:
@@ -91,3 +78,67 @@ def scan() -> int:
     else:
         say("No secret was found in the repository's history.")
     return ERROR if leaks else 0
+
+
+def _say_reach(reach: purging.Reach) -> None:
+    for labels, effect in (
+        (reach.masked, "It will be masked in"),
+        (reach.removed, "! It is in their names, so it will remove"),
+    ):
+        if labels:
+            more = ", ..." * (len(labels) > LISTED)
+            warn(f"{effect} {count(len(labels), 'item')}: {', '.join(labels[:LISTED])}{more}")
+    if reach.unseen:
+        warn(
+            f"! No version of any item holds {count(reach.unseen, 'secret')} of those given. Is it mistyped?"
+        )
+
+
+@app.command()
+def purge(
+    item: Annotated[str, typer.Argument(help="An item's name or file.", show_default=False)] = "",
+    secret: Annotated[
+        bool, typer.Option("--secret", help="Secrets from a prompt or stdin, one a line.")
+    ] = False,
+    found: Annotated[bool, typer.Option("--found", help="All that `memsync secrets scan` finds.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Let a purged item be published again.")] = False,
+) -> int:
+    """Remove a secret or an item from the repository's whole history, and from every device's copy of it."""
+    if bool(item) + secret + found != 1 or (undo and not item):
+        raise MemsyncError("give one of: an item, --secret, --found", USAGE)
+    if undo:
+        with managing() as sync:
+            result = purging.release(sync.remote, sync.places, Name(item, sync.home.environment))
+        return done(sync.report, result, f"{item} syncs again.")
+    key = None
+    if item:
+        with looking() as sync:
+            key = purging.item_named(sync.store, Name(item, sync.home.environment))
+    values = purging.check_values(secret_value("Secret to purge:").split("\n")) if secret else []
+    if found:
+        values = [
+            each.value
+            for each in purging.scan(set_up(), can_ask())
+            if len(each.value) >= purging.SHORTEST_VALUE
+        ]
+        if not values:
+            raise MemsyncError("the scan finds no text to purge; a binary file is purged by its item's name")
+        values = purging.check_values(values)
+    if values:
+        with looking() as sync:
+            _say_reach(purging.reach(sync.remote, values))
+    what = key.label if key else count(len(values), "secret")
+    if not confirm(f"Replace the repository's history with one commit, without {what}?", default=False):
+        return ERROR
+    with managing() as sync:
+        result = purging.start(sync.remote, values, key)
+    if sync.report.failure:
+        return done(
+            sync.report, result, "The repository still holds it; the next sync that reaches it purges it."
+        )
+    result["remains"] = purging.remains(sync.home, can_ask())
+    code = done(sync.report, result, f"Purged {what}. The agents' own files are as they were.")
+    for where in result["remains"]:
+        warn(f"! It is still in {where}, which is not memsync's to change")
+    warn("Rotate any secret that it held: the host, and whoever had a clone, may have kept a copy.")
+    return ERROR if result["remains"] else code

@@ -1,32 +1,39 @@
-"""setup."""
+"""setup, init and import: bringing a device, a project or another store into memsync."""
 
-from functools import cache
+import os
+from functools import cache, partial
 from typing import Annotated
 
 import typer
 
+from memsync.claude_mem import cm_sync
 from memsync.cli import claude_mem, output
-from memsync.cli.arguments import DryRun, words
-from memsync.cli.hidden import ask_hidden
+from memsync.cli.arguments import DryRun, Many, Resources, Tiers, ask_hidden, words
+from memsync.cli.automate import offer
+from memsync.cli.devices import say_key
 from memsync.cli.home import load_home
-from memsync.cli.key import say_key
-from memsync.cli.offers import offer
-from memsync.cli.running import options, run_sync, show
+from memsync.cli.running import changing, choose, options, run_sync, show
 from memsync.cli.terminal import ask, can_ask, confirm, flags, say
 from memsync.commands import devices, keys
+from memsync.commands import import_project as importing
+from memsync.commands.init import write_project_config
 from memsync.commands.setup import Request, Setup, planning
+from memsync.errors import USAGE, MemsyncError
+from memsync.git.checkout import find_tree
+from memsync.kinds import RESOURCES
+from memsync.memory import memctl
+from memsync.memory.teaching import add_block
 from memsync.model.keys import Scope
+from memsync.places.filters import Filters
 from memsync.reports.report import OUT, Report
 from memsync.store.store import opened
+from memsync.sync.pipeline import locked
+from memsync.system.config import initialised_root
 from memsync.trust.encryption import parsed
 from memsync.trust.remote import Joining, Remote
 from memsync.wording import count
 
 app = typer.Typer()
-
-Providers = Annotated[
-    list[str] | None, typer.Option(metavar="LIST", help="Agents to enable, even if not installed yet.")
-]
 
 
 @app.command()
@@ -40,9 +47,11 @@ def setup(
     name: Annotated[
         str, typer.Option(help="What to call this device. Default: its host name.", show_default=False)
     ] = "",
-    providers: Providers = None,
+    providers: Annotated[
+        Many, typer.Option(metavar="LIST", help="Agents to enable, even if not installed yet.")
+    ] = None,
     exclude_project: Annotated[
-        list[str] | None,
+        Many,
         typer.Option(metavar="PROJECT", help="A path, name or remote pattern to keep on this device."),
     ] = None,
     receive_only: Annotated[
@@ -63,20 +72,20 @@ def setup(
     while True:
         with planning(load_home(), request, dry_run=dry_run) as plan:
             excluded = len(request.excluded)
-            asked = options(
+            report = run_sync(
+                plan.home,
                 dry_run=dry_run,
                 search=True,
                 strategy="" if flags.yes else "prompt",
                 joining=_joining(plan, encrypt, dry_run),
                 confirm=lambda report: _agree(plan, report, request, dry_run),
             )
-            report = run_sync(asked, plan.home)
         if len(request.excluded) == excluded:
             break
     report.shown = True
-    # A refused plan is a dry run too, but one that should promise nothing.
+    # A plan that was refused also ends as a dry run, and nothing is offered after it.
     if dry_run or not report.dry_run:
-        offer(plan.home, report, hooks=not no_hooks, skill=not no_skill, schedule=schedule)
+        offer(plan.home, report, with_hooks=not no_hooks, with_skill=not no_skill, with_schedule=schedule)
     code = show(report)
     claude_mem.after_setup(plan.home, report)
     if not report.dry_run and plan.is_local:
@@ -95,9 +104,8 @@ def _agree(plan: Setup, report: Report, request: Request, dry_run: bool) -> bool
     if dry_run:
         return True
     if leaving and can_ask() and not flags.yes:
-        request.excluded += (
-            more := words([ask("Projects to keep on this device (names with commas, or Enter for none):")])
-        )
+        more = words([ask("Projects to keep on this device (names with commas, or Enter for none):")])
+        request.excluded += more
         if more:
             return False
     if not confirm("Go ahead?"):
@@ -126,7 +134,6 @@ def _show_projects(report: Report, plan: Setup) -> bool:
 
 def _joining(plan: Setup, encrypt: bool, dry_run: bool) -> Joining:
     """The key, the invite or the wish to encrypt."""
-
     key, token = map(plan.home.environment.get, ("MEMSYNC_KEY", "MEMSYNC_INVITE"))
     invite = devices.read_token(token) if token and not key else None
     if not key and not invite and can_ask():
@@ -146,7 +153,6 @@ def _wants_encryption() -> bool:
 
 
 def _say_trust(plan: Setup, report: Report) -> None:
-
     if report.dry_run or flags.json:
         return
     with opened(plan.home) as store:
@@ -163,3 +169,81 @@ def _say_trust(plan: Setup, report: Report) -> None:
         if ("encrypted",) in plan.changes and keys.was_made_here(remote):
             # Without a terminal, the output may well end up in a log.
             say_key(keys.show(remote) if can_ask() else "memsync key show")
+
+
+@app.command()
+def init(
+    providers: Annotated[
+        Many, typer.Option(metavar="LIST", help="The team's agents. Default: those found.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a config that is there.")] = False,
+    teach: Annotated[
+        bool, typer.Option("--teach", help="Add a block about the memory commands to the instructions.")
+    ] = False,
+) -> int:
+    """Make this project's instructions, rules, skills and servers one memory for all its agents."""
+    home = load_home()
+    folder = home.environment.folder
+    path, names = write_project_config(home, words(providers), force=force)
+    say(f"{path} is set for {', '.join(names)}. Commit it to share it with your team.")
+    if teach:
+        for changed in add_block(find_tree(os.path.realpath(folder)).root):
+            say(f"{os.path.basename(changed)} now teaches the memory commands.")
+    return show(
+        run_sync(load_home(), filters=Filters(project=folder), strategy="" if flags.yes else "prompt")
+    )
+
+
+@app.command("import")
+def import_(
+    source: Annotated[str, typer.Argument(help="Another project, a memctl store or a cm-sync repository.")],
+    from_agents: Annotated[
+        Many, typer.Option("--from", metavar="ID", help="Read only this agent's files.")
+    ] = None,
+    to_agents: Annotated[
+        Many, typer.Option("--to", metavar="ID", help="Write only this agent's files.")
+    ] = None,
+    resources: Resources = None,
+    tier: Tiers = None,
+    strategy: Annotated[
+        str, typer.Option(help="Where both have an item: prompt, skip, replace or append.")
+    ] = "prompt",
+    dry_run: DryRun = False,
+) -> int:
+    """Bring another project's memory into this one. Run twice, it adds nothing."""
+    home = load_home()
+    source = home.environment.expand(source)
+    if not os.path.isdir(source):
+        raise MemsyncError(f"{source} is not a folder", USAGE)
+    if cm_sync.is_repository(source):
+        with changing(dry_run=dry_run) as sync:
+            rows, report = cm_sync.import_repository(
+                sync.home, sync.store, sync.checkouts, sync.options, source
+            )
+            sync.add(report)
+        return _show_count(sync.report, rows, "new row")
+    # A checkout that holds a memctl store is imported as a project. To import the store, name its folder.
+    if memctl.is_store(source) and not os.path.exists(os.path.join(source, ".git")):
+        entries = memctl.import_store(home, source, dry_run)
+        return _show_count(run_sync(load_home(), dry_run=dry_run), entries, "new item")
+    words([strategy], "--strategy", importing.STRATEGIES)
+    filters = Filters(
+        tiers=words(tier, "--tier", ("project", "project-local")),
+        resources=words(resources, "--resources", RESOURCES),
+    )
+    prompt = partial(choose, home) if can_ask() and not flags.yes and not dry_run else None
+    folder = home.environment.folder
+    request = importing.Request(
+        source, folder, words(from_agents), words(to_agents), filters, strategy, prompt
+    )
+    with locked(home, options(home, dry_run=dry_run)) as store:
+        report = importing.import_project(home, store, request)
+    if report.changes and not dry_run and (home.config.remote or initialised_root(folder)):
+        report = report.followed_by(run_sync(home, filters=Filters(project=folder)))
+    return show(report)
+
+
+def _show_count(report: Report, number: int, noun: str) -> int:
+    report.more["imported"] = number
+    say(f"{'Would import' if report.dry_run else 'Imported'} {count(number, noun)}.")
+    return show(report)

@@ -1,81 +1,73 @@
-"""sync, pull, push, status and diff."""
+"""sync, pull, push, status, diff and watch."""
 
+import json
 import os
-from dataclasses import replace
-from typing import Annotated
+import time
+from typing import Annotated, Any
 
 import typer
 
-from memsync.cli import arguments, output
-from memsync.cli.arguments import (
-    DryRun,
-    NoFetch,
-    NoMcp,
-    NoSkills,
-    OnlyGlobal,
-    OnlyProject,
-    Providers,
-    Resources,
-    Strategy,
-    Tiers,
-)
+from memsync.cli import output
+from memsync.cli.arguments import DryRun, FilteredCommand, filters, words
 from memsync.cli.home import load_home
-from memsync.cli.running import options, run_sync, show
+from memsync.cli.running import run_sync, show
 from memsync.cli.terminal import emit, flags, say, show_diff, warn
+from memsync.errors import USAGE, MemsyncError
+from memsync.home import Home
 from memsync.reports.naming import Name
-from memsync.reports.report import HERE, OUT
+from memsync.reports.report import HERE, OUT, Report
 from memsync.store.texts import difference
+from memsync.system.config import STRATEGIES, require_setup
 from memsync.wording import count
 
 app = typer.Typer()
 
+NoFetch = Annotated[bool, typer.Option("--no-fetch", help="Use what has been fetched already.")]
+Strategy = Annotated[
+    str, typer.Option(help="For conflicts: merge (the default), lww, prompt or fail.", show_default=False)
+]
 
-@app.command("push", help="Publish this device's edits, and write no agent's file.")
-@app.command("pull", help="Take in the other devices' edits, and publish nothing.")
-@app.command("sync", help="Sync between this device's agents, and with the other devices.")
+
+def _strategy(value: str) -> str:
+    return "".join(words([value], "--strategy", STRATEGIES)[:1])
+
+
+def _preview(context: typer.Context, home: Home, **settings: Any) -> Report:
+    return run_sync(home, dry_run=True, strategy="merge", filters=filters(context, home), **settings)
+
+
+@app.command("push", cls=FilteredCommand, help="Publish this device's edits, and write no agent's file.")
+@app.command("pull", cls=FilteredCommand, help="Take in the other devices' edits, and publish nothing.")
+@app.command(
+    "sync", cls=FilteredCommand, help="Sync between this device's agents, and with the other devices."
+)
 def sync(
     context: typer.Context,
     dry_run: DryRun = False,
     no_fetch: NoFetch = False,
     strategy: Strategy = "",
-    provider: Providers = None,
-    tier: Tiers = None,
-    resources: Resources = None,
-    no_skills: NoSkills = False,
-    no_mcp: NoMcp = False,
-    project: OnlyProject = False,
-    only_global: OnlyGlobal = False,
 ) -> int:
-    asked = options(
+    home = load_home()
+    report = run_sync(
+        home,
         dry_run=dry_run,
         fetch=not no_fetch,
         write=context.info_name != "push",
         publish=context.info_name != "pull",
-        strategy=arguments.strategy(strategy),
-        filters=arguments.filters(context),
+        strategy=_strategy(strategy),
+        filters=filters(context, home),
     )
-    return show(run_sync(asked))
+    return show(report)
 
 
-@app.command()
+@app.command(cls=FilteredCommand)
 def status(
     context: typer.Context,
     no_fetch: NoFetch = False,
-    provider: Providers = None,
-    tier: Tiers = None,
-    resources: Resources = None,
-    no_skills: NoSkills = False,
-    no_mcp: NoMcp = False,
-    project: OnlyProject = False,
-    only_global: OnlyGlobal = False,
 ) -> None:
     """Show what a sync would do, and what needs you."""
-    asked = options(
-        dry_run=True, fetch=not no_fetch, survey=True, strategy="merge", filters=arguments.filters(context)
-    )
-    report = run_sync(asked)
-    if flags.json:
-        emit(output.as_json(report))
+    report = _preview(context, load_home(), fetch=not no_fetch, survey=True)
+    emit(output.as_json(report))
     if report.remote:
         say(f"Device     {report.device} ({report.device_id})")
         say(f"Remote     {report.remote}")
@@ -88,17 +80,15 @@ def status(
     output.show_attention(report, everything=True)
     if report.failure:
         warn(f"! {report.failure}")
-    if report.changes or report.unpublished:
-        say(
-            "To do this: memsync sync"
-            if report.changes
-            else f"{count(report.unpublished, 'record')} to publish: memsync sync"
-        )
+    if report.changes:
+        say("To do this: memsync sync")
+    elif report.unpublished:
+        say(f"{count(report.unpublished, 'record')} to publish: memsync sync")
     elif not report.pending and not report.failure:
         say("Up to date.")
 
 
-@app.command()
+@app.command(cls=FilteredCommand)
 def diff(
     context: typer.Context,
     item: Annotated[
@@ -111,53 +101,25 @@ def diff(
         bool, typer.Option("--show-secrets", help="Show this device's values, not placeholders.")
     ] = False,
     no_fetch: NoFetch = False,
-    provider: Providers = None,
-    tier: Tiers = None,
-    resources: Resources = None,
-    no_skills: NoSkills = False,
-    no_mcp: NoMcp = False,
-    project: OnlyProject = False,
-    only_global: OnlyGlobal = False,
 ) -> None:
     """Show the text of what a sync would change, and of what needs you."""
-    asked = options(dry_run=True, fetch=not no_fetch, texts=True, show_secrets=show_secrets, strategy="merge")
     home = load_home()
-    report, name = (
-        run_sync(replace(asked, filters=arguments.filters(context)), home),
-        Name(item, home.environment),
-    )
+    report = _preview(context, home, fetch=not no_fetch, texts=True, show_secrets=show_secrets)
+    name = Name(item, home.environment)
     changes = [each for each in report.changes if not item or name.fits(each.key, [each.path])]
     pending = [each for each in report.pending.values() if not item or each.is_named(name)]
     diffs = [
         difference(*change.texts or ("", ""), (change.path.replace(os.sep, "/"),) * 2, 3 if unified else 0)
         for change in changes
     ]
-    if flags.json:
-        listed = [
-            output.change_as_json(change) | {"diff": text}
-            for change, text in zip(changes, diffs, strict=True)
-        ]
-        emit(
-            {
-                "changes": listed,
-                "pending": [
-                    {"id": each.id, "summary": each.summary, "diff": report.details[each.id]}
-                    for each in pending
-                ],
-            }
-        )
+    listed = [output.change_as_json(each) | {"diff": text} for each, text in zip(changes, diffs, strict=True)]
+    waiting = [{"id": each.id, "summary": each.summary, "diff": report.details[each.id]} for each in pending]
+    emit({"changes": listed, "pending": waiting})
     for change, text in zip(changes, diffs, strict=True):
-        way = (
-            f"edited in {change.path}"
-            if change.direction in (OUT, HERE)
-            else f"from {change.device}, to {change.path}"
-        )
-        say(f"\n{change.key.label}: {change.action}, {way}", "bold")
-        show_diff(
-            text
-            if unified
-            else "\n".join(line for line in text.splitlines()[2:] if not line.startswith("@@"))
-        )
+        way = "edited in" if change.direction in (OUT, HERE) else f"from {change.device}, to"
+        say(f"\n{change.key.label}: {change.action}, {way} {change.path}", "bold")
+        changed_lines = [line for line in text.splitlines()[2:] if not line.startswith("@@")]
+        show_diff(text if unified else "\n".join(changed_lines))
     for each in pending:
         say(f"\n{each.summary}", "bold")
         show_diff(report.details[each.id])
@@ -166,3 +128,51 @@ def diff(
         warn(f"! {report.failure}")
     if not changes and not pending:
         say(f"Nothing that differs is called {item}." if item else "No differences.")
+
+
+@app.command(cls=FilteredCommand)
+def watch(
+    context: typer.Context,
+    debounce: Annotated[
+        int, typer.Option(metavar="MS", min=0, max=600_000, help="How long edits must have rested.")
+    ] = 500,
+    strategy: Strategy = "",
+) -> None:
+    """Sync whenever edits settle, and poll the remote, until stopped. --json prints a line for each sync."""
+    from memsync.automate.watch import Watcher  # loads watchfiles
+
+    if _strategy(strategy) == "prompt":
+        raise MemsyncError("watch never prompts; use --strategy merge, lww or fail", USAGE)
+    home = load_home()
+    chosen = filters(context, home)
+    require_setup(home.config, home.environment.folder)
+    say("Watching. Stop with Ctrl-C.")
+    Watcher(home, chosen, debounce, _strategy(strategy), _Teller().tell).run()
+
+
+class _Teller:
+    """Says what is new, and a lasting trouble only once."""
+
+    def __init__(self) -> None:
+        self._troubles: set[str] = set()
+        self._failure = ""
+
+    def tell(self, outcome: Report | str) -> None:
+        report = outcome if isinstance(outcome, Report) else Report(failure=MemsyncError(outcome))
+        troubles = {*report.pending, *(note.text for note in report.notes)}
+        failure = str(report.failure or "")
+        new_trouble, new_failure = troubles - self._troubles, failure not in ("", self._failure)
+        mended = self._failure and not failure
+        self._troubles |= troubles
+        if report.changes or report.published or new_trouble or new_failure or mended:
+            if flags.json:
+                print(json.dumps(output.as_json(report)), flush=True)
+            say(time.strftime("%H:%M:%S"), "dim")
+            output.show_changes(report)
+            if new_trouble:
+                output.show_attention(report, everything=False)
+            if new_failure:
+                warn(f"! {failure}")
+            elif not failure:
+                say(output.last_line(report))
+        self._failure = failure

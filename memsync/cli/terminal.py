@@ -60,15 +60,31 @@ def show_pending(pending: list[tuple[str, str]], *, everything: bool) -> None:
 
 
 def complain(text: str, code: int) -> None:
-    if flags.json:
-        emit({"error": text, "exit_code": code})
+    emit({"error": text, "exit_code": code})
     _print(f"memsync: {text}", "red", error=True)
 
 
-def emit(value: object) -> None:
-    import json
+def show_failure(text: str) -> None:
+    """A failure that the command's JSON document holds already."""
+    if not flags.json:
+        _print(f"memsync: {text}", "red", error=True)
 
-    print(json.dumps(value, indent=2))
+
+def emit(document: object, *lines: str) -> None:
+    """A command's result: the document if JSON was asked for, and otherwise the lines."""
+    if flags.json:
+        import json  # slow to load, for a sync that has nothing to do
+
+        print(json.dumps(document, indent=2))
+    for line in lines:
+        say(line)
+
+
+def emit_value(document: object, value: str) -> None:
+    """A result that scripts read, which --quiet does not hide."""
+    emit(document)
+    if not flags.json:
+        print(value)
 
 
 def _print(text: str, colour: str, *, error: bool) -> None:
@@ -92,10 +108,8 @@ def confirm(question: str, *, default: bool = True) -> bool:
         return True
     if not can_ask():
         raise MemsyncError(f"{question} There is no terminal to ask on; add --yes to go ahead", USAGE)
-    return ask(f"{question} {'[Y/n]' if default else '[y/N]'}", "y" if default else "n").lower() in (
-        "y",
-        "yes",
-    )
+    answer = ask(f"{question} {'[Y/n]' if default else '[y/N]'}")
+    return answer.lower() in ("y", "yes") if answer else default
 
 
 def show_diff(text: str) -> None:

@@ -4,31 +4,32 @@ from typing import Annotated
 
 import typer
 
-from memsync.cli.arguments import words
+from memsync.cli.arguments import Many, group, words
+from memsync.cli.home import locate
 from memsync.cli.terminal import ask, can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, USAGE, MemsyncError
-from memsync.fast.snapshot import known_paths
 from memsync.store.editor import Step
-from memsync.system.environment import Environment
 from memsync.wording import count
 from memsync.workspace import hooks, lint, wiring
 from memsync.workspace.checkpoint import checkpoint as take_checkpoint
 from memsync.workspace.folder import Workspace
 
 app = typer.Typer()
-workspace_app = typer.Typer(help="A project's working memory in .agents/memory/, committed for the team.")
-hooks_app = typer.Typer(help="Take checkpoints from the agents' hooks and from git's pre-commit hook.")
-app.add_typer(workspace_app, name="workspace")
-workspace_app.add_typer(hooks_app, name="hooks")
+workspace_app = group(
+    app, "workspace", "A project's working memory in .agents/memory/, committed for the team."
+)
+hooks_app = group(
+    workspace_app, "hooks", "Take checkpoints from the agents' hooks and from git's pre-commit hook."
+)
 
 Agents = Annotated[
-    list[str] | None,
+    Many,
     typer.Argument(
         metavar="[AGENT]...", help="Default: those that the project's files show.", show_default=False
     ),
 ]
 Targets = Annotated[
-    list[str] | None,
+    Many,
     typer.Argument(
         metavar="[AGENT|git]...",
         help="Default: git, and the agents that have a folder here.",
@@ -38,15 +39,14 @@ Targets = Annotated[
 
 
 def _workspace() -> Workspace:
-    environment = Environment.current()
+    environment, paths = locate()
     if not environment.folder:
         raise MemsyncError("the working folder has been removed")
-    return Workspace(known_paths(environment), environment, environment.folder)
+    return Workspace(paths, environment, environment.folder)
 
 
 def _show(steps: list[Step], verb: str, notes: list[str] | None = None, **more: object) -> int:
-    if flags.json:
-        emit({"files": [step._asdict() for step in steps], "notes": notes or [], **more})
+    emit({"files": [step._asdict() for step in steps], "notes": notes or [], **more})
     for step in steps:
         readers = f" ({', '.join(step.agents)})" if step.agents else ""
         if step.error:

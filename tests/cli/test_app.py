@@ -1,11 +1,15 @@
+from importlib import import_module
+
+import typer
+
 from memsync import __version__
-from memsync.cli.app import COMMANDS, command_of
+from memsync.cli.app import COMMANDS
 
 
 def test_the_table_names_each_modules_commands():
-    assert {module: set(command_of(module).commands) for module in COMMANDS} == {
-        module: set(names.split()) for module, names in COMMANDS.items()
-    }
+    for module in set(COMMANDS.values()):
+        declared = typer.main.get_group(import_module(f"memsync.cli.{module}").app).commands
+        assert set(declared) == {name for name in COMMANDS if COMMANDS[name] == module}
 
 
 def test_help_version_and_completion(world):

@@ -28,7 +28,14 @@ def test_a_flag_may_stand_before_between_or_after_the_commands(world):
     for line in ("--json", "--json pull", "--json --dry-run", "--dry-run --json", "-y --json status"):
         assert json.loads(a.run(*line.split()))["pending"] == []
     assert a.run("-q") == a.run("push", "--quiet") == a.run("-q", "devices") == a.run("list", "-qy") == ""
-    assert "Traceback" in a.process("read", "--since", "soon", "--debug").stderr
+
+
+def test_debug_shows_the_traceback_of_a_failure_but_not_of_a_usage_error(world):
+    (a,) = joined(world, "a")
+    assert "Traceback" in a.process("resolve", "nothing", "--debug").stderr
+    for words in (["read", "--since", "soon"], [*SAVE, "always", "pass"], ["status", "--bogus"]):
+        done = a.process(*words, "--debug")
+        assert done.returncode == 64 and "Traceback" not in done.stderr
 
 
 def test_a_mistake_is_reported_as_json_wherever_the_flag_stands(world):

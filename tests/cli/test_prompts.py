@@ -1,6 +1,6 @@
 import pytest
 
-from memsync.cli import progress
+from memsync.cli import output
 from tests.terminal import converse
 
 RULES = ".claude/CLAUDE.md"
@@ -40,8 +40,8 @@ def test_prompt_publishes_only_what_comes_out_of_the_editor(world, b, script, co
 def test_a_long_stage_shows_a_bar(monkeypatch, capsys):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
-    monkeypatch.setattr(progress, "_PATIENCE_SECONDS", -1)
-    bar = progress.Bar()
+    monkeypatch.setattr(output, "_PATIENCE_SECONDS", -1)
+    bar = output.Bar()
     for done in range(1, 5):
         bar.update("Writing", done, 4)
     assert "Writing" in capsys.readouterr().err

@@ -7,7 +7,7 @@ import typer
 
 from memsync.cli.home import load_home
 from memsync.cli.memory.common import done
-from memsync.cli.running import changing, options, run_sync, show
+from memsync.cli.running import changing, run_sync, show
 from memsync.errors import USAGE, MemsyncError
 from memsync.memory import teaching
 from memsync.system.config import require_setup
@@ -35,7 +35,7 @@ def profile(
     }
     if changes:
         config.save(changes)
-        return show(run_sync(options()))
+        return show(run_sync(load_home()))
     table = config.get("profile", {})
     done(table, "\n".join(f"{name}: {value}" for name, value in table.items()) or "No profile is set.")
     return 0

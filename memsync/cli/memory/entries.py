@@ -118,7 +118,7 @@ def edit(
         elif can_ask() and not type_:
             from memsync.cli.running import open_in_editor  # loads the whole sync
 
-            open_in_editor(found.source)
+            open_in_editor(here.home, found.source)
             mark_changed(here.paths)
         else:
             raise MemsyncError(f"give an id and a new text or --type, or edit {found.source} yourself", USAGE)

@@ -1,4 +1,4 @@
-"""restore and log."""
+"""log and restore."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ import typer
 from memsync.cli.arguments import DryRun
 from memsync.cli.home import load_home, set_up
 from memsync.cli.running import changing, options, show
-from memsync.cli.terminal import confirm, emit, flags, say
+from memsync.cli.terminal import confirm, emit, say
 from memsync.commands import restore as restoring
 from memsync.commands.log import entries
 from memsync.model.keys import Key
@@ -43,18 +43,16 @@ def restore(
     if list_:
         _list(paths.backups, name)
     elif prune is not None:
-        removed = (
-            max(len(backups.backup_ids(paths.backups)) - prune, 0)
-            if dry_run
-            else backups.prune(paths.backups, prune)
-        )
-        if flags.json:
-            emit({"removed": removed, "dry_run": dry_run})
-        say(f"{'Would remove' if dry_run else 'Removed'} {count(removed, 'backup')}.")
+        surplus = max(len(backups.backup_ids(paths.backups)) - prune, 0)
+        removed = surplus if dry_run else backups.prune(paths.backups, prune)
+        verb = "Would remove" if dry_run else "Removed"
+        emit({"removed": removed, "dry_run": dry_run}, f"{verb} {count(removed, 'backup')}.")
     elif item or at or version or dry_run or confirm("Put back every file of the latest backup?"):
         syncs = home.config.remote or initialised_root(home.environment.folder)
-        if not syncs and backups.listed(paths.backups):  # `import` and `workspace` need no setup either
-            with locked(home, options(dry_run=dry_run)) as store:
+        if not syncs and backups.listed(
+            paths.backups
+        ):  # `import` and `workspace` make backups without a setup
+            with locked(home, options(home, dry_run=dry_run)) as store:
                 report = restoring.restore(store, [], backups.Backup(paths.backups), name, at, version)
             return show(Report(store.device.name, dry_run=dry_run).add(report))
         with changing(dry_run=dry_run) as sync:
@@ -70,8 +68,7 @@ def log(
     """Show who changed what, newest first."""
     with opened(home := set_up()) as store:
         found = entries(store, Name(item, home.environment), limit)
-    if flags.json:
-        emit([entry._asdict() | {"key": str(entry.key)} for entry in found])
+    emit([entry._asdict() | {"key": str(entry.key)} for entry in found])
     for entry in found:
         who = f"{entry.device}/{entry.provider}"
         say(f"{entry.version[:8]}  {local_time(entry.at)}  {who:<24} {entry.action:<8} {entry.key.label}")
@@ -81,8 +78,7 @@ def log(
 
 def _list(root: str, item: Name) -> None:
     saved = sorted(restoring.copies_of(root, item), key=lambda each: each.backup, reverse=True)
-    if flags.json:
-        emit([{name: getattr(each, name) for name in ("backup", "key", "path", "copy")} for each in saved])
+    emit([{name: getattr(each, name) for name in ("backup", "key", "path", "copy")} for each in saved])
     for each in saved:
         key = Key.parse(each.key)
         say(f"{each.backup}  {key.kind if key.kind == backups.FILE else key.label}  {each.path or each.copy}")

@@ -1,0 +1,169 @@
+"""hook, hooks, schedule and skill, and their part in `setup`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from memsync.automate import schedule, skill, timer
+from memsync.automate.hooks import SessionHooks
+from memsync.cli.arguments import DryRun, Many, group, words
+from memsync.cli.home import load_home
+from memsync.cli.output import finish, print_texts, show_steps, steps_as_json
+from memsync.cli.terminal import confirm, emit, say, warn
+from memsync.errors import MemsyncError
+from memsync.home import Home
+from memsync.reports.report import Report
+from memsync.store.editor import Step
+from memsync.system.config import require_setup
+
+app = typer.Typer()
+hooks_app = group(app, "hooks", "Sync when an agent's session starts and ends.")
+schedule_app = group(app, "schedule", "Sync at intervals.")
+skill_app = group(app, "skill", "The skill that teaches agents to use memsync.")
+
+EVERY = "15m"
+Every = Annotated[str, typer.Option(metavar="TIME", help="How often, such as 15m or 2h.")]
+Which = Annotated[
+    str, typer.Option("--scheduler", help="systemd, launchd, task-scheduler or cron.", show_default=False)
+]
+Agents = Annotated[
+    Many, typer.Option("--agent", metavar="ID", help="Only these. Default: the enabled agents.")
+]
+
+
+@hooks_app.command("print")
+def print_hooks(agent: Agents = None) -> None:
+    """Show the hooks, and the file that each goes into."""
+    home = load_home()
+    hooks = SessionHooks(home, words(agent))
+    print_texts(home.paths, hooks.texts())
+    for line in hooks.advice:
+        say(f"# {line}")
+
+
+@hooks_app.command("install")
+def install_hooks(
+    agent: Agents = None,
+    each_turn: Annotated[
+        bool | None,
+        typer.Option(
+            "--each-turn/--no-each-turn",
+            help="Also publish after each turn, for a container that may not last.",
+            show_default=False,
+        ),
+    ] = None,
+    dry_run: DryRun = False,
+) -> int:
+    """Add memsync's hooks to the agents' settings."""
+    home = load_home()
+    require_setup(home.config)
+    if each_turn is not None:
+        (home.config.change if dry_run else home.config.save)({("hooks", "publish_each_turn"): each_turn})
+    hooks = SessionHooks(home, words(agent))
+    steps, waiting = hooks.install(dry_run=dry_run), hooks.unapproved()
+    verb = "to add" if dry_run else "added"
+    code = finish(home.paths, "Hooks", steps, verb, needs_approval=bool(waiting), advice=hooks.advice)
+    for each in waiting:
+        warn(f"! {each.hooks.approval}")
+    for line in hooks.advice:
+        say(line)
+    return code
+
+
+@hooks_app.command("uninstall")
+def uninstall_hooks(agent: Agents = None) -> int:
+    """Remove memsync's hooks, and no others."""
+    home = load_home()
+    return finish(home.paths, "Hooks", SessionHooks(home, words(agent)).uninstall(), "removed")
+
+
+# Declared for the help and for completion. `__main__` runs a hook before typer is loaded.
+@app.command()
+def hook(
+    event: Annotated[str, typer.Argument(help="session-start, session-end or turn-end.")],
+    agent: Annotated[str, typer.Option(metavar="ID", help="Whose format to answer in.")] = "",
+) -> None:
+    """What an agent's hook runs. It never prompts, and always exits 0."""
+
+
+@schedule_app.command("print")
+def print_schedule(every: Every = EVERY, which: Which = "") -> None:
+    """Show what would be given to the scheduler."""
+    home = load_home()
+    scheduler = schedule.choose(home, which, must_exist=False)
+    print_texts(home.paths, scheduler.texts(schedule.minutes_of(every)))
+
+
+@schedule_app.command("install")
+def install_schedule(every: Every = EVERY, which: Which = "") -> None:
+    """Have this system's scheduler run a sync at intervals."""
+    home = load_home()
+    require_setup(home.config)
+    done = add_schedule(home, every, which)
+    emit(done)
+
+
+def add_schedule(home: Home, every: str, which: str, dry_run: bool = False) -> dict[str, object]:
+    minutes = schedule.minutes_of(every)
+    scheduler = schedule.choose(home, which)
+    if not dry_run:
+        schedule.install(home, scheduler, minutes)
+    say(f"Schedule  every {every}, through {scheduler.name}: {'to add' if dry_run else 'added'}")
+    if unsaved := timer.unsaved_logins(home.config.remote, home.environment):
+        warn(f"! A scheduled sync will not have {', '.join(unsaved)}; set the login up in git")
+    return {"scheduler": scheduler.name, "minutes": minutes, "unsaved": unsaved}
+
+
+@schedule_app.command("uninstall")
+def uninstall_schedule() -> None:
+    """Stop syncing at intervals."""
+    removed = schedule.uninstall(load_home())
+    emit({"removed": removed})
+    say(f"Schedule  {', '.join(removed)}: removed" if removed else "Nothing to do.")
+
+
+@skill_app.command("install")
+def install_skill() -> int:
+    """Give the enabled agents the skill, or bring it up to date."""
+    home = load_home()
+    return finish(home.paths, "Skill", skill.install(home), "updated")
+
+
+@skill_app.command("uninstall")
+def uninstall_skill() -> int:
+    """Remove the skill."""
+    home = load_home()
+    return finish(home.paths, "Skill", skill.uninstall(home), "removed")
+
+
+def offer(home: Home, report: Report, *, with_hooks: bool, with_skill: bool, with_schedule: bool) -> None:
+    """The sync is done by now, so what fails here is a warning."""
+    dry_run = report.dry_run
+
+    def add(title: str, question: str, install: Callable[..., list[Step]]) -> None:
+        needed = any(step.changed for step in install(dry_run=True))
+        if dry_run or not needed or confirm(question):
+            steps = install(dry_run=dry_run)
+            report.more[title.lower()] = steps_as_json(steps)
+            show_steps(home.paths, title, steps, "to add" if dry_run else "added")
+
+    if with_hooks:
+        ours = SessionHooks(home)
+        try:
+            add("Hooks", "Sync whenever an agent's session starts or ends?", ours.install)
+        except (MemsyncError, OSError) as error:
+            report.note(f"No hooks were added ({error})", "memsync hooks install")
+        for line in [] if with_schedule else ours.advice:
+            say(line)
+        for agent in ours.unapproved():
+            report.note(agent.hooks.approval)
+    if with_skill:
+        question = "Give your agents a skill for saving and searching memory?"
+        add("Skill", question, partial(skill.install, home))
+    if with_schedule:
+        try:
+            report.more["schedule"] = add_schedule(home, EVERY, "", dry_run)
+        except (MemsyncError, OSError) as error:
+            report.note(f"Nothing was scheduled ({error})", "memsync schedule install")
