@@ -5,7 +5,6 @@ import re
 from memsync.model.bodies import blob_in
 from memsync.model.keys import Key, Scope
 from memsync.model.records import Record
-from memsync.redact.mask import mask_text
 from memsync.reports.report import Report
 from memsync.store.store import Store
 from memsync.trust import purge
@@ -60,6 +59,8 @@ class Gate:
 
     def _masked(self, record: Record, key: Key) -> Record:
         """Mask what has become known as a secret since the record was made."""
+        from memsync.redact.mask import mask_text  # loads re2
+
         store = self._store
         found: dict[str, str] = {}
 

@@ -1,4 +1,7 @@
-"""A file's bytes to masked content and back: Markdown by lines and fields, anything else as one value."""
+"""A file's bytes to masked content and back: Markdown by lines and fields, anything else as one value.
+
+Masking loads re2, which takes 7 ms, so it is imported only when a file is read or has a secret to put back.
+"""
 
 from typing import Any
 
@@ -10,7 +13,6 @@ from memsync.kinds import Layout
 from memsync.model.bodies import DATA, MAX_LINES, blob_of
 from memsync.model.content import Content
 from memsync.places.base import STYLE, Place, Raw, Reading, Rendering
-from memsync.redact.mask import mask_text, names_in, unmask_text
 from memsync.store.slots import Values
 
 LACKS = "lacks the secret "
@@ -19,6 +21,8 @@ _INLINE_BYTES = 256 << 10
 
 
 def read_markdown(place: Place, data: bytes, values: Values, before: Content) -> Reading:
+    from memsync.redact.mask import mask_text
+
     text, style = decode(data)
     if text.count("\n") > MAX_LINES:
         raise UnreadableError(f"it has more than {MAX_LINES} lines")
@@ -50,6 +54,8 @@ def fields_as_read(place: Place, content: Content) -> dict[str, Any]:
 
 
 def read_value(place: Place, data: bytes, values: Values, before: Content, *, prose: bool) -> Reading:
+    from memsync.redact.mask import mask_text
+
     store = place.store
     text = _as_text(data)
     if text is None:
@@ -100,6 +106,8 @@ def _as_text(data: bytes) -> str | None:
 def _unmask(masked: str, values: Values, before: str) -> tuple[str, Values, list[str]]:
     if not values and "{{secret:" not in masked:
         return masked, {}, []
+    from memsync.redact.mask import names_in, unmask_text
+
     text = unmask_text(masked, values, before)
     held = {name: value for name, value in values.items() if value in text}
     return text, held, [lacks(name) for name in dict.fromkeys(names_in(masked)) if name not in values]

@@ -17,8 +17,6 @@ from memsync.model.content import Content
 from memsync.places.base import Place, Raw, Reading, Rendering
 from memsync.places.bodies import lacks
 from memsync.places.files import read_file, status_of
-from memsync.redact.kept import kept_spans
-from memsync.redact.servers import mask_server, unmask_server
 from memsync.store.slots import Values
 from memsync.system.config import check_entry
 from memsync.system.stamp_log import StampLog
@@ -119,10 +117,14 @@ class ServersPlace(EntriesPlace):
         return notes
 
     def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
+        from memsync.redact.servers import mask_server  # loads re2
+
         fields, values = mask_server(name, orjson.loads(raw.data), self.store.finder, values, before.fields)
         return Reading(Content(fields), values)
 
     def render(self, name: str, content: Content, values: Values, old: Raw | None, was: Content) -> Rendering:
+        from memsync.redact.servers import unmask_server  # loads re2
+
         fields, names = unmask_server(content.fields, values)
         lacking = list(map(lacks, names))
         try:
@@ -163,6 +165,8 @@ class ChoicesPlace(EntriesPlace):
         return []
 
     def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:
+        from memsync.redact.kept import kept_spans  # loads re2
+
         if kept_spans(raw.data.decode()):
             raise UnreadableError("it is shared whole, so it cannot hold a private span")
         return Reading(Content(orjson.loads(raw.data)), {})

@@ -8,12 +8,13 @@ from memsync.formats import front_matter
 from memsync.model.bodies import DATA, blob_of
 from memsync.model.content import Content, is_hint
 from memsync.model.keys import Key
-from memsync.redact.mask import unmask_text
 from memsync.reports.report import Change
 from memsync.store.store import Store
 
 
 def text_of(store: Store, key: Key, content: Content, show_secrets: bool = False) -> str:
+    from memsync.redact.mask import unmask_text  # loads re2
+
     fields = {name: value for name, value in content.fields.items() if not is_hint(name)}
     body = fields.pop(DATA, content.text)
     if blob := blob_of(content.fields):
