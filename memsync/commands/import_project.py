@@ -127,9 +127,8 @@ def _new_holders(targets: list[Place], key: Key, origin: Place, request: Request
     """Where an item goes that this project lacks: where it stood, or the first place of each agent named."""
     named = [place for place in targets if place.row.name in ("", key.name) and key.name not in place.entries]
     fitting = [place for place in named if _key(place, key.name) == key]
-    chosen = [
-        each for each in fitting if each.row.path == origin.row.path and each.provider == origin.provider
-    ]
+    stood = origin.row.path, origin.provider
+    chosen = [place for place in fitting if (place.row.path, place.provider) == stood]
     if request.to_agents or not chosen:
         chosen = []
         for agent in request.to_agents or [provider.id for provider in origin.home.agents.enabled][:1]:

@@ -154,7 +154,7 @@ class Intake:
 
     @contextlib.contextmanager
     def _reading(self, device: str) -> Iterator[None]:
-        """A folder is kept whole or not at all."""
+        """If anything in a folder is wrong, nothing of it is stored, and it is set aside."""
         remote = self._remote
         try:
             with remote.store.state.all_or_nothing():

@@ -66,7 +66,7 @@ class Place(ABC):
         self.rows: dict[str, Row] = {}  # and that row
         self.readers: set[str] = set()  # those that a copy here reaches
         self.create = False
-        self.in_use = False  # a place that we would not start, but that is there
+        self.in_use = False  # memsync would not create it, but it exists
         self.alone = False  # it is the only place of some program, so it gets every item
         self.active = True  # not filtered out
         self.group = ""  # the places of a group share out their items between agents
@@ -184,7 +184,7 @@ class Place(ABC):
 
     @abstractmethod
     def identity(self) -> str:
-        """Changes when the place is made anew, and only grows otherwise. "" if it is gone."""
+        """A text that differs once the place is made anew; until then it can only get longer. "" if gone."""
 
     @abstractmethod
     def scan(self, stamps: StampLog) -> None:

@@ -143,7 +143,7 @@ class PlaceFinder:
         return {path[len(root) + 1 :].split(os.sep)[0] for path in paths if path.startswith(root + os.sep)}
 
     def _owner(self, place: Place) -> str:
-        """The same on every device, whichever agents are enabled there."""
+        """The first known agent that has this place, so that every device names the same one."""
         for name, provider in self._agents.known.items():
             rows = (row for row in provider.rows if row.tier == "global" and row.kind == place.kind)
             if any(expand(row.path, self._agents.roots[name]) == place.path for row in rows):

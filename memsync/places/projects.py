@@ -240,10 +240,9 @@ class Projects:
         old = self._project(known["id"])
         if old not in self._recorded or old == self._project(now["id"]):
             return True
-        same = known["identity"] in (now["identity"], identity(tree.root))
-        if not same and not (
-            known["commit"] and git.has_commit(tree, self._home.environment, known["commit"])
-        ):
+        is_same = known["identity"] in (now["identity"], identity(tree.root))
+        commit = known["commit"]
+        if not is_same and not (commit and git.has_commit(tree, self._home.environment, commit)):
             shown = self._home.paths.show(checkout.root)
             summary = f"{shown} was {old} and is now {now['id']}; its memory is held"
             pending = Pending("project", None, summary, _SAME_OR_NEW, (checkout.root, old, now["id"]))

@@ -1,4 +1,4 @@
-"""A work tree's say over the files in it: what git tracks, git carries."""
+"""Which files in a work tree git tracks. Those travel with git, so memsync does not publish them."""
 
 import hashlib
 import os

@@ -19,15 +19,9 @@ _LOCKED = "agent lock"
 
 def note(store: Store, intents: Iterable[tuple[writes.Write, list[Move] | None]]) -> None:
     """With no moves, only the staged file is noted, so that it is removed after a crash."""
-    rows = (
-        (
-            write.path,
-            write.staged,
-            moves and orjson.dumps([(*at, slot and slot.to_row()) for *at, slot in moves]),
-        )
-        for write, moves in intents
-    )
-    store.state.db.executemany("INSERT INTO intents VALUES (?, ?, ?)", rows)
+    for write, moves in intents:
+        slots = moves and orjson.dumps([(*at, slot and slot.to_row()) for *at, slot in moves])
+        store.state.db.execute("INSERT INTO intents VALUES (?, ?, ?)", (write.path, write.staged, slots))
     store.state.commit()
 
 

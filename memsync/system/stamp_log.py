@@ -22,7 +22,7 @@ class StampLog:
             self.note(path, self.taken[path] if path in self.taken else stamp_of(path), group)
 
     def add_presence(self, path: str) -> None:
-        """Only whether it is there matters, and the place in it notices if it goes."""
+        """Watch for a path to appear. If it is there, the scan of the place in it shows when it goes."""
         if not os.path.lexists(path):
             self.add(path)
 

@@ -81,7 +81,7 @@ def _diff(store: Store, device: str, keys: list[str], show_secrets: bool) -> str
 
 
 def _in_full(store: Store, content: Content) -> str:
-    """Every field and every character, since the other device chooses where to put what would run."""
+    """Show every field and every character, since the other device could hide code in any of them."""
     parts = []
     for name, value in sorted(content.fields.items(), key=lambda field: (field[0] == DATA, field[0])):
         if name == DATA and (blob := blob_of(content.fields)):

@@ -105,7 +105,7 @@ def new_key(remote: Remote, recovery: str = "") -> list[Notice]:
         "data_keys": Seal(device.data_keys, signer.id).value(device.data_keys),
         "recovery_keys": vault_of(remote, signer.id).value(device.recovery_keys),
     }
-    # Whoever joins with the key starts from it, so it has to lead to everyone.
+    # A device that joins with the key takes it as its root of trust, so it has to vouch for every member.
     everyone = sorted({device.id, *graph.roots, *graph.members})
     trust = {"type": TRUST, "at": remote.store.now, "devices": everyone}
     return [signed(device.key, body), signed(signer, trust)]

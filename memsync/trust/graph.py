@@ -64,7 +64,8 @@ def _evaluate(
         due = [each for each in valid if each.type == RETIRE and set(each.devices) - retired.keys()]
         if not due:
             return reached, valid, retired
-        # First those whose signer is trusted whichever of the others stand. Failing that, all take effect.
+        # Retirements can undercut one another, so those whose signer survives them all take effect first.
+        # If there is none, all take effect.
         worst = _with_retired(retired, due)
         beyond_doubt = _closure(roots, notices, worst)[0] - (worst.keys() - retired.keys())
         firm = [each for each in due if each.by in beyond_doubt]
