@@ -105,7 +105,8 @@ class ServersPlace(EntriesPlace):
     @cached_property
     def _site(self) -> Site:
         project = self.tree.root if self.tree else self.checkout and self.checkout.root
-        return Site(self.home.paths.home, project or None, os.name == "nt")
+        path = self.home.environment.get("PATH", os.defpath)
+        return Site(self.home.paths.home, project or None, os.name == "nt", path)
 
     def fields(self, name: str) -> dict[str, Any]:
         return read_server(self.row.dialect, name, self.document.table, self.row.pointer, self._site)

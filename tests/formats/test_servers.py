@@ -325,15 +325,13 @@ def test_any_text_keeps_its_meaning_or_is_refused(source, target, text):
         assert notes or sent == arrived
 
 
-def test_a_missing_command_is_looked_up_by_name(tmp_path, monkeypatch):
+def test_a_missing_command_is_looked_up_by_name(tmp_path):
     program = tmp_path / "tool"
     program.touch(0o755)
     fields = {"transport": "stdio", "command": "/opt/missing/bin/tool"}
-    monkeypatch.setenv("PATH", str(tmp_path))
-    entry, _ = write("plain", fields)
+    entry, _ = write("plain", fields, site=LINUX._replace(path=str(tmp_path)))
     assert entry == {"command": str(program)}
     assert write("plain", fields, {"command": fields["command"]})[0] == {"command": fields["command"]}
-    monkeypatch.setenv("PATH", str(tmp_path / "empty"))
     assert write("plain", fields, entry)[0] == entry
     with pytest.raises(UnwritableError, match="tool is not on the PATH"):
         write("plain", fields)

@@ -1,12 +1,10 @@
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from memsync.agents import AGENTS
 from memsync.agents.hooks import with_ours
-from memsync.store import backups
 from memsync.system import launcher
 from memsync.system.environment import Environment
 from memsync.workspace import hooks
@@ -44,13 +42,12 @@ def test_other_hooks_and_settings_stay(project):
     assert project.read(".claude/settings.json") == old
 
 
-def test_a_replaced_file_is_in_the_workspaces_backups(project):
+def test_a_replaced_file_can_be_restored(project):
     project.write(".claude/settings.json", '{"model": "opus"}')
     project.ws("hooks", "install", "claude-code")
-    (root,) = map(str, (project.home / ".local/state/memsync/backups/workspace").iterdir())
-    (saved,) = backups.saved_in(root, backups.backup_ids(root)[-1])
-    assert saved.path == str(project.path(".claude/settings.json"))
-    assert Path(backups.copy_path(root, saved)).read_text() == '{"model": "opus"}'
+    assert "checkpoint" in project.read(".claude/settings.json")
+    project.run("restore", project.path(".claude/settings.json"), "--yes")
+    assert project.read(".claude/settings.json") == '{"model": "opus"}'
 
 
 def test_the_installed_command_takes_a_checkpoint(project):

@@ -5,6 +5,7 @@ import re
 import shutil
 
 from memsync.errors import UnwritableError
+from memsync.formats.servers.text import Site
 
 WRAPPER = ["cmd", "/c"]
 
@@ -29,7 +30,7 @@ def _program(command: str) -> str:
     return re.sub(r"(?i)\.(exe|cmd|bat)$", "", re.split(r"[\\/]", command)[-1])
 
 
-def locate(command: str, current: str | None, windows: bool) -> str:
+def locate(command: str, current: str | None, site: Site) -> str:
     """The command to write on this device, where the entry now has `current`."""
     if command == current or not re.match(r"/|\\\\|[A-Za-z]:[\\/]", command) or os.path.exists(command):
         return command
@@ -37,7 +38,7 @@ def locate(command: str, current: str | None, windows: bool) -> str:
     # An earlier look-up stands: PATH differs between a shell, a hook and a scheduled run.
     if current and _program(current) == program and (os.path.exists(current) or not os.path.isabs(current)):
         return current
-    found = shutil.which(program) if program else None
+    found = shutil.which(program, path=site.path) if program else None
     if not found:
         raise UnwritableError(f"its command is missing on this device, and {program} is not on the PATH")
-    return program if windows and is_script(program) else found
+    return program if site.windows and is_script(program) else found

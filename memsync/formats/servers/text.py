@@ -36,6 +36,7 @@ class Site(NamedTuple):
     home: str
     project: str | None
     windows: bool
+    path: str = ""  # the PATH, on which a command that is missing here is looked for
 
 
 class References(NamedTuple):

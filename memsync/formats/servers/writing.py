@@ -105,7 +105,7 @@ def _with_local_command(fields: dict[str, Any], current: dict[str, Any], site: S
 
     if fields["transport"] != "stdio" or (wanted := path(fields["command"])) is None:
         return fields
-    found = commands.locate(wanted, path(current.get("command", "")), site.windows)
+    found = commands.locate(wanted, path(current.get("command", "")), site)
     return fields if found == wanted else {**fields, "command": text.read(found, set())}
 
 
