@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Annotated, Any
 
 import typer
+from typer import Option, Typer
 from typer.core import TyperOption
 
 from memsync import __version__
@@ -28,12 +29,9 @@ _ROWS = {
     "secrets": "secrets",
     "key": "devices",
     "gc": "doctor",
-    "save": "memory.save",
-    "read list forget edit move pin": "memory.entries",
-    "search context": "memory.search",
-    "profile serve": "memory.agents",
-    "journal": "memory.journal",
-    "capture": "capture",
+    "save read list forget edit move pin search context": "memory",
+    "profile serve": "automate",
+    "journal capture": "journal",
     "workspace": "workspace",
     "claude-mem": "claude_mem",
 }
@@ -77,7 +75,7 @@ def _version(wanted: bool) -> None:
 
 def _main(
     version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+        bool, Option("--version", callback=_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     """One memory for your AI coding agents, on all your machines.
@@ -88,7 +86,7 @@ def _main(
 
 @cache
 def command_of(*names: str) -> Any:
-    app = typer.Typer(
+    app = Typer(
         add_completion=len(names) > 1,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

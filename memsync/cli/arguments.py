@@ -1,14 +1,16 @@
-"""What commands are declared with: groups, shared options, and the reading of secrets."""
+"""What a command is given: shared options, filters, free text and secrets."""
 
 import sys
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from functools import cache
 from getpass import getpass
 from typing import Annotated, Any, cast
 
-import typer
-from typer.core import TyperCommand, TyperOption
+from typer import Context, Option, Typer
+from typer.core import TyperArgument, TyperCommand, TyperOption
 
+from memsync.cli.terminal import FLAGS, remark
 from memsync.errors import USAGE, MemsyncError
 from memsync.home import Home
 from memsync.kinds import RESOURCES
@@ -26,20 +28,23 @@ _FILTERS = {
     "--global": (None, "Only what belongs to no project."),
 }
 
+_ADVICE = "put the text in quotes, or after --"
+# Nothing in a command's output would show that one of these was read as an option.
+_UNSEEN = FLAGS.keys() - {"--json"}
 
 Many = list[str] | None  # the values of an option that may be repeated, or of an argument
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and change nothing.")]
-Tiers = Annotated[Many, typer.Option(metavar="TIER", help=_FILTERS["--tier"][1])]
-Resources = Annotated[Many, typer.Option(metavar="LIST", help=_FILTERS["--resources"][1])]
+DryRun = Annotated[bool, Option("--dry-run", help="Show the plan and change nothing.")]
+Tiers = Annotated[Many, Option(metavar="TIER", help=_FILTERS["--tier"][1])]
+Resources = Annotated[Many, Option(metavar="LIST", help=_FILTERS["--resources"][1])]
 
 
-def group(parent: typer.Typer, name: str, text: str, *, default: str = "") -> typer.Typer:
+def group(parent: Typer, name: str, text: str, *, default: str = "") -> Typer:
     """A command with subcommands. `default` is the one to run when none is given."""
-    commands = typer.Typer(name=name, help=text, invoke_without_command=bool(default))
+    commands = Typer(name=name, help=text, invoke_without_command=bool(default))
     parent.add_typer(commands)
 
     @commands.callback()
-    def run_default(context: typer.Context) -> Any:
+    def run_default(context: Context) -> Any:
         if not context.invoked_subcommand:
             return cast(Any, context.command).commands[default].callback()
         return None
@@ -80,7 +85,7 @@ class FilteredCommand(TyperCommand):
         ]
 
 
-def filters(context: typer.Context, home: Home) -> Filters:
+def filters(context: Context, home: Home) -> Filters:
     given, folder = context.meta, home.environment.folder
     resources = words(given["--resources"], "--resources", RESOURCES)
     left_out = {name for name in ("skills", "mcp") if given[f"--no-{name}"]}
@@ -96,6 +101,100 @@ def filters(context: typer.Context, home: Home) -> Filters:
     return Filters(words(given["--provider"]), ["global"] if given["--global"] else tiers, resources, project)
 
 
+@dataclass
+class _Words:
+    """A command line, sorted. The last three fields name options by where they stand."""
+
+    options: list[str] = field(default_factory=list)  # with their values
+    ids: list[str] = field(default_factory=list)  # the arguments that come before the text
+    text: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)  # words of the text that look like a long option
+    before: str = ""  # a flag that the text follows directly
+    inside: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+
+    def add(self, word: str, ids: int) -> None:
+        if len(self.ids) < ids:
+            self.ids.append(word)
+            self.before = ""
+        else:
+            self.text.append(word)
+            self.inside += self.after
+            self.after = []
+
+    def neighbours(self) -> list[str]:
+        """The options that touch the text, unless quotes show where it starts and ends."""
+        is_quoted = len(self.text) == 1 and self.text[0].split() != self.text
+        if is_quoted or self.text in ([], ["-"]):
+            return []
+        return list(filter(None, [self.before, *self.after[:1]]))
+
+
+def _sorted(arguments: list[str], takes_value: dict[str, bool], ids: int) -> _Words:
+    words, rest = _Words(), iter(arguments)
+    for word in rest:
+        name = word.partition("=")[0]
+        if word != "--" and word not in takes_value and not takes_value.get(name):
+            words.add(word, ids)
+            if words.text and word.startswith("--") and word.split() == [word]:
+                words.unknown.append(word)
+            continue
+        if words.text:
+            words.after.append(name)
+        else:
+            words.before = word if word in FLAGS else ""
+        if word == "--":
+            for each in rest:
+                words.add(each, ids)
+        elif not takes_value.get(word):
+            words.options.append(word)
+        elif (value := next(rest, None)) is not None:
+            words.options += [word, value]
+        else:
+            return _Words([word])  # for typer to say that the value is missing
+    return words
+
+
+class TextCommand(TyperCommand):
+    """A command that stores free text, in which a word may look like an option.
+
+    typer would take `-y` off the end of a sentence, and the `q` and the `y` out of `-query`. So the text is
+    set apart first, and an option that may have been meant as a part of it is refused or pointed out.
+    """
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.help_option_names = ["--help"]  # -h is text
+        params = self.get_params(ctx)
+        options = [each for each in params if isinstance(each, TyperOption)]
+        takes_value = {name: not each.is_flag for each in options for name in each.opts}
+        ids = sum(isinstance(each, TyperArgument) and each.nargs == 1 for each in params)
+        words = _sorted(args, takes_value, ids)
+        given = words.ids + words.text
+        rest = super().parse_args(ctx, [*words.options, "--", *given] if given else words.options)
+        if not ctx.resilient_parsing:  # shell completion parses too, and must print nothing
+            for option in self.doubtful(words):
+                remark(f"{option} was read as an option. If it is part of the text, {_ADVICE}")
+        return rest
+
+    def doubtful(self, words: _Words) -> list[str]:
+        if words.unknown:
+            option = words.unknown[0]
+            raise MemsyncError(f"No such option: {option}. To keep it as text, put -- before the text", USAGE)
+        if words.inside:
+            raise MemsyncError(f"an option stands inside the text; {_ADVICE}", USAGE)
+        if len(words.text) > 1 and words.after and words.after[0] in _UNSEEN:
+            raise MemsyncError(f"{words.after[0]} may be an option or the end of the text; {_ADVICE}", USAGE)
+        return words.neighbours()
+
+
+class QueryCommand(TextCommand):
+    """A command that only looks its text up. It refuses nothing, and filters may stand anywhere."""
+
+    def doubtful(self, words: _Words) -> list[str]:
+        inside = [each for each in words.inside if each in FLAGS]
+        return inside + [each for each in words.neighbours() if each in _UNSEEN]
+
+
 @cache
 def ask_hidden(question: str) -> str:
     try:
@@ -105,7 +204,7 @@ def ask_hidden(question: str) -> str:
 
 
 def secret_value(question: str) -> str:
-    """Never from an argument, which the shell's history and the process list would show."""
+    """From a prompt or a pipe. An argument would show in the shell's history and the process list."""
     try:
         value = ask_hidden(question) if sys.stdin.isatty() else sys.stdin.read()
         value = value.encode().decode("utf-8-sig")

@@ -1,36 +1,35 @@
-"""hook, hooks, schedule and skill, and their part in `setup`."""
+"""What memsync adds to the agents and the system: hook, hooks, schedule, skill, profile and serve."""
 
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 from memsync.automate import schedule, skill, timer
 from memsync.automate.hooks import SessionHooks
 from memsync.cli.arguments import DryRun, Many, group, words
-from memsync.cli.home import load_home
+from memsync.cli.home import load_home, set_up
 from memsync.cli.output import finish, print_texts, show_steps, steps_as_json
+from memsync.cli.running import changing, run_sync, show
 from memsync.cli.terminal import confirm, emit, say, warn
-from memsync.errors import MemsyncError
+from memsync.errors import USAGE, MemsyncError
 from memsync.home import Home
+from memsync.memory import teaching
 from memsync.reports.report import Report
 from memsync.store.editor import Step
-from memsync.system.config import require_setup
+from memsync.system.launcher import program
 
-app = typer.Typer()
+app = Typer()
 hooks_app = group(app, "hooks", "Sync when an agent's session starts and ends.")
 schedule_app = group(app, "schedule", "Sync at intervals.")
 skill_app = group(app, "skill", "The skill that teaches agents to use memsync.")
 
 EVERY = "15m"
-Every = Annotated[str, typer.Option(metavar="TIME", help="How often, such as 15m or 2h.")]
-Which = Annotated[
-    str, typer.Option("--scheduler", help="systemd, launchd, task-scheduler or cron.", show_default=False)
-]
-Agents = Annotated[
-    Many, typer.Option("--agent", metavar="ID", help="Only these. Default: the enabled agents.")
-]
+Every = Annotated[str, Option(metavar="TIME", help="How often, such as 15m or 2h.")]
+Which = Annotated[str, Option("--scheduler", help="systemd, launchd, task-scheduler or cron.")]
+Agents = Annotated[Many, Option("--agent", metavar="ID", help="Only these. Default: the enabled agents.")]
 
 
 @hooks_app.command("print")
@@ -48,17 +47,15 @@ def install_hooks(
     agent: Agents = None,
     each_turn: Annotated[
         bool | None,
-        typer.Option(
+        Option(
             "--each-turn/--no-each-turn",
             help="Also publish after each turn, for a container that may not last.",
-            show_default=False,
         ),
     ] = None,
     dry_run: DryRun = False,
 ) -> int:
     """Add memsync's hooks to the agents' settings."""
-    home = load_home()
-    require_setup(home.config)
+    home = set_up(or_init=False)
     if each_turn is not None:
         (home.config.change if dry_run else home.config.save)({("hooks", "publish_each_turn"): each_turn})
     hooks = SessionHooks(home, words(agent))
@@ -82,8 +79,8 @@ def uninstall_hooks(agent: Agents = None) -> int:
 # Declared for the help and for completion. `__main__` runs a hook before typer is loaded.
 @app.command()
 def hook(
-    event: Annotated[str, typer.Argument(help="session-start, session-end or turn-end.")],
-    agent: Annotated[str, typer.Option(metavar="ID", help="Whose format to answer in.")] = "",
+    event: Annotated[str, Argument(help="session-start, session-end or turn-end.")],
+    agent: Annotated[str, Option(metavar="ID", help="Whose format to answer in.")] = "",
 ) -> None:
     """What an agent's hook runs. It never prompts, and always exits 0."""
 
@@ -99,10 +96,7 @@ def print_schedule(every: Every = EVERY, which: Which = "") -> None:
 @schedule_app.command("install")
 def install_schedule(every: Every = EVERY, which: Which = "") -> None:
     """Have this system's scheduler run a sync at intervals."""
-    home = load_home()
-    require_setup(home.config)
-    done = add_schedule(home, every, which)
-    emit(done)
+    emit(add_schedule(set_up(or_init=False), every, which))
 
 
 def add_schedule(home: Home, every: str, which: str, dry_run: bool = False) -> dict[str, object]:
@@ -120,8 +114,7 @@ def add_schedule(home: Home, every: str, which: str, dry_run: bool = False) -> d
 def uninstall_schedule() -> None:
     """Stop syncing at intervals."""
     removed = schedule.uninstall(load_home())
-    emit({"removed": removed})
-    say(f"Schedule  {', '.join(removed)}: removed" if removed else "Nothing to do.")
+    emit({"removed": removed}, f"Schedule  {', '.join(removed)}: removed" if removed else "Nothing to do.")
 
 
 @skill_app.command("install")
@@ -139,7 +132,7 @@ def uninstall_skill() -> int:
 
 
 def offer(home: Home, report: Report, *, with_hooks: bool, with_skill: bool, with_schedule: bool) -> None:
-    """The sync is done by now, so what fails here is a warning."""
+    """The last part of `setup`. The sync is done by now, so what fails here is only a warning."""
     dry_run = report.dry_run
 
     def add(title: str, question: str, install: Callable[..., list[Step]]) -> None:
@@ -167,3 +160,48 @@ def offer(home: Home, report: Report, *, with_hooks: bool, with_skill: bool, wit
             report.more["schedule"] = add_schedule(home, EVERY, "", dry_run)
         except (MemsyncError, OSError) as error:
             report.note(f"Nothing was scheduled ({error})", "memsync schedule install")
+
+
+@app.command()
+def profile(
+    agent_name: Annotated[str | None, Option(metavar="NAME", help="What every agent is called.")] = None,
+    user_name: Annotated[str | None, Option(metavar="NAME", help="What you are called.")] = None,
+    line: Annotated[str | None, Option("--context", metavar="TEXT", help="A line for every agent.")] = None,
+) -> int:
+    """Show or set what every agent is told about itself and you. An empty value removes one."""
+    config = set_up(or_init=False).config
+    given = {"agent_name": agent_name, "user_name": user_name, "context": line}
+    changes: dict[tuple[str, ...], str | None] = {
+        ("profile", name): value or None for name, value in given.items() if value is not None
+    }
+    if changes:
+        config.save(changes)
+        return show(run_sync(load_home()))
+    table = config.get("profile", {})
+    emit(table, "\n".join(f"{name}: {value}" for name, value in table.items()) or "No profile is set.")
+    return 0
+
+
+@app.command()
+def serve(
+    register: Annotated[bool, Option("--register", help="Add this server to the agents.")] = False,
+    unregister: Annotated[bool, Option("--unregister", help="Take it away from them.")] = False,
+) -> int:
+    """Offer memory to an agent as an MCP server, on standard input and output."""
+    set_up(or_init=False)
+    if register and unregister:
+        raise MemsyncError("give --register or --unregister, not both", USAGE)
+    if unregister:
+        with changing() as sync:
+            teaching.unregister_server(sync.store)
+        return show(sync.report)
+    if not find_spec("mcp"):
+        raise MemsyncError("this needs the MCP SDK; install memsync with its extra, as `memsync[serve]`")
+    if register:
+        with changing() as sync:
+            teaching.register_server(sync.store, program(sync.home.environment))
+        return show(sync.report)
+    from memsync.memory.serve import server  # loads the MCP SDK
+
+    server.run()
+    return 0

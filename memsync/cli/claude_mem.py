@@ -3,7 +3,7 @@
 from math import inf
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 from memsync.claude_mem import refile as refiling
 from memsync.claude_mem.checks import checks
@@ -13,24 +13,22 @@ from memsync.claude_mem.reconcile import Reconciler
 from memsync.claude_mem.worker import WorkerError
 from memsync.cli import output
 from memsync.cli.arguments import group
-from memsync.cli.home import load_home
+from memsync.cli.home import load_home, set_up
 from memsync.cli.running import changing, run_sync, show
 from memsync.cli.terminal import can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, MemsyncError, cause
 from memsync.home import Home
 from memsync.reports.report import Report
 from memsync.sync.pipeline import Sync
-from memsync.system.config import require_setup
 from memsync.wording import count
 
-app = typer.Typer()
+app = Typer()
 commands = group(app, "claude-mem", "The claude-mem plugin's memory.")
 
 
 def _require_claude_mem() -> None:
-    home = load_home()
+    home = set_up(or_init=False)
     paths, config = home.paths, home.config
-    require_setup(config)
     installation = Installation(home)
     if not installation.enabled or not config.get("resources.memory", True):
         raise MemsyncError(f"claude-mem is switched off in {paths.show(config.path)}")
@@ -47,9 +45,7 @@ def _reconciler(sync: Sync) -> Reconciler:
 
 @commands.command()
 def url(
-    address: Annotated[
-        str, typer.Argument(metavar="[URL]", help="A loopback address, or `auto`.", show_default=False)
-    ] = "",
+    address: Annotated[str, Argument(metavar="[URL]", help="A loopback address, or `auto`.")] = "",
 ) -> None:
     """Print the worker's address, or set it."""
     home = load_home()
@@ -81,8 +77,8 @@ def status() -> None:
 
 @commands.command()
 def refile(
-    session: Annotated[str, typer.Argument(help="The agent's or claude-mem's id of the session.")],
-    project: Annotated[str, typer.Argument(help="The project as claude-mem names it: its folder's name.")],
+    session: Annotated[str, Argument(help="The agent's or claude-mem's id of the session.")],
+    project: Annotated[str, Argument(help="The project as claude-mem names it: its folder's name.")],
 ) -> int:
     """Move a session's rows to another project, on every device."""
     _require_claude_mem()
@@ -96,7 +92,7 @@ def refile(
 @commands.command("import")
 def import_(
     full: Annotated[
-        bool, typer.Option("--full", help="Compare every row again, and bring back what is missing.")
+        bool, Option("--full", help="Compare every row again, and bring back what is missing.")
     ] = False,
 ) -> int:
     """Give claude-mem the other devices' rows now, however long that takes."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 from memsync.cli.arguments import group
 from memsync.cli.running import done, looking, managing
@@ -11,11 +11,11 @@ from memsync.commands import devices, keys
 from memsync.errors import ERROR
 from memsync.wording import local_time
 
-app = typer.Typer()
+app = Typer()
 devices_app = group(app, "devices", "See, trust, invite, rename and retire devices.", default="list")
 key_app = group(app, "key", "Show or change the recovery key of an encrypted repository.")
 
-Which = Annotated[str, typer.Argument(metavar="DEVICE", help="A name or an id from `memsync devices`.")]
+Which = Annotated[str, Argument(metavar="DEVICE", help="A name or an id from `memsync devices`.")]
 
 
 @devices_app.command("list")
@@ -48,9 +48,9 @@ def trust(device: Which) -> int:
 
 @devices_app.command()
 def invite(
-    name: Annotated[str, typer.Argument(help="What the invite is for.")] = "invite",
-    expires: Annotated[str, typer.Option(metavar="TIME", help="How long it lasts: 30m, 12h, 30d.")] = "30d",
-    revoke: Annotated[bool, typer.Option("--revoke", help="End the invite with this name or id.")] = False,
+    name: Annotated[str, Argument(help="What the invite is for.")] = "invite",
+    expires: Annotated[str, Option(metavar="TIME", help="How long it lasts: 30m, 12h, 30d.")] = "30d",
+    revoke: Annotated[bool, Option("--revoke", help="End the invite with this name or id.")] = False,
 ) -> int:
     """Print a token with which containers join as trusted, given in MEMSYNC_INVITE."""
     if revoke:
@@ -70,7 +70,7 @@ def invite(
 
 
 @devices_app.command()
-def rename(name: Annotated[str, typer.Argument(help="The new name.")]) -> int:
+def rename(name: Annotated[str, Argument(help="The new name.")]) -> int:
     """Give this device another name."""
     with managing(write=False) as sync:
         devices.require_harmless(sync.store, name)

@@ -3,7 +3,7 @@
 import os
 import sys
 
-import typer
+from typer import Typer
 
 from memsync.automate import schedule, skill
 from memsync.automate import update as upgrade
@@ -17,17 +17,15 @@ from memsync.commands.gc import collect
 from memsync.errors import ERROR
 from memsync.memory import layout
 from memsync.system import launcher
-from memsync.system.config import require_setup
 from memsync.wording import count
 
-app = typer.Typer()
+app = Typer()
 
 
 @app.command()
 def doctor() -> int:
     """Check the agents, hooks, schedule, remote, keys and state. Exits 1 if something needs fixing."""
-    home = load_home()
-    require_setup(home.config)
+    home = set_up(or_init=False)
     found = []
     for check in checks(home):
         found.append(check)
@@ -78,7 +76,7 @@ def update(dry_run: DryRun = False) -> None:
     """Upgrade memsync, with the installer and from the source that it was installed with."""
     home = load_home()
     commands = upgrade.commands(home.environment)
-    if skill.is_installed(home):  # by the new version, which brings its own
+    if skill.is_installed(home):  # the new version has to run this, since it brings the new skill
         commands.append([sys.executable, "-P", "-m", "memsync", "skill", "install"])
     for command in commands:
         say(f"$ {upgrade.show(command)}", "bold")

@@ -17,8 +17,8 @@ def load_home() -> Home:
     return Home.load(*locate())
 
 
-def set_up() -> Home:
-    """The home, for a command that needs `setup`, or `init` in this folder."""
+def set_up(*, or_init: bool = True) -> Home:
+    """The home, for a command that needs `setup`. With `or_init`, `init` in this folder will do."""
     home = load_home()
-    require_setup(home.config, home.environment.folder)
+    require_setup(home.config, home.environment.folder if or_init else "")
     return home

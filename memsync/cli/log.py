@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 from memsync.cli.arguments import DryRun
 from memsync.cli.home import load_home, set_up
@@ -19,21 +19,19 @@ from memsync.sync.pipeline import locked
 from memsync.system.config import initialised_root
 from memsync.wording import count, local_time
 
-app = typer.Typer()
+app = Typer()
 
-Item = Annotated[str, typer.Argument(help="A name, key or path.", show_default=False)]
+Item = Annotated[str, Argument(help="A name, key or path.")]
 
 
 @app.command()
 def restore(
     item: Item = "",
-    at: Annotated[
-        str, typer.Option(metavar="BACKUP", help="A backup from --list, or the start of its name.")
-    ] = "",
-    version: Annotated[str, typer.Option(metavar="ID", help="A version from `memsync log`.")] = "",
-    list_: Annotated[bool, typer.Option("--list", help="List the backups.")] = False,
+    at: Annotated[str, Option(metavar="BACKUP", help="A backup from --list, or the start of its name.")] = "",
+    version: Annotated[str, Option(metavar="ID", help="A version from `memsync log`.")] = "",
+    list_: Annotated[bool, Option("--list", help="List the backups.")] = False,
     prune: Annotated[
-        int | None, typer.Option(metavar="N", min=0, help="Remove all but the newest N backups.")
+        int | None, Option(metavar="N", min=0, help="Remove all but the newest N backups.")
     ] = None,
     dry_run: DryRun = False,
 ) -> int:
@@ -63,7 +61,7 @@ def restore(
 
 @app.command()
 def log(
-    item: Item = "", limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many lines.")] = 30
+    item: Item = "", limit: Annotated[int, Option("--limit", "-n", min=1, help="How many lines.")] = 30
 ) -> None:
     """Show who changed what, newest first."""
     with opened(home := set_up()) as store:

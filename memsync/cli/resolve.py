@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Context, Option, Typer
 
 from memsync.cli.home import load_home
 from memsync.cli.output import as_json
@@ -13,19 +13,17 @@ from memsync.reports.naming import Name
 from memsync.reports.pending import APPROVE, Pending
 from memsync.reports.report import Report
 
-app = typer.Typer()
+app = Typer()
 
-Which = Annotated[
-    str, typer.Argument(metavar="[ID]", help="An id or item from `memsync status`.", show_default=False)
-]
-All = Annotated[bool, typer.Option("--all", help="Everything pending that this choice fits.")]
+Which = Annotated[str, Argument(metavar="[ID]", help="An id or item from `memsync status`.")]
+All = Annotated[bool, Option("--all", help="Everything pending that this choice fits.")]
 
 
 @app.command()
 def resolve(
     which: Which = "",
     keep: Annotated[
-        str, typer.Option(metavar="CHOICE", help="One of the choices that `memsync status` lists.")
+        str, Option(metavar="CHOICE", help="One of the choices that `memsync status` lists.")
     ] = "",
     everything: All = False,
 ) -> int:
@@ -35,7 +33,7 @@ def resolve(
 
 @app.command("reject", help="Undo a held delete, or turn down a held change.")
 @app.command("approve", help="Let a held delete or change go ahead.")
-def approve(context: typer.Context, which: Which = "", everything: All = False) -> int:
+def approve(context: Context, which: Which = "", everything: All = False) -> int:
     return _settle(which, str(context.info_name), everything)
 
 

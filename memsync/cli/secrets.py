@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 from memsync.cli.arguments import group, secret_value
 from memsync.cli.home import set_up
@@ -15,11 +15,11 @@ from memsync.reports.naming import Name
 from memsync.store.store import opened
 from memsync.wording import count
 
-app = typer.Typer()
+app = Typer()
 secrets_app = group(app, "secrets", "See what is masked; supply, release or share a value.", default="list")
 
-Which = Annotated[str, typer.Argument(help="A name from `memsync secrets list`.")]
-Item = Annotated[str, typer.Option(help="Which item's, if several have that name.", show_default=False)]
+Which = Annotated[str, Argument(help="A name from `memsync secrets list`.")]
+Item = Annotated[str, Option(help="Which item's, if several have that name.")]
 
 
 @secrets_app.command("list")
@@ -96,12 +96,10 @@ def _say_reach(reach: purging.Reach) -> None:
 
 @app.command()
 def purge(
-    item: Annotated[str, typer.Argument(help="An item's name or file.", show_default=False)] = "",
-    secret: Annotated[
-        bool, typer.Option("--secret", help="Secrets from a prompt or stdin, one a line.")
-    ] = False,
-    found: Annotated[bool, typer.Option("--found", help="All that `memsync secrets scan` finds.")] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Let a purged item be published again.")] = False,
+    item: Annotated[str, Argument(help="An item's name or file.")] = "",
+    secret: Annotated[bool, Option("--secret", help="Secrets from a prompt or stdin, one a line.")] = False,
+    found: Annotated[bool, Option("--found", help="All that `memsync secrets scan` finds.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Let a purged item be published again.")] = False,
 ) -> int:
     """Remove a secret or an item from the repository's whole history, and from every device's copy of it."""
     if bool(item) + secret + found != 1 or (undo and not item):

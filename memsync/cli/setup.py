@@ -4,7 +4,7 @@ import os
 from functools import cache, partial
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 from memsync.claude_mem import cm_sync
 from memsync.cli import claude_mem, output
@@ -33,37 +33,30 @@ from memsync.trust.encryption import parsed
 from memsync.trust.remote import Joining, Remote
 from memsync.wording import count
 
-app = typer.Typer()
+app = Typer()
 
 
 @app.command()
 def setup(
     remote: Annotated[
-        str,
-        typer.Argument(
-            help="A private git repository. Default: $MEMSYNC_REMOTE, or a local one.", show_default=False
-        ),
+        str, Argument(help="A private git repository. Default: $MEMSYNC_REMOTE, or a local one.")
     ] = "",
-    name: Annotated[
-        str, typer.Option(help="What to call this device. Default: its host name.", show_default=False)
-    ] = "",
+    name: Annotated[str, Option(help="What to call this device. Default: its host name.")] = "",
     providers: Annotated[
-        Many, typer.Option(metavar="LIST", help="Agents to enable, even if not installed yet.")
+        Many, Option(metavar="LIST", help="Agents to enable, even if not installed yet.")
     ] = None,
     exclude_project: Annotated[
-        Many,
-        typer.Option(metavar="PROJECT", help="A path, name or remote pattern to keep on this device."),
+        Many, Option(metavar="PROJECT", help="A path, name or remote pattern to keep on this device.")
     ] = None,
     receive_only: Annotated[
-        bool | None,
-        typer.Option("--receive-only/--publish", help="Never publish from this device.", show_default=False),
+        bool | None, Option("--receive-only/--publish", help="Never publish from this device.")
     ] = None,
-    no_hooks: Annotated[bool, typer.Option("--no-hooks", help="Add no hooks to the agents.")] = False,
-    no_skill: Annotated[bool, typer.Option("--no-skill", help="Leave out the memsync skill.")] = False,
-    schedule: Annotated[bool, typer.Option("--schedule", help="Also sync every 15 minutes.")] = False,
-    encrypt: Annotated[bool, typer.Option("--encrypt", help="Encrypt what the remote holds.")] = False,
+    no_hooks: Annotated[bool, Option("--no-hooks", help="Add no hooks to the agents.")] = False,
+    no_skill: Annotated[bool, Option("--no-skill", help="Leave out the memsync skill.")] = False,
+    schedule: Annotated[bool, Option("--schedule", help="Also sync every 15 minutes.")] = False,
+    encrypt: Annotated[bool, Option("--encrypt", help="Encrypt what the remote holds.")] = False,
     allow_public: Annotated[
-        bool, typer.Option("--allow-public", help="Accept an https remote that anyone can read.")
+        bool, Option("--allow-public", help="Accept an https remote that anyone can read.")
     ] = False,
     dry_run: DryRun = False,
 ) -> int:
@@ -174,11 +167,11 @@ def _say_trust(plan: Setup, report: Report) -> None:
 @app.command()
 def init(
     providers: Annotated[
-        Many, typer.Option(metavar="LIST", help="The team's agents. Default: those found.")
+        Many, Option(metavar="LIST", help="The team's agents. Default: those found.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace a config that is there.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace a config that is there.")] = False,
     teach: Annotated[
-        bool, typer.Option("--teach", help="Add a block about the memory commands to the instructions.")
+        bool, Option("--teach", help="Add a block about the memory commands to the instructions.")
     ] = False,
 ) -> int:
     """Make this project's instructions, rules, skills and servers one memory for all its agents."""
@@ -196,17 +189,13 @@ def init(
 
 @app.command("import")
 def import_(
-    source: Annotated[str, typer.Argument(help="Another project, a memctl store or a cm-sync repository.")],
-    from_agents: Annotated[
-        Many, typer.Option("--from", metavar="ID", help="Read only this agent's files.")
-    ] = None,
-    to_agents: Annotated[
-        Many, typer.Option("--to", metavar="ID", help="Write only this agent's files.")
-    ] = None,
+    source: Annotated[str, Argument(help="Another project, a memctl store or a cm-sync repository.")],
+    from_agents: Annotated[Many, Option("--from", metavar="ID", help="Read only this agent's files.")] = None,
+    to_agents: Annotated[Many, Option("--to", metavar="ID", help="Write only this agent's files.")] = None,
     resources: Resources = None,
     tier: Tiers = None,
     strategy: Annotated[
-        str, typer.Option(help="Where both have an item: prompt, skip, replace or append.")
+        str, Option(help="Where both have an item: prompt, skip, replace or append.")
     ] = "prompt",
     dry_run: DryRun = False,
 ) -> int:

@@ -5,7 +5,7 @@ import os
 import time
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Context, Option, Typer
 
 from memsync.cli import output
 from memsync.cli.arguments import DryRun, FilteredCommand, filters, words
@@ -20,19 +20,17 @@ from memsync.store.texts import difference
 from memsync.system.config import STRATEGIES, require_setup
 from memsync.wording import count
 
-app = typer.Typer()
+app = Typer()
 
-NoFetch = Annotated[bool, typer.Option("--no-fetch", help="Use what has been fetched already.")]
-Strategy = Annotated[
-    str, typer.Option(help="For conflicts: merge (the default), lww, prompt or fail.", show_default=False)
-]
+NoFetch = Annotated[bool, Option("--no-fetch", help="Use what has been fetched already.")]
+Strategy = Annotated[str, Option(help="For conflicts: merge (the default), lww, prompt or fail.")]
 
 
 def _strategy(value: str) -> str:
     return "".join(words([value], "--strategy", STRATEGIES)[:1])
 
 
-def _preview(context: typer.Context, home: Home, **settings: Any) -> Report:
+def _preview(context: Context, home: Home, **settings: Any) -> Report:
     return run_sync(home, dry_run=True, strategy="merge", filters=filters(context, home), **settings)
 
 
@@ -42,7 +40,7 @@ def _preview(context: typer.Context, home: Home, **settings: Any) -> Report:
     "sync", cls=FilteredCommand, help="Sync between this device's agents, and with the other devices."
 )
 def sync(
-    context: typer.Context,
+    context: Context,
     dry_run: DryRun = False,
     no_fetch: NoFetch = False,
     strategy: Strategy = "",
@@ -62,7 +60,7 @@ def sync(
 
 @app.command(cls=FilteredCommand)
 def status(
-    context: typer.Context,
+    context: Context,
     no_fetch: NoFetch = False,
 ) -> None:
     """Show what a sync would do, and what needs you."""
@@ -90,15 +88,13 @@ def status(
 
 @app.command(cls=FilteredCommand)
 def diff(
-    context: typer.Context,
-    item: Annotated[
-        str, typer.Argument(help="A name, key, path or pending id. All, if left out.", show_default=False)
-    ] = "",
+    context: Context,
+    item: Annotated[str, Argument(help="A name, key, path or pending id. All, if left out.")] = "",
     unified: Annotated[
-        bool, typer.Option("--unified", "-u", help="A unified diff, with the lines around each change.")
+        bool, Option("--unified", "-u", help="A unified diff, with the lines around each change.")
     ] = False,
     show_secrets: Annotated[
-        bool, typer.Option("--show-secrets", help="Show this device's values, not placeholders.")
+        bool, Option("--show-secrets", help="Show this device's values, not placeholders.")
     ] = False,
     no_fetch: NoFetch = False,
 ) -> None:
@@ -132,9 +128,9 @@ def diff(
 
 @app.command(cls=FilteredCommand)
 def watch(
-    context: typer.Context,
+    context: Context,
     debounce: Annotated[
-        int, typer.Option(metavar="MS", min=0, max=600_000, help="How long edits must have rested.")
+        int, Option(metavar="MS", min=0, max=600_000, help="How long edits must have rested.")
     ] = 500,
     strategy: Strategy = "",
 ) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 from memsync.cli.arguments import Many, group, words
 from memsync.cli.home import locate
@@ -14,7 +14,7 @@ from memsync.workspace import hooks, lint, wiring
 from memsync.workspace.checkpoint import checkpoint as take_checkpoint
 from memsync.workspace.folder import Workspace
 
-app = typer.Typer()
+app = Typer()
 workspace_app = group(
     app, "workspace", "A project's working memory in .agents/memory/, committed for the team."
 )
@@ -22,19 +22,9 @@ hooks_app = group(
     workspace_app, "hooks", "Take checkpoints from the agents' hooks and from git's pre-commit hook."
 )
 
-Agents = Annotated[
-    Many,
-    typer.Argument(
-        metavar="[AGENT]...", help="Default: those that the project's files show.", show_default=False
-    ),
-]
+Agents = Annotated[Many, Argument(metavar="[AGENT]...", help="Default: those that the project's files show.")]
 Targets = Annotated[
-    Many,
-    typer.Argument(
-        metavar="[AGENT|git]...",
-        help="Default: git, and the agents that have a folder here.",
-        show_default=False,
-    ),
+    Many, Argument(metavar="[AGENT|git]...", help="Default: git, and the agents that have a folder here.")
 ]
 
 
@@ -80,7 +70,7 @@ def _asked_agents(choices: str) -> list[str]:
 @workspace_app.command()
 def init(
     agents: Agents = None,
-    with_hooks: Annotated[bool, typer.Option("--hooks", help="Install the checkpoint's hooks too.")] = False,
+    with_hooks: Annotated[bool, Option("--hooks", help="Install the checkpoint's hooks too.")] = False,
 ) -> int:
     """Make .agents/memory/, and point the agents' instruction files at it."""
     workspace, named = _workspace(), words(agents)
@@ -112,7 +102,7 @@ def checkpoint() -> int:
 @workspace_app.command("lint")
 def lint_workspace(
     fix: Annotated[
-        bool, typer.Option("--fix", help="Link orphans, remove stale files, restore missing ones.")
+        bool, Option("--fix", help="Link orphans, remove stale files, restore missing ones.")
     ] = False,
 ) -> int:
     """Find broken links, orphans and the files of branches that are gone."""

@@ -1,0 +1,277 @@
+"""save, read, list, forget, edit, move, pin, search and context."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from memsync.cli.arguments import Many, QueryCommand, TextCommand
+from memsync.cli.home import set_up
+from memsync.cli.terminal import can_ask, confirm, emit, flags, say
+from memsync.errors import USAGE, MemsyncError
+from memsync.fast.index import mark_changed
+from memsync.memory import briefing, indexing, recall, sessions, topics
+from memsync.memory.documents import Found
+from memsync.memory.entries import MAX_TEXT_BYTES, TYPES
+from memsync.memory.here import SCOPES, Here
+from memsync.memory.here import opened as opened_here
+
+app = Typer()
+
+Row = dict[str, Any]
+_FORMATS = ("text", "tsv", "json")
+
+Agent = Annotated[str, Option("--agent", metavar="ID", help="The agent that is calling.")]
+Before = Annotated[str, Option(metavar="TIME", help="Only what is older than this.")]
+Format = Annotated[str, Option("--format", metavar="FORMAT", help="text, tsv or json.")]
+Ids = Annotated[Many, Argument(help="Ids, or their starts.")]
+Project = Annotated[str, Option("--project", metavar="ID", help="Only this project; . is the one here.")]
+Scope = Annotated[str, Option("--scope", metavar="SCOPE", help=f"{SCOPES}.")]
+Since = Annotated[str, Option(metavar="TIME", help="Only since then: 12h, 7d, 2026-05-03.")]
+Text = Annotated[Many, Argument(help="With none, or -, standard input.")]
+Topic = Annotated[str, Option("--topic", metavar="NAME", help="A topic.")]
+_TYPES = f"{', '.join(TYPES[:-1])} or {TYPES[-1]}."
+Type = Annotated[str, Option("--type", metavar="TYPE", help=_TYPES)]
+
+
+@contextlib.contextmanager
+def opened(agent: str = "", *, changes: bool = False) -> Iterator[Here]:
+    home = set_up()
+    with opened_here(home, home.environment.folder, agent) as here:
+        yield here
+        for note in here.report.notes:
+            print(f"memsync: {note.text}", file=sys.stderr)
+        if changes:
+            here.request_sync()
+
+
+def given_text(arguments: Many, *, from_input: bool = True) -> str:
+    if arguments and arguments != ["-"]:
+        return " ".join(arguments)
+    if not arguments and (not from_input or not sys.stdin or sys.stdin.isatty()):
+        return ""
+    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+    # Too long a text may be cut inside a character. It should be refused for its size, not its encoding.
+    return data.decode(errors="replace" if len(data) > MAX_TEXT_BYTES else "surrogateescape")
+
+
+def chosen_format(form: str) -> str:
+    if form not in _FORMATS:
+        raise MemsyncError(f"--format takes {', '.join(_FORMATS)}, not `{form}`", USAGE)
+    flags.json |= form == "json"
+    return "json" if flags.json else form
+
+
+def show_rows(rows: list[Row], form: str, columns: str, show: Callable[[Row], None], none: str) -> None:
+    if form == "json":
+        emit(rows)
+    elif form == "tsv":
+        cells = [[_cell(row.get(name, "")) for name in columns.split()] for row in rows]
+        say("\n".join("\t".join(line) for line in [columns.upper().split(), *cells]))
+    elif not rows:
+        say(none)
+    else:
+        for row in rows:
+            show(row)
+
+
+def _cell(value: object) -> str:
+    return ",".join(value) if isinstance(value, list) else " ".join(str(value).split())
+
+
+def clock(time: str) -> str:
+    return time[:16].replace("T", " ")
+
+
+def origin(row: Row) -> str:
+    who = " on ".join(filter(None, (row["agent"], row["device"])))
+    return ", ".join(filter(None, (clock(row["time"]), who, row["project"])))
+
+
+@app.command(cls=TextCommand)
+def save(type_: Type, topic: Topic, text: Text = None, scope: Scope = "", agent: Agent = "") -> None:
+    """Save an entry that every agent can find, on every device."""
+    with opened(agent, changes=True) as here:
+        saved = topics.save(here, given_text(text), type_, topic, scope)
+        commit = f" Commit {here.paths.show(saved['path'])} to share it." * (saved["scope"] == "project")
+        emit(saved, f"Saved {saved['id']} in {saved['topic']} ({saved['scope']}).{commit}")
+
+
+@app.command()
+def read(
+    ids: Ids = None,
+    topic: Topic = "",
+    type_: Type = "",
+    scope: Scope = "",
+    project: Project = "",
+    since: Since = "",
+    before: Before = "",
+    limit: Annotated[int, Option("--limit", "-n", min=0, help="Only the newest so many.")] = 0,
+    reverse: Annotated[bool, Option("--reverse", help="The newest first.")] = False,
+    form: Format = "text",
+) -> None:
+    """Print entries, oldest first, or the whole of a search result."""
+
+    def show(row: Row) -> None:
+        names = (row["id"], row.get("type") or row["kind"], row.get("topic") or row.get("task"))
+        say(f"{'  '.join(filter(None, names))}  ({origin(row)})", "bold")
+        say(row["text"] + "\n")
+
+    form = chosen_format(form)
+    with opened() as here:
+        wanted = recall.filter_of(
+            here, topic=topic, type=type_, scope=scope, project=project, since=since, before=before
+        )
+        rows = recall.read(here, wanted, limit, ids or [])
+    columns = "id time type topic scope agent device project text"
+    show_rows(rows[::-1] if reverse else rows, form, columns, show, "There are no such entries.")
+
+
+@app.command("list")
+def list_(
+    type_: Type = "",
+    scope: Scope = "",
+    project: Project = "",
+    since: Since = "",
+    before: Before = "",
+    form: Format = "text",
+) -> None:
+    """List the topics, the last changed first."""
+
+    def show(row: Row) -> None:
+        types = ", ".join(row["types"] + ["pinned"] * row["pinned"])
+        last = clock(row["last_updated"])
+        say(f"{row['topic']:<24} {row['entries']:>5}  {last}  {row['scope']:<14} {types}")
+
+    form = chosen_format(form)
+    with opened() as here:
+        wanted = recall.filter_of(here, type=type_, scope=scope, project=project, since=since, before=before)
+        rows = recall.listing(here, wanted)
+    columns = "topic entries last_updated types scope pinned"
+    show_rows(rows, form, columns, show, "There are no topics. Start one with `memsync save`.")
+
+
+def _chosen(here: Here, ids: Many, **given: str) -> list[Found]:
+    if any(given.values()) if ids else not given.get("topic"):
+        raise MemsyncError("give either ids or --topic; filters go with --topic", USAGE)
+    with indexing.current(here, here.team) as db:
+        if ids:
+            return topics.by_ids(db, here, ids)
+        return topics.in_topic(db, here, recall.filter_of(here, **given))
+
+
+def _entries(found: list[Found]) -> str:
+    return "1 entry" if len(found) == 1 else f"{len(found)} entries"
+
+
+@app.command()
+def forget(
+    ids: Ids = None, topic: Topic = "", type_: Type = "", scope: Scope = "", before: Before = ""
+) -> None:
+    """Remove entries, or a whole topic, from every device."""
+    with opened(changes=True) as here:
+        found = _chosen(here, ids, topic=topic, type=type_, scope=scope, before=before)
+        if ids or confirm(f"Forget {_entries(found)} of {topic}?", default=False):
+            topics.forget(here, found)
+            emit({"forgotten": [each.doc.entry for each in found]}, f"Forgot {_entries(found)}.")
+
+
+@app.command(cls=TextCommand)
+def edit(
+    id_: Annotated[str, Argument(metavar="ID")] = "",
+    text: Annotated[Many, Argument(help="The new text; - reads it.")] = None,
+    topic: Topic = "",
+    type_: Type = "",
+    scope: Scope = "",
+) -> None:
+    """Give an entry a new text or type. With neither, or with --topic, open its file in your editor."""
+    with opened(changes=True) as here:
+        found = _chosen(here, [id_] if id_ else [], topic=topic, scope=scope)[-1]
+        new = given_text(text, from_input=False)
+        if id_ and (new.strip() or type_):
+            topics.edit(here, found, new, type_)
+            emit({"id": found.doc.entry, "path": found.source}, f"Changed {found.doc.entry}.")
+        elif can_ask() and not type_:
+            from memsync.cli.running import open_in_editor  # loads the sync engine
+
+            open_in_editor(here.home, found.source)
+            mark_changed(here.paths)
+        else:
+            raise MemsyncError(f"give an id and a new text or --type, or edit {found.source} yourself", USAGE)
+
+
+@app.command()
+def move(
+    ids: Ids = None,
+    topic: Topic = "",
+    scope: Scope = "",
+    to_topic: Annotated[str, Option(metavar="NAME", help="The topic to move to.")] = "",
+    to_scope: Annotated[str, Option(metavar="SCOPE", help="The scope to move to.")] = "",
+) -> None:
+    """Move entries, or a whole topic, to another topic or scope. What is there already stays."""
+    if not to_topic and not to_scope:
+        raise MemsyncError("say where to, with --to-topic or --to-scope", USAGE)
+    with opened(changes=True) as here:
+        found = _chosen(here, ids, topic=topic, scope=scope)
+        topics.move(here, found, to_topic, to_scope)
+        emit({"moved": [each.doc.entry for each in found]}, f"Moved {_entries(found)}.")
+
+
+@app.command()
+def pin(
+    topic: str,
+    scope: Scope = "",
+    off: Annotated[bool, Option("--off", help="Take the pin away.")] = False,
+) -> None:
+    """Put a topic first in every briefing."""
+    with opened(changes=True) as here:
+        topics.pin(here, _chosen(here, [], topic=topic, scope=scope), not off)
+        emit({"topic": topic, "pinned": not off}, f"{'Unpinned' if off else 'Pinned'} {topic}.")
+
+
+@app.command(cls=QueryCommand)
+def search(
+    query: Annotated[list[str], Argument(help='Words, or a "phrase" in quotes.')],
+    kind: Annotated[
+        str, Option("--kind", metavar="KIND", help="Such as entry, note, skill or journal.")
+    ] = "",
+    type_: Type = "",
+    topic: Topic = "",
+    scope: Scope = "",
+    project: Project = "",
+    since: Since = "",
+    before: Before = "",
+    limit: Annotated[int, Option(min=1, help="How many results.")] = 10,
+    form: Format = "text",
+) -> None:
+    """Search entries, notes, instructions, skills, the journal and sessions, from every device."""
+
+    def show(row: Row) -> None:
+        name = row.get("topic") or row.get("task")
+        kind = row.get("type") or row.get("phase") or row["kind"]
+        say(f"{kind}  {name}  ({origin(row)})  {row['id']}", "bold")
+        say(f"  {row['snippet']}")
+
+    form = chosen_format(form)
+    with opened() as here:
+        given = {"kind": kind, "type": type_, "topic": topic, "scope": scope, "project": project}
+        wanted = recall.filter_of(here, **given, since=since, before=before)
+        rows = recall.find(here, " ".join(query), wanted, limit)
+    columns = "id time kind type topic task scope agent device project snippet"
+    show_rows(rows, form, columns, show, "Nothing was found.")
+
+
+@app.command()
+def context(
+    budget: Annotated[int | None, Option(metavar="N", min=200, help="At most N characters.")] = None,
+    agent: Annotated[
+        str, Option("--agent", metavar="ID", help="Leave out what this agent loads by itself.")
+    ] = "",
+) -> None:
+    """Print a short briefing for the project in this folder."""
+    with opened() as here:
+        sessions.journal_boundaries(here.home, here.store)
+        text = briefing.for_command(here, budget or 0, agent)
+        emit({"project": here.project, "text": text}, text or briefing.NOTHING)

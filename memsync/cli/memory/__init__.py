@@ -1,1 +1,0 @@
-"""The commands of entries, search and the journal."""
