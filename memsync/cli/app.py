@@ -86,6 +86,7 @@ def _main(
 
 @cache
 def command_of(*names: str) -> Any:
+    """The program with only these commands, in this order. typer takes a millisecond to build each."""
     app = Typer(
         add_completion=len(names) > 1,
         pretty_exceptions_enable=False,
@@ -94,7 +95,11 @@ def command_of(*names: str) -> Any:
     )
     app.callback()(_main)
     for module in {COMMANDS[name] for name in names}:
-        app.add_typer(import_module(f"memsync.cli.{module}").app)
+        declared = import_module(f"memsync.cli.{module}").app
+        app.registered_groups += [each for each in declared.registered_groups if each.name in names]
+        app.registered_commands += [
+            each for each in declared.registered_commands if (each.name or each.callback.__name__) in names
+        ]
     command: Any = typer.main.get_command(app)
     command.commands = {name: command.commands[name] for name in names}
     _add_flags(command)

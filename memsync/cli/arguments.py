@@ -40,8 +40,8 @@ Resources = Annotated[Many, Option(metavar="LIST", help=_FILTERS["--resources"][
 
 def group(parent: Typer, name: str, text: str, *, default: str = "") -> Typer:
     """A command with subcommands. `default` is the one to run when none is given."""
-    commands = Typer(name=name, help=text, invoke_without_command=bool(default))
-    parent.add_typer(commands)
+    commands = Typer(help=text, invoke_without_command=bool(default))
+    parent.add_typer(commands, name=name)
 
     @commands.callback()
     def run_default(context: Context) -> Any:

@@ -11,7 +11,6 @@ from memsync.cli.memory import Agent, Format, Project, Row, Since, opened
 from memsync.cli.terminal import LISTED, emit, say, warn
 from memsync.errors import USAGE, MemsyncError
 from memsync.memory import journal, recall, worklog
-from memsync.memory.capture import collect
 from memsync.system import durations
 from memsync.wording import count, local_time
 
@@ -110,6 +109,8 @@ def capture(
     dry_run: Annotated[bool, Option("--dry-run", help="Show the summaries and save nothing.")] = False,
 ) -> None:
     """Put a few lines about each finished session in the daily log."""
+    from memsync.memory.capture import collect  # loads the secret scanner
+
     silence = durations.seconds(f"{idle}m" if idle.isdigit() else idle)
     if silence is None:
         raise MemsyncError(

@@ -1,21 +1,19 @@
 """log and restore."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from memsync.cli.arguments import DryRun
 from memsync.cli.home import load_home, set_up
-from memsync.cli.running import changing, options, show
 from memsync.cli.terminal import confirm, emit, say
-from memsync.commands import restore as restoring
 from memsync.commands.log import entries
 from memsync.model.keys import Key
 from memsync.reports.naming import Name
 from memsync.reports.report import Report
 from memsync.store import backups
 from memsync.store.store import opened
-from memsync.sync.pipeline import locked
 from memsync.system.config import initialised_root
 from memsync.wording import count, local_time
 
@@ -36,10 +34,15 @@ def restore(
     dry_run: DryRun = False,
 ) -> int:
     """Undo an item's last change, or put back a backup. It syncs like any edit."""
+    # These load the sync engine, which `log` does without.
+    from memsync.cli.running import changing, options, show
+    from memsync.commands import restore as restoring
+    from memsync.sync.pipeline import locked
+
     home = load_home()
     paths, name = home.paths, Name(item, home.environment)
     if list_:
-        _list(paths.backups, name)
+        _list(paths.backups, restoring.copies_of(paths.backups, name))
     elif prune is not None:
         surplus = max(len(backups.backup_ids(paths.backups)) - prune, 0)
         removed = surplus if dry_run else backups.prune(paths.backups, prune)
@@ -47,9 +50,8 @@ def restore(
         emit({"removed": removed, "dry_run": dry_run}, f"{verb} {count(removed, 'backup')}.")
     elif item or at or version or dry_run or confirm("Put back every file of the latest backup?"):
         syncs = home.config.remote or initialised_root(home.environment.folder)
-        if not syncs and backups.listed(
-            paths.backups
-        ):  # `import` and `workspace` make backups without a setup
+        # `import` and `workspace` make backups without a setup, and those can be restored too.
+        if not syncs and backups.listed(paths.backups):
             with locked(home, options(home, dry_run=dry_run)) as store:
                 report = restoring.restore(store, [], backups.Backup(paths.backups), name, at, version)
             return show(Report(store.device.name, dry_run=dry_run).add(report))
@@ -74,8 +76,8 @@ def log(
         say("Nothing has been recorded yet.")
 
 
-def _list(root: str, item: Name) -> None:
-    saved = sorted(restoring.copies_of(root, item), key=lambda each: each.backup, reverse=True)
+def _list(root: str, copies: Iterable[backups.Saved]) -> None:
+    saved = sorted(copies, key=lambda each: each.backup, reverse=True)
     emit([{name: getattr(each, name) for name in ("backup", "key", "path", "copy")} for each in saved])
     for each in saved:
         key = Key.parse(each.key)
