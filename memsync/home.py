@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from memsync.agents.installed import Agents
 from memsync.system.config import Config
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
+
+if TYPE_CHECKING:
+    from memsync.agents.installed import Agents
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,5 +23,7 @@ class Home:
         return cls(environment, paths, Config.load(paths.config))
 
     @cached_property
-    def agents(self) -> Agents:
+    def agents(self) -> "Agents":
+        from memsync.agents.installed import Agents  # a tenth of the time of `save` or `search`
+
         return Agents(self.config, self.paths.home, self.environment.variables)

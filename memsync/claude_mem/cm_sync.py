@@ -9,9 +9,7 @@ import orjson
 
 from memsync.claude_mem import ledger, ledger_files
 from memsync.claude_mem.exporting import Exporter
-from memsync.claude_mem.index import Index
 from memsync.claude_mem.installation import read_object
-from memsync.claude_mem.projects import Folders
 from memsync.claude_mem.rows import OBSERVATION, PROMPT, SUMMARY, TABLES, WORK, Row
 from memsync.errors import MemsyncError, cause
 from memsync.home import Home
@@ -51,7 +49,7 @@ def import_repository(
 ) -> tuple[int, Report]:
     """Record its rows and its ledger, and return how many were new."""
     try:
-        return _Reader(home, path).read(store, checkouts, options)
+        return _Reader(home, path).read(store, Exporter(home, store, checkouts, options))
     except OSError as error:
         raise MemsyncError(f"{error.filename}: {cause(error)}") from None
 
@@ -60,7 +58,6 @@ class _Reader:
     def __init__(self, home: Home, path: str) -> None:
         self._home = home
         self._report = Report()
-        self._prompts: bool = home.config.get("claude_mem.prompts", False)
         self._folders = []
         for folder in _folders(path):
             if read_object(os.path.join(folder, "manifest.json")).get("format") in _FORMATS:
@@ -86,9 +83,8 @@ class _Reader:
                     elif text.strip():
                         self._report.note(f"Line {number} of {self._home.paths.show(path)} is no row")
 
-    def read(self, store: Store, checkouts: list[Checkout], options: Options) -> tuple[int, Report]:
-        index, folders = Index(store), Folders(self._home, store.choices, checkouts, options.filters.project)
-        exporter = Exporter(store, index, folders, options, prompts=self._prompts)
+    def read(self, store: Store, exporter: Exporter) -> tuple[int, Report]:
+        index = exporter.index
         index.catch_up()
         before = store.items.seq
         projects = set()
@@ -99,7 +95,7 @@ class _Reader:
         for kind, entry_id, data in self._entries():
             exporter.report.add(ledger.offer(store, self._home.config, kind, entry_id, data))
         index.save()
-        return store.items.seq - before, self._report.add(exporter.report, folders.report(projects))
+        return store.items.seq - before, self._report.add(exporter.report, exporter.folders.report(projects))
 
     def _rows(self) -> Iterator[Row]:
         sessions: dict[tuple[str, str], dict[str, Any]] = {}
@@ -107,7 +103,7 @@ class _Reader:
             for column in ("memory_session_id", "content_session_id"):
                 sessions[column, str(line.get(column))] = line
         for kind, table in TABLES.items():
-            if kind == PROMPT and not self._prompts:
+            if kind == PROMPT and not self._home.config.get("claude_mem.prompts", False):
                 continue
             column = "content_session_id" if kind == PROMPT else "memory_session_id"
             latest = {(folder, _key(table.plural, line)): line for folder, line in self._lines(table.plural)}

@@ -6,10 +6,13 @@ import orjson
 
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.index import DEFERRED, FOUND, LEAVING, Index, Seen
+from memsync.claude_mem.masking import Masking
 from memsync.claude_mem.projects import Folders, folder_of
 from memsync.claude_mem.rows import KIND, MAX_ROW_BYTES, PROMPT, WORK, Row, document
+from memsync.home import Home
 from memsync.model.content import Content
 from memsync.model.keys import Key
+from memsync.places.projects import Checkout
 from memsync.reports.pending import APPROVE, REJECT, Answers, Pending
 from memsync.reports.report import ADDED, CHANGED, DELETED, OUT, Change, Report
 from memsync.store.store import Store
@@ -24,20 +27,18 @@ def change_of(store: Store, direction: str, action: str, key: Key, device: str) 
 
 
 class Exporter:
-    def __init__(
-        self, store: Store, index: Index, folders: Folders, options: Options, *, prompts: bool
-    ) -> None:
+    def __init__(self, home: Home, store: Store, checkouts: list[Checkout], options: Options) -> None:
         self.report = Report()
+        self.index = Index(store)
+        self.folders = Folders(home, store.choices, checkouts, options.filters.project)
         self._store = store
-        self._index = index
-        self._folders = folders
         self._options = options
-        self._prompts = prompts  # whether the user's prompts are sent too
+        self._prompts = home.config.get("claude_mem.prompts", False)
         self._purged = PurgeFilter(store)
 
     def scan(self, database: Database) -> None:
         """Read the rows that are new, and mark those that are gone. Only ids and times are compared."""
-        index = self._index
+        index = self.index
         with database.still():
             birth = database.birth()
             if index.notes.setdefault("birth", birth) != birth or not self._compare(database):
@@ -57,7 +58,7 @@ class Exporter:
 
     def _follow_merges(self, database: Database, kind: str) -> None:
         """Once a worktree's branch is merged, claude-mem gives its rows to the repository's project."""
-        index, store = self._index, self._store
+        index, store = self.index, self._store
         merged = database.merged(kind)
         marks, mark = index.notes.setdefault("merged", {}), [len(merged), sum(merged)]
         if marks.get(kind) == mark:
@@ -76,7 +77,7 @@ class Exporter:
 
     def _compare(self, database: Database) -> bool:
         """False, with nothing done, if the database was reset or replaced since the last sync."""
-        index = self._index
+        index = self.index
         marks = index.notes["marks"]
         found = []
         for kind in database.kinds:
@@ -108,10 +109,10 @@ class Exporter:
 
     def _is_sent_now(self, kind: str, project: str) -> bool:
         asked_for = kind != PROMPT or self._prompts
-        return asked_for and self._folders.is_wanted(project)
+        return asked_for and self.folders.is_wanted(project)
 
     def _see(self, row: Row) -> None:
-        index, project = self._index, self._folders.project_of(row)
+        index, project = self.index, self.folders.project_of(row)
         status = FOUND
         name = row.name if index.knows(row.name) else index.namesake(row, unlinked=True)
         if not (name or row.foreign or row.is_sensitive) and (row.session or row.kind == WORK):
@@ -123,18 +124,16 @@ class Exporter:
 
     def record(self, row: Row, project: str, *, anew: bool = False) -> str | None:
         """Record a row as an item, and give its name. Only `anew` brings back an item that was deleted."""
-        from memsync.claude_mem.masking import Masking  # loads re2
-
         masking = Masking(self._store.finder)
         try:
             if row.epoch < 0 or len(orjson.dumps(row.says)) > MAX_ROW_BYTES:
                 raise ValueError(f"it is over {MAX_ROW_BYTES >> 20} MiB, or from before 1970")
             masked = masking.row(row)
             masked.project = project
-            key = Key(self._folders.scope(project), KIND, masked.name)
+            key = Key(self.folders.scope(project), KIND, masked.name)
             if self._is_purged(key, masked):
                 return None
-            if not (self._index.live_keys if anew else self._index.knows)(key.name):
+            if not (self.index.live_keys if anew else self.index.knows)(key.name):
                 self._put(key, masked.content)
         except (ValueError, TypeError, RecursionError) as error:
             self.report.note(f"claude-mem's {row.kind} {row.id} stays on this device: {error}")
@@ -153,10 +152,10 @@ class Exporter:
         """A purged row stays in the database, and may have been purged under an earlier name or scope."""
         if not self._purged:
             return False
-        names = {key.name, *self._index.names(row.kind, row.id)}
+        names = {key.name, *self.index.names(row.kind, row.id)}
         names |= {row.in_session(session).name for session in row.earlier_sessions}
-        scopes = {key.scope, *(scope for scope, _ in self._index.item_groups)}
-        scopes |= {self._folders.scope(project) for _, project, _ in self._index.row_groups}
+        scopes = {key.scope, *(scope for scope, _ in self.index.item_groups)}
+        scopes |= {self.folders.scope(project) for _, project, _ in self.index.row_groups}
         return any(self._purged.bans(Key(scope, KIND, name)) for scope in scopes for name in names)
 
     def _put(self, key: Key, content: Content, action: str = ADDED) -> None:
@@ -168,13 +167,13 @@ class Exporter:
         self._note(key, DELETED)
 
     def _note(self, key: Key, action: str) -> None:
-        self._index.catch_up()
+        self.index.catch_up()
         if key.travels:
             self.report.changes.append(change_of(self._store, OUT, action, key, self._store.device.id))
 
     def release(self) -> None:
         """Send the rows of a project that is no longer kept local."""
-        index, folders = self._index, self._folders
+        index, folders = self.index, self.folders
         for scope, project in sorted(index.item_groups):
             if not (Key(scope, KIND, "").travels or folders.is_kept(project)) and folders.is_wanted(project):
                 for key in index.keys_in(scope, project):
@@ -184,10 +183,10 @@ class Exporter:
 
     def record_deletes(self, answers: Answers) -> None:
         by_project: dict[str, list[Seen]] = {}
-        for row in self._index.gone():
+        for row in self.index.gone():
             if row.status == LEAVING or not self._lost_keys(row):
-                self._index.forget(row.kind, row.id)
-            elif self._folders.is_wanted(row.project):
+                self.index.forget(row.kind, row.id)
+            elif self.folders.is_wanted(row.project):
                 by_project.setdefault(row.project, []).append(row)
         for project, rows in by_project.items():
             choice = self._choice(project, rows, answers)
@@ -195,9 +194,9 @@ class Exporter:
                 self.spread(rows)
             elif choice == REJECT:
                 for row in rows:
-                    self._index.forget(row.kind, row.id)
-        sizes = self._index.notes["sizes"]
-        for project in sizes.keys() - {row.project for row in self._index.gone()}:
+                    self.index.forget(row.kind, row.id)
+        sizes = self.index.notes["sizes"]
+        for project in sizes.keys() - {row.project for row in self.index.gone()}:
             del sizes[project]
 
     def spread(self, rows: list[Seen]) -> None:
@@ -205,16 +204,16 @@ class Exporter:
         for row in rows:
             for key in self._lost_keys(row):
                 self._delete(key)
-            self._index.forget(row.kind, row.id)
+            self.index.forget(row.kind, row.id)
 
     def _lost_keys(self, row: Seen) -> list[Key]:
-        index = self._index
+        index = self.index
         names = [name for name in index.names(row.kind, row.id) if not index.holders(name)]
         return [key for name in names for key in index.live_keys(name)]
 
     def _choice(self, project: str, rows: list[Seen], answers: Answers) -> str | None:
         lost = Counter(row.kind for row in rows)
-        sizes = Counter(self._index.notes["sizes"][project]) | lost
+        sizes = Counter(self.index.notes["sizes"][project]) | lost
         total = sum(sizes.values())
         # A project often has a single summary, so one kind's last row or two are an ordinary delete.
         emptied = any(lost[kind] > 2 and is_mass(lost[kind], size) for kind, size in sizes.items())

@@ -50,10 +50,9 @@ class Importer:
         due = self._index.due(self._database.kinds)
         return [each for each in due if self._folders.is_wanted(name_here(each.key.scope, each.project))]
 
-    def pretend(self) -> Report:
+    def pretend(self) -> None:
         for each in self.due():
             self._report(each)
-        return self.report
 
     def _report(self, due: Due) -> None:
         store = self._store
@@ -70,11 +69,9 @@ class Importer:
 
     def _misfiled(self) -> list[tuple[str, str, str]]:
         """Projects that were imported under one name and now have a checkout here under another."""
-        filed = self._index.notes.get("filed", [])
-        groups = [
-            (scope, project, was, self._folders.name_here(scope, project)) for scope, project, was in filed
-        ]
-        return [group[:3] for group in groups if group[2] != group[3] and self._folders.is_wanted(group[3])]
+        filed, is_wanted = self._index.notes.get("filed", []), self._folders.is_wanted
+        groups = [(*each, self._folders.name_here(*each[:2])) for each in filed]
+        return [(scope, name, was) for scope, name, was, now in groups if was != now and is_wanted(now)]
 
     def carry_out(self, writer: RowWriter, backup: Backup) -> None:
         self._withdraw(writer)

@@ -84,33 +84,29 @@ class Index:
 
     def catch_up(self) -> None:
         """Take in the items that have changed."""
-        store = self._store
-        for key in store.items.changed_since(self.notes["seq"]):
+        for key in self._store.items.changed_since(self.notes["seq"]):
             if key.kind == KIND and key.name.partition("/")[0] in TABLES:
                 self._take_in(key)
             elif key.kind == KIND:
                 self.notes.pop("ledger stamps", None)
-        self.notes["seq"] = store.items.seq
+        self.notes["seq"] = self._store.items.seq
 
     def _take_in(self, key: Key) -> None:
-        store = self._store
-        item, history = store.items[key], store.history(key)
+        item, history = self._store.items[key], self._store.history(key)
         if not item.heads:  # its records were withdrawn, which is no delete
             self._all("DELETE FROM claude_mem_items WHERE name = ? AND scope = ?", key.name, key.scope)
+            return
+        first = min(history.records.values(), key=lambda record: (len(record.parents), record.at))
+        if len(history.records) == 1 and "_project" in first.writes:  # the usual case, which needs no merge
+            project = str(first.writes["_project"].value)
         else:
-            first = min(history.records.values(), key=lambda record: (len(record.parents), record.at))
-            if len(history.records) == 1 and "_project" in first.writes:  # as nearly all are: no fold needed
-                project = str(first.writes["_project"].value)
-            else:
-                project = str(history.view().content.fields.get("_project", ""))
-            query = "SELECT 1 FROM claude_mem_items WHERE name = ? AND scope = ? AND project != ?"
-            if not item.deleted and self._all(query, key.name, key.scope, project):
-                self.send_away(key.name)
-            values = (key.name, key.scope, key.name.partition("/")[0], project, first.origin.device)
-            self._all(
-                "REPLACE INTO claude_mem_items VALUES (?, ?, ?, ?, ?, ?, 0, NULL)", *values, not item.deleted
-            )
-            self.item_groups.add((key.scope, project))
+            project = str(history.view().content.fields.get("_project", ""))
+        query = "SELECT 1 FROM claude_mem_items WHERE name = ? AND scope = ? AND project != ?"
+        if not item.deleted and self._all(query, key.name, key.scope, project):
+            self.send_away(key.name)
+        row = (key.name, key.scope, key.name.partition("/")[0], project, first.origin.device)
+        self._all("REPLACE INTO claude_mem_items VALUES (?, ?, ?, ?, ?, ?, 0, NULL)", *row, not item.deleted)
+        self.item_groups.add((key.scope, project))
 
     def knows(self, name: str) -> bool:
         return bool(self._all("SELECT 1 FROM claude_mem_items WHERE name = ?", name))
@@ -142,11 +138,9 @@ class Index:
         self._all("REPLACE INTO claude_mem_rows VALUES (?, ?, ?, ?, ?, 0)", *values)
         self.row_groups.add((row.kind, project, status))
         if name:
-            self.link(name, row)
-
-    def link(self, name: str, row: Row) -> None:
-        self._all("INSERT OR IGNORE INTO claude_mem_links VALUES (?, ?, ?)", name, row.kind, row.id)
-        self._all("UPDATE claude_mem_items SET due = iif(live, NULL, 0), problem = NULL WHERE name = ?", name)
+            self._all("INSERT OR IGNORE INTO claude_mem_links VALUES (?, ?, ?)", name, row.kind, row.id)
+            query = "UPDATE claude_mem_items SET due = iif(live, NULL, 0), problem = NULL WHERE name = ?"
+            self._all(query, name)
 
     def send_away(self, name: str, project: str | None = None) -> None:
         """Mark the copies that we imported of an item, so that they go and come again in another project."""

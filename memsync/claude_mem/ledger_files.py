@@ -28,12 +28,8 @@ _PARTS = {"groups": "group", "conversations": "conversation", "ignored": "ignore
 def names_in(folder: str) -> list[str]:
     progress = os.path.join(folder, "progress")
     found = sorted(os.listdir(progress)) if os.path.isdir(progress) else []
-    return [
-        STORY,
-        GROUPS,
-        ALIGNMENT,
-        *(f"progress/{n}" for n in found if re.fullmatch(rf"{_PROGRESS}\.json", n)),
-    ]
+    named = (f"progress/{name}" for name in found if re.fullmatch(rf"{_PROGRESS}\.json", name))
+    return [STORY, GROUPS, ALIGNMENT, *named]
 
 
 def file_of(kind: Any, entry_id: Any, data: Any) -> str:
@@ -91,10 +87,8 @@ def with_entries(name: str, document: dict[str, Any], entries: Entries, resolved
     if name not in (STORY, GROUPS):
         return dict(next(iter(entries.values()), document))
     base, parts = ("story", ("preferences",)) if name == STORY else ("rg", tuple(_PARTS))
-    result = {
-        **entries.get((base, ""), document),
-        **{part: document[part] for part in parts if part in document},
-    }
+    result = {**entries.get((base, ""), document)}
+    result |= {part: document[part] for part in parts if part in document}
     if name == STORY:
         new = {entry_id: data for (kind, entry_id), data in entries.items() if kind == "preference"}
         kept = [new.pop(_text_of(each) or "", each) for each in _list(document.get("preferences"))]
@@ -104,9 +98,8 @@ def with_entries(name: str, document: dict[str, Any], entries: Entries, resolved
         return result | {"preferences": united} if united or kept else result
     for part, its_kind in _PARTS.items():
         if new := {entry_id: data for (kind, entry_id), data in entries.items() if kind == its_kind}:
-            held = document.get(
-                part, [] if part == "ignored" and all(v is True for v in new.values()) else {}
-            )
+            is_list = part == "ignored" and all(value is True for value in new.values())
+            held = document.get(part, [] if is_list else {})
             if isinstance(held, list):
                 result[part] = held + [each for each in new if each not in held]
             else:

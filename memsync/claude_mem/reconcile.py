@@ -11,9 +11,9 @@ from memsync.claude_mem import ledger_files, rules
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.exporting import Exporter
 from memsync.claude_mem.importing import Importer
-from memsync.claude_mem.index import IMPORTED, LEAVING, Index
+from memsync.claude_mem.index import IMPORTED, LEAVING
 from memsync.claude_mem.installation import Installation
-from memsync.claude_mem.projects import Folders
+from memsync.claude_mem.ledger import Ledger
 from memsync.claude_mem.rows import KIND, WORK, document
 from memsync.claude_mem.worker import Worker, WorkerError
 from memsync.claude_mem.writer import RowWriter
@@ -30,8 +30,6 @@ from memsync.system.stamps import stamp_of, wait_a_tick
 from memsync.system.writes import read_if_there
 from memsync.wording import count
 
-FULL = "memsync claude-mem import --full"
-
 
 class Reconciler(contextlib.ExitStack):
     def __init__(
@@ -43,12 +41,8 @@ class Reconciler(contextlib.ExitStack):
         self._options = options
         self._stamps = stamps
         self.installation = Installation(home)
-        self.index = Index(store)
-        self.folders = Folders(home, store.choices, checkouts, options.filters.project)
-        prompts = home.config.get("claude_mem.prompts", False)
-        self.exporter = Exporter(store, self.index, self.folders, options, prompts=prompts)
-        self.report = self.exporter.report
-        self.waiting = 0
+        self.exporter = exporter = Exporter(home, store, checkouts, options)
+        self.index, self.folders, self.report = exporter.index, exporter.folders, exporter.report
 
     @cached_property
     def database(self) -> Database:
@@ -94,11 +88,17 @@ class Reconciler(contextlib.ExitStack):
             self.report.add(self.folders.report(own))
 
     def apply(self, backup: Backup) -> None:
-        index = self.index
+        index, options = self.index, self._options
+        importer = Importer(self._store, index, self.folders, self.database, options.progress)
+        self.report = importer.report
         try:
             index.catch_up()
-            self._fill(backup)
-            if self._options.write:
+            if (importer.has_work() or self._are_rules_stale()) and options.write:
+                if options.dry_run:
+                    importer.pretend()
+                else:
+                    self._use_worker(importer, backup)
+            if options.write:
                 self._sync_ledger(backup)
         finally:
             index.save()
@@ -107,18 +107,12 @@ class Reconciler(contextlib.ExitStack):
             text = f"claude-mem did not take {count(len(problems), 'change')}"
             # The worker's reason can quote a row, and the text of a standing note is stored.
             if self._options.survey:
-                self.report.note("{} ({}: {})".format(text, *min(problems.items())), FULL)
+                name, problem = min(problems.items())
+                self.report.note(f"{text} ({name}: {problem})", "memsync claude-mem import --full")
             else:
                 self.report.note(text, "memsync claude-mem status", standing=True)
-
-    def _fill(self, backup: Backup) -> None:
-        importer = Importer(self._store, self.index, self.folders, self.database, self._options.progress)
-        has_work = importer.has_work() or self._are_rules_stale()
-        if has_work and self._options.write and self._options.dry_run:
-            self.report.add(importer.pretend())
-        elif has_work and self._options.write:
-            self._use_worker(importer, backup)
-        self.waiting = len(importer.due()) if self._options.survey else 0
+        if self._options.survey:
+            self._describe(len(importer.due()))
 
     def _use_worker(self, importer: Importer, backup: Backup) -> None:
         try:
@@ -134,8 +128,6 @@ class Reconciler(contextlib.ExitStack):
             self._stamps.unfinished = True
             standing = self._options.patience != inf
             self.report.note(f"{error}; its rows wait for a later sync", standing=standing)
-        finally:
-            self.report.add(importer.report)
 
     def _are_rules_stale(self) -> bool:
         notes = self.index.notes
@@ -160,8 +152,6 @@ class Reconciler(contextlib.ExitStack):
         """Record the ledger's edits. Given a backup, also write the other devices' entries to it."""
         if (stamps := self._ledger_stamps()) is None:
             return
-        from memsync.claude_mem.ledger import Ledger  # loads re2
-
         ledger = Ledger(self._home, self._store, self.index, self.installation.ledger)
         try:
             ledger.record()
@@ -173,7 +163,7 @@ class Reconciler(contextlib.ExitStack):
         finally:
             self.report.add(ledger.report)
 
-    def describe(self) -> None:
+    def _describe(self, waiting: int) -> None:
         """For `status`: the worker, and how many rows each device has made."""
         try:
             version, problem = Worker(self.installation).version, None
@@ -185,15 +175,14 @@ class Reconciler(contextlib.ExitStack):
             kinds[kind] = kinds.get(kind, 0) + number
         url = self.installation.url
         parts = [problem or f"worker {version} at {url}"]
-        parts += [
-            f"{count(sum(kinds.values()), 'row')} from {name}" for name, kinds in sorted(devices.items())
-        ]
-        parts += [f"{self.waiting} to import"] * bool(self.waiting)
+        totals = {name: sum(kinds.values()) for name, kinds in sorted(devices.items())}
+        parts += [f"{count(total, 'row')} from {name}" for name, total in totals.items()]
+        parts += [f"{waiting} to import"] * bool(waiting)
         self.report.lines[KIND] = "; ".join(parts)
         self.report.more["claude_mem"] = {
             "database": self.installation.database,
             "worker": {"url": url, "running": not problem, "version": version, "problem": problem},
             "devices": devices,
-            "waiting": self.waiting,
+            "waiting": waiting,
             "refused": self.index.problems(),
         }

@@ -44,9 +44,8 @@ def _move(reconciler: Reconciler, backup: Backup, rows: list[Row], project: str)
             if copy.sent and copy.arrived:  # or the next sync would double it on every device
                 writer.remove(copy.arrived)
         problem = missing[0].problem or "the worker changed it"
-        raise MemsyncError(
-            f"{count(len(missing), 'row')} could not be copied ({problem}), so none was removed"
-        )
+        failed = count(len(missing), "row")
+        raise MemsyncError(f"{failed} could not be copied ({problem}), so none was removed")
     for row, copy in zip(rows, copies, strict=True):
         # Other devices lose the original, so they need the copy, even of a prompt that is not sent now.
         if any(map(index.live_keys, index.names(row.kind, row.id))):

@@ -32,38 +32,35 @@ class ClaudeMemSource(Source):
             return Report()
         from memsync.claude_mem.reconcile import Reconciler
 
-        reconciler = self._reconciler = Reconciler(
-            self.home, self.store, self.options, self.stamps, checkouts
-        )
+        self._reconciler = Reconciler(self.home, self.store, self.options, self.stamps, checkouts)
         try:
-            reconciler.record(answers)
+            self._reconciler.record(answers)
         except (MemsyncError, OSError) as error:
-            self._close()
-            return _skipped(reconciler.take_report(), error)
-        return reconciler.take_report()
+            return self._close(error)
+        return self._reconciler.take_report()
 
     def apply(self, places: list[Place], checkouts: list[Checkout], backup: Backup, done: Report) -> Report:
-        if (reconciler := self._reconciler) is None:
-            return Report()
         try:
-            reconciler.apply(backup)
-            if self.options.survey:
-                reconciler.describe()
+            if self._reconciler:
+                self._reconciler.apply(backup)
         except (MemsyncError, OSError) as error:
-            return _skipped(reconciler.take_report(), error)
-        finally:
-            self._close()
-        return reconciler.take_report()
+            return self._close(error)
+        return self._close()
 
     def forget(self) -> None:
         from memsync.claude_mem.index import forget_problems
 
         forget_problems(self.store.state)
 
-    def _close(self) -> None:
-        if self._reconciler is not None:
-            self._reconciler.close()
-        self._reconciler = None
+    def _close(self, error: Exception | None = None) -> Report:
+        """Returns what the reconciler had done, also when `error` stopped it part way."""
+        report = Report()
+        if self._reconciler:
+            with self._reconciler as reconciler:
+                report, self._reconciler = reconciler.take_report(), None
+        if error:
+            report.note(f"claude-mem is skipped: {cause(error)}", "memsync doctor")
+        return report
 
 
 def _is_wanted(config: Config, filters: Filters) -> bool:
@@ -73,8 +70,3 @@ def _is_wanted(config: Config, filters: Filters) -> bool:
         and config.get("resources.memory", True)
         and filters.allow([AGENT.id], "project-local", "memory")
     )
-
-
-def _skipped(report: Report, error: Exception) -> Report:
-    report.note(f"claude-mem is skipped: {cause(error)}", "memsync doctor")
-    return report

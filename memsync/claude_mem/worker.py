@@ -81,9 +81,8 @@ class Worker:
         finally:
             connection.close()
         if response.status in (401, 403):
-            raise WorkerError(
-                "claude-mem's worker refuses memsync; check CLAUDE_MEM_LOCAL_API_TOKEN in its settings"
-            )
+            fix = "check CLAUDE_MEM_LOCAL_API_TOKEN in its settings"
+            raise WorkerError(f"claude-mem's worker refuses memsync; {fix}")
         try:
             value = orjson.loads(data)
         except orjson.JSONDecodeError:  # an unknown route answers in HTML

@@ -36,9 +36,8 @@ def batches(inserts: Iterable[Insert]) -> Iterator[list[Insert]]:
     size = 0
     for insert in inserts:
         more = insert.size
-        if batch and (
-            size + more > BATCH_BYTES or len(batch) == _BATCH_ROWS or batch[0].row.kind != insert.row.kind
-        ):
+        is_full = size + more > BATCH_BYTES or len(batch) == _BATCH_ROWS
+        if batch and (is_full or batch[0].row.kind != insert.row.kind):
             yield batch
             batch, size = [], 0
         batch.append(insert)

@@ -28,15 +28,12 @@ commands = group(app, "claude-mem", "The claude-mem plugin's memory.")
 
 def _require_claude_mem() -> None:
     home = set_up(or_init=False)
-    paths, config = home.paths, home.config
-    installation = Installation(home)
+    paths, config, installation = home.paths, home.config, Installation(home)
     if not installation.enabled or not config.get("resources.memory", True):
         raise MemsyncError(f"claude-mem is switched off in {paths.show(config.path)}")
     if not installation.is_here:
-        shown = paths.show(installation.database)
-        raise MemsyncError(
-            f"there is no {shown}; if it is elsewhere, set `claude_mem.database` in the config"
-        )
+        fix = "if it is elsewhere, set `claude_mem.database` in the config"
+        raise MemsyncError(f"there is no {paths.show(installation.database)}; {fix}")
 
 
 def _reconciler(sync: Sync) -> Reconciler:
@@ -111,8 +108,7 @@ def import_(
 
 def after_setup(home: Home, report: Report) -> None:
     """Say what was found of claude-mem, and offer what the installed version can do."""
-    paths, config = home.paths, home.config
-    installation = Installation(home)
+    paths, config, installation = home.paths, home.config, Installation(home)
     if report.dry_run or not installation.enabled or not installation.is_here:
         return
     if home.environment.get(DATA_VARIABLE) and not config.get("claude_mem.database"):

@@ -61,6 +61,15 @@ def replies() -> "dict[str, dict[str, Any]]":
     return {agent.id: agent.hooks.reply._asdict() for agent in AGENTS.values()}
 
 
+def callers() -> "dict[str, str]":
+    """The agent that sets each variable for its commands. `save` asks only when no snapshot has this."""
+    from memsync.agents import AGENTS
+
+    # Variables are inherited, and the first agent is the one that most often starts others.
+    first, *others = AGENTS.values()
+    return {agent.caller_variable: agent.id for agent in (*others, first) if agent.caller_variable}
+
+
 class Snapshot:
     def __init__(self, paths: Paths, environment: Environment) -> None:
         self.paths = paths
@@ -84,6 +93,7 @@ class Snapshot:
         self.variables: dict[str, str] = {}  # that move the agents' folders
         self.settings: dict[str, Any] = {}  # the config's `hooks` table
         self.replies: dict[str, dict[str, Any]] = {}
+        self.callers: dict[str, str] = {}
 
     @classmethod
     def load(cls, environment: Environment) -> "Snapshot | None":
@@ -104,7 +114,7 @@ class Snapshot:
     def save(self) -> None:
         path = _file(self._environment)
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        self.replies = replies()
+        self.replies, self.callers = replies(), callers()
         members = {name: value for name, value in vars(self).items() if name not in _NOT_SAVED}
         save(path, (_setting(self._environment), self.paths.as_tuple(), members))
 

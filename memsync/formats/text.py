@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 
 from memsync.errors import UnreadableError
 
+MAX_MARKDOWN_BYTES = 2 << 20
 BOM = "\ufeff"
 
 

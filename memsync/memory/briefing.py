@@ -18,7 +18,7 @@ NOTHING = "Nothing has been saved for this project yet."
 
 def for_command(here: Here, budget: int, agent: str) -> str:
     """With no agent named, nothing is left out for being loaded already."""
-    with indexing.current(here, here.team) as db:
+    with indexing.current(here, here.team, agents=bool(agent)) as db:
         return briefing.Briefing(db, here.project, here.team_folder, agent).text(budget)
 
 
@@ -31,7 +31,7 @@ def for_hook(environment: Environment, paths: Paths, folder: str, agent: str) ->
         # While another process fills the index, what it held before will do.
         with (
             suppress(MemsyncError, sqlite3.OperationalError),
-            indexing.current(here, here.team, briefing.HOOK_SECONDS) as db,
+            indexing.current(here, here.team, briefing.HOOK_SECONDS, agents=True) as db,
         ):
             known = {name: each for name, each in index.get(db, "folders", {}).items() if os.path.isdir(name)}
             index.put(db, "folders", known | {folder: (here.project, here.team_folder, stamps)})

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from memsync.errors import MemsyncError, UnreadableError, UnwritableError, cause
 from memsync.fast.index import mark_changed
@@ -55,10 +55,9 @@ def append(
     collection: Collection, topic: str, sections: Iterable[str], is_purged: Callable[[Key], bool]
 ) -> str:
     """Add rendered entries to a topic's end, under `locked`. Returns the last file written."""
-    if collection.tier == TEAM and os.path.realpath(collection.folder) != collection.folder:
-        raise MemsyncError(
-            f"{collection.folder} is behind a link, which memsync does not follow in a checkout"
-        )
+    folder = collection.folder
+    if collection.tier == TEAM and os.path.realpath(folder) != folder:
+        raise MemsyncError(f"{folder} is behind a link, which memsync does not follow in a checkout")
     number = max((split_name(path)[1] for path in parts(collection, topic)), default=1)
     waiting = list(sections)[::-1]
     path = ""
@@ -74,7 +73,7 @@ def append(
         return "\n".join(pieces)
 
     while waiting:
-        path = os.path.join(collection.folder, f"{topic}.md" if number == 1 else f"{topic}.{number}.md")
+        path = os.path.join(folder, f"{topic}.md" if number == 1 else f"{topic}.{number}.md")
         # A file that has been purged no longer syncs, so the topic goes on in the next.
         if not (os.path.islink(path) if collection.tier == TEAM else is_purged(collection.key(path))):
             change(path, fill)
@@ -108,9 +107,7 @@ def rewrite(
     change(path, noted)
 
 
-def remove(
-    paths: Paths, collection: Collection, path: str, ids: Container[str], *, back_up: bool = True
-) -> None:
+def remove(paths: Paths, collection: Collection, path: str, ids: set[str], *, back_up: bool = True) -> None:
     """The file itself stays: if it were deleted, a save on another device would bring all of it back."""
 
     def edit(text: str) -> str:

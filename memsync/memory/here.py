@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from memsync.agents import AGENTS
 from memsync.errors import USAGE, MemsyncError
 from memsync.fast import queue
 from memsync.fast.index import ENTRY
+from memsync.fast.snapshot import Snapshot, callers
 from memsync.home import Home
 from memsync.memory import files, layout
 from memsync.memory.entries import Entry, clean, new_id
@@ -19,7 +19,6 @@ from memsync.places.projects import Checkout, Projects
 from memsync.reports.report import Report
 from memsync.store import store as stores
 from memsync.store.store import Store
-from memsync.system.environment import Environment
 from memsync.system.stamp_log import StampLog
 from memsync.trust.purge import covers, rules_of
 
@@ -32,8 +31,16 @@ class Here:
         self.store = store
         self.paths = home.paths
         self.folder = folder and os.path.realpath(folder)
-        self.agent = agent or home.environment.get("MEMSYNC_AGENT") or _calling_agent(home.environment)
+        if agent := agent or home.environment.get("MEMSYNC_AGENT"):
+            self.agent = agent
         self.report = Report()  # what was skipped while answering
+
+    @cached_property
+    def agent(self) -> str:
+        """When none is named, the one whose own variable is set."""
+        environment = self.home.environment
+        known = ((snapshot := Snapshot.load(environment)) and snapshot.callers) or callers()
+        return next((agent for variable, agent in known.items() if environment.get(variable)), "cli")
 
     @cached_property
     def checkout(self) -> Checkout | None:
@@ -88,12 +95,6 @@ class Here:
     def request_sync(self) -> None:
         if self.home.environment.get("MEMSYNC_BACKGROUND") != "0":
             queue.request_sync(self.home.environment, self.folder)
-
-
-def _calling_agent(environment: Environment) -> str:
-    """Variables are inherited, and the table's first agent most often starts others, so it comes last."""
-    first, *others = AGENTS.values()
-    return next((agent.id for agent in (*others, first) if environment.get(agent.caller_variable)), "cli")
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from memsync.claude_mem import rows
 from memsync.errors import MemsyncError, UnreadableError, cause
 from memsync.fast import index
 from memsync.fast.index import ENTRY, JOURNAL
-from memsync.formats.text import decode
+from memsync.formats.text import MAX_MARKDOWN_BYTES, decode
 from memsync.home import Home
 from memsync.kinds import KINDS
 from memsync.memory import entries, files, layout, profile
@@ -20,11 +20,11 @@ from memsync.memory.documents import Doc, Writer
 from memsync.memory.here import Here
 from memsync.memory.layout import TEAM, Collection
 from memsync.model.keys import Key, Scope
-from memsync.places.files import MAX_MARKDOWN_BYTES, read_file
 from memsync.reports.report import Report
 from memsync.store.state import database_path, is_damage
 from memsync.store.store import Store
 from memsync.system.stamps import identity, stamp_of
+from memsync.system.writes import read_if_there
 from memsync.trust.purge import PurgeFilter
 
 ITEM_KINDS = tuple(name for name, kind in KINDS.items() if kind.indexed)
@@ -34,16 +34,19 @@ _LONGEST_WAIT = 120
 
 @contextlib.contextmanager
 def current(
-    here: Here, team: Collection | None = None, seconds: float = math.inf
+    here: Here, team: Collection | None = None, seconds: float = math.inf, *, agents: bool = False
 ) -> Iterator[sqlite3.Connection]:
-    """The index, as far up to date as it gets in that time. A damaged one is made anew."""
+    """The index, as far up to date as it gets in that time. A damaged one is made anew.
+
+    With `agents`, it also looks again at which agents are installed, which a briefing for one depends on.
+    """
     try:
-        db = _refreshed(here, team, seconds)
+        db = _refreshed(here, team, seconds, agents)
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise MemsyncError(f"{here.paths.show(index.path_of(here.paths))}: {error}") from error
         index.discard(here.paths)
-        db = _refreshed(here, team, seconds)
+        db = _refreshed(here, team, seconds, agents)
     try:
         with contextlib.closing(db):
             yield db
@@ -54,7 +57,7 @@ def current(
         raise MemsyncError("the search index was damaged; run the command again to rebuild it") from error
 
 
-def _refreshed(here: Here, team: Collection | None, seconds: float) -> sqlite3.Connection:
+def _refreshed(here: Here, team: Collection | None, seconds: float, agents: bool) -> sqlite3.Connection:
     deadline = time.monotonic() + seconds
     while True:
         db = index.connect(here.paths, min(seconds, _LONGEST_WAIT))
@@ -63,7 +66,7 @@ def _refreshed(here: Here, team: Collection | None, seconds: float) -> sqlite3.C
             db.execute("BEGIN IMMEDIATE")
             refresh = _Refresh(here.home, here.store, db, deadline)
             if refresh.masks_hold():
-                here.report.add(refresh.all(team))
+                here.report.add(refresh.all(team, agents))
                 db.execute("COMMIT")
                 stack.pop_all()
                 return db
@@ -106,13 +109,16 @@ class _Refresh:
             index.put(db, "secrets", set(values))
         return True
 
-    def all(self, team: Collection | None) -> Report:
+    def all(self, team: Collection | None, agents: bool) -> Report:
         change = index.last_change(self._home.paths)
         # The journal and the newest entries come first, as the briefing needs them most.
         done = self._files(team) and self._items()
         self._writer.flush()
         index.put(self._db, "change", change if done else None)
-        index.put(self._db, "briefing", profile.for_briefings(self._home, self._store))
+        basis = self._home.config.stamp, self._store.items.seq
+        if agents or not basis[0] or basis != index.get(self._db, "briefing basis"):
+            index.put(self._db, "briefing", profile.for_briefings(self._home, self._store))
+            index.put(self._db, "briefing basis", basis)
         return self._report
 
     def _collections(self, team: Collection | None) -> list[Collection]:
@@ -120,12 +126,8 @@ class _Refresh:
         checkouts = self._store.state.get("checkouts", {})
         known += [layout.team_collection(root, checkout["id"]) for root, checkout in checkouts.items()]
         teams = {each.folder: each for each in (*known, team) if each}
-        present = [
-            collection
-            for collection in teams.values()
-            if collection.owner and os.path.isdir(collection.folder)
-        ]
-        index.put(self._db, "teams", [tuple(collection) for collection in present])
+        present = [each for each in teams.values() if each.owner and os.path.isdir(each.folder)]
+        index.put(self._db, "teams", [tuple(each) for each in present])
         return [*layout.on_disk(self._home.paths), *present]
 
     def _files(self, team: Collection | None) -> bool:
@@ -155,8 +157,8 @@ class _Refresh:
         if collection.tier != TEAM and self._purged.bans(collection.key(path)):
             self._writer.update(path, stamp, (), lambda marks: ())
             return
-        data, status, _ = read_file(path, MAX_MARKDOWN_BYTES)
-        text = decode(data)[0]
+        modified = int(os.path.getmtime(path) * 1000)
+        text = decode(read_if_there(path, MAX_MARKDOWN_BYTES) or b"")[0]
         if self._purged.values_in(text.encode()):  # a purge leaves the file as it is
             text = self._purged.masked(text)
         project = collection.project and self._store.choices.project(collection.project)
@@ -176,18 +178,18 @@ class _Refresh:
                 yield 0, 0, named._replace(kind=index.PIN)
             for mark, shown in zip(new, masked[1:], strict=True):
                 entry = entries.parse(parts[mark][0], shown)
-                yield mark, entry.at or int(status.st_mtime * 1000), _document(named, entry)
+                yield mark, entry.at or modified, _document(named, entry)
 
         pin = {0: None} if collection.kind == ENTRY and entries.is_pinned(text) else {}
         self._writer.update(path, stamp, {**pin, **parts}, make)
 
     def _masked(self, texts: list[str]) -> list[str]:
-        from memsync.redact.mask import mask_text  # loads re2
-
         finder = self._store.finder
         if not finder.find("\n" + "\n".join(texts)):
             return texts
         if len(texts) == 1:
+            from memsync.redact.mask import mask_text  # slow to load, and few texts hold a secret
+
             return [mask_text(texts[0], finder, {}, "")[0]]
         # Each text is masked alone, so that no finding can run into the next heading.
         half = len(texts) // 2
@@ -206,16 +208,14 @@ class _Refresh:
             for (name,) in db.execute("SELECT name FROM sources WHERE stamp IS NULL").fetchall():
                 self._writer.drop(name)
         query = "SELECT seq, scope, kind, name, deleted FROM items WHERE seq > ? ORDER BY seq"
-        done = True
         for its_seq, scope, kind, name, deleted in store.state.db.execute(query, (seq,)):
             if time.monotonic() > self._deadline:
-                done = False
                 break
             if kind in ITEM_KINDS:
                 self._item(Key(scope, kind, name), deleted)
             seq = its_seq
         index.put(db, "feed", (stamp, born, seq))
-        return done
+        return bool(seq >= top)
 
     def _item(self, key: Key, deleted: bool) -> None:
         found = None if deleted else _item_document(self._home, self._store, key)
@@ -239,13 +239,12 @@ def _shown(text: str, section: entries.Section, spans: list[tuple[int, int]]) ->
 
 def _document(base: Doc, entry: entries.Entry) -> Doc:
     label = entry.labels.get
-    doc = base._replace(project=base.project or entry.project, type=label("type", ""), entry=entry.id)
-    if doc.kind == JOURNAL:
-        kind, task = index.BOUNDARY if label("session") else doc.kind, label("session") or label("task", "")
-        doc = doc._replace(kind=kind, topic=task, type=label("phase", "step"))
-    return doc._replace(
-        agent=entry.agent, device=label("device", ""), status=label("status", ""), text=entry.text
-    )
+    doc = base._replace(project=base.project or entry.project, entry=entry.id, text=entry.text)
+    doc = doc._replace(agent=entry.agent, device=label("device", ""), status=label("status", ""))
+    if doc.kind != JOURNAL:
+        return doc._replace(type=label("type", ""))
+    kind = index.BOUNDARY if label("session") else JOURNAL
+    return doc._replace(kind=kind, topic=label("session") or label("task", ""), type=label("phase", "step"))
 
 
 def _item_document(home: Home, store: Store, key: Key) -> tuple[int, Doc] | None:
@@ -258,9 +257,7 @@ def _item_document(home: Home, store: Store, key: Key) -> tuple[int, Doc] | None
         if not (row := rows.document(key, content)):
             return None
         title, text, project = row
-        at = rows.Row.from_item(
-            key.name, content.fields
-        ).epoch  # its record has the time of the export, not of the row
+        at = rows.Row.from_item(key.name, content.fields).epoch  # the record's time is that of the export
     else:
         fields = (content.fields.get(name) for name in ("description", "data"))
         title = scope.place if key.kind == "instructions" and scope.place else key.name

@@ -83,9 +83,8 @@ def _placed(spot: Here, origins: dict[str, Here], scope: str, entry: Entry) -> t
     if scope == TEAM:
         return spot.collection(LOCAL if topics.needs_mask(spot, entry) else TEAM), replace(entry, project="")
     if entry.project not in origins:
-        origins[entry.project] = Here(
-            spot.home, spot.store, entry.project and os.path.join(spot.paths.home, entry.project)
-        )
+        folder = entry.project and os.path.join(spot.paths.home, entry.project)
+        origins[entry.project] = Here(spot.home, spot.store, folder)
     origin = origins[entry.project]
     if origin.checkout and origin.checkout.kept:
         return origin.collection(LOCAL), replace(entry, project="")

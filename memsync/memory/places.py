@@ -75,12 +75,9 @@ def find_places(
             tier, owner, place = Scope.parse(scope)
             if not place and (scope == GLOBAL or (owner and tier in (AGENT, LOCAL))):
                 found.add(layout.collection(paths, kind, tier, owner))
-    return [
-        CollectionPlace(home, store, collection, filters)
-        for collection in sorted(found)
-        if collection.tier != layout.KEPT
-        and not (collection.project and _stays_here(home, store, checkouts, collection.project))
-    ]
+    synced = [each for each in sorted(found) if each.tier != layout.KEPT]
+    kept = [each for each in synced if each.project and _stays_here(home, store, checkouts, each.project)]
+    return [CollectionPlace(home, store, each, filters) for each in synced if each not in kept]
 
 
 def _stays_here(home: Home, store: Store, checkouts: list[Checkout], project: str) -> bool:

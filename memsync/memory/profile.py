@@ -29,16 +29,12 @@ def lines(store: Store) -> list[str]:
 def for_briefings(home: Home, store: Store) -> dict[str, Any]:
     """What a briefing needs of the config, and which agents load the profile and the notes by themselves."""
 
+    agents = home.agents.enabled if home.config.get("resources.memory", True) else []
+
     def loading(kind: str, tier: str) -> list[str]:
-        return [
-            provider.id
-            for provider in home.agents.enabled
-            if home.config.get("resources.memory", True)
-            and store.choices.is_mirrored(kind, [provider.id], None)
-            and any(
-                (row.kind, row.tier) == (kind, tier) and row.loads and row.create for row in provider.rows
-            )
-        ]
+        rows = [(agent.id, row) for agent in agents for row in agent.rows if row.loads and row.create]
+        having = dict.fromkeys(name for name, row in rows if (row.kind, row.tier) == (kind, tier))
+        return [name for name in having if store.choices.is_mirrored(kind, [name], None)]
 
     store.choices.load_tables()
     return {

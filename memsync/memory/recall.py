@@ -4,8 +4,7 @@ import time
 from typing import Any
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.fast import index
-from memsync.fast.index import JOURNAL
+from memsync.fast.index import BOUNDARY, JOURNAL
 from memsync.memory import indexing, journal, layout, search, sessions, topics
 from memsync.memory.documents import Found, select
 from memsync.memory.entries import parse_time
@@ -81,5 +80,5 @@ def journal_status(here: Here) -> dict[str, list[Row]]:
 def journal_events(here: Here, wanted: Filter, limit: int) -> list[Row]:
     sessions.journal_boundaries(here.home, here.store)
     with indexing.current(here) as db:
-        found = journal.events(db, wanted, limit, (JOURNAL, index.BOUNDARY))
+        found = journal.events(db, wanted, limit, (JOURNAL, BOUNDARY))
     return [each.as_json() for each in found]

@@ -89,9 +89,8 @@ def save_summary(here: Here, session_id: str, at: int, text: str) -> None:
         if not any(_says(path, entry.id) == entry.text for path in earlier):
             for path in earlier:
                 files.remove(here.paths, collection, path, {entry.id}, back_up=False)
-            here.append(
-                collection, time.strftime("%Y-%m-%d", time.localtime(at // 1000)), [entries.render(entry)]
-            )
+            day = time.strftime("%Y-%m-%d", time.localtime(at // 1000))
+            here.append(collection, day, [entries.render(entry)])
 
 
 def _says(path: str, entry_id: str) -> str | None:

@@ -39,9 +39,8 @@ class MemorySource(Source):
                 journalled = True
         self.stamps.add(spool)
         self.stamps.unfinished |= bool(layout.names_in(spool))
-        if not os.path.isdir(root) and not any(
-            kind in layout.FOLDERS for _, kind in store.items.collections()
-        ):
+        has_items = any(kind in layout.FOLDERS for _, kind in store.items.collections())
+        if not has_items and not os.path.isdir(root):
             self.stamps.add(root)
             return [], report
         found = find_places(home, store, checkouts, self.options.filters, self.stamps)
@@ -83,5 +82,5 @@ def _catch_up(home: Home, store: Store) -> Report:
     from memsync.memory import here, indexing
 
     spot = here.Here(home, store, "")
-    with indexing.current(spot, seconds=_INDEX_SECONDS):
+    with indexing.current(spot, seconds=_INDEX_SECONDS, agents=True):
         return spot.report

@@ -114,16 +114,11 @@ def listing(db: sqlite3.Connection, here: Here, wanted: Filter) -> list[dict[str
 
 
 def by_ids(db: sqlite3.Connection, here: Here, ids: list[str], *, anywhere: bool = False) -> list[Found]:
-    """The entries, events and summaries with these ids, or with ids that start so.
-
-    Those in another checkout's files count only `anywhere`.
-    """
+    """The documents with these ids, or with ids that start so. `anywhere` adds other checkouts."""
     found = []
+    rest = "WHERE entry >= :start AND entry < :start || 'z' AND (:anywhere OR tree IN ('', :tree)) LIMIT 20"
     for start in ids:
         values = {"start": start, "anywhere": anywhere, "tree": here.team_folder}
-        rest = (
-            "WHERE entry >= :start AND entry < :start || 'z' AND (:anywhere OR tree IN ('', :tree)) LIMIT 20"
-        )
         matches = select(db, rest, values) if len(start) >= _SHORTEST_ID and start.isascii() else []
         if len({each.doc.entry for each in matches}) != 1:
             raise MemsyncError(f"{'several entries have' if matches else 'no entry has'} the id `{start}`")
@@ -143,10 +138,7 @@ def in_topic(db: sqlite3.Connection, here: Here, wanted: Filter) -> list[Found]:
 
 
 def _by_file(here: Here, found: list[Found]) -> Iterator[tuple[Collection, str, set[str]]]:
-    known = {
-        collection.folder: collection
-        for collection in (*layout.on_disk(here.paths), *filter(None, [here.team]))
-    }
+    known = {each.folder: each for each in (*layout.on_disk(here.paths), here.team) if each}
     ids: dict[str, set[str]] = {}
     for each in found:
         ids.setdefault(each.source, set()).add(each.doc.entry)

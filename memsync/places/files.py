@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from memsync.errors import UnreadableError, UnwritableError, cause
+from memsync.formats.text import MAX_MARKDOWN_BYTES
 from memsync.kinds import KINDS, Layout
 from memsync.model.content import Content
 from memsync.model.keys import stays_inside, windows_forbids
@@ -19,7 +20,6 @@ from memsync.system.stamp_log import StampLog
 from memsync.system.stamps import identity, stamp
 
 MAX_FILE_BYTES = 16 << 20
-MAX_MARKDOWN_BYTES = 2 << 20
 MAX_DEPTH = 16
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 

@@ -4,9 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from memsync.agents.table import Agent, Checkouts, Memory
 from memsync.errors import UnreadableError, cause
 from memsync.git import checkout as git
 from memsync.home import Home
@@ -19,6 +18,9 @@ from memsync.system.config import PROJECT_CONFIG, initialised_root
 from memsync.system.paths import is_text, is_within
 from memsync.system.stamp_log import BASE, StampLog
 from memsync.system.stamps import identity, stamp_of, stamp_of_all
+
+if TYPE_CHECKING:  # `save` and `search` look up a project, and need no agent
+    from memsync.agents.table import Agent, Checkouts, Memory
 
 _PLAIN_FOLDERS = 4
 _SEARCH_DEPTH = 4
@@ -56,7 +58,7 @@ def matches_project(home: Home, pattern: str, *names: str) -> bool:
     return any(fnmatchcase(name.lower(), form) for name in names for form in forms)
 
 
-def memory_folders(home: Home, provider: Agent, checkouts: Checkouts) -> dict[str, list[Memory]]:
+def memory_folders(home: Home, provider: "Agent", checkouts: "Checkouts") -> "dict[str, list[Memory]]":
     return provider.memory_folders(home.agents.roots[provider.id], checkouts, home.environment)
 
 

@@ -186,3 +186,14 @@ def test_a_purge_leaves_no_copy_of_a_secret_in_memsyncs_folders(world, pair):
         files = (path for path in each.device.home.rglob("*") if path.is_file())
         ours = [path for path in files if "memsync" in path.relative_to(each.device.home).parts]
         assert ours and not [path for path in ours if b"hazelnutty" in path.read_bytes()]
+
+
+def test_removed_rows_are_listed_and_restored_as_a_file(world, pair):
+    a, b = pair
+    a.observe("one", "two", "three")
+    world.sync()
+    b.delete("three")
+    world.sync()
+    assert "claude-mem-rows.jsonl" in a.device.run("restore", "--list")
+    a.device.run("restore", "--at", "latest")
+    assert '"title":"three"' in a.device.read(".claude-mem/claude-mem-rows.jsonl")

@@ -165,3 +165,15 @@ def test_the_ledger_stays_where_a_project_is_kept(world, plugin):
     write(a, "story.json", {"writtenAt": "1", "text": "hidden-story"})
     assert "work view stays on this device" in a.device.sync()
     assert b"hidden-story" not in world.everything()
+
+
+def test_what_setup_and_a_merge_replace_is_listed_as_a_backup(world, plugin):
+    a, b = (plugin(name, later=True, join=False) for name in "ab")
+    a.device.write(".claude/CLAUDE.md", "- be brief")
+    for each, time in ((a, "1"), (b, "2")):
+        write(each, "story.json", {"writtenAt": time})
+        each.device.setup()
+    world.sync()
+    paths = {each["path"] for each in a.device.json("restore", "--list")}
+    names = (".claude/CLAUDE.md", ".claude-mem/settings.json", ".claude-mem/work-view/story.json")
+    assert paths >= {str(a.device.path(name)) for name in names}

@@ -299,6 +299,29 @@ def test_the_profile_reaches_every_agent_once(world):
     assert not a.has(".claude/rules/memsync-profile.md") and not a.has(preset)
 
 
+def test_a_replaced_preset_is_listed_as_a_backup(world):
+    (a,) = joined(world, "a", providers="lm-studio")
+    for name in ("Ada", "Bea"):
+        a.run("profile", "--agent-name", name)
+    assert "memsync.preset.json" in a.run("restore", "--list")
+
+
+def test_save_and_search_load_neither_the_agents_nor_the_sync(world):
+    (a,) = joined(world, "a")
+
+    def loaded(*arguments):
+        command = [sys.executable, "-X", "importtime", "-m", "memsync", *arguments]
+        environment = a.environment | {"CLAUDECODE": "1", "CODEX_THREAD_ID": "1"}
+        done = subprocess.run(
+            command, cwd=a.home, env=environment, capture_output=True, text=True, check=True
+        )
+        return {line.split()[-1] for line in done.stderr.splitlines()} & {"memsync.agents", "memsync.sync"}
+
+    assert loaded("save", "--type", "fact", "--topic", "t", "walrus") == set()
+    assert a.json("search", "walrus")[0]["agent"] == "codex"
+    assert loaded("search", "walrus") == loaded("context") == set()
+
+
 def test_a_real_mcp_client_finds_and_saves(world):
     from mcp import Client, StdioServerParameters
     from mcp.types import Implementation
