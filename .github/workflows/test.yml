@@ -32,7 +32,7 @@ jobs:
       - run: python -m pip install -e '.[test,lint]'
       - run: mypy
       - if: runner.os == 'Linux'
-        run: ruff check . && ruff format --check . && pytest -n auto
+        run: ruff check . && ruff format --check . && lint-imports && pytest -n auto
       # The other tests assume Linux's folders, its ssh server or its namespaces.
       - if: runner.os != 'Linux'
         run: pytest -n auto tests/model tests/formats tests/redact tests/reliability/test_{parsers,platforms,writes}.py
