@@ -103,7 +103,7 @@ def filters(context: Context, home: Home) -> Filters:
 
 @dataclass
 class _Words:
-    """A command line, sorted. The last three fields name options by where they stand."""
+    """A command line, split up. `before`, `inside` and `after` are options, by their place in the text."""
 
     options: list[str] = field(default_factory=list)  # with their values
     ids: list[str] = field(default_factory=list)  # the arguments that come before the text

@@ -19,7 +19,7 @@ Which = Annotated[str, Argument(metavar="DEVICE", help="A name or an id from `me
 
 
 @devices_app.command("list")
-def list_devices() -> int:
+def list_devices() -> None:
     """Who is trusted, and who last published what."""
     with looking() as sync:
         rows, invites = devices.listing(sync.remote, latest=True), devices.invites(sync.remote)
@@ -34,7 +34,6 @@ def list_devices() -> int:
             say(f"    set aside: {row['problem']}", "yellow")
     for each in invites:
         say(f"Invite {each['name']}  {each['id']}  until {local_time(each['expires'])}")
-    return 0
 
 
 @devices_app.command()
@@ -104,12 +103,11 @@ def say_key(key: str) -> None:
 
 
 @key_app.command("show")
-def show_key() -> int:
+def show_key() -> None:
     """Print the recovery key, and nothing else."""
     with managing(dry_run=True, write=False) as sync:
         key = keys.show(sync.remote)
     emit_value({"key": key}, key)
-    return 0
 
 
 @key_app.command()

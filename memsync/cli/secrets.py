@@ -23,7 +23,7 @@ Item = Annotated[str, Option(help="Which item's, if several have that name.")]
 
 
 @secrets_app.command("list")
-def list_secrets() -> int:
+def list_secrets() -> None:
     """What is masked and where, and what this device lacks. No value is shown."""
     with opened(home := set_up()) as store:
         rows = [secret.as_json() for secret in secrets.known(store)]
@@ -35,7 +35,6 @@ def list_secrets() -> int:
             say(f"    {home.paths.show(path)}", "dim")
     if not rows:
         say("Nothing is masked or lacking.")
-    return 0
 
 
 @secrets_app.command("set")

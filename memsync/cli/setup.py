@@ -62,7 +62,7 @@ def setup(
 ) -> int:
     """Join or start a repository, and sync for the first time."""
     request = Request(remote, name, words(providers), exclude_project or [], receive_only, allow_public)
-    while True:
+    while True:  # the plan is made again whenever the person leaves a project out of it
         with planning(load_home(), request, dry_run=dry_run) as plan:
             excluded = len(request.excluded)
             report = run_sync(
@@ -182,9 +182,8 @@ def init(
     if teach:
         for changed in add_block(find_tree(os.path.realpath(folder)).root):
             say(f"{os.path.basename(changed)} now teaches the memory commands.")
-    return show(
-        run_sync(load_home(), filters=Filters(project=folder), strategy="" if flags.yes else "prompt")
-    )
+    strategy = "" if flags.yes else "prompt"
+    return show(run_sync(load_home(), filters=Filters(project=folder), strategy=strategy))
 
 
 @app.command("import")
@@ -214,7 +213,7 @@ def import_(
     # A checkout that holds a memctl store is imported as a project. To import the store, name its folder.
     if memctl.is_store(source) and not os.path.exists(os.path.join(source, ".git")):
         entries = memctl.import_store(home, source, dry_run)
-        return _show_count(run_sync(load_home(), dry_run=dry_run), entries, "new item")
+        return _show_count(run_sync(home, dry_run=dry_run), entries, "new item")
     words([strategy], "--strategy", importing.STRATEGIES)
     filters = Filters(
         tiers=words(tier, "--tier", ("project", "project-local")),

@@ -40,10 +40,7 @@ def _preview(context: Context, home: Home, **settings: Any) -> Report:
     "sync", cls=FilteredCommand, help="Sync between this device's agents, and with the other devices."
 )
 def sync(
-    context: Context,
-    dry_run: DryRun = False,
-    no_fetch: NoFetch = False,
-    strategy: Strategy = "",
+    context: Context, dry_run: DryRun = False, no_fetch: NoFetch = False, strategy: Strategy = ""
 ) -> int:
     home = load_home()
     report = run_sync(
@@ -59,10 +56,7 @@ def sync(
 
 
 @app.command(cls=FilteredCommand)
-def status(
-    context: Context,
-    no_fetch: NoFetch = False,
-) -> None:
+def status(context: Context, no_fetch: NoFetch = False) -> None:
     """Show what a sync would do, and what needs you."""
     report = _preview(context, load_home(), fetch=not no_fetch, survey=True)
     emit(output.as_json(report))
@@ -143,17 +137,17 @@ def watch(
     chosen = filters(context, home)
     require_setup(home.config, home.environment.folder)
     say("Watching. Stop with Ctrl-C.")
-    Watcher(home, chosen, debounce, _strategy(strategy), _Teller().tell).run()
+    Watcher(home, chosen, debounce, _strategy(strategy), _WatchOutput().show).run()
 
 
-class _Teller:
-    """Says what is new, and a lasting trouble only once."""
+class _WatchOutput:
+    """Prints the syncs of `watch` that did something. A problem that lasts is printed only once."""
 
     def __init__(self) -> None:
         self._troubles: set[str] = set()
         self._failure = ""
 
-    def tell(self, outcome: Report | str) -> None:
+    def show(self, outcome: Report | str) -> None:
         report = outcome if isinstance(outcome, Report) else Report(failure=MemsyncError(outcome))
         troubles = {*report.pending, *(note.text for note in report.notes)}
         failure = str(report.failure or "")

@@ -1,9 +1,11 @@
 from importlib import import_module
 
+import pytest
 import typer
 
 from memsync import __version__
 from memsync.cli.app import COMMANDS
+from tests.memory.helpers import joined
 
 
 def test_the_table_names_each_modules_commands():
@@ -19,3 +21,13 @@ def test_help_version_and_completion(world):
     words = {"_MEMSYNC_COMPLETE": "complete_bash", "COMP_WORDS": "memsync sta", "COMP_CWORD": "1"}
     assert a.run(env=words).split() == ["status"]
     assert "Did you mean" in a.run("stats", code=64)
+
+
+@pytest.mark.installed
+def test_reading_and_saving_memory_loads_no_sync_engine(world):
+    (a,) = joined(world, "a")
+    for line in ("save --type fact --topic t tabs", "search tabs", "context", "list", "journal tail", "log"):
+        done = a.process(*line.split(), env={"PYTHONPROFILEIMPORTTIME": "1", "MEMSYNC_BACKGROUND": "0"})
+        loaded = {row.rpartition(" ")[2] for row in done.stderr.splitlines()}
+        assert done.returncode == 0 and "memsync.cli.app" in loaded
+        assert not loaded & {"memsync.sync.pipeline", "cryptography", "dulwich"}, line
