@@ -13,7 +13,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from memsync.agents.claude_code import folder_key
+from memsync.agents.builtin.claude_code import folder_key
 
 PROGRAM = shutil.which("memsync", path=sysconfig.get_path("scripts"))
 THREE_AGENTS = "claude-code,codex,gemini-cli"

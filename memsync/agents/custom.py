@@ -5,8 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from memsync.agents import AGENTS
-from memsync.agents.dialects import RULES, SERVERS
+from memsync.agents import AGENTS, RULE_DIALECTS, SERVER_DIALECTS
 from memsync.agents.lookup import expand_home
 from memsync.agents.table import Agent, Row
 from memsync.errors import MemsyncError
@@ -80,9 +79,9 @@ def _check(name: str, table: Mapping[str, Any]) -> None:
         raise MemsyncError(f'`{name}.root` must be the agent\'s own folder, such as "~/.my-agent"')
     if table.get("follows_imports") and "instructions" not in table:
         raise MemsyncError(f"`{name}.follows_imports` needs `instructions`")
-    _choose(name, table, "rule_dialect", RULES)
+    _choose(name, table, "rule_dialect", RULE_DIALECTS)
     _choose(name, table, "server_syntax", ("json", "jsonc", "toml"))
-    _choose(name, table, "server_dialect", SERVERS)
+    _choose(name, table, "server_dialect", SERVER_DIALECTS)
 
 
 def _choose(name: str, table: Mapping[str, Any], key: str, choices: Collection[str]) -> None:
@@ -114,9 +113,8 @@ def _row(name: str, key: str, table: Mapping[str, Any]) -> Row:
     if kind == "instructions":
         return row._replace(name="main")
     if kind == "rule":
-        return row._replace(
-            dialect=table.get("rule_dialect", "plain"), suffix=table.get("rule_suffix", ".md")
-        )
+        dialect = table.get("rule_dialect", "plain")
+        return row._replace(dialect=dialect, suffix=table.get("rule_suffix", ".md"))
     if kind == "server":
         dialect = table.get("server_dialect", "plain")
         return row._replace(

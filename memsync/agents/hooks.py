@@ -83,10 +83,8 @@ def with_ours(
         return {"hooks": [hook]} if shape.grouped else hook
 
     if file.sign:
-        wanted = {
-            name: ({"matcher": tools} if tools else {}) | entry(CHECKPOINT)
-            for name, tools in file.events.items()
-        }
+        hook = entry(CHECKPOINT)
+        wanted = {name: ({"matcher": tools} if tools else {}) | hook for name, tools in file.events.items()}
     else:
         each_turn |= END not in file.events  # without an end event, a turn's end is the only time to publish
         wanted = {name: entry(event) for event, name in file.events.items() if event != TURN or each_turn}
@@ -102,9 +100,8 @@ def without_ours(file: HookFile, old: bytes | None) -> bytes | None:
     new = documents.edit(old, "jsonc", changes)
     if changes and not documents.parse(new, "jsonc")[file.shape.table]:
         new = documents.edit(new, "jsonc", {(file.shape.table,): None})
-    if os.path.basename(file.path).startswith("memsync") and documents.parse(new, "jsonc").keys() <= {
-        "version"
-    }:
+    is_our_file = os.path.basename(file.path).startswith("memsync")
+    if is_our_file and documents.parse(new, "jsonc").keys() <= {"version"}:
         return None
     is_bare = file.sign and changes and b"".join(new.split()) in (b"{}", b'{"version":1}')
     return None if is_bare else new
@@ -126,19 +123,19 @@ def _changes(file: HookFile, old: bytes | None, wanted: dict[str, Any]) -> dict[
         entries = events.get(name, [])
         if not isinstance(entries, list):
             raise UnreadableError(f"`{table}.{name}` is not a list")
-        if (edited := _edited(entries, wanted.get(name), file.shape)) != entries:
+        if (edited := _edited(entries, wanted.get(name))) != entries:
             changes[table, name] = edited or None
     return changes
 
 
-def _edited(entries: list[Any], wanted: dict[str, Any] | None, shape: Shape) -> list[Any]:
+def _edited(entries: list[Any], wanted: dict[str, Any] | None) -> list[Any]:
     """Ours keeps its place, or goes last: Codex's approvals go by position."""
     fresh = hooks_in(wanted)[:1] if wanted else []
     result = []
     for entry in entries:
         hooks = []
         for hook in hooks_in(entry):
-            if not is_ours(hook, shape):
+            if not is_ours(hook):
                 hooks.append(hook)
             elif fresh:
                 hooks.append(hook | fresh.pop())  # with whatever the user has added, such as a timeout
@@ -153,10 +150,10 @@ def hooks_in(entry: Any) -> list[Any]:
     return entry["hooks"] if isinstance(entry, dict) and isinstance(entry.get("hooks"), list) else [entry]
 
 
-def is_ours(hook: Any, shape: Shape) -> bool:
+def is_ours(hook: Any) -> bool:
     """A command that runs a memsync hook and nothing else, however it names the program."""
     guard = re.escape(f"test ! -x {launcher.LINK} || exec ")
     program = r"""(?:[^\s;&|]*memsync(?:\.exe)?|"[^"]*memsync(?:\.exe)?"|(?:& )?'.*memsync(?:\.exe)?')"""
     pattern = rf"(?:{guard})?{program} hook [a-z-]+(?: --agent [\w-]+)?"
-    commands = [hook.get(key) for key in ("command", *shape.keys)] if isinstance(hook, dict) else []
+    commands = [hook.get(key) for key in ("command", "bash", "powershell")] if isinstance(hook, dict) else []
     return any(isinstance(each, str) and re.fullmatch(pattern, each) for each in commands)

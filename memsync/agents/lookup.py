@@ -1,7 +1,7 @@
 """Finding an agent's folders, and reading its own lists."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from memsync.errors import UnreadableError
@@ -28,6 +28,15 @@ def relocated(home: str, env: Mapping[str, str], variable: str, *default: str) -
     if path := env.get(variable):
         return os.path.abspath(expand_home(path, home))
     return os.path.join(home, *default)
+
+
+def in_home(folder: str, variable: str = "") -> Callable[[str, Mapping[str, str], str], dict[str, str]]:
+    """The `roots` of an agent that has one folder in the home, which `variable` may move."""
+
+    def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
+        return {"home": home, "root": relocated(home, env if variable else {}, variable, folder)}
+
+    return roots
 
 
 def config_home(home: str, env: Mapping[str, str], platform: str) -> str:
@@ -60,14 +69,11 @@ def read_key(path: str, syntax: str, key: str, expected: type) -> Any:
     """One top-level value of an agent's file; an empty one when the file or the key is missing."""
     try:
         data = read_if_there(path, MAX_CONFIG_BYTES)
+        found = None if data is None else parse(data, syntax).get(key)
     except NotADirectoryError:
-        return expected()
+        found = None
     except OSError as error:
         raise UnreadableError(f"{path}: {error.strerror}") from None
-    if data is None:
-        return expected()
-    try:
-        found = parse(data, syntax).get(key)
     except UnreadableError as error:
         raise UnreadableError(f"{path}: {error}") from None
     if found is None:

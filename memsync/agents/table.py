@@ -1,11 +1,11 @@
 """What memsync knows of one agent: its places, dialects, hooks and transcripts."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from memsync.agents.hooks import Hooks
-from memsync.agents.transcripts import Transcript
+from memsync.agents.transcripts import Listing
 from memsync.formats import rules, servers
 from memsync.system.environment import Environment
 
@@ -85,8 +85,7 @@ class Agent(NamedTuple):
     # Working folders from the agent's own lists. Raises UnreadableError for a broken list.
     projects: Callable[[Roots], list[str]] = lambda roots: []
     memory_folders: Callable[[Roots, Checkouts, Environment], dict[str, list[Memory]]] = lambda *_: {}
-    # Given its roots and this shell's variables. Raises UnreadableError for a broken database.
-    transcripts: Callable[[Roots, Mapping[str, str]], Iterable[Transcript]] | None = None
+    transcripts: Listing | None = None
 
     @property
     def has_projects(self) -> bool:

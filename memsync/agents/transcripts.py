@@ -8,7 +8,7 @@ import glob
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -51,6 +51,10 @@ class Transcript(NamedTuple):
     records: Callable[[], Iterable[Record]] | None = None
 
 
+# Given an agent's roots and this shell's variables. Raises UnreadableError for a broken database.
+Listing = Callable[[Mapping[str, str], Mapping[str, str]], Iterable[Transcript]]
+
+
 def files(root: str, pattern: str) -> list[str]:
     paths = (os.path.join(root, name) for name in glob.iglob(pattern, root_dir=root, recursive=True))
     return [path for path in map(os.path.normpath, paths) if os.path.isfile(path) and path.isprintable()]
@@ -63,21 +67,25 @@ def part(path: str, levels: int = 0) -> str:
 
 
 def in_files(
-    root: str,
     pattern: str,
     reader: Reader,
     name: Callable[[str], str] = part,
     folder: Callable[[str], str] = lambda path: "",
-) -> Iterator[Transcript]:
-    """A transcript for each file that matches. `name` and `folder` are given its path."""
-    for path in files(root, pattern):
-        with contextlib.suppress(OSError):  # removed meanwhile
-            status = os.stat(path)
-            written, stamp = status.st_mtime_ns // 1_000_000, f"{status.st_size}:{status.st_mtime_ns}"
-            yield Transcript(name(path), path, written, stamp, reader, partial(folder, path))
+) -> Listing:
+    """A transcript for each matching file under the agent's root. `name` and `folder` are given its path."""
+
+    def listing(roots: Mapping[str, str], env: Mapping[str, str]) -> Iterator[Transcript]:
+        for path in files(roots["root"], pattern):
+            with contextlib.suppress(OSError):  # removed meanwhile
+                status = os.stat(path)
+                written, stamp = status.st_mtime_ns // 1_000_000, f"{status.st_size}:{status.st_mtime_ns}"
+                records = partial(_document, path) if path.endswith(".json") else None
+                yield Transcript(name(path), path, written, stamp, reader, partial(folder, path), records)
+
+    return listing
 
 
-def document(path: str) -> list[Record]:
+def _document(path: str) -> list[Record]:
     """The one record of a file that is a single JSON object."""
     if os.path.getsize(path) > DOCUMENT_LIMIT:
         raise UnreadableError(f"it is one JSON document of over {DOCUMENT_LIMIT >> 20} MiB")

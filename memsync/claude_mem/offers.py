@@ -3,7 +3,7 @@
 import contextlib
 import os
 
-from memsync.agents.claude_code import AGENT
+from memsync.agents.builtin.claude_code import AGENT
 from memsync.claude_mem import rules
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.installation import Installation, read_object

@@ -4,7 +4,7 @@ import hashlib
 import os
 from typing import Any
 
-from memsync.agents.claude_code import AGENT
+from memsync.agents.builtin.claude_code import AGENT
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.installation import Installation
 from memsync.claude_mem.worker import Worker

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from memsync.agents.claude_code import AGENT
+from memsync.agents.builtin.claude_code import AGENT
 from memsync.claude_mem.installation import Installation
 from memsync.errors import MemsyncError, cause
 from memsync.places.base import Place

@@ -5,9 +5,9 @@ Masking loads re2, which takes 7 ms, so it is imported only when a file is read 
 
 from typing import Any
 
-from memsync.agents.dialects import read_rule, write_rule
+from memsync.agents import RULE_DIALECTS
 from memsync.errors import UnreadableError, UnwritableError
-from memsync.formats import blocks, front_matter
+from memsync.formats import blocks, front_matter, rules
 from memsync.formats.text import decode, encode
 from memsync.kinds import Layout
 from memsync.model.bodies import DATA, MAX_LINES, blob_of
@@ -124,14 +124,14 @@ def _audience(place: Place) -> set[str]:
 def _split(place: Place, text: str) -> tuple[dict[str, Any], str]:
     if not place.row.dialect:
         return front_matter.split(text)
-    return read_rule(place.row.dialect, text)
+    return rules.read(RULE_DIALECTS[place.row.dialect], text)
 
 
 def _join(place: Place, content: Content) -> tuple[str, list[str]]:
     try:
         if not place.row.dialect:
             return front_matter.join(content.fields, content.text), []
-        return write_rule(place.row.dialect, content.fields, content.text)
+        return rules.write(RULE_DIALECTS[place.row.dialect], content.fields, content.text)
     except (TypeError, AttributeError, ValueError):  # any device that can push chooses these fields
         raise UnwritableError("its record has a malformed field") from None
 

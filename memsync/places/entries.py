@@ -8,10 +8,10 @@ from typing import Any
 
 import orjson
 
-from memsync.agents.dialects import read_server, write_server
+from memsync.agents import SERVER_DIALECTS
 from memsync.agents.lookup import MAX_CONFIG_BYTES
 from memsync.errors import UnreadableError, UnwritableError
-from memsync.formats import documents
+from memsync.formats import documents, servers
 from memsync.formats.servers import Site, only_resolved
 from memsync.model.content import Content
 from memsync.places.base import Place, Raw, Reading, Rendering
@@ -109,11 +109,13 @@ class ServersPlace(EntriesPlace):
         return Site(self.home.paths.home, project or None, os.name == "nt", path)
 
     def fields(self, name: str) -> dict[str, Any]:
-        return read_server(self.row.dialect, name, self.document.table, self.row.pointer, self._site)
+        dialect = SERVER_DIALECTS[self.row.dialect]
+        return servers.read(dialect, name, self.document.table, self.row.pointer, self._site)
 
     def set(self, name: str, fields: dict[str, Any] | None) -> list[str]:
         row = self.row
-        changes, notes = write_server(row.dialect, name, fields, self.document.table, row.pointer, self._site)
+        dialect = SERVER_DIALECTS[row.dialect]
+        changes, notes = servers.write(dialect, name, fields, self.document.table, row.pointer, self._site)
         self.document.plan(dict(changes))
         return notes
 

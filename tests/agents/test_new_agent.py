@@ -3,11 +3,14 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import memsync
+from memsync.agents import AGENTS
 from tests.agents.test_docs import PAGE
 from tests.automate.helpers import context, hook, settle
 
@@ -15,9 +18,8 @@ from tests.automate.helpers import context, hook, settle
 @pytest.mark.installed
 def test_one_module_brings_places_hooks_and_capture(world, tmp_path_factory):
     copy = shutil.copytree(Path(memsync.__file__).parent, tmp_path_factory.mktemp("source") / "memsync")
-    (copy / "agents/quill.py").write_text(re.search(r"(?s)```python\n(.*?)```", PAGE.read_text("utf-8"))[1])
-    registry = copy / "agents/__init__.py"
-    registry.write_text(registry.read_text().replace('_MODULES = "', '_MODULES = "quill '))
+    module = re.search(r"(?s)```python\n(.*?)```", PAGE.read_text("utf-8"))[1]
+    (copy / "agents/builtin/quill.py").write_text(module)
     (a,) = world.devices("a")
     a.environment["PYTHONPATH"] = str(copy.parent)
     a.write(".claude/CLAUDE.md", "- first\n")
@@ -38,3 +40,15 @@ def test_one_module_brings_places_hooks_and_capture(world, tmp_path_factory):
     a.sync()
     assert "medlar" in context(hook(a, "session-start", "quill"))
     settle(a)
+
+
+def test_a_new_agent_comes_after_those_that_own_the_shared_places(tmp_path):
+    copy = shutil.copytree(Path(memsync.__file__).parent, tmp_path / "memsync")
+    module = "from memsync.agents.builtin import grok\nAGENT = grok.AGENT._replace(id='aaa')\n"
+    (copy / "agents/builtin/aaa.py").write_text(module)
+    (copy / "agents/builtin/helper.py").write_text("")
+    program = [sys.executable, "-c", "from memsync.agents import AGENTS; print(*AGENTS)"]
+    found = subprocess.check_output(program, cwd=tmp_path, text=True).split()
+    first = "claude-code codex gemini-cli antigravity cursor windsurf opencode copilot grok openclaw"
+    assert found[:12] == [*first.split(), "lm-studio", "aaa"]
+    assert set(found) == {*AGENTS, "aaa"}

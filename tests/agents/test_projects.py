@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memsync.agents import AGENTS
-from memsync.agents.claude_code import folder_key
+from memsync.agents.builtin.claude_code import folder_key
 from memsync.agents.table import Memory
 from memsync.errors import UnreadableError
 from memsync.system.environment import Environment

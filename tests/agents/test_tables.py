@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from memsync.agents import AGENTS
-from memsync.agents.dialects import RULES, SERVERS
+from memsync.agents import AGENTS, RULE_DIALECTS, SERVER_DIALECTS
 from memsync.agents.table import TIERS
 from memsync.kinds import ROW_KINDS
 
@@ -20,7 +19,7 @@ def test_every_row_is_complete(provider, platform, tmp_path):
         names = {*roots, "project", "memory"} if row.tier.startswith("project") else set(roots)
         for template in (row.path, *row.unless):
             assert re.fullmatch(r"\{(\w+)\}(/[\w.-]+)*", template)[1] in names
-        assert row.dialect in {"rule": RULES, "server": SERVERS}.get(row.kind, [""])
+        assert row.dialect in {"rule": RULE_DIALECTS, "server": SERVER_DIALECTS}.get(row.kind, [""])
         assert bool(row.syntax) == bool(row.pointer) == (row.kind == "server")
         assert row.name or row.kind != "instructions"
         assert not row.create or (row.loads and not row.read_only)

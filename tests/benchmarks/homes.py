@@ -4,7 +4,7 @@ import json
 import random
 from pathlib import Path
 
-from memsync.agents.claude_code import folder_key
+from memsync.agents.builtin.claude_code import folder_key
 
 _TEXT = """
 the a each every our this that with from before after when because unless service request worker queue

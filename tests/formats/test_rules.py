@@ -3,9 +3,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsync.agents.dialects import RULES as DIALECTS
-from memsync.agents.dialects import read_rule, write_rule
+from memsync.agents import RULE_DIALECTS as DIALECTS
 from memsync.errors import UnwritableError
+from tests.formats.dialects import read_rule, write_rule
 
 GLOBS = ["**/*.{ts,tsx}", "src/**"]
 RULES = {

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from memsync.agents.dialects import SERVERS as DIALECTS
-from memsync.agents.dialects import read_server, write_server
+from memsync.agents import SERVER_DIALECTS as DIALECTS
 from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats.documents import apply, edit, parse
 from memsync.formats.servers import Site, only_resolved
+from tests.formats.dialects import read_server, write_server
 
 LINUX = Site("/home/me", "/home/me/api", False)
 MAC = Site("/Users/me", "/Volumes/work/api", False)

@@ -9,7 +9,7 @@ from dulwich.protocol import pkt_line, pkt_seq
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memsync.agents.dialects import RULES, read_rule, write_rule
+from memsync.agents import RULE_DIALECTS
 from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats import documents, front_matter
 from memsync.git import network, wire
@@ -19,6 +19,7 @@ from memsync.store.records import from_line, to_line
 from memsync.system.crypto import DeviceKey
 from memsync.trust import notices
 from memsync.trust.manifest import FolderError, Manifest
+from tests.formats.dialects import read_rule, write_rule
 from tests.trust.helpers import made_up
 
 fuzz = settings(
@@ -113,7 +114,7 @@ headers = soup(*KEYS, "\n", "\n  - ", "true", "a", "*", '"', "'", "[", "]", "{",
 
 
 @fuzz
-@given(headers, st.sampled_from(list(RULES)), st.sampled_from(list(RULES)))
+@given(headers, st.sampled_from(list(RULE_DIALECTS)), st.sampled_from(list(RULE_DIALECTS)))
 def test_rules(header, dialect, other):
     text = f"---\n{header}\n---\nbody\n"
     assert front_matter.join(*front_matter.split(text)) == text

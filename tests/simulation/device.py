@@ -10,7 +10,7 @@ import tomllib
 import types
 from unittest import mock
 
-from memsync.agents.claude_code import folder_key
+from memsync.agents.builtin.claude_code import folder_key
 from memsync.cli import entry, terminal
 from memsync.store import store
 

@@ -5,7 +5,7 @@ count as reaching the CLI.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 from memsync.agents import rows
@@ -13,15 +13,7 @@ from memsync.agents.hooks import HookFile, Hooks, Reply, Shape
 from memsync.agents.lookup import editor_folder, holds_any, read_key, relocated
 from memsync.agents.rows import existing, main_file, servers, skills
 from memsync.agents.table import Agent, Roots, Row, has_root
-from memsync.agents.transcripts import (
-    Listener,
-    Record,
-    Transcript,
-    at,
-    in_files,
-    part,
-    string,
-)
+from memsync.agents.transcripts import Listener, Record, at, in_files, part, string
 from memsync.events import END, START, TURN
 from memsync.formats import rules
 from memsync.formats.servers import dialects
@@ -115,10 +107,6 @@ _VSCODE_SERVERS = dialects.Dialect(
 )
 
 
-def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
-    return in_files(roots["root"], "session-state/*/events.jsonl", _read_record, partial(part, levels=1))
-
-
 def _read_record(session: Listener, record: Record) -> None:
     data = record.get("data")
     call = string(data, "toolCallId")
@@ -160,6 +148,6 @@ AGENT = Agent(
     projects=projects,
     rule_dialects=(rules.Dialect("copilot", ("description", "applyTo"), _read_rule, _spell_rule),),
     server_dialects=(_CLI_SERVERS, _VSCODE_SERVERS),
-    transcripts=_transcripts,
+    transcripts=in_files("session-state/*/events.jsonl", _read_record, partial(part, levels=1)),
     hooks=_HOOKS,
 )

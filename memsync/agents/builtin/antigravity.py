@@ -1,29 +1,20 @@
 """Google's Antigravity, which shares `~/.gemini` with Gemini CLI."""
 
-import os
-from collections.abc import Iterator, Mapping
 from functools import partial
 
-from memsync.agents import rows, windsurf
-from memsync.agents.gemini_cli import ANTIGRAVITY_FOLDERS
+from memsync.agents import rows
+from memsync.agents.builtin import windsurf
+from memsync.agents.builtin.gemini_cli import ANTIGRAVITY_FOLDERS
 from memsync.agents.hooks import HookFile, Hooks, Reply, Shape
-from memsync.agents.lookup import holds_any
+from memsync.agents.lookup import holds_any, in_home
 from memsync.agents.rows import existing, legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, Roots, Row
-from memsync.agents.transcripts import (
-    Listener,
-    Record,
-    Transcript,
-    at,
-    in_files,
-    items,
-    part,
-    string,
-)
+from memsync.agents.transcripts import Listener, Record, at, in_files, items, part, string
 from memsync.events import TURN
 from memsync.formats.servers.text import References
 
 _FILE = Limit(size=24_000)
+_TRANSCRIPTS = "antigravity*/brain/*/.system_generated/logs/transcript.jsonl"
 
 
 def _rules(tier: str, path: str) -> Row:
@@ -58,17 +49,8 @@ ROWS = (
 )
 
 
-def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
-    return {"home": home, "root": os.path.join(home, ".gemini")}
-
-
 def installed(roots: Roots) -> bool:
     return holds_any(roots["root"], *ANTIGRAVITY_FOLDERS) or holds_any(roots["home"], ".antigravity")
-
-
-def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
-    pattern = "antigravity*/brain/*/.system_generated/logs/transcript.jsonl"
-    return in_files(roots["root"], pattern, _read_record, partial(part, levels=3))
 
 
 def _read_record(session: Listener, record: Record) -> None:
@@ -93,11 +75,11 @@ AGENT = Agent(
     "antigravity",
     "Antigravity",
     ROWS,
-    roots,
+    in_home(".gemini"),
     programs=("antigravity", "agy"),
     installed=installed,
     rule_dialects=(windsurf.RULES._replace(name="antigravity"),),
     server_dialects=(windsurf.SERVERS._replace(name="antigravity", references=References()),),
-    transcripts=_transcripts,
+    transcripts=in_files(_TRANSCRIPTS, _read_record, partial(part, levels=3)),
     hooks=_HOOKS,
 )

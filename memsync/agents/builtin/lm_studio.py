@@ -1,21 +1,11 @@
 """LM Studio, which has servers but no instruction file, notes or skills."""
 
 import os
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Mapping
 
 from memsync.agents.rows import servers
-from memsync.agents.table import Agent, Roots
-from memsync.agents.transcripts import (
-    Listener,
-    Record,
-    Transcript,
-    at,
-    document,
-    in_files,
-    items,
-    texts,
-)
+from memsync.agents.table import Agent
+from memsync.agents.transcripts import Listener, Record, at, in_files, items, texts
 
 ROWS = (servers("global", "{root}/mcp.json", "plain"),)
 
@@ -23,11 +13,6 @@ ROWS = (servers("global", "{root}/mcp.json", "plain"),)
 def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
     root, older = os.path.join(home, ".lmstudio"), os.path.join(home, ".cache", "lm-studio")
     return {"home": home, "root": older if os.path.isdir(older) and not os.path.isdir(root) else root}
-
-
-def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
-    for each in in_files(roots["root"], "conversations/**/*.conversation.json", _read_conversation):
-        yield each._replace(records=partial(document, each.path))
 
 
 def _read_conversation(session: Listener, record: Record) -> None:
@@ -52,5 +37,5 @@ AGENT = Agent(
     roots,
     programs=("lms",),
     presets="{root}/config-presets",
-    transcripts=_transcripts,
+    transcripts=in_files("conversations/**/*.conversation.json", _read_conversation),
 )

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from unicodedata import normalize
 
@@ -14,15 +14,7 @@ from memsync.agents.hooks import CONTEXT, REPLY, SESSION, HookFile, Hooks, Reply
 from memsync.agents.lookup import expand_home, names_in, read_key, relocated
 from memsync.agents.rows import main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Limit, Memory, Roots, Row, has_root
-from memsync.agents.transcripts import (
-    Listener,
-    Record,
-    Transcript,
-    at,
-    in_files,
-    string,
-    tool_blocks,
-)
+from memsync.agents.transcripts import Listener, Record, at, in_files, string, tool_blocks
 from memsync.errors import UnreadableError
 from memsync.formats import rules
 from memsync.formats.servers import dialects
@@ -187,10 +179,6 @@ _SERVERS = dialects.Dialect(
 )
 
 
-def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
-    return in_files(roots["root"], "projects/*/*.jsonl", _read_record)
-
-
 def _read_record(session: Listener, record: Record) -> None:
     role, content = record.get("type"), at(record, "message", "content")
     if role not in ("user", "assistant"):
@@ -229,6 +217,6 @@ AGENT = Agent(
     memory_folders=memory_folders,
     rule_dialects=(_RULES,),
     server_dialects=(_SERVERS,),
-    transcripts=_transcripts,
+    transcripts=in_files("projects/*/*.jsonl", _read_record),
     hooks=_HOOKS,
 )

@@ -1,23 +1,15 @@
 """xAI's Grok CLI."""
 
-from collections.abc import Iterator, Mapping
 from functools import partial
 from urllib.parse import unquote
 
 from memsync.agents import rows
-from memsync.agents.lookup import relocated
+from memsync.agents.lookup import in_home
 from memsync.agents.rows import main_file, servers, skills
-from memsync.agents.table import Agent, Roots, Row
-from memsync.agents.transcripts import (
-    Listener,
-    Record,
-    Transcript,
-    at,
-    in_files,
-    items,
-    part,
-    string,
-)
+from memsync.agents.table import Agent, Row
+from memsync.agents.transcripts import Listener, Record, at, in_files, items, part, string
+
+_CHATS = "sessions/*/*/chat_history.jsonl"
 
 ROWS = (
     main_file("global", "{root}/AGENTS.md"),
@@ -33,15 +25,6 @@ ROWS = (
 )
 
 
-def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
-    return {"home": home, "root": relocated(home, env, "GROK_HOME", ".grok")}
-
-
-def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
-    pattern, name = "sessions/*/*/chat_history.jsonl", partial(part, levels=1)
-    return in_files(roots["root"], pattern, _read_record, name, lambda path: unquote(part(path, 2)))
-
-
 def _read_record(session: Listener, record: Record) -> None:
     session.spoke(record.get("type"), record.get("content"))
     for call in items(record, "tool_calls"):
@@ -52,5 +35,11 @@ def _read_record(session: Listener, record: Record) -> None:
 
 
 AGENT = Agent(
-    "grok", "Grok CLI", ROWS, roots, variables=("GROK_HOME",), programs=("grok",), transcripts=_transcripts
+    "grok",
+    "Grok CLI",
+    ROWS,
+    in_home(".grok", "GROK_HOME"),
+    variables=("GROK_HOME",),
+    programs=("grok",),
+    transcripts=in_files(_CHATS, _read_record, partial(part, levels=1), lambda path: unquote(part(path, 2))),
 )

@@ -2,22 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from memsync.agents import rows
 from memsync.agents.hooks import REPLY, SESSION, HookFile, Hooks, Shape
 from memsync.agents.lookup import holds_any, names_in, read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Memory, Roots, Row, has_root
-from memsync.agents.transcripts import (
-    Listener,
-    Record,
-    Transcript,
-    at,
-    in_files,
-    items,
-    string,
-)
+from memsync.agents.transcripts import Listener, Record, at, in_files, items, string
 from memsync.errors import UnreadableError
 from memsync.events import TURN
 from memsync.formats.servers import dialects
@@ -138,10 +130,6 @@ _SERVERS = dialects.Dialect(
 )
 
 
-def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
-    return in_files(roots["root"], "tmp/*/chats/session-*.jsonl", _read_record, folder=_transcript_folder)
-
-
 def _transcript_folder(path: str) -> str:
     marker = read_if_there(os.path.join(os.path.dirname(os.path.dirname(path)), _MARKER))
     return (marker or b"").decode(errors="replace").strip()
@@ -156,11 +144,9 @@ def _read_record(session: Listener, record: Record) -> None:
     # A message is written again each time that one of its calls moves on.
     for call in items(record, "toolCalls"):
         if at(call, "status") in ("success", "error"):
-            results = [
-                string(each, "functionResponse", "response", "output") for each in items(call, "result")
-            ]
+            texts = [string(each, "functionResponse", "response", "output") for each in items(call, "result")]
             session.called(string(call, "id"), string(call, "name"), at(call, "args"))
-            session.returned(string(call, "id"), "\n".join(results), failed=call["status"] == "error")
+            session.returned(string(call, "id"), "\n".join(texts), failed=call["status"] == "error")
 
 
 _CHECKPOINTS = {"AfterTool": "write_file|replace|run_shell_command", "AfterAgent": "", "PreCompress": ""}
@@ -185,6 +171,6 @@ AGENT = Agent(
     projects=projects,
     memory_folders=memory_folders,
     server_dialects=(_SERVERS,),
-    transcripts=_transcripts,
+    transcripts=in_files("tmp/*/chats/session-*.jsonl", _read_record, folder=_transcript_folder),
     hooks=_HOOKS,
 )

@@ -2,35 +2,25 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from memsync.agents import rows
 from memsync.agents.hooks import REPLY, SESSION, HookFile, Hooks, Shape, hooks_in, is_ours
 from memsync.agents.lookup import read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, Roots, Row
-from memsync.agents.transcripts import (
-    Listener,
-    Record,
-    Transcript,
-    at,
-    in_files,
-    items,
-    parse,
-    part,
-    string,
-)
+from memsync.agents.transcripts import Listener, Record, at, in_files, items, parse, part, string
 from memsync.errors import UnreadableError
 from memsync.formats.servers import dialects
 
 _UUID_LENGTH = 36
+_TRANSCRIPTS = "*sessions/**/rollout-*.jsonl"
+_LOADED = Limit("AGENTS.md", size=32 * 1024)
 
 ROWS = (
     main_file("global", "{root}/AGENTS.md", unless=("{root}/AGENTS.override.md",), evidence="run"),
     Row("instructions", "global", "{root}/AGENTS.override.md", "override"),
-    rows.AGENTS_MD._replace(
-        unless=("{project}/AGENTS.override.md",), limit=Limit("AGENTS.md", size=32 * 1024)
-    ),
+    rows.AGENTS_MD._replace(unless=("{project}/AGENTS.override.md",), limit=_LOADED),
     legacy(main_file("project-local", "{project}/AGENTS.local.md")),
     Row("instructions", "project-local", "{project}/AGENTS.override.md", "override"),
     Row("note", "agent", "{root}/memories/extensions/ad_hoc/notes"),
@@ -61,9 +51,7 @@ def project_lists(roots: Roots) -> list[str]:
 
 
 def projects(roots: Roots) -> list[str]:
-    return [
-        path for path in read_key(project_lists(roots)[0], "toml", "projects", dict) if os.path.isabs(path)
-    ]
+    return list(filter(os.path.isabs, read_key(project_lists(roots)[0], "toml", "projects", dict)))
 
 
 _HTTP_ONLY = "url bearer_token bearer_token_env_var http_headers env_http_headers http_headers_helper"
@@ -87,11 +75,6 @@ _SERVERS = dialects.Dialect(
     },
     names=r"[A-Za-z0-9_:@/.-]+",
 )
-
-
-def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
-    pattern = "*sessions/**/rollout-*.jsonl"
-    return in_files(roots["root"], pattern, _read_record, lambda path: part(path)[-_UUID_LENGTH:])
 
 
 def _read_record(session: Listener, record: Record) -> None:
@@ -139,7 +122,7 @@ def _awaits_approval(path: str) -> bool:
         for event in events
         for index, group in enumerate(items(events, event))
         for inner, hook in enumerate(hooks_in(group))
-        if is_ours(hook, _SHAPE)
+        if is_ours(hook)
     )
 
 
@@ -165,6 +148,6 @@ AGENT = Agent(
     project_lists=project_lists,
     projects=projects,
     server_dialects=(_SERVERS,),
-    transcripts=_transcripts,
+    transcripts=in_files(_TRANSCRIPTS, _read_record, lambda path: part(path)[-_UUID_LENGTH:]),
     hooks=_HOOKS,
 )

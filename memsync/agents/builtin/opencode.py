@@ -38,10 +38,8 @@ ROWS = (
 
 
 def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
-    return {
-        "home": home,
-        "root": os.path.join(relocated(home, env, "XDG_CONFIG_HOME", ".config"), "opencode"),
-    }
+    config = relocated(home, env, "XDG_CONFIG_HOME", ".config")
+    return {"home": home, "root": os.path.join(config, "opencode")}
 
 
 _SERVERS = dialects.Dialect(

@@ -5,10 +5,11 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from functools import partial
+from urllib.parse import unquote
 
 from memsync.agents import rows, transcripts
 from memsync.agents.hooks import HookFile, Hooks, Reply, Shape
-from memsync.agents.lookup import editor_folder
+from memsync.agents.lookup import editor_folder, in_home
 from memsync.agents.rows import existing, legacy, servers, skills
 from memsync.agents.table import Agent, Roots, Row
 from memsync.agents.transcripts import Listener, Record, Transcript, at, cell, items, parse, string
@@ -38,10 +39,6 @@ ROWS = (
     Row("subagent", "agent", "{root}/agents"),
     Row("command", "agent", "{root}/commands"),
 )
-
-
-def roots(home: str, env: Mapping[str, str], platform: str) -> dict[str, str]:
-    return {"home": home, "root": os.path.join(home, ".cursor")}
 
 
 def _first_line(head: rules.Fields, key: str) -> str:
@@ -79,7 +76,7 @@ def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
     names = set()
     for levels, inner in ((2, "*.jsonl"), (3, "*/*.jsonl")):
         pattern, folder = f"projects/*/agent-transcripts/{inner}", partial(_folder, levels=levels)
-        for each in transcripts.in_files(roots["root"], pattern, _read_record, folder=folder):
+        for each in transcripts.in_files(pattern, _read_record, folder=folder)(roots, env):
             names.add(each.name)
             yield each
     editor = editor_folder(roots["home"], env, sys.platform, "Cursor")
@@ -133,12 +130,11 @@ def _read_record(session: Listener, record: Record) -> None:
 
 
 def _read_bubble(session: Listener, record: Record) -> None:
-    from urllib.request import url2pathname  # loads an HTTP client, which no sync needs
-
     session.dated(record.get("createdAt"))
     for address in map(string, items(record, "workspaceUris")):
         if address.startswith("file:///"):
-            session.works_in(url2pathname(address.removeprefix("file://")))
+            path = unquote(address.removeprefix("file://"))  # on Windows, a slash and then the drive
+            session.works_in(os.path.normpath(path[1:]) if os.name == "nt" else path)
     if record.get("type") in (1, 2):
         session.spoke("user" if record["type"] == 1 else "assistant", record.get("text"))
     if tool := record.get("toolFormerData"):
@@ -161,7 +157,7 @@ AGENT = Agent(
     "cursor",
     "Cursor",
     ROWS,
-    roots,
+    in_home(".cursor"),
     programs=("cursor", "cursor-agent"),
     caller_variable="CURSOR_AGENT",
     rule_dialects=(_RULES,),

@@ -1,0 +1,1 @@
+"""A module for each agent, which defines `AGENT`. No list names them: they are found by being here."""
