@@ -14,10 +14,10 @@ _WHOLE_SECONDS_TICK_NS = 2_000_000_000
 
 def stamp(status: os.stat_result, settled: bool = True) -> str:
     """A text that changes whenever the file does, or "" while it is too new to promise that."""
-    changed = status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
-    tick = _TICK_NS if changed % 1_000_000_000 else _WHOLE_SECONDS_TICK_NS
-    if settled and abs(time.time_ns() - changed) < tick:
-        return ""
+    if settled:
+        changed = status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
+        if abs(time.time_ns() - changed) < (_TICK_NS if changed % 1_000_000_000 else _WHOLE_SECONDS_TICK_NS):
+            return ""
     return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
 
 
