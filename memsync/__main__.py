@@ -58,7 +58,7 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
 
         start(agent, environment, lambda paths, folder, agent: briefing(environment, paths, folder, agent))
     elif event == CHECKPOINT:
-        from memsync.workspace.hook import fire
+        from memsync.workspace.checkpoint import fire
 
         fire(agent, environment)
     elif event == WORK:
@@ -76,7 +76,7 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
 
         with idle.IdleCheck(scheduled.restore(environment)) as check:
             if not check.passes():
-                from memsync.automate.timer import tick
+                from memsync.automate.unattended import tick
 
                 tick(check)
     else:

@@ -29,9 +29,8 @@ class SessionHooks:
 
     def texts(self) -> dict[str, str]:
         """What each file would hold, were it new."""
-        return {
-            path: self._adding(agent, file)(None).decode() for path, agent, file in self._files(self._chosen)
-        }
+        files = self._files(self._chosen)
+        return {path: self._adding(agent, file)(None).decode() for path, agent, file in files}
 
     def install(self, *, dry_run: bool = False) -> list[Step]:
         if not dry_run:

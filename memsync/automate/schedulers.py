@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from abc import ABC, abstractmethod
+from subprocess import CompletedProcess
 
 from memsync.agents.lookup import config_home
 from memsync.errors import USAGE, MemsyncError
@@ -32,9 +33,7 @@ class Scheduler(ABC):
     def __init__(self, home: Home) -> None:
         self.paths, self.environment = home.paths, home.environment
 
-    def _call(
-        self, *command: str, given: bytes = b"", check: bool = True
-    ) -> subprocess.CompletedProcess[bytes]:
+    def _call(self, *command: str, given: bytes = b"", check: bool = True) -> CompletedProcess[bytes]:
         variables = self.environment.variables | {"LC_ALL": "C"}
         try:
             done = subprocess.run(command, input=given, capture_output=True, timeout=_DEADLINE, env=variables)
@@ -131,9 +130,8 @@ class Systemd(_ByFiles):
         return super().is_available() and self._control("show-environment", check=False)
 
     def texts(self, minutes: int) -> dict[str, str]:
-        folder = os.path.join(
-            config_home(self.paths.home, self.environment.variables, "linux"), "systemd", "user"
-        )
+        config = config_home(self.paths.home, self.environment.variables, "linux")
+        folder = os.path.join(config, "systemd", "user")
         return {
             os.path.join(folder, "memsync.service"): (
                 "[Unit]\nDescription=Sync the memory of AI coding agents\n\n"

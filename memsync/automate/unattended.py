@@ -1,9 +1,13 @@
 """A sync with nobody there to answer it."""
 
+import os
 from typing import Any
 
 from memsync.errors import explained
-from memsync.fast.snapshot import Snapshot
+from memsync.fast.idle import IdleCheck
+from memsync.fast.log import log
+from memsync.fast.snapshot import Snapshot, known_paths
+from memsync.git.failures import MovedError, RemoteError
 from memsync.git.tip import TipCheck
 from memsync.home import Home
 from memsync.reports.report import IN, Report
@@ -12,6 +16,7 @@ from memsync.sync import pipeline
 from memsync.sync.options import Options
 from memsync.sync.source import MakeSource
 from memsync.system.environment import Environment
+from memsync.system.lock import BusyError, Lock
 from memsync.system.paths import Paths
 
 # The sync before this one may sit at a prompt overnight. Of each kind of caller, only one waits.
@@ -41,3 +46,20 @@ def outcome(report: Report) -> str:
     arrived = sum(change.direction == IN for change in report.changes)
     text = f"{arrived} in, {report.published} out, {len(report.pending)} pending"
     return f"{text}. {report.failure}" if report.failure else text
+
+
+def tick(idle: IdleCheck) -> None:
+    """What a scheduler runs. Raises only a failure that will not pass by itself."""
+    paths = known_paths(idle.environment)
+    try:
+        with Lock(os.path.join(paths.state, "timer.lock"), 0):
+            report = sync_unattended(idle.environment, paths, last=idle.last, check=idle.tip)
+        if report.changes or report.failure:
+            log(paths, f"sync for the schedule: {outcome(report)}")
+        if report.failure:
+            raise report.failure
+    except (BusyError, MovedError):
+        pass  # the last tick is still waiting, or another device has just pushed
+    except RemoteError as error:
+        if not error.offline:
+            raise

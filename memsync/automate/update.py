@@ -65,12 +65,10 @@ def show(command: list[str]) -> str:
 
 
 def run(command: list[str], environment: Environment, *, quietly: bool) -> None:
+    output = subprocess.DEVNULL if quietly else None
     try:
-        output = subprocess.DEVNULL if quietly else None
         # In the home, since an installer takes settings from the folder that it runs in.
-        code = subprocess.run(
-            command, stdout=output, cwd=environment.home, env=environment.variables
-        ).returncode
+        code = subprocess.call(command, stdout=output, cwd=environment.home, env=environment.variables)
     except FileNotFoundError:
         raise MemsyncError(f"`{command[0]}` installed memsync, but is not on the PATH") from None
     if code:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Generator
-from typing import Any
+from functools import partial
 
 import watchfiles
 
@@ -28,11 +28,8 @@ class Watcher:
         self, home: Home, filters: Filters, debounce: int, strategy: str, tell: Callable[[Report | str], None]
     ) -> None:
         self._paths, self._environment = home.paths, home.environment
-        self._settings: dict[str, Any] = {
-            "folder": home.environment.folder,
-            "filters": filters,
-            "strategy": strategy,
-        }
+        unattended = partial(sync_unattended, home.environment, home.paths)
+        self._once = partial(unattended, folder=home.environment.folder, filters=filters, strategy=strategy)
         self._debounce = debounce / 1000
         self._tell = tell  # each sync's report, or what stopped it
         self._poll = POLL
@@ -58,11 +55,10 @@ class Watcher:
                 first, last = first or now, now
             settled = first and (now - last >= self._debounce or now - first > _LONGEST_WAIT * self._debounce)
             # By the wall clock, which goes on while the machine sleeps.
-            due = not first and not 0 <= time.time() - self._polled_at < self._poll
-            if not settled and not due:
+            due = not 0 <= time.time() - self._polled_at < self._poll
+            if not (settled if first else due):  # a poll waits for edits that are under way
                 continue
             first = 0.0
-            due = not 0 <= time.time() - self._polled_at < self._poll
             if due or self._has_changed():
                 self._sync(fetch=due)
             self._learn()
@@ -97,15 +93,13 @@ class Watcher:
                 yield set()
 
     def _has_changed(self) -> bool:
-        snapshot = Snapshot.load(self._environment)
-        return (
-            not snapshot or not snapshot.is_current(stamp_of(self._paths.config)) or bool(snapshot.changed())
-        )
+        snapshot, config = Snapshot.load(self._environment), stamp_of(self._paths.config)
+        return not snapshot or not snapshot.is_current(config) or bool(snapshot.changed())
 
     def _sync(self, *, fetch: bool) -> None:
         """Without `fetch`, the remote is contacted only if there is something to publish."""
         try:
-            report = sync_unattended(self._environment, self._paths, fetch=fetch, **self._settings)
+            report = self._once(fetch=fetch)
             self._poll = max(Config.load(self._paths.config).get("watch.poll", POLL), _SHORTEST_POLL)
         except Exception as error:
             hopeless = isinstance(error, MemsyncError) and error.exit_code in (NOT_SET_UP, NO_PROVIDER, USAGE)

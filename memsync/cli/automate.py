@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from memsync.automate import schedule, skill, timer
+from memsync.automate import schedule, skill
 from memsync.automate.hooks import SessionHooks
 from memsync.cli.arguments import DryRun, Many, group, words
 from memsync.cli.home import load_home, set_up
@@ -105,7 +105,7 @@ def add_schedule(home: Home, every: str, which: str, dry_run: bool = False) -> d
     if not dry_run:
         schedule.install(home, scheduler, minutes)
     say(f"Schedule  every {every}, through {scheduler.name}: {'to add' if dry_run else 'added'}")
-    if unsaved := timer.unsaved_logins(home.config.remote, home.environment):
+    if unsaved := schedule.unsaved_logins(home.config.remote, home.environment):
         warn(f"! A scheduled sync will not have {', '.join(unsaved)}; set the login up in git")
     return {"scheduler": scheduler.name, "minutes": minutes, "unsaved": unsaved}
 

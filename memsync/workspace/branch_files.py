@@ -30,9 +30,8 @@ def stem_for(workspace: Workspace, branch: str, shown: str) -> str:
     if unfit or workspace.has(file_of(distinct)):
         return distinct
     for name in workspace.markdown_in(ACTIVE_FOLDER):
-        if name.lower() == file_of(usual).lower() and (
-            name != file_of(usual) or _is_anothers(workspace, name, branch)
-        ):
+        differs_in_case = name != file_of(usual) and name.lower() == file_of(usual).lower()
+        if differs_in_case or (name == file_of(usual) and _is_anothers(workspace, name, branch)):
             return distinct
     return usual
 

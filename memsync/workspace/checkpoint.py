@@ -1,13 +1,17 @@
 """Recording from git where the work on a branch stands."""
 
+import contextlib
 import json
 import os
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memsync.errors import MemsyncError
+from memsync.errors import MemsyncError, UnwritableError
+from memsync.events import CHECKPOINT
+from memsync.fast.hook import Hook
 from memsync.store.editor import Step
+from memsync.system.environment import Environment
 from memsync.system.stamps import stamp_of
 from memsync.system.writes import STAGED_PREFIX, read_if_there, replace_file
 from memsync.workspace import history, pages
@@ -17,6 +21,7 @@ from memsync.workspace.markdown import code
 from memsync.workspace.skeleton import BRANCH_TEMPLATE, CURRENT, FILES, LOG, TITLE
 
 MOST_LISTED = 100
+_HOOK_WAIT = 2.0  # seconds for the lock; after that the work is left to the next hook
 
 
 class Seen(NamedTuple):
@@ -29,19 +34,28 @@ class Seen(NamedTuple):
     page_stamp: str
 
 
-class Result(NamedTuple):
-    steps: list[Step]
-    skipped: str = ""
-
-
-def checkpoint(workspace: Workspace, wait: float = 30) -> Result:
+def checkpoint(workspace: Workspace, wait: float = 30) -> tuple[list[Step], str]:
+    """What was written, or why no checkpoint was taken."""
     workspace.require()
     if not workspace.tree.git_dir:
         raise MemsyncError("a checkpoint reads from git, and this folder is in no repository")
     if history.is_between_commits(workspace.tree):
-        return Result([], "a merge, rebase or the like is under way")
+        return [], "a merge, rebase or the like is under way"
     with workspace.locked(wait):
-        return Result(_Checkpoint(workspace).take())
+        return _Checkpoint(workspace).take(), ""
+
+
+def fire(agent: str, environment: Environment) -> None:
+    """`memsync hook checkpoint`: silent, and never a reason for an agent or a commit to stop."""
+    with contextlib.suppress(Exception):
+        hook = Hook(CHECKPOINT, agent, environment)
+        with hook.logged():
+            folder = hook.request.folder
+            if folder and (workspace := Workspace(hook.paths, environment, folder)).exists:
+                for step in checkpoint(workspace, _HOOK_WAIT)[0]:
+                    if step.error:
+                        raise UnwritableError(f"{os.path.join(workspace.root, step.path)}: {step.error}")
+        hook.say(hook.reply().get("other", ""))
 
 
 class _Checkpoint:
@@ -49,7 +63,6 @@ class _Checkpoint:
         self._workspace = workspace
         self._own = workspace.name_of(workspace.path(FOLDER)) + "/"
         self._now = history.status(workspace)
-        self._branch = self._now.branch or history.DETACHED
 
     def take(self) -> list[Step]:
         workspace, now = self._workspace, self._now
@@ -70,22 +83,16 @@ class _Checkpoint:
         fresh.update(name for name in committed if last.stamps.get(name) != self._stamp(name))
         committed = committed or last.committed
         touched = {*stamps, *(self._work(history.branch_files(workspace, now)) or committed)}
-        page, steps = self._write(
-            sorted(touched) if touched or last.stamps else None,
-            sorted(fresh),
-            [commit.subject for commit in commits],
-        )
+        listed = sorted(touched) if touched or last.stamps else None
+        page, steps = self._write(listed, sorted(fresh), [commit.subject for commit in commits])
         if not any(step.error for step in steps):  # else the next checkpoint tries again
             seen = Seen(now.head, stamps, committed, page, self._stamp(page))
             replace_file(path, saved, json.dumps(seen).encode(), private=True)
         return steps
 
     def _work(self, names: list[str]) -> list[str]:
-        return [
-            name
-            for name in dict.fromkeys(names)
-            if not name.startswith(self._own) and not os.path.basename(name).startswith(STAGED_PREFIX)
-        ]
+        outside = (name for name in dict.fromkeys(names) if not name.startswith(self._own))
+        return [name for name in outside if not os.path.basename(name).startswith(STAGED_PREFIX)]
 
     def _stamp(self, name: str) -> str:
         path = os.path.join(self._workspace.root, os.fsdecode(name.encode()))  # git's names are UTF-8
@@ -95,11 +102,13 @@ class _Checkpoint:
         self, touched: list[str] | None, fresh: list[str], subjects: list[str]
     ) -> tuple[str, list[Step]]:
         """`touched` is None where this clone knows of no work, and so cannot correct the list."""
-        from memsync.workspace.cleaning import Cleaner  # loads the engine; most hooks never get here
+        # The store and the secret scanner would double the time of a hook that finds nothing new.
+        from memsync.workspace.cleaning import Cleaner
 
         workspace, clean = self._workspace, Cleaner(self._workspace)
-        shown = clean(self._branch)
-        stem = stem_for(workspace, self._branch, shown)
+        branch = self._now.branch or history.DETACHED
+        shown = clean(branch)
+        stem = stem_for(workspace, branch, shown)
         page = file_of(stem)
         guess, kind = pages.about(shown)
         task = guess
@@ -112,24 +121,18 @@ class _Checkpoint:
             task = clean(pages.task_in(text)) or guess
             return text
 
+        def edit(name: str, change: Callable[[str], str]) -> Step:
+            return workspace.edit_text(name, lambda text: change(text or FILES[name]))
+
         if touched is None and not workspace.has(page):
             return page, []
         steps = [workspace.edit_text(page, branch_page)]
         if not steps[0].error:
-            steps.append(
-                workspace.edit_text(
-                    CURRENT, lambda text: pages.with_progress(text or FILES[CURRENT], stem, task)
-                )
-            )
+            steps.append(edit(CURRENT, lambda text: pages.with_progress(text, stem, task)))
         if fresh or subjects:
-            entry = pages.Entry(
-                time.strftime("%Y-%m-%d"),
-                stem,
-                f"[{kind}] {task}",
-                _cleaned(subjects, clean),
-                *_some(fresh, clean),
-            )
-            steps.append(workspace.edit_text(LOG, lambda text: pages.with_entry(text or FILES[LOG], entry)))
+            day, commits = time.strftime("%Y-%m-%d"), _cleaned(subjects, clean)
+            entry = pages.Entry(day, stem, f"[{kind}] {task}", commits, *_some(fresh, clean))
+            steps.append(edit(LOG, lambda text: pages.with_entry(text, entry)))
         return page, steps
 
     def _template(self, shown: str) -> str:

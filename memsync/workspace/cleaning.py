@@ -15,15 +15,9 @@ class Cleaner:
     def __init__(self, workspace: Workspace) -> None:
         with opened(Home.load(workspace.environment, workspace.paths)) as store:
             self._finder = store.finder
-        places = {
-            workspace.tree.main_root: ".",
-            workspace.root: ".",
-            workspace.paths.home: "~",
-            workspace.environment.home: "~",
-        }
-        spellings = {
-            each: short for path, short in places.items() for each in (path, path.replace("\\", "/"))
-        }
+        places = dict.fromkeys((workspace.tree.main_root, workspace.root), ".")
+        places |= dict.fromkeys((workspace.paths.home, workspace.environment.home), "~")
+        spellings = {each: places[path] for path in places for each in (path, path.replace("\\", "/"))}
         self._places = sorted(spellings.items(), key=lambda place: -len(place[0]))
 
     def __call__(self, text: str) -> str:

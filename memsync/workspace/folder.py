@@ -40,6 +40,10 @@ class Workspace:
     def require(self) -> None:
         if not self.exists:
             raise MemsyncError(f"this project has no {FOLDER}; make it with `memsync workspace init`")
+        self.check_folder()
+
+    def check_folder(self) -> None:
+        """Raises if a link makes the memory's folder one that must not be written."""
         with self.naming(FOLDER):
             self.path(FOLDER)
 
@@ -103,18 +107,14 @@ class Workspace:
         return self.editor.edit(path, agents, edit)._replace(path=name)
 
     def edit_text(self, name: str, edit: Callable[[str], str], agents: tuple[str, ...] = ()) -> Step:
-        return self.edit(name, as_bytes(edit), agents)
+        """The file keeps its line ends and BOM."""
 
+        def edited(old: bytes | None) -> bytes | None:
+            text, style = decode(old or b"")
+            new = edit(text)
+            return old if new == text else encode(new, style, old)
 
-def as_bytes(edit: Callable[[str], str]) -> Edit:
-    """An edit of text that keeps the file's line ends and BOM."""
-
-    def edited(old: bytes | None) -> bytes | None:
-        text, style = decode(old or b"")
-        new = edit(text)
-        return old if new == text else encode(new, style, old)
-
-    return edited
+        return self.edit(name, edited, agents)
 
 
 def digest(text: str) -> str:

@@ -10,13 +10,8 @@ from memsync.workspace.folder import Workspace
 
 DETACHED = "local"
 _MOST_COMMITS = 50
-_TRUNKS = (
-    "refs/remotes/origin/HEAD",
-    "refs/heads/main",
-    "refs/heads/master",
-    "refs/remotes/origin/main",
-    "refs/remotes/origin/master",
-)
+_TRUNKS = [f"refs/{where}/{name}" for where in ("heads", "remotes/origin") for name in ("main", "master")]
+_TRUNKS += ["refs/remotes/origin/HEAD"]
 _UNDER_WAY = ("rebase-merge", "rebase-apply", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 
@@ -46,10 +41,9 @@ def status(workspace: Workspace) -> Status:
             headers[name] = value
         else:
             changed.add(line.split(" ", _FIELDS_BEFORE_PATH[line[0]])[-1])
-    branch, head = headers["branch.head"], headers["branch.oid"]
-    return Status(
-        "" if branch == "(detached)" else branch, "" if head == "(initial)" else head, sorted(changed)
-    )
+    branch = "" if headers["branch.head"] == "(detached)" else headers["branch.head"]
+    head = "" if headers["branch.oid"] == "(initial)" else headers["branch.oid"]
+    return Status(branch, head, sorted(changed))
 
 
 def commits_made(workspace: Workspace, now: Status, after: str) -> list[Commit]:

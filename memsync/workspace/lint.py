@@ -18,6 +18,7 @@ MISSING, UNREADABLE, BROKEN, ORPHAN, STALE = "missing", "unreadable", "broken-li
 FIXABLE = {MISSING, ORPHAN, STALE}
 # The layout lets an index name these before they are written.
 _LAZY = {f"{FOLDER}/{name}.md" for name in ("vision", "architecture", "patterns", "mistakes", "known-issues")}
+_EMPTY_LIST = (NONE_YET, f"- {NONE_YET}")
 _SECTIONS = {"domains": "Domains", "features": "Features"}
 
 
@@ -92,14 +93,9 @@ def _orphans(names: list[str], leads_to: dict[str, list[str]]) -> list[Problem]:
 
 def _stale(workspace: Workspace, names: list[str]) -> list[Problem]:
     branches = history.branches(workspace) if workspace.tree.git_dir else set()
-    return [
-        Problem(STALE, name, 0, "its branch is neither here nor on a remote")
-        for name in names
-        if branches
-        and name.startswith(f"{ACTIVE_FOLDER}/")
-        and name != BRANCH_TEMPLATE
-        and not branch_files.is_of(workspace, name, branches)
-    ]
+    active = [name for name in names if name.startswith(f"{ACTIVE_FOLDER}/") and name != BRANCH_TEMPLATE]
+    stale = [name for name in active if branches and not branch_files.is_of(workspace, name, branches)]
+    return [Problem(STALE, name, 0, "its branch is neither here nor on a remote") for name in stale]
 
 
 def _is_committed(workspace: Workspace, name: str) -> bool:
@@ -124,9 +120,8 @@ def _without_ended(workspace: Workspace, text: str) -> str:
         stem = posixpath.basename(markdown.first_code(line)).removesuffix(".md")
         return line.startswith(pages.progress_link(stem)) and not workspace.has(branch_files.file_of(stem))
 
-    bullets = [
-        line for line in (markdown.section(text, skeleton.IN_PROGRESS) or {}).values() if line[:2] == "- "
-    ]
+    lines = (markdown.section(text, skeleton.IN_PROGRESS) or {}).values()
+    bullets = [line for line in lines if line.startswith("- ")]
     is_last = bullets and all(map(has_ended, bullets))
     return markdown.with_bullets(text, skeleton.IN_PROGRESS, [NONE] if is_last else [], has_ended)
 
@@ -137,7 +132,5 @@ def _with_links(text: str, names: list[str]) -> str:
         if markdown.section(text, f"{title}.*") is None:
             text = markdown.with_section(text, title)
         bullet = f"- [{markdown.code(name)}](./{quote(name, errors='surrogateescape')})"
-        text = markdown.with_bullets(
-            text, f"{title}.*", [bullet], lambda line: line.removeprefix("- ") == NONE_YET
-        )
+        text = markdown.with_bullets(text, f"{title}.*", [bullet], lambda line: line in _EMPTY_LIST)
     return text

@@ -20,9 +20,8 @@ _BY_HAND = f"have it run `{_COMMAND}` yourself"
 def install(workspace: Workspace) -> Step:
     path = _path(workspace)
     if not _is_own(workspace, path):
-        return Step(
-            workspace.paths.show(path), ("git",), False, f"other repositories may share it; {_BY_HAND}"
-        )
+        shared = f"other repositories may share it; {_BY_HAND}"
+        return Step(workspace.paths.show(path), ("git",), False, shared)
     is_new = not os.path.exists(path)
     if not is_new and not os.access(path, os.X_OK):
         return Step(_shown(workspace, path), ("git",), False, "it is not executable, so git does not run it")

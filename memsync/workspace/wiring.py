@@ -1,10 +1,8 @@
 """Pointing each agent's own instruction file at the workspace memory, with the fewest copies of the block."""
 
 import posixpath
-from functools import partial
 
 from memsync.agents import AGENTS
-from memsync.agents.cover import fewest_copies
 from memsync.agents.installed import used_in
 from memsync.agents.table import Row
 from memsync.errors import USAGE, MemsyncError, UnreadableError
@@ -61,11 +59,9 @@ def set_up(workspace: Workspace, agents: list[str]) -> tuple[list[Step], list[st
     workspace.require_project()
     for agent in agents:
         if agent not in ROWS:
-            raise MemsyncError(
-                f"`{agent}` is no agent with project instructions; choose from {', '.join(ROWS)}", USAGE
-            )
-    with workspace.naming(FOLDER):
-        workspace.path(FOLDER)
+            choice = f"choose from {', '.join(ROWS)}"
+            raise MemsyncError(f"`{agent}` is no agent with project instructions; {choice}", USAGE)
+    workspace.check_folder()
     with workspace.locked():
         wiring = _Wiring(workspace, agents)
         return [*skeleton.lay_out(workspace), *wiring.write()], wiring.notes
@@ -76,7 +72,7 @@ def update(workspace: Workspace) -> list[Step]:
     wiring = _Wiring(workspace, [])
     names = dict.fromkeys(wiring.holder(name, follows=False) for name in _FILES if workspace.has(name))
     with workspace.locked():
-        steps = [workspace.edit_text(name, partial(skeleton.refreshed, body=_BODY)) for name in names]
+        steps = [workspace.edit_text(name, lambda text: skeleton.refreshed(text, _BODY)) for name in names]
         return [*skeleton.lay_out(workspace), *(step for step in steps if step.changed or step.error)]
 
 
@@ -86,20 +82,14 @@ class _Wiring:
         self._mirrored = mirrored(workspace) if agents else []
         self._readers: dict[str, list[str]] = {}  # the files that get the block
         self.notes: list[str] = []
-        # Choose the new files first, since they change which files the other agents read.
-        agents = sorted(dict.fromkeys(agents), key=lambda agent: len(ROWS[agent]))
-        new = {}
-        for agent in agents:
-            if not self._loaded(agent):
-                new[agent] = self._new_file(agent)
-                self._readers[new[agent]] = []
-        self._wire({agent: {new[agent]: ""} if agent in new else self._holders(agent) for agent in agents})
+        # One agent at a time, since a new file changes which files the next one reads. Those with least
+        # choice go first, so that the others can share their files.
+        for agent in sorted(dict.fromkeys(agents), key=lambda agent: len(ROWS[agent])):
+            self._readers.setdefault(self._file_for(agent), []).append(agent)
 
     def write(self) -> list[Step]:
-        return [
-            self._workspace.edit_text(name, _with_block, tuple(agents))
-            for name, agents in self._readers.items()
-        ]
+        readers = self._readers.items()
+        return [self._workspace.edit_text(name, _with_block, tuple(agents)) for name, agents in readers]
 
     def _has(self, name: str) -> bool:
         return name in self._readers or self._workspace.has(name)
@@ -108,30 +98,17 @@ class _Wiring:
         rows = (row for row in ROWS[agent] if not any(self._has(_name(each)) for each in row.unless))
         return [_name(row.path) for row in rows if self._has(_name(row.path))]
 
-    def _holders(self, agent: str) -> dict[str, str]:
-        """Where a block would reach the agent, best first, each with the file through which it does."""
-        holders: dict[str, str] = {}
-        for name in self._loaded(agent):
-            holders.setdefault(self.holder(name, follows=AGENTS[agent].follows_imports), name)
-        return holders
-
-    def _wire(self, holders: dict[str, dict[str, str]]) -> None:
-        readers = {
-            name: {a for a in holders if name in holders[a]} for own in holders.values() for name in own
-        }
-        chosen = [name for name in readers if name in self._readers or _is_wired(self._text(name))]
-        chosen += fewest_copies(
-            readers,
-            holders.keys(),
-            reached=[agent for name in chosen for agent in readers[name]],
-            preference=lambda name, agent: (list(holders[agent]).index(name),),
-        )
-        self._readers = {}
-        for agent, own in holders.items():
-            name, title = next(name for name in own if name in chosen), AGENTS[agent].title
-            self._readers.setdefault(name, []).append(agent)
-            if own[name] and not AGENTS[agent].follows_imports and is_pointer(self._text(own[name])):
-                self.notes.append(f"{own[name]} only imports {name}, and {title} follows no imports")
+    def _file_for(self, agent: str) -> str:
+        """Of the files that reach the agent, the first that has the block, else the one that it prefers."""
+        if not (loaded := self._loaded(agent)):
+            return self._new_file(agent)
+        follows = AGENTS[agent].follows_imports
+        holders = [self.holder(name, follows=follows) for name in loaded]
+        name = next((n for n in holders if n in self._readers or _is_wired(self._text(n))), holders[0])
+        through = loaded[holders.index(name)]
+        if not follows and is_pointer(self._text(through)):
+            self.notes.append(f"{through} only imports {name}, and {AGENTS[agent].title} follows no imports")
+        return name
 
     def _new_file(self, agent: str) -> str:
         row = ROWS[agent][0]
@@ -144,13 +121,11 @@ class _Wiring:
         if agent in self._mirrored and mirrors:  # a file with only the block would clash with the mirrors
             self.notes.append(f"{AGENTS[agent].title} gets its copy of {mirrors[0]} from `memsync sync`")
             return self.holder(mirrors[0], follows=True)
-        for other, rows in ROWS.items():
-            for each in rows:
-                if row.path in each.unless and other != agent and _name(each.path) in self._loaded(other):
-                    title, hidden = AGENTS[other].title, _name(each.path)
-                    self.notes.append(
-                        f"With {name} there, {title} no longer reads {hidden}; `memsync init` mirrors the two"
-                    )
+        for other in (each for each in ROWS if each != agent):
+            for hidden in (_name(each.path) for each in ROWS[other] if row.path in each.unless):
+                if hidden in self._loaded(other):
+                    lost = f"With {name} there, {AGENTS[other].title} no longer reads {hidden}"
+                    self.notes.append(f"{lost}; `memsync init` mirrors the two")
         return name
 
     def holder(self, name: str, *, follows: bool) -> str:

@@ -50,6 +50,12 @@ def test_the_fewest_files_that_reach_the_agents_get_the_block(empty, files, agen
     assert {path.name for path in empty.path("").iterdir()} == expected
 
 
+def test_an_agent_is_told_of_the_files_as_they_were_before_another_agents_were_made(empty):
+    empty.write("CLAUDE.md", "@AGENTS.md\n")
+    notes = empty.json("workspace", "init", "antigravity", "cursor")["notes"]
+    assert notes == ["CLAUDE.md only imports AGENTS.md, and Cursor follows no imports"]
+
+
 def test_a_link_gets_no_second_copy(empty):
     empty.write("AGENTS.md", "A\n")
     empty.path("CLAUDE.md").symlink_to("AGENTS.md")

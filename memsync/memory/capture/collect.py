@@ -12,8 +12,7 @@ from memsync.errors import USAGE, MemsyncError, UnreadableError, cause
 from memsync.home import Home
 from memsync.memory import here
 from memsync.memory.capture import summary
-from memsync.memory.capture.ledger import Ledger
-from memsync.memory.capture.reading import read
+from memsync.memory.capture.ledger import Ledger, read
 from memsync.memory.capture.session import Session
 from memsync.memory.sessions import save_summary
 from memsync.store.store import Store, opened
@@ -116,20 +115,18 @@ class _Round:
             if session.is_worth_telling and session != before:
                 self._tell(agent, session)
         except (UnreadableError, OSError) as error:
-            self.report.warnings.append(
-                f"{self._home.paths.show(transcript.path)} is skipped: {cause(error)}"
-            )
+            shown = self._home.paths.show(transcript.path)
+            self.report.warnings.append(f"{shown} is skipped: {cause(error)}")
         else:
             if not self._dry_run:
                 self.ledger.save(agent, transcript, progress)
 
     def _tell(self, agent: str, session: Session) -> None:
-        paths, finder = self._home.paths, self.store.finder
-        folder = self._folder(agent, session)
-        text = summary.outline(session, paths, finder)
+        finder, folder = self.store.finder, self._folder(agent, session)
+        text = summary.outline(session, self._home.paths, finder)
         if self._command:
             try:
-                text = summary.by_command(self._command, session, text, paths, finder, self._home.environment)
+                text = summary.by_command(self._command, session, text, self._home, finder)
             except MemsyncError as error:
                 self.report.warnings.append(f"`capture.command` failed, so memsync summarised: {error}")
                 self._command = []  # it is not waited for again in this round

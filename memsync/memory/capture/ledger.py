@@ -1,16 +1,18 @@
-"""How far each transcript has been read. Losing this only means reading them again."""
+"""Reading what is new in a transcript, in bounded memory, and keeping how far each has been read."""
 
 import os
 import sqlite3
-from dataclasses import asdict
+import zlib
+from dataclasses import asdict, dataclass, field
+from typing import BinaryIO
 
 import orjson
 
-from memsync.agents.transcripts import Transcript
-from memsync.memory.capture.reading import Progress
+from memsync.agents.transcripts import RECORD_LIMIT, Transcript, parse
 from memsync.memory.capture.session import Session
 from memsync.store.state import is_damage
 
+_SAMPLE = 512  # bytes at each end of what was read, which the check covers
 # The table's name changes with the fields of Progress and Session.
 _SCHEMA = """
 PRAGMA synchronous = OFF;
@@ -20,7 +22,61 @@ CREATE TABLE IF NOT EXISTS read_1 (
 """
 
 
+@dataclass
+class Progress:
+    """How far a transcript has been read, and what it has told so far."""
+
+    session: Session = field(default_factory=Session)
+    offset: int = 0
+    check: int = 0  # tells a file that has grown from one that was written anew
+
+
+def read(transcript: Transcript, earlier: Progress) -> Progress:
+    if transcript.records:
+        progress = _begin(transcript)
+        for record in transcript.records():
+            transcript.reader(progress.session, record)
+    else:
+        progress = _read_lines(transcript, earlier)
+    progress.session.id = progress.session.id or transcript.name
+    progress.session.dated(transcript.written)
+    return progress
+
+
+def _begin(transcript: Transcript) -> Progress:
+    progress = Progress()
+    progress.session.works_in(transcript.folder())
+    return progress
+
+
+def _read_lines(transcript: Transcript, earlier: Progress) -> Progress:
+    with open(transcript.path, "rb") as file:
+        has_grown = earlier.offset and earlier.check == _check(file, earlier.offset)
+        progress = earlier if has_grown else _begin(transcript)
+        file.seek(progress.offset)
+        while line := file.readline(RECORD_LIMIT):
+            record = parse(line)
+            while len(line) == RECORD_LIMIT and not line.endswith(b"\n"):
+                line = file.readline(RECORD_LIMIT)
+            if not record and not line.endswith(b"\n"):
+                break  # half written
+            transcript.reader(progress.session, record)
+            progress.offset = file.tell()
+        progress.check = _check(file, progress.offset)
+    return progress
+
+
+def _check(file: BinaryIO, offset: int) -> int:
+    check = 0
+    for start in (0, max(offset - _SAMPLE, 0)):
+        file.seek(start)
+        check = zlib.crc32(file.read(min(offset, _SAMPLE)), check)
+    return check
+
+
 class Ledger:
+    """Losing it only means reading the transcripts again."""
+
     def __init__(self, folder: str) -> None:
         path = os.path.join(folder, "capture.db")
         try:

@@ -8,10 +8,10 @@ import threading
 from memsync.errors import MemsyncError, cause
 from memsync.fast.queue import IN_WORKER
 from memsync.git.programs import kill
+from memsync.home import Home
 from memsync.memory.capture.excerpts import cut, masked, window
 from memsync.memory.capture.session import DIGEST_MARK, Session
 from memsync.redact.find import Finder
-from memsync.system.environment import Environment
 from memsync.system.paths import Paths, is_within
 
 DEADLINE = 120  # seconds for the command
@@ -42,36 +42,29 @@ def _listed(shown: list[str], total: int, between: str) -> str:
     return between.join(shown) + (f" and {total - len(shown)} more" if total > len(shown) else "")
 
 
-def by_command(
-    command: list[str],
-    session: Session,
-    outlined: str,
-    paths: Paths,
-    finder: Finder,
-    environment: Environment,
-) -> str:
+def by_command(command: list[str], session: Session, outlined: str, home: Home, finder: Finder) -> str:
     messages = [f"{speaker}: {text}" for speaker, text in session.messages]
     digest = "\n".join([DIGEST_MARK, _REQUEST, "", outlined, "", "The last messages:", *messages, ""])
-    answer = masked(window(_run(command, digest, paths, environment)), finder, lines=True)
+    answer = masked(window(_run(command, digest, home)), finder, lines=True)
     if not answer:
         raise MemsyncError("it printed nothing")
     return cut("\n".join(answer.split("\n")[:_ANSWER_LINES]), 1_500)
 
 
-def _run(command: list[str], digest: str, paths: Paths, environment: Environment) -> str:
-    folder = os.path.join(paths.state, "summarising")  # empty, so that an agent finds no project in it
+def _run(command: list[str], digest: str, home: Home) -> str:
+    folder = os.path.join(home.paths.state, "summarising")  # empty, so that an agent finds no project in it
     os.makedirs(folder, exist_ok=True)
     with tempfile.TemporaryFile() as given:
         given.write(digest.encode())
         given.seek(0)
         try:
             process = subprocess.Popen(
-                [environment.expand(command[0]), *command[1:]],
+                [home.environment.expand(command[0]), *command[1:]],
                 stdin=given,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 cwd=folder,
-                env=environment.variables | {IN_WORKER: "1", "PWD": folder},
+                env=home.environment.variables | {IN_WORKER: "1", "PWD": folder},
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
