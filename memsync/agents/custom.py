@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from memsync.agents import AGENTS, RULE_DIALECTS, SERVER_DIALECTS
@@ -36,6 +36,8 @@ KEYS: dict[str, type] = {
     "server_syntax": str,
     "server_key": str,
 }
+_SYNTAXES = ("json", "jsonc", "toml")
+_CHOICES = {"rule_dialect": RULE_DIALECTS, "server_syntax": _SYNTAXES, "server_dialect": SERVER_DIALECTS}
 _TYPE_NAMES = {str: "a string that is not empty", list: "a list of strings", bool: "true or false"}
 
 
@@ -79,14 +81,9 @@ def _check(name: str, table: Mapping[str, Any]) -> None:
         raise MemsyncError(f'`{name}.root` must be the agent\'s own folder, such as "~/.my-agent"')
     if table.get("follows_imports") and "instructions" not in table:
         raise MemsyncError(f"`{name}.follows_imports` needs `instructions`")
-    _choose(name, table, "rule_dialect", RULE_DIALECTS)
-    _choose(name, table, "server_syntax", ("json", "jsonc", "toml"))
-    _choose(name, table, "server_dialect", SERVER_DIALECTS)
-
-
-def _choose(name: str, table: Mapping[str, Any], key: str, choices: Collection[str]) -> None:
-    if key in table and table[key] not in choices:
-        raise MemsyncError(f"`{name}.{key}` must be one of {', '.join(choices)}")
+    for key, choices in _CHOICES.items():
+        if key in table and table[key] not in choices:
+            raise MemsyncError(f"`{name}.{key}` must be one of {', '.join(choices)}")
 
 
 def _path(text: str) -> str:

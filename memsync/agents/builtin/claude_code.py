@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import contextlib
 import os
 import re
 import sys
@@ -7,14 +8,12 @@ from collections.abc import Mapping
 from itertools import islice
 from unicodedata import normalize
 
-import orjson
-
 from memsync.agents import rows
 from memsync.agents.hooks import CONTEXT, REPLY, SESSION, HookFile, Hooks, Reply
 from memsync.agents.lookup import expand_home, names_in, read_key, relocated
 from memsync.agents.rows import main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Limit, Memory, Roots, Row, has_root
-from memsync.agents.transcripts import Listener, Record, at, in_files, string, tool_blocks
+from memsync.agents.transcripts import Listener, Record, at, in_files, parse, string, tool_blocks
 from memsync.errors import UnreadableError
 from memsync.formats import rules
 from memsync.formats.servers import dialects
@@ -139,21 +138,13 @@ def _within(path: str, folder: str) -> bool:
 
 def _transcript_folder(folder: str) -> list[str]:
     """The working folder that `folder` is named after, if one of its transcripts tells."""
-    for name in names_in(folder):
-        if not name.endswith(".jsonl") or not os.path.isfile(os.path.join(folder, name)):
-            continue
-        try:
-            with open(os.path.join(folder, name), "rb") as file:
-                lines = [line for line in islice(file, _TRANSCRIPT_LINES) if b'"cwd"' in line]
-        except OSError:
-            continue
-        for line in lines:
-            try:
-                cwd = orjson.loads(line)["cwd"]
-            except (ValueError, KeyError, TypeError):
-                continue
-            if isinstance(cwd, str) and folder_key(cwd) == os.path.basename(folder):
-                return [cwd]
+    key = os.path.basename(folder)
+    paths = (os.path.join(folder, name) for name in names_in(folder) if name.endswith(".jsonl"))
+    for path in filter(os.path.isfile, paths):
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            for line in islice(file, _TRANSCRIPT_LINES):
+                if b'"cwd"' in line and folder_key(cwd := string(parse(line), "cwd")) == key:
+                    return [cwd]
     return []
 
 

@@ -106,7 +106,7 @@ def _folder(path: str, levels: int) -> str:
     """Cursor's name for a project cannot be decoded, so look for the one real folder that would get it."""
     wanted = _words(transcripts.part(path, levels))
     top = f"{wanted.pop(0).upper()}:\\" if os.name == "nt" and wanted else os.sep
-    found = list(_folders_named(top, wanted))
+    found = list(folders_named(top, wanted))
     return found[0] if len(found) == 1 else ""
 
 
@@ -114,13 +114,13 @@ def _words(name: str) -> list[str]:
     return re.findall("[A-Za-z0-9]+", name)
 
 
-def _folders_named(folder: str, wanted: list[str]) -> Iterator[str]:
+def folders_named(folder: str, wanted: list[str]) -> Iterator[str]:
     if not wanted:
         yield folder
         return
     for name in next(os.walk(folder), ("", [], []))[1]:
         if (words := _words(name)) and words == wanted[: len(words)]:
-            yield from _folders_named(os.path.join(folder, name), wanted[len(words) :])
+            yield from folders_named(os.path.join(folder, name), wanted[len(words) :])
 
 
 def _read_record(session: Listener, record: Record) -> None:
