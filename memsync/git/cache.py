@@ -3,12 +3,10 @@
 import os
 from shutil import rmtree
 
-from dulwich.objects import Commit
-
 from memsync.git import trees
 from memsync.git.bare import BRANCH, CACHE, create_bare, is_id, read_text, write_text
 from memsync.git.failures import DamagedError
-from memsync.git.objects import Store, as_id, remove
+from memsync.git.objects import Store, remove
 
 SOURCE = "memsync-remote"
 
@@ -44,7 +42,7 @@ class Cache:
 
     def move_to(self, tip: str | None) -> None:
         """Record a tip whose objects are all in the store."""
-        if self.tip and (tip is None or not self.store.read(as_id(tip), Commit).parents):
+        if self.tip and (tip is None or not trees.parents(self.store, tip)):
             self._rewritten = True
         for name in ("shallow", BRANCH):
             if tip:

@@ -8,7 +8,8 @@ from glob import glob
 from shutil import rmtree
 
 from dulwich.file import FileLocked
-from dulwich.objects import ZERO_SHA, ShaFile
+from dulwich.objects import ZERO_SHA
+from dulwich.pack import UnpackedObject
 from dulwich.refs import DiskRefsContainer, Ref
 
 from memsync.git import bare, trees
@@ -54,10 +55,10 @@ class DiskRemote:
         allowance = Allowance()
         with closing(Store(folder)) as source:
 
-            def objects() -> Iterator[ShaFile]:
+            def objects() -> Iterator[UnpackedObject]:
                 for name in names:
-                    found = source[name]
-                    allowance.take(found.raw_length())
+                    found = source.load(name)
+                    allowance.take(len(found.decomp_chunks[0]))
                     yield found
 
             try:
@@ -73,7 +74,7 @@ class DiskRemote:
         with closing(Store(folder)) as store:
             yield store, _tips(folder)
 
-    def push(self, old: str | None, new: str, objects: list[ShaFile], rewrite: bool) -> None:
+    def push(self, old: str | None, new: str, objects: list[UnpackedObject], rewrite: bool) -> None:
         folder = bare.locate(self._path)
         if rewrite and not bare.is_bare(folder):
             raise RemoteError(
@@ -86,7 +87,7 @@ class DiskRemote:
             packs, loose = (
                 (store.pack_paths(), glob("objects/??/*", root_dir=folder)) if rewrite else ((), [])
             )
-            store.write_pack(len(objects), objects)
+            store.write_pack(len(objects), iter(objects))
             if old is None:
                 self._adopt_head(folder)
             self._swap(folder, old, new)

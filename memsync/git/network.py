@@ -7,8 +7,8 @@ from shutil import rmtree
 from dulwich.client import TraditionalGitClient
 from dulwich.errors import GitProtocolError, SendPackError
 from dulwich.object_store import ObjectStoreGraphWalker
-from dulwich.objects import Blob, ShaFile
-from dulwich.pack import full_unpacked_object
+from dulwich.objects import Blob
+from dulwich.pack import UnpackedObject, full_unpacked_object
 from dulwich.protocol import Protocol
 
 from memsync.git import limits, trees
@@ -59,11 +59,11 @@ class Client(TraditionalGitClient):
                 "", lambda *_: list(map(as_id, wants)), walker, write, depth=1 if shallow else None
             )
 
-    def upload(self, old: str | None, new: str, objects: list[ShaFile]) -> str | None:
+    def upload(self, old: str | None, new: str, objects: list[UnpackedObject]) -> str | None:
         """Move the branch if it is still at `old`. Returns the server's reason if it refuses."""
         if self._session.tip() != old:  # The server checks it again, as it moves the branch.
             raise MovedError
-        pack = len(objects), map(full_unpacked_object, objects)
+        pack = len(objects), iter(objects)
         with self._asking():
             try:
                 result = self.send_pack(b"", lambda _: {MAIN: as_id(new)}, lambda *_, **__: pack)
@@ -79,13 +79,14 @@ class Client(TraditionalGitClient):
         return f"{reason}: {said}" if said else reason
 
 
-def _padding(objects: list[ShaFile]) -> list[ShaFile]:
+def _padding(objects: list[UnpackedObject]) -> list[UnpackedObject]:
     """Tiny blobs that nothing refers to, which make a server keep a large push as a pack.
 
     As loose objects, it would be compressed again and searched for deltas at every fetch.
     """
-    count = UNPACK_LIMIT - len(objects) if sum(each.raw_length() for each in objects) >= LARGE_PUSH else 0
-    return [Blob.from_string(b"padding %d\n" % number) for number in range(count)]
+    size = sum(each.decomp_len or 0 for each in objects)
+    count = UNPACK_LIMIT - len(objects) if size >= LARGE_PUSH else 0
+    return [full_unpacked_object(Blob.from_string(b"padding %d\n" % number)) for number in range(count)]
 
 
 class NetworkRemote:
@@ -117,7 +118,7 @@ class NetworkRemote:
         finally:
             rmtree(scratch, ignore_errors=True)
 
-    def push(self, old: str | None, new: str, objects: list[ShaFile], rewrite: bool) -> None:
+    def push(self, old: str | None, new: str, objects: list[UnpackedObject], rewrite: bool) -> None:
         with closing(self._route.open(PUSH)) as session:
             reason = Client(session).upload(old, new, objects + _padding(objects))
         if reason is not None:

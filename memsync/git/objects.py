@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from io import BytesIO
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from dulwich.object_format import SHA1
 from dulwich.object_store import DiskObjectStore
-from dulwich.objects import ObjectID, RawObjectID, ShaFile
+from dulwich.objects import Blob, ObjectID, Tree
 from dulwich.pack import (
     DELTA_TYPES,
-    full_unpacked_object,
+    UnpackedObject,
     load_pack_index,
     read_pack_header,
     take_msb_bytes,
@@ -24,8 +24,6 @@ from dulwich.refs import Ref
 from memsync.git import limits
 from memsync.git.bare import BRANCH
 from memsync.git.failures import DamagedError
-
-T = TypeVar("T", bound=ShaFile)
 
 MAIN = Ref(BRANCH.encode())
 MAX_PACKS = 16
@@ -82,15 +80,27 @@ class Store(DiskObjectStore):
         super().__init__(os.path.join(git_folder, "objects"), pack_compression_level=FAST)
         self._durable = durable
 
-    def __getitem__(self, name: ObjectID | RawObjectID) -> ShaFile:
+    def load(self, name: ObjectID) -> UnpackedObject:
+        """The object, unparsed: dulwich refuses commits that git accepts, such as one with an odd date."""
         with suppress(Exception):  # Kept as the cause, the exception would hold the pack open.
-            return super().__getitem__(name)
+            kind, data = self.get_raw(name)
+            if (found := UnpackedObject(kind, decomp_chunks=[data])).sha().hex() == name.decode():
+                return found
         raise DamagedError(f"object {name.decode(errors='replace')} is missing or damaged")
 
-    def read(self, name: ObjectID, kind: type[T]) -> T:
-        if not isinstance(found := self[name], kind):
+    def read(self, name: ObjectID, kind: int = Blob.type_num) -> bytes:
+        if (found := self.load(name)).pack_type_num != kind:
             raise DamagedError(f"object {name.decode()} is of the wrong kind")
-        return found
+        return found.decomp_chunks[0]
+
+    def tree(self, name: ObjectID | None) -> Tree:
+        """With no name, an empty one."""
+        tree = Tree()
+        if name:
+            data = self.read(name, Tree.type_num)
+            with _as_damage(f"tree {name.decode()} is malformed"):
+                tree.set_raw_string(data)
+        return tree
 
     def has(self, name: ObjectID) -> bool:
         with _as_damage("a pack is unreadable"):
@@ -113,15 +123,14 @@ class Store(DiskObjectStore):
         finally:
             abort()  # After a commit there is no temporary file left for it to remove.
 
-    def write_pack(self, count: int, objects: Iterable[ShaFile], level: int = FAST) -> str:
+    def write_pack(self, count: int, objects: Iterator[UnpackedObject], level: int = FAST) -> str:
         """`add_objects` would read the index of every pack, and call chmod, which some shares refuse."""
         os.makedirs(self.pack_dir, exist_ok=True)
         draft = os.path.join(self.pack_dir, TEMPORARY + os.urandom(8).hex())
         try:  # The drafts have no extension, or a reader would take them for a whole pack.
             with open(draft + "pack", "wb") as pack, open(draft + "idx", "wb") as index:
-                records = map(full_unpacked_object, objects)
                 entries, checksum = write_pack_data(
-                    pack.write, records, SHA1, num_records=count, compression_level=level
+                    pack.write, objects, SHA1, num_records=count, compression_level=level
                 )
                 write_pack_index_v2(index, sorted((name, *at) for name, at in entries.items()), checksum)
                 for file in (pack, index) if self._durable else ():
@@ -183,7 +192,7 @@ class Store(DiskObjectStore):
     def fold(self, packs: Collection[str], names: Collection[ObjectID]) -> None:
         """Swap `packs` for one that holds `names`. The new one comes first, so a reader misses nothing."""
         if names:
-            packs = set(packs) - {self.write_pack(len(names), (self[name] for name in sorted(names)))}
+            packs = set(packs) - {self.write_pack(len(names), map(self.load, sorted(names)))}
         self.close()
         for path in self._listing() if packs else ():  # An index goes before its pack.
             if os.path.splitext(path)[0] in packs or os.path.basename(path).startswith("multi-pack-index"):

@@ -125,7 +125,7 @@ class Repository:
         return self._repairing(lambda store: trees.files(store, tree_id))
 
     def read(self, blob_id: str) -> bytes:
-        return self._repairing(lambda store: store.read(as_id(blob_id), Blob).data)
+        return self._repairing(lambda store: store.read(as_id(blob_id)))
 
     def push(self, folders: Mapping[str, trees.Files], message: str, *, rewrite: bool = False) -> str:
         """Commit `tip`'s tree with each named folder replaced by these files: new bytes, or a blob id.
@@ -138,7 +138,7 @@ class Repository:
                 raise MovedError
             commit, objects = trees.commit(store, self.tip, folders, message, None if rewrite else self.tip)
             self._remote(PUSH).push(self.tip, commit, objects, rewrite)
-            store.write_pack(len(objects), objects, STORED)  # Compressing them once more would slow the sync.
+            store.write_pack(len(objects), iter(objects), STORED)  # Compressing again would slow the sync.
             return commit
 
         self.tip = commit = self._repairing(attempt)
@@ -169,8 +169,9 @@ class Repository:
         with self._explained(), self._remote(FETCH).whole(self._cache.scratch) as (store, tips):
             for commit, name, path in trees.everything(store, tips):
                 if path is not None:
-                    data = (found := store[name]).as_raw_string()
-                    content = data if isinstance(found, Blob) else data.partition(b"\n\n")[2]
+                    found = store.load(name)
+                    [data] = found.decomp_chunks
+                    content = data if found.pack_type_num == Blob.type_num else data.partition(b"\n\n")[2]
                     yield commit.decode(), path.decode(errors="replace"), content
 
     def is_public(self) -> bool:

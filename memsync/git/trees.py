@@ -1,12 +1,12 @@
 """The devices' folders in a commit: reading them, replacing them, and listing the objects involved."""
 
-import re
 import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
 
-from dulwich.object_store import MemoryObjectStore, commit_tree_changes, iter_tree_contents
-from dulwich.objects import S_ISGITLINK, Blob, Commit, ObjectID, ShaFile, Tag, Tree
+from dulwich.object_store import MemoryObjectStore, commit_tree_changes
+from dulwich.objects import S_ISGITLINK, Blob, Commit, ObjectID, Tag, Tree
+from dulwich.pack import UnpackedObject, full_unpacked_object
 
 from memsync.errors import MemsyncError, UnreadableError
 from memsync.git import limits
@@ -16,26 +16,41 @@ from memsync.git.objects import Store, as_id
 DEVICES = b"devices"
 FILE = 0o100644
 AUTHOR = b"memsync <memsync@localhost>"
-# A path that git would not check out, inside its folder, on every platform.
-_UNSAFE = re.compile(r"/(?:\.git|git~1)?[. ]*/|[\\\0]", re.ASCII | re.IGNORECASE)
 
 Files = Mapping[str, bytes | str]  # by path: new content, or the id of a blob
 
 
+def _links(store: Store, name: ObjectID, field: bytes, kind: int = Commit.type_num) -> list[ObjectID]:
+    """The ids in one header field of a commit or a tag."""
+    lines = (line.partition(b" ") for line in store.read(name, kind).partition(b"\n\n")[0].split(b"\n"))
+    return [ObjectID(value) for key, _, value in lines if key == field]
+
+
 def root(store: Store, commit: str | None) -> ObjectID | None:
-    return store.read(as_id(commit), Commit).tree if commit else None
+    if not commit:
+        return None
+    if not (trees := _links(store, as_id(commit), b"tree")):
+        raise DamagedError(f"commit {commit} has no tree")
+    return trees[0]
 
 
-def _tree(store: Store, name: ObjectID | None) -> Tree:
-    return store.read(name, Tree) if name else Tree()
+def parents(store: Store, commit: str) -> list[str]:
+    return [parent.decode(errors="replace") for parent in _links(store, as_id(commit), b"parent")]
 
 
 def _subtree(tree: Tree, name: bytes) -> ObjectID | None:
     return tree[name][1] if name in tree and stat.S_ISDIR(tree[name][0]) else None
 
 
-def _is_safe(path: str) -> bool:
-    return not _UNSAFE.search(f"/{path}/")
+def _is_safe(name: str) -> bool:
+    """Whether git would check this name out, inside its folder, on every platform."""
+    return name.rstrip(". ").lower() not in ("", ".git", "git~1") and not set(name) & set("/\\\0")
+
+
+def _named(tree: Tree) -> Iterator[tuple[str, int, str]]:
+    for raw, mode, value in tree.iteritems():
+        if _is_safe(name := raw.decode(errors="replace")):
+            yield name, mode, value.decode()
 
 
 def _check_shape(count: int, depth: int) -> None:
@@ -46,21 +61,22 @@ def _check_shape(count: int, depth: int) -> None:
 
 
 def folders(store: Store, commit: str | None) -> dict[str, str]:
-    devices = _tree(store, _subtree(_tree(store, root(store, commit)), DEVICES))
-    named = ((name.decode(errors="replace"), _subtree(devices, name)) for name in devices)
-    return {name: tree.decode() for name, tree in named if tree and _is_safe(name) and "/" not in name}
+    devices = store.tree(_subtree(store.tree(root(store, commit)), DEVICES))
+    return {name: tree for name, mode, tree in _named(devices) if stat.S_ISDIR(mode)}
 
 
 def files(store: Store, tree: str) -> dict[str, str]:
-    found = {}
-    try:
-        for count, entry in enumerate(iter_tree_contents(store, as_id(tree), include_trees=True)):
-            path = entry.path.decode(errors="replace")
-            _check_shape(count, path.count("/") + stat.S_ISDIR(entry.mode))
-            if stat.S_ISREG(entry.mode) and _is_safe(path):
-                found[path] = entry.sha.decode()
-    except AssertionError as error:  # How dulwich reports a folder that is not a tree.
-        raise DamagedError(f"tree {tree} is malformed") from error
+    found, count, todo = {}, 0, [("", tree)]
+    while todo:
+        prefix, tree = todo.pop()
+        listed = store.tree(as_id(tree))
+        count += len(listed)
+        _check_shape(count, prefix.count("/"))
+        for name, mode, value in _named(listed):
+            if stat.S_ISDIR(mode):
+                todo.append((f"{prefix}{name}/", value))
+            elif stat.S_ISREG(mode):
+                found[prefix + name] = value
     return found
 
 
@@ -78,8 +94,8 @@ def walk(
             continue
         seen.add(tree)
         yield tree, None
-        before = _tree(store, old)
-        for name, mode, value in _tree(store, tree).iteritems():
+        before = store.tree(old)
+        for name, mode, value in store.tree(tree).iteritems():
             if value in seen or S_ISGITLINK(mode) or (name in before and before[name] == (mode, value)):
                 continue
             if stat.S_ISDIR(mode):
@@ -102,29 +118,29 @@ def everything(store: Store, tips: Iterable[str]) -> Iterator[tuple[ObjectID, Ob
         name, parents_done = todo.pop()
         if parents_done:
             yield name, name, b""
-            commit = store.read(name, Commit)
-            old = store.read(commit.parents[0], Commit).tree if commit.parents else None
-            yield from ((name, *each) for each in walk(store, commit.tree, old, seen))
+            old = root(store, next(iter(parents(store, name.decode())), None))
+            yield from ((name, *each) for each in walk(store, root(store, name.decode()), old, seen))
         elif name not in seen:
-            found = store[name]
-            if isinstance(found, Tree):
+            kind = store.load(name).pack_type_num
+            if kind == Tree.type_num:
                 yield from ((name, *each) for each in walk(store, name, None, seen))
-            elif isinstance(found, Commit):
-                todo += [(name, True), *((parent, False) for parent in found.parents)]
+            elif kind == Commit.type_num:
+                todo += [(name, True), *((parent, False) for parent in _links(store, name, b"parent"))]
             else:
                 yield name, name, b""
-                todo += [(found.object[1], False)] if isinstance(found, Tag) else []
+                if kind == Tag.type_num:
+                    todo += [(target, False) for target in _links(store, name, b"object", kind)]
             seen.add(name)
 
 
 def commit(
     store: Store, tip: str | None, replaced: Mapping[str, Files], message: str, parent: str | None
-) -> tuple[str, list[ShaFile]]:
+) -> tuple[str, list[UnpackedObject]]:
     """A commit of `tip`'s tree with these folders replaced, and the objects that a remote at `tip` lacks."""
-    top = _tree(store, root(store, tip))
+    top = store.tree(root(store, tip))
     if DEVICES in top and not _subtree(top, DEVICES):
         raise RemoteError("The remote has a file named `devices`, where memsync needs a folder. Rename it.")
-    devices = _tree(store, _subtree(top, DEVICES))
+    devices = store.tree(_subtree(top, DEVICES))
     new, there = MemoryObjectStore(), set[ObjectID]()
     for name, content in replaced.items():
         _check_paths(name, content)
@@ -140,7 +156,7 @@ def commit(
     made.message = message.replace("\0", "").rstrip("\n").encode(errors="replace") + b"\n"
     objects = {each.id: each for each in [made, top, *([devices] if len(devices) else [])]}
     objects |= {name: new[name] for name in new if name not in there}
-    return made.id.decode(), list(objects.values())
+    return made.id.decode(), list(map(full_unpacked_object, objects.values()))
 
 
 def _put(parent: Tree, name: bytes, tree: ObjectID | None) -> None:
@@ -158,18 +174,18 @@ def _blob(
     if len(content) > limits.MAX_OBJECT:
         raise MemsyncError(f"{path} is over {limits.MAX_OBJECT // limits.MB} MB, too large to publish.")
     # A blob that is given by its id has to be sent again if the remote was reset since.
-    blob = store.read(as_id(content), Blob) if isinstance(content, str) else Blob.from_string(content)
+    blob = Blob.from_string(store.read(as_id(content)) if isinstance(content, str) else content)
     new.add_object(blob)
     return blob.id
 
 
 def _check_paths(device: str, content: Files) -> None:
-    parents = {path.rpartition("/")[0] for path in content}
-    _check_shape(len(content) + len(parents), max((path.count("/") for path in content), default=0))
+    inner = {path.rpartition("/")[0] for path in content}
+    _check_shape(len(content) + len(inner), max((path.count("/") for path in content), default=0))
     for path in (device, *content):
-        if not _is_safe(path) or "/" in device:
+        if not all(map(_is_safe, path.split("/"))) or "/" in device:
             raise MemsyncError(f"{path!r} cannot be a path in the repository.")
-    for parent in parents:
+    for parent in inner:
         while parent:
             if parent in content:
                 raise MemsyncError(f"{parent.rpartition('/')[2]!r} cannot be both a file and a folder.")

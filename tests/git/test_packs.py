@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 from dulwich.objects import Blob
+from dulwich.pack import full_unpacked_object
 
 from memsync.git import disk
 from memsync.git import objects as store
@@ -57,7 +58,7 @@ def test_a_reader_does_not_see_a_pack_that_is_being_written(disk_remote):
 
     def slowly():
         assert os.listdir(reader.pack_dir) and reader.packs == []
-        yield blob
+        yield full_unpacked_object(blob)
 
     store.Store(disk_remote.url).write_pack(1, slowly())
     with closing(reader):
