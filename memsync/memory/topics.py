@@ -17,6 +17,7 @@ from memsync.memory.here import Here
 from memsync.memory.layout import TEAM, Collection
 from memsync.memory.search import Filter
 from memsync.model.keys import windows_forbids
+from memsync.redact.placeholders import placeholders_in
 
 _TOPIC_LENGTH = 63
 _TOPIC_BYTES = 200  # leaves room in a file's name
@@ -206,7 +207,6 @@ def move(here: Here, found: list[Found], topic: str, scope: str) -> None:
 
 
 def _arriving(here: Here, entry: Entry, source: Collection, target: Collection) -> Entry:
-    from memsync.redact.placeholders import placeholders_in  # loads re2
 
     if placeholders_in(entry.text):  # the value stays with the old file, and would be lost there
         raise MemsyncError(

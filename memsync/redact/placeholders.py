@@ -1,6 +1,6 @@
 """What stands in a masked text for a secret or for a span kept to one device."""
 
-from memsync.redact.scan import small
+import re
 
 NAME_LIMIT = 80
 SECRET = rf"\{{\{{secret:([A-Za-z_]\w{{0,{NAME_LIMIT + 20}}})\}}\}}"
@@ -22,7 +22,7 @@ def placeholders_in(text: str) -> list[tuple[int, int, str]]:
     """The start, end and name of each placeholder of either kind."""
     if "{{secret:" not in text and "<!-- kept:" not in text:
         return []
-    return [(*found.span(), found[1] or found[2]) for found in small(PLACEHOLDER).finditer(text)]
+    return [(*found.span(), found[1] or found[2]) for found in re.finditer(PLACEHOLDER, text, re.ASCII)]
 
 
 def names_in(text: str) -> list[str]:

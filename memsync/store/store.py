@@ -11,6 +11,7 @@ from memsync.home import Home
 from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.model.records import Origin, Record
+from memsync.redact.placeholders import is_kept
 from memsync.store.choices import Choices
 from memsync.store.device import Device
 from memsync.store.folders import Folders
@@ -46,7 +47,6 @@ class Store(Records):
     def finder(self) -> "Finder":
         """Finds secrets, among them the values that the slots hold."""
         from memsync.redact.find import Finder
-        from memsync.redact.placeholders import is_kept
 
         known = [value for name, value in self.slots.all_values() if not is_kept(name)]
         return Finder(self._config.get("secrets.patterns", ()), self.choices.named("allow"), known)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -165,3 +168,8 @@ def test_masking_is_reversible_and_leaves_nothing_to_find(old, added):
         for end in range(start + 1, min(start + 5, len(lines)) + 1):
             assert Finder().find("".join(lines[start:end])) == []
     assert mask(old, held, before) == (before, held)
+
+
+def test_placeholders_are_read_without_loading_re2():
+    program = "import sys, memsync.redact.placeholders; sys.exit('re2' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)
