@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from typing import Any
 
 from memsync.formats.spans import Editor, Path
@@ -56,14 +57,12 @@ class _JsonEditor(Editor):
         return self._decode(self._strict, at)[1]
 
     def render(self, path: Path, value: Any, indent: str | None) -> str:
+        dumps = partial(json.dumps, ensure_ascii=False, allow_nan=False)
         if indent is None:
-            text = json.dumps(
-                value, ensure_ascii=False, allow_nan=False, separators=(self._comma, self._colon)
-            )
+            text = dumps(value, separators=(self._comma, self._colon))
         else:
-            text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=self._step)
-            text = text.replace("\n", "\n" + indent)
-        return json.dumps(path[0], ensure_ascii=False) + self._colon + text if path else text
+            text = dumps(value, indent=self._step).replace("\n", "\n" + indent)
+        return dumps(path[0]) + self._colon + text if path else text
 
     def fill(self, at: int, close: int, added: list[tuple[Path, Any]]) -> None:
         if self._one_line:

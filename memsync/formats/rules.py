@@ -81,9 +81,8 @@ class Dialect(NamedTuple):
     read: Callable[[Fields], Rule]
     spell: Callable[[Rule], dict[str, str]]  # what follows each key's colon
     modes: tuple[str, ...] = ("always", "paths", "model", "manual")
-    words: Mapping[
-        str, Collection[str] | None
-    ] = {}  # keys that name a mode, with their known values, if listed
+    # The keys that name a mode, each with its known values if they are listed.
+    words: Mapping[str, Collection[str] | None] = {}
     raw_description: bool = False  # it is the rest of its line, so `:` and `#` are text
 
 

@@ -27,6 +27,10 @@ def is_tables(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(element, dict) for element in value)
 
 
+def is_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(element, str) for element in value)
+
+
 def lookup(value: Any, path: Path) -> Any:
     """The value at a path, or MISSING. A number stands for one table in a list of tables."""
     for step in path:

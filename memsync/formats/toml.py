@@ -5,8 +5,8 @@ other tables, drop the comment above the next table and mix line ends.
 """
 
 import re
-import tomllib
 from dataclasses import dataclass, field
+from tomllib import loads as loads
 from typing import Any
 
 from memsync.formats.spans import MISSING, Editor, Member, Path, lookup, prefixes, unwritten
@@ -15,10 +15,6 @@ _STRING_OR_COMMENT = (
     r'''(?s)"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}|"(?:[^"\\]|\\.)*+"'''
     r"""|'''.*?'{3,5}|'[^']*+'|#[^\r\n]*+"""
 )
-
-
-def loads(text: str) -> dict[str, Any]:
-    return tomllib.loads(text)
 
 
 def rewrite(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
@@ -108,7 +104,7 @@ class _TomlEditor(Editor):
 
     def _path(self, start: int, end: int) -> Path:
         path: Path = ()
-        table = tomllib.loads(self.text[start:end] + "= 0")
+        table = loads(self.text[start:end] + "= 0")
         while table:
             [(key, table)] = table.items()
             path = (*path, key)

@@ -158,9 +158,8 @@ class _Copy:
             line = self.view[index]
             if new.kind == "heading":
                 closes_parent = new.parent >= 0 and line.level <= self.lines[new.parent].level
-                stops = line.kind == "heading" and (
-                    closes_parent or (index in self.shared and line.level <= new.level)
-                )
+                is_shared_peer = index in self.shared and line.level <= new.level
+                stops = line.kind == "heading" and (closes_parent or is_shared_peer)
             elif line.kind == "blank":
                 stops = attached
             else:

@@ -120,9 +120,8 @@ class History:
             return self.edit(key, self.heads, content, origin, at), []
         check_value(content.fields)
         writes = fold.fields.first_sight(content.fields)
-        runs, skipped = (
-            ((), []) if content.text == view.content.text else join_lines(fold.weave, content.text)
-        )
+        is_same = content.text == view.content.text
+        runs, skipped = ((), []) if is_same else join_lines(fold.weave, content.text)
         if not (writes or runs):
             return None, skipped
         return self._make(key, self.heads, origin, at, None, writes=writes, runs=runs), skipped

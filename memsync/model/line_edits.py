@@ -103,9 +103,8 @@ def _rewordings(old: Sequence[Line], new: Sequence[Line], gone: range, come: ran
             options = [above[y + 1], best[y]]
             if old[i].kind == new[j].kind:
                 share = len(words & new_words[y]) / (len(words | new_words[y]) or 1)
-                options.append(
-                    (above[y][0] + 0.01 + (share if share >= ALIKE else 0), (*above[y][1], (i, j)))
-                )
+                score = above[y][0] + 0.01 + (share if share >= ALIKE else 0)
+                options.append((score, (*above[y][1], (i, j))))
             best[y + 1] = max(options, key=lambda option: option[0])
     return list(best[-1][1])
 

@@ -56,9 +56,8 @@ def outline(texts: Sequence[str]) -> list[Line]:
         level = heading or len(text) - len(text.lstrip(" \t"))
         fence = _fence_at(texts, index)
         if not (heading or fence or has_words(text)):
-            lines.append(
-                Line(text, "mark" if text.strip() else "blank", "", above[-1] if above else -1, level)
-            )
+            parent = above[-1] if above else -1
+            lines.append(Line(text, "mark" if text.strip() else "blank", "", parent, level))
             continue
         while above and not _encloses(lines[above[-1]], bool(heading), level):
             above.pop()
@@ -72,9 +71,8 @@ def outline(texts: Sequence[str]) -> list[Line]:
                 lines.append(Line(texts[index + offset], kind, seed, parent, level, span))
         else:
             above.append(index)
-            lines.append(
-                Line(text, "heading" if heading else "prose", short_hash(context, text), parent, level)
-            )
+            seed = short_hash(context, text)
+            lines.append(Line(text, "heading" if heading else "prose", seed, parent, level))
     seed_by_neighbours(lines)
     return lines
 

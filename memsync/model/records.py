@@ -112,9 +112,8 @@ class Record:
         wire.require(record.key, "key is empty")
         wire.require(len({record.id, *record.parents}) > len(record.parents), "parents repeat an id")
         wire.require(not (record.text and (record.parents or record.runs)), "text is for first versions only")
-        wire.require(
-            not record.deleted or data.keys() - wire.REQUIRED == {"deleted"}, "a tombstone has content"
-        )
+        is_bare = data.keys() - wire.REQUIRED == {"deleted"}
+        wire.require(is_bare or not record.deleted, "a tombstone has content")
         return record
 
 

@@ -44,10 +44,8 @@ def occurrences(value: str, text: str) -> Iterator[Span]:
     start = text.find(value) if value else -1
     while start >= 0:
         end = start + len(value)
-        is_inside = (value[0].isalnum() and text[start - 1 : start].isalnum()) or (
-            value[-1].isalnum() and text[end : end + 1].isalnum()
-        )
-        if not is_inside:
+        continues_word = value[0].isalnum() and text[start - 1 : start].isalnum()
+        if not continues_word and not (value[-1].isalnum() and text[end : end + 1].isalnum()):
             yield start, end
         start = text.find(value, end)
 

@@ -42,9 +42,9 @@ def choose_names(
             if index in names:
                 continue
             candidates = iter(lists.get(key(site), ()))
-            for name in (
-                candidates if shared else queues.setdefault((key(site), is_kept(site.name)), candidates)
-            ):
+            if not shared:
+                candidates = queues.setdefault((key(site), is_kept(site.name)), candidates)
+            for name in candidates:
                 is_free = name not in given or (shared and given[name] == site.value)
                 if is_free and name not in reserved and is_kept(name) == is_kept(site.name):
                     names[index], given[name] = name, site.value

@@ -26,6 +26,8 @@ _PUBLIC_STARTS = (
 _SECRET_URL = (
     r"(?i)hook|/(?:api)?(?:key|token|secret|private|trigger|invoke)s?[/-]|ping|rpc|infura|alchemy|quiknode"
 )
+_EARLIER_PARTS = r"(?<![\w-])(?:(?=[\w-]*(?:\d|[a-z][A-Z]{2}))[\w-]+[:|!])+$"
+_NAMED_AFTER = r"""["'`*]* (?:is|as|into|in(?= the \S+ (?:header|field|box))|\() ?((?:[\w-]+ ?){1,5})"""
 _PUBLIC_URL = (
     r"(?i)^(?:console|dashboard|portal)\."
     r"|/(?:commits?|blob|tree|raw|compare|pull|archive|assets|gist|docs?|issues|badge)[/.]"
@@ -131,9 +133,7 @@ def _is_first_part(value: str, right: str) -> bool:
 
 def _widened(page: Page, start: int, end: int) -> Span:
     """A token with its other parts, as in `1234:abcd` or `id|abcd`."""
-    if before := small(r"(?<![\w-])(?:(?=[\w-]*(?:\d|[a-z][A-Z]{2}))[\w-]+[:|!])+$").search(
-        page.left(start, 60)
-    ):
+    if before := small(_EARLIER_PARTS).search(page.left(start, 60)):
         start -= len(before[0]) * (name_cue(before[0]) <= Cue.NONE)
     after = small(r"(?:[:|=!$#*@^]+[\w+/~-]+(?:\.[\w-]+)*=*)*").match(page.text, end, end + 1000)
     return start, after.end() if after else end
@@ -156,21 +156,15 @@ def opaque_strings(page: Page) -> Iterator[Span]:
             continue
         if "arn:" in word or "ENC[" in word:
             continue
-        if (
-            opaque_length(value) < 16
-            or is_place(value)
-            or is_made_up(page.text[start : end + 3][:300].split()[0])
-        ):
+        if opaque_length(value) < 16 or is_place(value):
+            continue
+        if is_made_up(page.text[start : end + 3][:300].split()[0]):
             continue
         end = start + len(value)
         right = page.right(end, 60)
         is_alone = not small(r"\w").search(small(r"^ *(?:default|value) *[:=]").sub("", left) + right)
         cue = _cue_above(page, start) if is_alone else sentence_cue(left)
-        if not cue and (
-            named := small(
-                r"""["'`*]* (?:is|as|into|in(?= the \S+ (?:header|field|box))|\() ?((?:[\w-]+ ?){1,5})"""
-            ).match(right)
-        ):
+        if not cue and (named := small(_NAMED_AFTER).match(right)):
             cue = sentence_cue(named[1].strip())
         if cue > Cue.KEY or (cue == Cue.KEY and not small(_PUBLIC_STARTS).match(value)):
             yield _widened(page, start, end)

@@ -214,11 +214,8 @@ def _with_placeholders(fields: Fields, old: list[_String]) -> dict[str, Any]:
     def restore(string: _String) -> str:
         text = string.text
         for other in old:
-            if (
-                other.field == string.field
-                and other.key == string.key
-                and _as_reference(other.text, {}) == text
-            ):
+            is_same_place = other.field == string.field and other.key == string.key
+            if is_same_place and _as_reference(other.text, {}) == text:
                 return other.text
         for field, masked, reference in written:
             # A reference that the user wrote to a variable of that name is left alone.

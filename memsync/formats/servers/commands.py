@@ -21,9 +21,8 @@ def can_wrap(line: list[str]) -> bool:
 
 
 def is_wrapped(line: list[str]) -> bool:
-    return (
-        len(line) > 2 and bool(re.fullmatch(r"(?i)cmd(\.exe)? /c", " ".join(line[:2]))) and can_wrap(line[2:])
-    )
+    starts_cmd = re.fullmatch(r"(?i)cmd(\.exe)? /c", " ".join(line[:2]))
+    return len(line) > 2 and bool(starts_cmd) and can_wrap(line[2:])
 
 
 def _program(command: str) -> str:

@@ -9,7 +9,7 @@ from memsync.errors import UnreadableError
 from memsync.formats.servers import commands
 from memsync.formats.servers.dialects import Dialect, Option, likely_transport
 from memsync.formats.servers.text import NAME, Site, Text
-from memsync.formats.spans import lookup, same
+from memsync.formats.spans import is_texts, lookup, same
 
 MAX_DEPTH = 20
 _KINDS: dict[type, str] = {dict: "a table", list: "a list", str: "text"}
@@ -29,10 +29,8 @@ def read(
         fields["enabled"] = False
     if dialect.references.has("input"):
         used = re.findall(r"\$\{input:([^}]+)\}", str(fields))
-        inputs = [
-            item for item in list_beside(document, pointer, ("inputs",)) if lookup(item, ("id",)) in used
-        ]
-        if inputs:
+        defined = list_beside(document, pointer, ("inputs",))
+        if inputs := [item for item in defined if lookup(item, ("id",)) in used]:
             _check(inputs)
             fields[INPUTS] = inputs
     return fields
@@ -174,9 +172,8 @@ class _Reader:
         if others := [item for item in passed if not is_name(item)]:
             self.rest["env_vars"] = others
         headers = self._take("env_http_headers", dict)
-        self.fields |= {
-            f"header.{header}": f"${{{name}}}" for header, name in headers.items() if is_name(name)
-        }
+        named = {header: name for header, name in headers.items() if is_name(name)}
+        self.fields |= {f"header.{header}": f"${{{name}}}" for header, name in named.items()}
         if unnamed := {header: name for header, name in headers.items() if not is_name(name)}:
             self.rest["env_http_headers"] = unnamed
         if is_name(self.rest.get("bearer_token_env_var")):
@@ -187,7 +184,7 @@ class _Reader:
         if option.field in self.fields:
             return
         if option.field.startswith("tools."):
-            if isinstance(value, list) and all(isinstance(tool, str) for tool in value):
+            if is_texts(value):
                 self.fields[option.field] = list(self.rest.pop(key))
         elif type(value) in (int, float) and 1 <= self.rest[key] * option.unit_ms < 2**53:
             self.fields[option.field] = round(self.rest.pop(key) * option.unit_ms)

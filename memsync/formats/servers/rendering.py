@@ -55,9 +55,8 @@ class Renderer:
         spelling = self.shape.get("spelling", {}).get(field, ())
         notes: list[str] = []
         try:
-            value = map_text(
-                self._with_variables(field, notes), lambda t: self.text.write(t, spelling, notes)
-            )
+            neutral = self._with_variables(field, notes)
+            value = map_text(neutral, lambda text: self.text.write(text, spelling, notes))
         except UnwritableError as error:
             raise UnwritableError(f"{field} holds {error}") from None
         self.notes += notes

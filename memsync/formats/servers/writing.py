@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from memsync.errors import UnreadableError, UnwritableError
-from memsync.formats.servers import commands
+from memsync.formats.servers.commands import is_wrapped, locate
 from memsync.formats.servers.dialects import Dialect
 from memsync.formats.servers.reading import INPUTS, list_beside, read
 from memsync.formats.servers.rendering import Renderer
 from memsync.formats.servers.text import References, Site, Text
-from memsync.formats.spans import MISSING, is_tables, lookup, same
+from memsync.formats.spans import MISSING, is_tables, is_texts, lookup, same
 
 Changes = dict[tuple[str, ...], Any]
 
@@ -53,10 +53,6 @@ def write(
     return changes, list(dict.fromkeys(renderer.notes))
 
 
-def _is_texts(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(element, str) for element in value)
-
-
 def _check(fields: dict[str, Any]) -> None:
     """Fields come from other devices and from merges, and one bad entry can stop an agent."""
     if not isinstance(fields.get("transport"), str):
@@ -68,7 +64,7 @@ def _check(fields: dict[str, Any]) -> None:
         if field in ("command", "cwd", "url") or field.startswith(("env.", "header.")):
             valid = isinstance(value, str)
         elif field in ("args", "tools.include", "tools.exclude"):
-            valid = _is_texts(value)
+            valid = is_texts(value)
         elif field in ("timeout_ms", "startup_timeout_ms"):
             valid = type(value) is int and value > 0
         else:
@@ -82,13 +78,11 @@ def _shape(hint: Any) -> dict[str, Any]:
     shape = {}
     for key, value in hint.items() if isinstance(hint, dict) else ():
         if key == "wrapper":
-            valid = _is_texts(value) and (
-                not value or (len(value) == 2 and commands.is_wrapped([*value, "npx"]))
-            )
+            valid = value == [] or (is_texts(value) and len(value) == 2 and is_wrapped([*value, "npx"]))
         elif key == "spelling":
-            valid = isinstance(value, dict) and all(map(_is_texts, value.values()))
+            valid = isinstance(value, dict) and all(map(is_texts, value.values()))
         else:
-            valid = isinstance(value, str) if key in ("type", "url") else _is_texts(value)
+            valid = isinstance(value, str) if key in ("type", "url") else is_texts(value)
         if valid:
             shape[key] = value
     return shape
@@ -105,7 +99,7 @@ def _with_local_command(fields: dict[str, Any], current: dict[str, Any], site: S
 
     if fields["transport"] != "stdio" or (wanted := path(fields["command"])) is None:
         return fields
-    found = commands.locate(wanted, path(current.get("command", "")), site)
+    found = locate(wanted, path(current.get("command", "")), site)
     return fields if found == wanted else {**fields, "command": text.read(found, set())}
 
 
@@ -119,7 +113,7 @@ def _keep_spelling(existing: Any, before: Any, after: Any) -> Any:
             for key in existing | after
         }
         return {key: value for key, value in merged.items() if value is not MISSING}
-    if isinstance(existing, list) and _is_texts(before) and _is_texts(after) and len(existing) == len(before):
+    if isinstance(existing, list) and is_texts(before) and is_texts(after) and len(existing) == len(before):
         unused = list(zip(before, existing, strict=True))
         spelt = []
         for element in after:
