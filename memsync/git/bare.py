@@ -64,9 +64,8 @@ def is_bare(folder: str) -> bool:
 
 def _has_branch_checked_out(folder: str) -> bool:
     worktrees = os.path.join(folder, "worktrees")
-    places = [
-        os.path.join(worktrees, name) for name in (os.path.isdir(worktrees) and os.listdir(worktrees)) or ()
-    ]
+    names = os.listdir(worktrees) if os.path.isdir(worktrees) else []
+    places = [os.path.join(worktrees, name) for name in names]
     if not is_bare(folder):
         places.append(folder)
     return any(read_text(place, "HEAD") == HEAD for place in places)

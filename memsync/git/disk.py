@@ -28,9 +28,11 @@ def _tips(folder: str) -> list[str]:
     return sorted({value.decode() for value in DiskRefsContainer(folder).as_dict().values()})
 
 
-def _join(store: Store, packs: list[str]) -> None:
-    if len(packs) > 1:
-        store.fold(packs, store.names_in(packs))
+def _within_limits(objects: Iterator[UnpackedObject]) -> Iterator[UnpackedObject]:
+    allowance = Allowance()
+    for each in objects:
+        allowance.take(len(each.decomp_chunks[0]))
+        yield each
 
 
 class DiskRemote:
@@ -52,21 +54,13 @@ class DiskRemote:
         return tip
 
     def _copy(self, folder: str, into: Store, tip: str, have: str | None) -> None:
-        allowance = Allowance()
         with closing(Store(folder)) as source:
-
-            def objects() -> Iterator[UnpackedObject]:
-                for name in names:
-                    found = source.load(name)
-                    allowance.take(len(found.decomp_chunks[0]))
-                    yield found
-
             try:
                 names = trees.snapshot(source, tip, have)
             except DamagedError:  # The remote no longer has our old tip.
                 names = trees.snapshot(source, tip)
             # Compressing again would take most of a new device's first sync.
-            into.write_pack(len(names), objects(), STORED)
+            into.write_pack(len(names), _within_limits(map(source.load, names)), STORED)
 
     @contextmanager
     def whole(self, scratch: str) -> Iterator[tuple[Store, list[str]]]:
@@ -84,22 +78,22 @@ class DiskRemote:
             if bare.read_tip(folder) != old:
                 raise MovedError
             # Listed before the swap, so that what git pushes on top of it is not among them.
-            packs, loose = (
-                (store.pack_paths(), glob("objects/??/*", root_dir=folder)) if rewrite else ((), [])
-            )
+            packs = store.pack_paths() if rewrite else set()
+            loose = glob("objects/??/*", root_dir=folder) if rewrite else []
             store.write_pack(len(objects), iter(objects))
-            if old is None:
-                self._adopt_head(folder)
+            # `git init --bare` points HEAD at master, and a clone would then show no files.
+            if old is None and bare.is_bare(folder) and not DiskRefsContainer(folder).follow(Ref(b"HEAD"))[1]:
+                bare.write_text(folder, "HEAD", bare.HEAD)
             self._swap(folder, old, new)
             if rewrite:
                 self._drop_history(folder, store, packs, loose)
             else:
                 with suppress(OSError, DamagedError):  # The push stands, and the next one tries again.
-                    _join(store, store.due_for_folding(LARGE_PACK))
+                    store.join(store.due_for_folding(LARGE_PACK))
 
     def repack(self) -> None:
         with self._writing(bare.locate(self._path)) as store:
-            _join(store, [base for _, base in store.foldable()])
+            store.join([base for _, base in store.foldable()])
 
     @contextmanager
     def _writing(self, folder: str) -> Iterator[Store]:
@@ -134,11 +128,6 @@ class DiskRemote:
                     elif time.monotonic() - since > STALE_LOCK:
                         os.remove(lock)
                 time.sleep(PAUSE)
-
-    def _adopt_head(self, folder: str) -> None:
-        """`git init --bare` points HEAD at master, and a clone would then show no files."""
-        if bare.is_bare(folder) and not DiskRefsContainer(folder).follow(Ref(b"HEAD"))[1]:
-            bare.write_text(folder, "HEAD", bare.HEAD)
 
     def _drop_history(self, folder: str, store: Store, packs: Collection[str], loose: list[str]) -> None:
         for log in ("HEAD", bare.BRANCH):

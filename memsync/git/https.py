@@ -21,6 +21,7 @@ from memsync.git.wire import PUSH, Session
 from memsync.system.environment import Environment
 
 T = TypeVar("T")
+Settings = dict[str, str]  # git's `http.*` settings for one URL
 
 AGENT = "git/2.0 (memsync)"  # Some hosts speak smart HTTP only to agents that start with "git/".
 MAX_REDIRECTS = 5
@@ -37,7 +38,7 @@ def _origin(url: str) -> tuple[str, str]:
     return parts.scheme, parts.netloc.lower()
 
 
-def _proxy(url: str, settings: dict[str, str], environment: Environment) -> str:
+def _proxy(url: str, settings: Settings, environment: Environment) -> str:
     scheme, host = _origin(url)
     names = (f"{scheme}_proxy", f"{scheme.upper()}_PROXY", "all_proxy", "ALL_PROXY")
     proxy = settings.get("proxy", next(filter(None, map(environment.get, names)), ""))
@@ -60,7 +61,7 @@ def _in_networks(host: str | None, networks: str) -> bool:
     return False
 
 
-def _tls(settings: dict[str, str], environment: Environment, anonymous: bool) -> dict[str, Any]:
+def _tls(settings: Settings, environment: Environment, anonymous: bool) -> dict[str, Any]:
     options: dict[str, Any] = {}
     files = {"ca_certs": "CAInfo", "ca_cert_dir": "CAPath", "cert_file": "Cert", "key_file": "Key"}
     for option, name in files.items():
@@ -76,9 +77,7 @@ def _tls(settings: dict[str, str], environment: Environment, anonymous: bool) ->
     return options
 
 
-def _pool(
-    url: str, settings: dict[str, str], environment: Environment, anonymous: bool
-) -> urllib3.PoolManager:
+def _pool(url: str, settings: Settings, environment: Environment, anonymous: bool) -> urllib3.PoolManager:
     options = _tls(settings, environment, anonymous) if _origin(url)[0] == "https" else {}
     proxy = _proxy(url, settings, environment)
     if not proxy:
@@ -137,19 +136,17 @@ class Host:
         self.url = public_url(url).rstrip("/")
         settings = self._config.http(url)
         self._pool = _pool(url, settings, self._config.environment, self._anonymous)
-        self._headers = urllib3.HTTPHeaderDict(
-            {"User-Agent": settings.get("useragent", AGENT), "Pragma": "no-cache"}
-        )
+        self._headers = urllib3.HTTPHeaderDict({"User-Agent": settings.get("useragent", AGENT)})
+        self._headers["Pragma"] = "no-cache"
         if not self._anonymous and not redirected and settings.get("extraheader"):
             for header in [*self._config.values("http.extraheader"), settings["extraheader"]]:
                 name, colon, value = header.partition(":")
                 if colon and header.isprintable() and header.isascii():
                     self._headers[name.strip()] = value.strip()
         # A login goes with the first request: waiting to be asked for it would cost a round trip.
-        own = self._anonymous or "Authorization" in self._headers
-        self._logins = (
-            iter([None]) if own else logins(url, self._config, self._timeout, self._interactive, redirected)
-        )
+        self._logins = logins(url, self._config, self._timeout, self._interactive, redirected)
+        if self._anonymous or "Authorization" in self._headers:
+            self._logins = iter([None])
         self._login: Login | None = next(self._logins)
 
     def close(self) -> None:
@@ -161,10 +158,8 @@ class Host:
         except (OSError, exceptions.HTTPError) as error:
             raise _explain(self.url, error) from None
 
-    def _request(
-        self, path: str, body: Iterable[bytes] | None = None, extra: dict[str, str] | None = None
-    ) -> BaseHTTPResponse:
-        headers = self._headers | (extra or {})
+    def _request(self, path: str, body: Iterable[bytes] | None = None, **extra: str) -> BaseHTTPResponse:
+        headers = self._headers | extra
         if self._login:
             headers["Authorization"] = _basic(self._login.user, self._login.password)
         self.deadline.restart()
@@ -237,7 +232,7 @@ class Host:
             "Accept": f"application/x-{service}-result",
             "Content-Length": str(len(request)),
         }
-        response = self._request(service, self.deadline.sending(request), headers)
+        response = self._request(service, self.deadline.sending(request), **headers)
         if response.status != 200:
             self._discard(response)
             raise self._refusal(response, service)

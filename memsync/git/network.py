@@ -52,12 +52,11 @@ class Client(TraditionalGitClient):
     def download(self, into: Store, wants: list[str], have: str | None, shallow: bool) -> None:
         """The request names its one `have` and ends with `done`, so it takes one round trip."""
         shallow = shallow and bool(self._session.offers & {b"shallow", b"version 2"})
+        ids = list(map(as_id, wants))
         haves = {as_id(have)} if have else set()
         walker = ObjectStoreGraphWalker(haves, lambda _: [], haves if shallow else None)
         with into.receiving() as write, self._asking():
-            self.fetch_pack(
-                "", lambda *_: list(map(as_id, wants)), walker, write, depth=1 if shallow else None
-            )
+            self.fetch_pack("", lambda *_: ids, walker, write, depth=1 if shallow else None)
 
     def upload(self, old: str | None, new: str, objects: list[UnpackedObject]) -> str | None:
         """Move the branch if it is still at `old`. Returns the server's reason if it refuses."""

@@ -172,7 +172,7 @@ class Store(DiskObjectStore):
         return sorted((size, base) for base in packs if (size := os.path.getsize(base + ".pack")) <= largest)
 
     def due_for_folding(self, largest: float = float("inf")) -> list[str]:
-        """None while packs are few. One that is twice the size of all smaller ones stays as it is."""
+        """The packs to join once there are too many. One that dwarfs all smaller ones is left out."""
         sized = self.foldable(largest)
         smaller = count = 0
         for position, (size, _) in enumerate(sized if len(sized) > MAX_PACKS else [], 1):
@@ -188,6 +188,10 @@ class Store(DiskObjectStore):
             with unreadable, closing(load_pack_index(base + ".idx", SHA1)) as index:
                 names.update(index)
         return names
+
+    def join(self, packs: list[str]) -> None:
+        if len(packs) > 1:
+            self.fold(packs, self.names_in(packs))
 
     def fold(self, packs: Collection[str], names: Collection[ObjectID]) -> None:
         """Swap `packs` for one that holds `names`. The new one comes first, so a reader misses nothing."""

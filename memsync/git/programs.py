@@ -1,18 +1,12 @@
-"""Running git and ssh so that they can neither prompt nor outlast their timeout.
-
-subprocess takes 4 ms to load and many syncs run no program, so it is imported on first use.
-"""
+"""Running git and ssh so that they can neither prompt nor outlast their timeout."""
 
 import os
 import signal
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from subprocess import DEVNULL, PIPE, CompletedProcess, Popen, TimeoutExpired
 
 from memsync.system.environment import Environment
-
-if TYPE_CHECKING:
-    from subprocess import CompletedProcess, Popen
 
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
@@ -26,10 +20,8 @@ _SET_BY_GIT = ("DIR", "WORK_TREE", "COMMON_DIR", "INDEX_FILE", "PREFIX", "CONFIG
 
 def start(
     command: list[str], environment: Environment, interactive: bool = False, errors: bool = True
-) -> "Popen[bytes]":
+) -> Popen[bytes]:
     """The program inherits no file of ours, so nothing that it leaves running holds our output or locks."""
-    from subprocess import DEVNULL, PIPE, Popen
-
     variables = environment.variables | ({} if interactive else _NO_PROMPTS)
     for name in _SET_BY_GIT:
         variables.pop(f"GIT_{name}", None)
@@ -44,7 +36,7 @@ def start(
     )
 
 
-def kill(process: "Popen[bytes]") -> None:
+def kill(process: Popen[bytes]) -> None:
     """End a program, and its children if it has a session of its own."""
     if sys.platform != "win32" and process.returncode is None:
         with suppress(OSError):
@@ -53,10 +45,8 @@ def kill(process: "Popen[bytes]") -> None:
     process.wait()
 
 
-def finish(process: "Popen[bytes]", timeout: float, given: str = "") -> "CompletedProcess[bytes]":
+def finish(process: Popen[bytes], timeout: float, given: str = "") -> CompletedProcess[bytes]:
     """Wait for a started program. Raises TimeoutError."""
-    from subprocess import CompletedProcess, TimeoutExpired
-
     with process:
         try:
             printed = process.communicate(os.fsencode(given), timeout)

@@ -8,7 +8,6 @@ from dulwich.objects import Blob
 
 from memsync.errors import MemsyncError
 from memsync.git import trees
-from memsync.git.bare import create_bare
 from memsync.git.cache import Cache
 from memsync.git.disk import DiskRemote
 from memsync.git.failures import DamagedError, MovedError, failure
@@ -22,8 +21,6 @@ from memsync.system.environment import Environment
 
 if TYPE_CHECKING:
     from memsync.git.network import NetworkRemote
-
-__all__ = ["Repository", "create_bare"]
 
 T = TypeVar("T")
 

@@ -5,9 +5,10 @@ import shlex
 import stat
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
-from typing import IO, cast
+from typing import IO, TypeVar, cast
 
 from memsync.git import programs
 from memsync.git.failures import RemoteError, explain, failure
@@ -16,6 +17,8 @@ from memsync.git.limits import CHUNK, TYPING_TIME, Deadline
 from memsync.git.urls import public_url, split
 from memsync.git.wire import FLUSH, Session
 from memsync.system.environment import Environment
+
+T = TypeVar("T")
 
 SCHEMES = ("ssh://", "git+ssh://", "ssh+git://")
 LINGER = 300
@@ -110,9 +113,8 @@ class SshSession(Session):
         except TimeoutError:
             raise failure("offline", url, "ssh did not start in time") from None
         except OSError as error:
-            raise RemoteError(
-                f"Cannot run ssh ({error.strerror}). Install it, or use an https remote."
-            ) from None
+            message = f"Cannot run ssh ({error.strerror}). Install it, or use an https remote."
+            raise RemoteError(message) from None
         self._in, self._out = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
@@ -133,12 +135,8 @@ class SshSession(Session):
                 socket = socket if "controlmaster false" in settings and not own else None
             if socket or variant:
                 self._socket = socket
-                openssh += _options(
-                    ConnectTimeout=int(timeout) + 1,
-                    ServerAliveInterval=5,
-                    ServerAliveCountMax=3,
-                    RequestTTY="no",
-                )
+                openssh += _options(ConnectTimeout=int(timeout) + 1)
+                openssh += _options(ServerAliveInterval=5, ServerAliveCountMax=3, RequestTTY="no")
                 openssh += [] if interactive else _options(BatchMode="yes")
                 reuse = _options(ControlMaster="auto", ControlPath=socket, ControlPersist=LINGER)
                 return openssh + reuse if socket else openssh
@@ -154,19 +152,18 @@ class SshSession(Session):
                 self._errors = (self._errors + data)[-MAX_ERRORS:]
         self._process.wait()
 
-    def _timed_out(self) -> RemoteError:
-        # The kept connection may have died in sleep or a change of network, so it is not used again.
-        if self._socket:
-            with suppress(OSError):
-                os.remove(self._socket)
-        return failure("offline", self.url, "timed out")
+    def _wait(self, call: Callable[[], T]) -> T:
+        try:
+            return self._deadline.wait(call)
+        except TimeoutError:
+            # The kept connection may have died in sleep or a change of network, so it is not used again.
+            if self._socket:
+                with suppress(OSError):
+                    os.remove(self._socket)
+            raise failure("offline", self.url, "timed out") from None
 
     def receive(self) -> bytes:
-        try:
-            data = self._deadline.wait(lambda: self._deadline.received(self._out.read(CHUNK)))
-        except TimeoutError:
-            raise self._timed_out() from None
-        if data:
+        if data := self._wait(lambda: self._deadline.received(self._out.read(CHUNK))):
             self._answered = True
             return data
         self._listener.join(1)  # Wait for the reason, but briefly: a ProxyCommand may never close the pipe.
@@ -182,12 +179,8 @@ class SshSession(Session):
                     rest = rest[self._in.write(rest) :]
 
         self._deadline.restart()
-        try:
-            self._deadline.wait(write)
-        except TimeoutError:
-            raise self._timed_out() from None
-        except OSError:
-            pass  # The server has stopped listening, and the next read reports why.
+        with suppress(OSError):  # The server has stopped listening, and the next read reports why.
+            self._wait(write)
 
     def close(self) -> None:
         if self._in.closed:

@@ -18,7 +18,7 @@ class TipCheck:
         self.session = None
         self.cached: str | None = None  # The cache's tip when the remote was asked.
         self._route = None
-        self._answer: str | RemoteError | None = None
+        self._answer: str | RemoteError | None = ""  # Empty until the remote has been asked.
         if self.path is None:
             from memsync.git.route import Route  # It loads subprocess and threading.
             from memsync.git.wire import FETCH
@@ -36,16 +36,14 @@ class TipCheck:
 
     def tip(self) -> str | None:
         """The commit of branch `main`, or None. The remote is asked only once, even if that fails."""
-        if self._answer is None:
+        if self._answer == "":
             try:
-                self._answer = (
-                    self.session.tip() if self.session else read_tip(locate(str(self.path)))
-                ) or ""
+                self._answer = self.session.tip() if self.session else read_tip(locate(str(self.path)))
             except RemoteError as error:
                 self._answer = error
         if isinstance(self._answer, RemoteError):
             raise self._answer
-        return self._answer or None
+        return self._answer
 
     def close(self) -> None:
         for opened in (self.session, self._route):

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 import memsync
-from memsync.git.repository import create_bare
+from memsync.git.bare import create_bare
 from tests.benchmarks import homes
 from tests.simulation.device import RULES, STATE, Device
 

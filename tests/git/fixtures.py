@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from memsync.git.repository import create_bare
+from memsync.git.bare import create_bare
 from tests.git.servers import LOOPBACK, GitHttp, Relay, Sshd, make_certificate, need
 
 __all__ = ["disk_remote", "https_remote", "network_remote", "remote", "ssh_remote", "sshd"]

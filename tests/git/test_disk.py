@@ -9,8 +9,8 @@ import pytest
 from memsync.errors import MemsyncError, UnreadableError
 from memsync.git import disk, limits
 from memsync.git import objects as store
+from memsync.git.bare import create_bare
 from memsync.git.failures import RemoteError
-from memsync.git.repository import create_bare
 from memsync.system.lock import Lock
 from tests.git.servers import git
 from tests.git.steps import append, opened, receive, refusal, remote_tip

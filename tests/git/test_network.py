@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from memsync.git import limits
+from memsync.git.bare import create_bare
 from memsync.git.failures import MovedError, RemoteError
-from memsync.git.repository import Repository, create_bare
+from memsync.git.repository import Repository
 from memsync.git.tip import TipCheck
 from memsync.system.environment import Environment
 from tests.git.servers import git

@@ -10,8 +10,8 @@ import pytest
 
 from memsync.git import limits, trees
 from memsync.git import objects as store
+from memsync.git.bare import create_bare
 from memsync.git.failures import MovedError, RemoteError
-from memsync.git.repository import create_bare
 from tests.git.servers import git
 from tests.git.steps import append, checking, contents, opened, receive, remote_tip
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from memsync.git.repository import create_bare
+from memsync.git.bare import create_bare
 from memsync.system.lock import Lock
 from tests.git.servers import git
 from tests.git.steps import append, checking, opened, receive, refusal, remote_tip, script

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from memsync.git.repository import create_bare
+from memsync.git.bare import create_bare
 from memsync.system import stamps
 from memsync.system.lock import BusyError, Lock
 from tests.trust.helpers import made_up, stranger

@@ -8,7 +8,8 @@ import string
 import subprocess
 from unittest import mock
 
-from memsync.git.repository import Repository, create_bare
+from memsync.git.bare import create_bare
+from memsync.git.repository import Repository
 from memsync.store import histories
 from memsync.trust import manifest
 from tests.simulation.device import RULES, SERVER, STATE, Device, read_lines, write_lines

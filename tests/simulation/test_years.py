@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 
-from memsync.git.repository import create_bare
+from memsync.git.bare import create_bare
 from memsync.store import histories
 from tests.simulation.device import RULES, STATE, Device
 
