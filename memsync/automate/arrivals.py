@@ -10,7 +10,7 @@ from memsync.home import Home
 from memsync.kinds import kind_of
 from memsync.places.base import Place
 from memsync.places.projects import Checkout
-from memsync.reports.report import DELETED, OUT, Change, Report
+from memsync.reports import DELETED, OUT, Change, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.sync.options import Options

@@ -10,7 +10,7 @@ from memsync.fast.snapshot import Snapshot, known_paths
 from memsync.git.failures import MovedError, RemoteError
 from memsync.git.tip import TipCheck
 from memsync.home import Home
-from memsync.reports.report import IN, Report
+from memsync.reports import IN, Report
 from memsync.sources import SOURCES
 from memsync.sync import pipeline
 from memsync.sync.options import Options

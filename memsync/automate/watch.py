@@ -13,7 +13,7 @@ from memsync.errors import NO_PROVIDER, NOT_SET_UP, USAGE, MemsyncError, explain
 from memsync.fast.snapshot import Snapshot
 from memsync.home import Home
 from memsync.places.filters import Filters
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.system.config import Config
 from memsync.system.stamps import identity, stamp_of
 

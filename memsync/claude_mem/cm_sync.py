@@ -14,7 +14,7 @@ from memsync.claude_mem.rows import OBSERVATION, PROMPT, SUMMARY, TABLES, WORK, 
 from memsync.errors import MemsyncError, cause
 from memsync.home import Home
 from memsync.places.projects import Checkout
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.store import Store
 from memsync.sync.options import Options
 

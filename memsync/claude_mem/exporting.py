@@ -13,8 +13,7 @@ from memsync.home import Home
 from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.places.projects import Checkout
-from memsync.reports.pending import APPROVE, REJECT, Answers, Pending
-from memsync.reports.report import ADDED, CHANGED, DELETED, OUT, Change, Report
+from memsync.reports import ADDED, APPROVE, CHANGED, DELETED, OUT, REJECT, Answers, Change, Pending, Report
 from memsync.store.store import Store
 from memsync.sync.decide import is_mass
 from memsync.sync.options import Options

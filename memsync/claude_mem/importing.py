@@ -14,7 +14,7 @@ from memsync.claude_mem.rows import WORK, Row
 from memsync.claude_mem.rules import RULES_LIST
 from memsync.claude_mem.writer import Insert, RowWriter, batches
 from memsync.errors import UnreadableError
-from memsync.reports.report import ADDED, DELETED, IN, Progress, Report
+from memsync.reports import ADDED, DELETED, IN, Progress, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 

@@ -14,7 +14,7 @@ from memsync.errors import UnwritableError, cause
 from memsync.home import Home
 from memsync.model.content import Content, canonical, short_hash
 from memsync.model.keys import Key, Scope
-from memsync.reports.report import ADDED, CHANGED, IN, OUT, Note, Report
+from memsync.reports import ADDED, CHANGED, IN, OUT, Note, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.system.config import Config

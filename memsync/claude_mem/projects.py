@@ -9,7 +9,7 @@ from memsync.git.checkout import find_tree, normalise_url
 from memsync.home import Home
 from memsync.model.keys import Scope
 from memsync.places.projects import Checkout, is_kept
-from memsync.reports.report import Project, Report
+from memsync.reports import Project, Report
 from memsync.store.choices import Choices
 
 _UNNAMED = "unknown-project"

@@ -20,8 +20,7 @@ from memsync.claude_mem.writer import RowWriter
 from memsync.errors import MemsyncError, cause
 from memsync.home import Home
 from memsync.places.projects import Checkout
-from memsync.reports.pending import Answers
-from memsync.reports.report import DELETED, Report
+from memsync.reports import DELETED, Answers, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.sync.options import Options

@@ -8,8 +8,7 @@ from memsync.errors import MemsyncError, cause
 from memsync.places.base import Place
 from memsync.places.filters import Filters
 from memsync.places.projects import Checkout
-from memsync.reports.pending import Answers
-from memsync.reports.report import Report
+from memsync.reports import Answers, Report
 from memsync.store.backups import Backup
 from memsync.sync.source import Source
 from memsync.system.config import Config

@@ -17,7 +17,7 @@ from memsync.cli.terminal import confirm, emit, say, warn
 from memsync.errors import USAGE, MemsyncError
 from memsync.home import Home
 from memsync.memory import teaching
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.editor import Step
 from memsync.system.launcher import program
 

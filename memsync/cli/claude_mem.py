@@ -18,7 +18,7 @@ from memsync.cli.running import changing, run_sync, show
 from memsync.cli.terminal import can_ask, confirm, emit, flags, say, warn
 from memsync.errors import ERROR, MemsyncError, cause
 from memsync.home import Home
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.sync.pipeline import Sync
 from memsync.wording import count
 

@@ -10,8 +10,7 @@ from memsync.cli.home import load_home, set_up
 from memsync.cli.terminal import confirm, emit, say
 from memsync.commands.log import entries
 from memsync.model.keys import Key
-from memsync.reports.naming import Name
-from memsync.reports.report import Report
+from memsync.reports import Name, Report
 from memsync.store import backups
 from memsync.store.store import opened
 from memsync.system.config import initialised_root

@@ -9,7 +9,7 @@ from memsync.cli.terminal import LISTED, emit, flags, say, show_pending, warn
 from memsync.errors import ERROR
 from memsync.kinds import TABLES
 from memsync.model.keys import Key, Scope
-from memsync.reports.report import ADDED, CHANGED, DELETED, DIRECTIONS, HERE, IN, MIRROR, OUT, Change, Report
+from memsync.reports import ADDED, CHANGED, DELETED, DIRECTIONS, HERE, IN, MIRROR, OUT, Change, Report
 from memsync.store.editor import Step
 from memsync.system.paths import Paths
 from memsync.wording import count

@@ -9,9 +9,7 @@ from memsync.cli.output import as_json
 from memsync.cli.running import run_sync, show
 from memsync.cli.terminal import can_ask, emit, flags, say, show_diff
 from memsync.errors import USAGE, MemsyncError
-from memsync.reports.naming import Name
-from memsync.reports.pending import APPROVE, Pending
-from memsync.reports.report import Report
+from memsync.reports import APPROVE, Name, Pending, Report
 
 app = Typer()
 

@@ -15,8 +15,7 @@ from memsync.errors import CONFLICT, MemsyncError
 from memsync.fast.snapshot import Snapshot
 from memsync.git.tip import TipCheck
 from memsync.home import Home
-from memsync.reports.pending import EDIT, Pending
-from memsync.reports.report import Report
+from memsync.reports import EDIT, Pending, Report
 from memsync.sources import SOURCES
 from memsync.sync import pipeline
 from memsync.sync.options import Options

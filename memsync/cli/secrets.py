@@ -11,7 +11,7 @@ from memsync.cli.terminal import LISTED, can_ask, confirm, emit, say, warn
 from memsync.commands import purge as purging
 from memsync.commands import secrets
 from memsync.errors import ERROR, USAGE, MemsyncError
-from memsync.reports.naming import Name
+from memsync.reports import Name
 from memsync.store.store import opened
 from memsync.wording import count
 

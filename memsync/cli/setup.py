@@ -25,7 +25,7 @@ from memsync.memory import memctl
 from memsync.memory.teaching import add_block
 from memsync.model.keys import Scope
 from memsync.places.filters import Filters
-from memsync.reports.report import OUT, Report
+from memsync.reports import OUT, Report
 from memsync.store.store import opened
 from memsync.sync.pipeline import locked
 from memsync.system.config import initialised_root

@@ -14,8 +14,7 @@ from memsync.cli.running import run_sync, show
 from memsync.cli.terminal import emit, flags, say, show_diff, warn
 from memsync.errors import USAGE, MemsyncError
 from memsync.home import Home
-from memsync.reports.naming import Name
-from memsync.reports.report import HERE, OUT, Report
+from memsync.reports import HERE, OUT, Name, Report
 from memsync.store.texts import difference
 from memsync.system.config import STRATEGIES, require_setup
 from memsync.wording import count

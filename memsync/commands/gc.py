@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sqlite3
+from itertools import chain
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
@@ -10,7 +11,6 @@ from memsync.exchange.connection import repository_of
 from memsync.git.failures import RemoteError
 from memsync.git.urls import local_path
 from memsync.home import Home
-from memsync.model.bodies import blob_in
 from memsync.store import backups
 from memsync.store.state import database_path
 from memsync.sync.options import Options
@@ -41,7 +41,7 @@ def collect(home: Home) -> tuple[list[Part], RemoteError | None]:
         with locked(home, Options()) as store:
             backups.prune(paths.backups)
             # The others are bodies that were read, but never became a version.
-            store.keep_blobs({*map(blob_in, store.everything()), *map(blob_in, store.held_records())})
+            store.keep_blobs({record.blob for record in chain(store.everything(), store.held_records())})
             store.state.wipe()
             store.commit()
             if config.remote:

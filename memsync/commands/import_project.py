@@ -19,9 +19,7 @@ from memsync.places.bind import is_personal
 from memsync.places.filters import Filters
 from memsync.places.find import PlaceFinder
 from memsync.places.projects import Checkout
-from memsync.places.work_tree import will_be_ignored
-from memsync.reports.pending import Pending
-from memsync.reports.report import ADDED, CHANGED, IN, Change, Report
+from memsync.reports import ADDED, CHANGED, IN, Change, Pending, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.store.texts import difference, text_of
@@ -140,7 +138,7 @@ def _new_holders(targets: list[Place], key: Key, origin: Place, request: Request
 def _actions(
     request: Request, key: Key, new: _Unit, held: _Unit, source: str, report: Report
 ) -> Iterator[Action]:
-    place, is_shared = held.place, not will_be_ignored(key)
+    place, is_shared = held.place, key.is_the_teams
     differing = [name for name in new.files if name in held.files and not _holds(held, name, new)]
     strategy = _strategy(request, key, new, held, differing) if differing else REPLACE
     if strategy == SKIP:

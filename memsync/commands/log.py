@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.model.keys import Key
-from memsync.reports.naming import Name
-from memsync.reports.report import ADDED, CHANGED, DELETED
+from memsync.reports import ADDED, CHANGED, DELETED, Name
 from memsync.store.store import Store
 
 

@@ -9,12 +9,11 @@ from memsync.errors import USAGE, MemsyncError
 from memsync.exchange.connection import repository_of
 from memsync.exchange.gate import secrets_in_name
 from memsync.home import Home
-from memsync.model.bodies import blob_in
 from memsync.model.keys import Key
 from memsync.model.notices import PURGE, RELEASE, Notice
 from memsync.places.base import Place
 from memsync.places.bind import bind
-from memsync.reports.naming import Name
+from memsync.reports import Name
 from memsync.store.records import from_line
 from memsync.store.store import Store
 from memsync.sync import pipeline
@@ -81,7 +80,7 @@ def _piece_of(seal: Seal, commit: str, path: str, line: bytes) -> Piece:
         return Piece(commit, path, b"")  # sealed with a key that is not here
     except ValueError:
         return Piece(commit, path, line)
-    texts = [text for text in record.texts() if text != blob_in(record)]
+    texts = [text for text in record.texts() if text != record.blob]
     return Piece(commit, record.key, "\n\n".join(texts).encode())
 
 

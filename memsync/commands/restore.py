@@ -11,8 +11,7 @@ from memsync.places.base import Place, Raw
 from memsync.places.bind import bind, scopes_of
 from memsync.places.entries import EntriesPlace
 from memsync.places.versions import applied
-from memsync.reports.naming import Name
-from memsync.reports.report import ADDED, CHANGED, HERE, OUT, Change, Report
+from memsync.reports import ADDED, CHANGED, HERE, OUT, Change, Name, Report
 from memsync.store import backups
 from memsync.store.backups import Backup, Saved
 from memsync.store.slots import Values

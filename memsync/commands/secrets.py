@@ -12,7 +12,7 @@ from memsync.model.notices import SHARE
 from memsync.places.bodies import LACKS
 from memsync.redact.find import fingerprint
 from memsync.redact.mask import is_kept, names_in
-from memsync.reports.naming import Name
+from memsync.reports import Name
 from memsync.store.choices import CHOICE
 from memsync.store.slots import Slot
 from memsync.store.store import Store

@@ -16,7 +16,7 @@ from memsync.git.failures import RemoteError
 from memsync.git.urls import REMOTE_VARIABLE, absolute_url, has_credentials, is_http, local_path, public_url
 from memsync.home import Home
 from memsync.places.projects import matches_project
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.system.environment import Environment
 
 _LONGEST_NAME = 64

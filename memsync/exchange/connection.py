@@ -11,7 +11,7 @@ from memsync.exchange import publish
 from memsync.exchange.receive import ingest
 from memsync.git.failures import MovedError, RemoteError
 from memsync.git.tip import TipCheck
-from memsync.reports.report import Progress, Report
+from memsync.reports import Progress, Report
 from memsync.system.environment import Environment
 from memsync.trust.remote import Remote
 

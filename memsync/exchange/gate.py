@@ -2,10 +2,9 @@
 
 import re
 
-from memsync.model.bodies import blob_in
 from memsync.model.keys import Key, Scope
 from memsync.model.records import Record
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.store import Store
 from memsync.trust import purge
 from memsync.trust.encryption import spelt
@@ -69,13 +68,13 @@ class Gate:
             found.update(values)
             return masked
 
-        blob = blob_in(record)
+        blob = record.blob
         if blob and store.finder.find_in_bytes(data := store.blob(blob)):
             record = purge.with_masked_blob(store, record, data, mask)
-            if not blob_in(record):
+            if not record.blob:
                 store.replace(record)
                 self._report.note(f"{key.label} stays on this device: it holds a secret, and is not text")
-            blob = blob_in(record)
+            blob = record.blob
         texts = [text for text in record.texts() if text != blob]
         if store.finder.find("\n\n".join(texts)):
             record = record.rewritten(lambda text: mask(text) if text in texts else text)

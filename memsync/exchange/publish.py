@@ -12,10 +12,9 @@ from memsync.exchange.gate import Gate
 from memsync.exchange.rewrite import Rewrite
 from memsync.git.failures import MovedError
 from memsync.kinds import kind_of
-from memsync.model.bodies import blob_in
 from memsync.model.keys import Key, Scope
 from memsync.model.notices import notice_id
-from memsync.reports.report import Progress, Report
+from memsync.reports import Progress, Report
 from memsync.store.folders import segment_id, segments_in
 from memsync.store.records import to_line
 from memsync.store.store import Store
@@ -157,7 +156,7 @@ def _batch(
         line = seal.line(to_line(record))
         areas.setdefault(kind_of(Key.parse(record.key).kind).area, []).append(line)
         size += len(line)
-        if (blob := blob_in(record)) and (path := seal.blob_path(blob, seal.tag)) not in files:
+        if (blob := record.blob) and (path := seal.blob_path(blob, seal.tag)) not in files:
             files[path] = seal.blob(store.blob(blob))
             size += len(files[path])
     return ids, areas

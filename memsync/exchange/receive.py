@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from memsync import __version__
 from memsync.errors import UnreadableError
-from memsync.model.bodies import MAX_LINES, blob_in
+from memsync.model.content import MAX_LINES
 from memsync.model.keys import Key
 from memsync.model.notices import AMEND, PURGE, Notice
 from memsync.model.records import Record
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.folders import segment_id, segments_in
 from memsync.store.records import from_line
 from memsync.store.store import Store
@@ -244,7 +244,7 @@ class Intake:
         for path, segment, sealed in self._lines(device, of_notices=False):
             line, tag = seal.open_line(sealed)
             record, key = parse(line, path)
-            if (blob := blob_in(record)) and seal.blob_path(blob, tag) not in files:
+            if (blob := record.blob) and seal.blob_path(blob, tag) not in files:
                 raise FolderError(f"{path} needs a blob that is missing")
             if not purged or not purged.bans(key):
                 guard.admit(record, key, line, segment)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from memsync.exchange import receive
-from memsync.model.bodies import blob_in
 from memsync.model.notices import AMEND, Notice, notice_id
 from memsync.store.held import digest_of
 from memsync.store.records import to_line
@@ -45,7 +44,7 @@ class Rewrite:
         seal, store = self._seal, self._remote.store
         line, tag = seal.open_line(sealed)
         record, key = receive.parse(line, path)
-        if (blob := blob_in(record)) and not store.has_blob(blob) and not self._purged.bans(key):
+        if (blob := record.blob) and not store.has_blob(blob) and not self._purged.bans(key):
             place = seal.blob_path(blob, tag)
             store.put_blob(seal.open_blob(place, self._repository.read(had[place])))
         clean = self._purged.sift(record)
@@ -56,7 +55,7 @@ class Rewrite:
             self._lines.add(digest_of(line))
         if clean is not record or not tag:
             sealed, tag = seal.line(line), seal.tag
-        if (blob := blob_in(clean)) and (place := seal.blob_path(blob, tag)) not in files:
+        if (blob := clean.blob) and (place := seal.blob_path(blob, tag)) not in files:
             files[place] = had.get(place) or seal.blob(store.blob(blob))
         return sealed
 

@@ -16,7 +16,7 @@ from memsync.memory.entries import Entry, clean, new_id
 from memsync.memory.layout import AGENT, KEPT, LOCAL, TEAM, Collection
 from memsync.model.keys import GLOBAL
 from memsync.places.projects import Checkout, Projects
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store import store as stores
 from memsync.store.store import Store
 from memsync.system.stamp_log import StampLog

@@ -20,7 +20,7 @@ from memsync.memory.documents import Doc, Writer
 from memsync.memory.here import Here
 from memsync.memory.layout import TEAM, Collection
 from memsync.model.keys import Key, Scope
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.state import database_path, is_damage
 from memsync.store.store import Store
 from memsync.system.stamps import identity, stamp_of

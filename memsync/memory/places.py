@@ -19,7 +19,7 @@ from memsync.places.base import Place, Raw
 from memsync.places.files import FolderPlace
 from memsync.places.filters import Filters
 from memsync.places.projects import Checkout, is_kept
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.store import OURSELVES, Store
 from memsync.system.stamp_log import StampLog
 from memsync.system.writes import read_if_there

@@ -9,7 +9,7 @@ from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.home import Home
 from memsync.model.content import Content
 from memsync.model.keys import GLOBAL, Key
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.system.writes import read_if_there

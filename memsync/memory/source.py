@@ -12,8 +12,7 @@ from memsync.memory import layout, profile
 from memsync.memory.places import CollectionPlace, find_places, unname_kept_projects
 from memsync.places.base import Place
 from memsync.places.projects import Checkout
-from memsync.reports.pending import Answers
-from memsync.reports.report import Report
+from memsync.reports import Answers, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.sync.source import Source

@@ -6,6 +6,9 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
+DATA = "data"  # the field with a body that is not merged by line: its text, or `{"blob": digest}`
+MAX_LINES = 100_000
+
 
 @dataclass(frozen=True)
 class Content:
@@ -47,3 +50,8 @@ def split_lines(text: str) -> list[str]:
     """Lines with their newline. Unlike str.splitlines, a form feed or U+2028 ends no line."""
     *ended, last = text.split("\n")
     return [line + "\n" for line in ended] + ([last] if last else [])
+
+
+def blob_of(fields: dict[str, Any]) -> str:
+    value = fields.get(DATA)
+    return str(value.get("blob", "")) if isinstance(value, dict) else ""

@@ -58,6 +58,15 @@ class Key(NamedTuple):
         return self._replace(name=self.unit)
 
     @property
+    def is_of_checkout(self) -> bool:
+        return self.scope.startswith("checkout")
+
+    @property
+    def is_the_teams(self) -> bool:
+        """A mirror of what git carries. Any other file that arrives in a checkout is hidden from git."""
+        return self.scope.startswith("checkout:")
+
+    @property
     def travels(self) -> bool:
         return self.scope.partition(":")[0] not in DEVICE_TIERS
 

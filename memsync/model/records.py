@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from memsync.model import wire
 from memsync.model.changes import START, Add, Run, Write
-from memsync.model.content import split_lines
+from memsync.model.content import blob_of, split_lines
 from memsync.model.diff import gaps, matches
 from memsync.model.outline import first_ids, outline
 
@@ -40,6 +40,10 @@ class Record:
         texts = split_lines(self.text)
         first, *rest = map(Add, first_ids(outline(texts)), texts)
         return ((first._replace(anchor=START), *rest),)
+
+    @property
+    def blob(self) -> str:
+        return blob_of({name: write.value for name, write in self.writes.items()})
 
     def texts(self) -> list[str]:
         """Every piece of the user's text in this record, the names of fields included."""

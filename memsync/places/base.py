@@ -14,7 +14,7 @@ from memsync.model.content import Content
 from memsync.model.keys import MAIN, unit_of
 from memsync.places.projects import Checkout
 from memsync.places.work_tree import WorkTree
-from memsync.reports.report import Note
+from memsync.reports import Note
 from memsync.store.slots import Slot, Values
 from memsync.store.store import Store
 from memsync.system.config import Config

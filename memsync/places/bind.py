@@ -8,7 +8,7 @@ from memsync.git import checkout as git
 from memsync.kinds import Layout
 from memsync.model.keys import MAIN, Key, Scope
 from memsync.places.base import Place
-from memsync.places.work_tree import WorkTree, is_of_checkout
+from memsync.places.work_tree import WorkTree
 from memsync.store.store import OURSELVES
 
 
@@ -95,7 +95,7 @@ def share_out(tree: WorkTree, places: list[Place]) -> None:
         names = [name for name in place.entries if in_git(place, tree, name)]
         if place.layout is Layout.FOLDERS:
             tree.folders_in_git.update((place.id, place.unit(name)) for name in names)
-        names += [n for n, slot in place.slots.items() if n not in place.entries and is_of_checkout(slot.key)]
+        names += [n for n, slot in place.slots.items() if n not in place.entries and slot.key.is_of_checkout]
         for name in names:
             item = place.store.choices.mapped(place.kind, name, place.file(name), tree.config)
             tree.own_units.add((place.kind, is_personal(place, name), place.unit(item)))

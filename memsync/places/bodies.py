@@ -10,8 +10,7 @@ from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats import blocks, front_matter, rules
 from memsync.formats.text import decode, encode
 from memsync.kinds import Layout
-from memsync.model.bodies import DATA, MAX_LINES, blob_of
-from memsync.model.content import Content
+from memsync.model.content import DATA, MAX_LINES, Content, blob_of
 from memsync.places.base import STYLE, Place, Raw, Reading, Rendering
 from memsync.store.slots import Values
 

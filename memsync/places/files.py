@@ -13,7 +13,7 @@ from memsync.model.content import Content
 from memsync.model.keys import stays_inside, windows_forbids
 from memsync.places import bodies
 from memsync.places.base import Place, Raw, Reading, Rendering
-from memsync.reports.report import Note
+from memsync.reports import Note
 from memsync.store.slots import Values
 from memsync.system.paths import is_text
 from memsync.system.stamp_log import StampLog

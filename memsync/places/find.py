@@ -18,7 +18,7 @@ from memsync.places.imported import ImportsPlace
 from memsync.places.projects import Checkout, memory_folders
 from memsync.places.skills import SkillsPlace
 from memsync.places.work_tree import WorkTree
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.store import OURSELVES, Store
 from memsync.system.config import PROJECT_CONFIG, Config
 from memsync.system.paths import is_within

@@ -10,8 +10,7 @@ from memsync.errors import UnreadableError, cause
 from memsync.git import checkout as git
 from memsync.home import Home
 from memsync.model.keys import Scope
-from memsync.reports.pending import NO_ANSWERS, Answers, Pending
-from memsync.reports.report import Project, Report
+from memsync.reports import NO_ANSWERS, Answers, Pending, Project, Report
 from memsync.store.choices import alias_key
 from memsync.store.store import Store
 from memsync.system.config import PROJECT_CONFIG, initialised_root

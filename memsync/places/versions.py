@@ -4,8 +4,7 @@ from collections import Counter
 from typing import Any
 
 from memsync.kinds import Layout
-from memsync.model.bodies import DATA
-from memsync.model.content import Content, is_hint, same
+from memsync.model.content import DATA, Content, is_hint, same
 from memsync.model.history import History
 from memsync.places.base import STYLE, Place
 

@@ -5,7 +5,6 @@ import os
 from collections.abc import Collection, Mapping
 
 from memsync.git import checkout as git
-from memsync.model.keys import Key
 from memsync.store.state import State
 from memsync.system.config import Config
 from memsync.system.environment import Environment
@@ -90,12 +89,3 @@ class WorkTree:
         if self.holds(os.path.realpath(path)):
             return False
         return not self.git.git_dir or self.is_tracked(path)
-
-
-def is_of_checkout(key: Key) -> bool:
-    return key.scope.startswith("checkout")
-
-
-def will_be_ignored(key: Key) -> bool:
-    """Whether a file that arrives in a checkout is listed in `.git/info/exclude`. A team's mirror is not."""
-    return not key.scope.startswith("checkout:")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store import backups
 from memsync.store.slots import Slot
 from memsync.store.store import Store

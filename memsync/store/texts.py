@@ -5,10 +5,9 @@ from difflib import unified_diff
 import orjson
 
 from memsync.formats import front_matter
-from memsync.model.bodies import DATA, blob_of
-from memsync.model.content import Content, is_hint
+from memsync.model.content import DATA, Content, blob_of, is_hint
 from memsync.model.keys import Key
-from memsync.reports.report import Change
+from memsync.reports import Change
 from memsync.store.store import Store
 
 

@@ -12,8 +12,7 @@ from memsync.places.base import Place, Raw
 from memsync.places.entries import Document, EntriesPlace, value_at
 from memsync.places.files import FolderPlace
 from memsync.places.skills import SkillsPlace
-from memsync.places.work_tree import will_be_ignored
-from memsync.reports.report import Progress, Report
+from memsync.reports import Progress, Report
 from memsync.store import intents
 from memsync.store.backups import Backup, Saved
 from memsync.store.store import Store
@@ -99,7 +98,7 @@ class _Writer:
                     self._expect(place, *place.claim)
                     replace_file(place.claim[0], None, place.claim[1])
                 if place.tree and place.tree.git.git_dir:
-                    paths = [place.file(each.name) for each in new if will_be_ignored(each.key)]
+                    paths = [place.file(each.name) for each in new if not each.key.is_the_teams]
                     paths = [os.path.realpath(path) for path in paths if not os.path.lexists(path)]
                     git.exclude(place.tree.git, map(place.tree.relative, filter(place.tree.holds, paths)))
             except _FAILURES as error:

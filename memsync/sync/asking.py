@@ -3,8 +3,7 @@
 import contextlib
 
 from memsync.errors import MemsyncError
-from memsync.reports.pending import BOTH, CONFLICTS, EDIT, Answers, Pending
-from memsync.reports.report import Report
+from memsync.reports import BOTH, CONFLICTS, EDIT, Answers, Pending, Report
 from memsync.sync.options import Options
 from memsync.system.config import Config, initialised_root
 

@@ -10,7 +10,7 @@ from memsync.fast.snapshot import Snapshot
 from memsync.kinds import TABLES, Layout
 from memsync.places.base import Place
 from memsync.places.bind import scopes_of
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.choices import CHOICE
 from memsync.store.store import Store
 from memsync.system.stamp_log import BASE, StampLog

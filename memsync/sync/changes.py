@@ -3,7 +3,7 @@
 from memsync.model.keys import Key
 from memsync.places.base import Place
 from memsync.redact.placeholders import is_kept
-from memsync.reports.report import ADDED, HERE, IN, MIRROR, OUT, Change, Report, Version
+from memsync.reports import ADDED, HERE, IN, MIRROR, OUT, Change, Report, Version
 from memsync.store.slots import Slot, Values
 from memsync.wording import count
 

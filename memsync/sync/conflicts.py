@@ -5,8 +5,7 @@ import orjson
 from memsync.model.history import Conflict
 from memsync.model.keys import Key
 from memsync.places.base import Place
-from memsync.reports.pending import BOTH, Answers, Pending
-from memsync.reports.report import Report
+from memsync.reports import BOTH, Answers, Pending, Report
 from memsync.store.store import Store
 
 

@@ -9,8 +9,7 @@ from memsync.model.keys import MAIN, Key, Scope, unit_of
 from memsync.places.base import Place
 from memsync.places.bind import bind, scopes_of
 from memsync.places.imported import ImportsPlace
-from memsync.places.work_tree import is_of_checkout
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.store import Store
 from memsync.sync.decide import Do, Lacking, decide
 from memsync.sync.instructions import target
@@ -134,7 +133,7 @@ def _deleted_meanwhile(store: Store, place: Place, key: Key) -> bool:
     """Whether this very text was deleted later, while mirroring was off or its project was kept local."""
     scopes = {*scopes_of(place), key.scope.replace("project", "kept", 1)} - {key.scope}
     for other in (key._replace(scope=scope) for scope in scopes if key.kind != "instructions"):
-        if other in store.items and not store.is_live(other) and not is_of_checkout(other):
+        if other in store.items and not store.is_live(other) and not other.is_of_checkout:
             later = store.changed_at(other) > store.changed_at(key)
             if later and store.content(other).digest == store.content(key).digest:
                 return True

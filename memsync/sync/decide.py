@@ -6,7 +6,7 @@ The first row that fits decides. After ASK, the same facts are decided again wit
 from enum import Enum, auto
 from typing import NamedTuple
 
-from memsync.reports.pending import APPROVE, MINE, REJECT, STOP, THEIRS
+from memsync.reports import APPROVE, MINE, REJECT, STOP, THEIRS
 
 MASS = 3  # deletes, from which they can be a wipe
 

@@ -5,8 +5,7 @@ from memsync.model.keys import MAIN, Key
 from memsync.places.base import Place
 from memsync.places.bind import bind
 from memsync.places.skills import SKILL_FILE
-from memsync.reports.pending import APPROVE, REJECT, STOP, Answers, Pending
-from memsync.reports.report import DELETED, Report
+from memsync.reports import APPROVE, DELETED, REJECT, STOP, Answers, Pending, Report
 from memsync.store.choices import apart_key
 from memsync.store.slots import Slot
 from memsync.store.store import Store

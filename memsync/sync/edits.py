@@ -11,8 +11,7 @@ from memsync.model.keys import Key
 from memsync.places.base import Place, Raw, Reading
 from memsync.places.bodies import lacks
 from memsync.places.versions import applied, has_shrunk, line_count, seen_if_other
-from memsync.reports.pending import APPROVE, REJECT, Answers, Pending
-from memsync.reports.report import ADDED, CHANGED, Report
+from memsync.reports import ADDED, APPROVE, CHANGED, REJECT, Answers, Pending, Report
 from memsync.store.slots import Slot
 from memsync.store.store import Store
 from memsync.store.texts import difference, text_of

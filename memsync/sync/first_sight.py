@@ -12,9 +12,7 @@ from memsync.places.bind import bind
 from memsync.places.files import WholeFiles
 from memsync.places.skills import SKILL_FILE
 from memsync.places.versions import is_edited_copy, is_old_copy, seen_if_other
-from memsync.places.work_tree import is_of_checkout
-from memsync.reports.pending import BOTH, MINE, THEIRS, Answers, Pending
-from memsync.reports.report import ADDED, CHANGED, Note, Progress, Report
+from memsync.reports import ADDED, BOTH, CHANGED, MINE, THEIRS, Answers, Note, Pending, Progress, Report
 from memsync.store.slots import Slot
 from memsync.store.store import Store
 from memsync.store.texts import difference, text_of
@@ -168,7 +166,7 @@ def _known_base(store: Store, new: Newcomer) -> tuple[str, ...]:
     if not live and not new.cautious:
         return ()  # someone has made it again
     base = history.match(content.digest) or ()
-    if base and is_of_checkout(key) and base != history.heads and new.slot.tracked:
+    if base and key.is_of_checkout and base != history.heads and new.slot.tracked:
         return ()  # what is committed is no stale copy, even if it is an older one
     if not base and key.travels and not live and is_old_copy(history, content):
         return history.records[history.heads[0]].parents
@@ -201,7 +199,7 @@ def _clashes(store: Store, new: Newcomer) -> bool:
         return False
     history, meeting = store.history(key), KINDS[place.kind].meeting
     if meeting is Meeting.JOIN:
-        return is_of_checkout(key)
+        return key.is_of_checkout
     if key.travels and len(history.records) > 1 and is_old_copy(history, new.content):
         return False
     if meeting is Meeting.JOIN_FIELDS:
@@ -212,7 +210,7 @@ def _clashes(store: Store, new: Newcomer) -> bool:
             if name in theirs
         )
     is_own = any(record.origin.provider == place.provider for record in history.records.values())
-    return meeting is Meeting.ASK or is_of_checkout(key) or not is_own or key.name != new.slot.name
+    return meeting is Meeting.ASK or key.is_of_checkout or not is_own or key.name != new.slot.name
 
 
 def _either_is_local(place: Place, theirs: object, mine: object) -> bool:

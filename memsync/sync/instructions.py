@@ -9,8 +9,7 @@ from memsync.places.base import Place
 from memsync.places.bind import bind
 from memsync.places.imported import ImportsPlace
 from memsync.places.versions import is_edited_copy
-from memsync.reports.pending import BOTH, Answers, Pending
-from memsync.reports.report import Report
+from memsync.reports import BOTH, Answers, Pending, Report
 from memsync.store.choices import apart_key
 from memsync.store.slots import Slot
 from memsync.store.store import Store

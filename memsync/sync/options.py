@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from memsync.places.filters import Filters
-from memsync.reports.pending import Pending
-from memsync.reports.report import Progress, Report
+from memsync.reports import Pending, Progress, Report
 from memsync.trust.remote import Joining
 
 

@@ -9,7 +9,7 @@ from memsync.model.keys import GLOBAL, Key
 from memsync.places import projects
 from memsync.places.base import Place
 from memsync.places.find import PlaceFinder, choice_places
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.store.texts import with_texts
@@ -229,6 +229,6 @@ def _pretend(store: Store, actions: list[Action]) -> Report:
 
 def _drift(home: Home, this: Pass) -> int:
     """How many of a checkout's files cannot be read, or are out of step with mirrors that git carries."""
-    paths = {action.change.path for action in this.actions if action.key.scope.startswith("checkout:")}
+    paths = {action.change.path for action in this.actions if action.key.is_the_teams}
     unread = [place for place in this.places if place.settings and place.active and place.failed]
     return sum(could_be_committed(path, home.environment) for path in paths) + len(unread)

@@ -16,7 +16,7 @@ from memsync.home import Home
 from memsync.model.content import short_hash
 from memsync.places.base import Place
 from memsync.places.projects import Checkout, is_kept, plain_folders
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store import backups, intents, state
 from memsync.store.store import Store, opened
 from memsync.sync.changed import Changed

@@ -7,8 +7,7 @@ from memsync.kinds import Layout
 from memsync.model.keys import Key
 from memsync.places.base import Place
 from memsync.places.bind import is_wanted
-from memsync.reports.pending import APPROVE, REJECT, Answers, Pending
-from memsync.reports.report import Report
+from memsync.reports import APPROVE, REJECT, Answers, Pending, Report
 from memsync.store.slots import Slot
 from memsync.store.store import Store
 from memsync.sync import instructions

@@ -7,7 +7,7 @@ from memsync.errors import UnwritableError, cause
 from memsync.git import checkout as git
 from memsync.home import Home
 from memsync.model.keys import MAIN
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.sync.render import Action
 from memsync.system.writes import replace_file
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 from memsync.git import checkout as git
 from memsync.places.base import Place
 from memsync.places.bind import bind, in_git
-from memsync.places.work_tree import WorkTree, is_of_checkout
-from memsync.reports.pending import Answers
-from memsync.reports.report import Progress, Report
+from memsync.places.work_tree import WorkTree
+from memsync.reports import Answers, Progress, Report
 from memsync.store.slots import Slot
 from memsync.store.store import Store
 from memsync.sync.decide import Do, Known, decide
@@ -66,7 +65,7 @@ def _follow_git(store: Store, place: Place, tree: WorkTree, slot: Slot) -> bool:
     """Note whether git tracks a slot. True if git has taken it away: it is neither deleted nor made again."""
     state = tree.state(place.file(slot.name))
     if slot.name in place.entries:
-        on_its_way = state == git.LOOSE and not is_of_checkout(slot.key)
+        on_its_way = state == git.LOOSE and not slot.key.is_of_checkout
         tracked = (on_its_way or state in (git.TRACKED, git.MODIFIED)) and in_git(place, tree, slot.name)
         if tracked != slot.tracked:
             slot.tracked = tracked

@@ -11,8 +11,7 @@ from memsync.places.base import Place, Raw
 from memsync.places.entries import EntriesPlace
 from memsync.places.files import NameTakenError
 from memsync.places.versions import seen_if_other
-from memsync.places.work_tree import will_be_ignored
-from memsync.reports.report import ADDED, CHANGED, DELETED, Change, Report
+from memsync.reports import ADDED, CHANGED, DELETED, Change, Report
 from memsync.store.slots import Slot, Values
 from memsync.store.store import Store
 from memsync.sync.changes import written
@@ -121,5 +120,5 @@ def _values(store: Store, place: Place, name: str, key: Key, slot: Slot | None, 
 def _could_be_committed(place: Place, name: str, key: Key) -> bool:
     path = place.file(name)
     if place.tree and place.tree.git.git_dir and not os.path.lexists(path):
-        return not will_be_ignored(key)
+        return key.is_the_teams
     return git.could_be_committed(os.path.realpath(path), place.home.environment)

@@ -6,7 +6,7 @@ from memsync.errors import UnreadableError, cause
 from memsync.places.base import Place
 from memsync.places.bind import bind, share_out
 from memsync.places.work_tree import WorkTree
-from memsync.reports.report import Note, Report
+from memsync.reports import Note, Report
 from memsync.store.store import Store
 from memsync.system.stamp_log import StampLog
 from memsync.trust import purge

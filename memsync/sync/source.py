@@ -5,8 +5,7 @@ from collections.abc import Callable
 from memsync.home import Home
 from memsync.places.base import Place
 from memsync.places.projects import Checkout
-from memsync.reports.pending import Answers
-from memsync.reports.report import Report
+from memsync.reports import Answers, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.sync.options import Options

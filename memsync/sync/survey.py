@@ -14,7 +14,7 @@ from memsync.model.keys import MAIN, Key
 from memsync.places.base import Place
 from memsync.places.bind import in_git
 from memsync.places.bodies import LACKS
-from memsync.reports.report import Report
+from memsync.reports import Report
 from memsync.store.slots import Slot
 from memsync.store.store import Store
 from memsync.sync.instructions import own_imports

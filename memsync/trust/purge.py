@@ -11,7 +11,6 @@ from typing import Any
 
 import orjson
 
-from memsync.model.bodies import blob_in
 from memsync.model.keys import Key
 from memsync.model.records import Record
 from memsync.store import backups
@@ -74,7 +73,7 @@ def covers(rule: Rule, key: Key) -> bool:
 def with_masked_blob(store: Store, record: Record, data: bytes, mask: Callable[[str], str]) -> Record:
     """Only text can be masked. A binary's record goes on without a body, so that later versions still fit."""
     is_text = b"\0" not in data and data.decode(errors="ignore").encode() == data
-    old, new = blob_in(record), store.put_blob(mask(data.decode()).encode()) if is_text else ""
+    old, new = record.blob, store.put_blob(mask(data.decode()).encode()) if is_text else ""
     return record.rewritten(lambda text: new if text == old else text)
 
 
@@ -124,7 +123,7 @@ class PurgeFilter:
             return record
         if self.bans(Key.parse(record.key)):
             return None
-        blob = blob_in(record)
+        blob = record.blob
         if blob and store.has_blob(blob) and self.values_in(data := store.blob(blob)):
             record = with_masked_blob(store, record, data, self.masked)
         return record.rewritten(self.masked) if self.values_in("\n".join(record.texts()).encode()) else record
@@ -152,14 +151,14 @@ def scrub(store: Store) -> None:
         if clean is None:
             dropped.add(key)
             continue
-        blobs.add(blob_in(clean))
+        blobs.add(clean.blob)
         if clean is not record:
             replace(store, clean, purged)
     for device in store.held.holders():
         for row in store.held.of(device):
             if clean := purged.sift(from_line(row.line)):
                 store.held.put(clean, to_line(clean), device, row.segment, rejected=row.rejected)
-                blobs.add(blob_in(clean))
+                blobs.add(clean.blob)
             else:
                 store.held.drop(row.id, device)
     for key in dropped:

@@ -9,7 +9,7 @@ import pytest
 
 from memsync.cli.home import load_home
 from memsync.home import Home
-from memsync.reports.pending import NO_ANSWERS
+from memsync.reports import NO_ANSWERS
 from memsync.sources import SOURCES
 from memsync.sync import pipeline
 from memsync.sync.options import Options

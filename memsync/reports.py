@@ -1,18 +1,95 @@
-"""What a stage or a whole sync did or would do. Each stage returns a report, and the sync adds them up."""
+"""What a sync did or would do, and what it asks a person. Each stage returns a report, and they add up."""
 
-from collections.abc import Callable
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.model.keys import Key
-from memsync.reports.pending import CONFLICTS, Answers, Pending
+from memsync.system.environment import Environment
+from memsync.system.paths import is_within
 
 IN, OUT, HERE, MIRROR = DIRECTIONS = "in", "out", "here", "mirror"
 ADDED, CHANGED, DELETED = "added", "changed", "deleted"
+APPROVE, REJECT = "approve", "reject"
+MINE, THEIRS, BOTH = "mine", "theirs", "both"
+STOP = "stop"
+EDIT = "edit"  # at a prompt: keep what can be kept of both, for the person to edit
+CONFLICTS = ("conflict", "clash", "apart")
 
 Progress = Callable[[str, int, int], None]  # a stage's name, how much is done, and of how much
 Version = tuple[Key, tuple[str, ...]]  # an item, as these of its records leave it
+
+
+class Name:
+    """A word that was typed for an item: its name, key, label or path. An empty one is false."""
+
+    def __init__(self, word: str, environment: Environment) -> None:
+        self.word = word
+        self.path = os.path.realpath(os.path.join(environment.folder, environment.expand(word)))
+
+    def __bool__(self) -> bool:
+        return bool(self.word)
+
+    def __str__(self) -> str:
+        return self.word
+
+    def fits(self, key: Key, paths: Iterable[str] = ()) -> bool:
+        names = {key.name, key.unit}
+        starts = ("", key.scope + "/")
+        longer = {f"{start}{key.kind}{mark}{name}" for name in names for start in starts for mark in "/: "}
+        if self.word in names | longer or self.word == key.label:
+            return True
+        return any(
+            os.path.basename(path) == self.word or is_within(os.path.realpath(path), self.path)
+            for path in paths
+        )
+
+
+@dataclass(eq=False, repr=False)
+class Pending:
+    kind: str
+    key: Key | None
+    summary: str
+    options: dict[str, str]  # what a person may choose, and what each choice does
+    basis: object  # exactly what is being decided: a choice never applies to anything else
+    detail: Callable[[bool], str] = lambda show_secrets: ""
+    aliases: dict[str, str] = field(default_factory=dict)
+    latest: str = ""  # the choice of `--strategy lww`
+    path: str = ""  # a file in which a person can settle it by hand
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(ascii((self.kind, self.key, self.basis)).encode()).hexdigest()[:6]
+
+    @property
+    def subject(self) -> str:
+        return self.key.label if self.key else self.summary
+
+    def is_named(self, name: Name) -> bool:
+        return name.word == self.id or bool(self.key and name.fits(self.key, filter(None, [self.path])))
+
+    @property
+    def command(self) -> str:
+        if APPROVE not in self.options:
+            return f"memsync resolve {self.id} --keep {'|'.join(self.options)}"
+        others = [f"memsync resolve {self.id} --keep {o}" for o in self.options if o not in (APPROVE, REJECT)]
+        return " or ".join([f"memsync approve {self.id}", f"memsync reject {self.id}", *others])
+
+
+class Answers(NamedTuple):
+    given: Mapping[str, str] = {}  # by the id of what is pending
+    latest_wins: bool = False
+
+    def to(self, pending: Pending) -> str | None:
+        if word := self.given.get(pending.id):
+            return pending.aliases.get(word, word)
+        return pending.latest if self.latest_wins and pending.latest else None
+
+
+NO_ANSWERS = Answers()
 
 
 class Change(NamedTuple):

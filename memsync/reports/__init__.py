@@ -1,1 +1,0 @@
-"""What a sync did or would do, and what it asks a person."""
