@@ -8,8 +8,8 @@ from memsync.claude_mem.rows import Row
 from memsync.model.content import short_hash
 from memsync.redact.find import Finder
 from memsync.redact.kept import kept_spans
-from memsync.redact.mask import is_kept, mask_text, unmask_text
-from memsync.redact.placeholders import placeholder
+from memsync.redact.mask import mask_text, unmask_text
+from memsync.redact.placeholders import is_kept, placeholder
 
 
 def _mapped(value: Any, change: Callable[[str, str], str], label: str = "") -> Any:

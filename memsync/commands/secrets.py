@@ -11,7 +11,7 @@ from memsync.model.keys import GLOBAL, Key
 from memsync.model.notices import SHARE
 from memsync.places.bodies import LACKS
 from memsync.redact.find import fingerprint
-from memsync.redact.mask import is_kept, names_in
+from memsync.redact.placeholders import is_kept, names_in
 from memsync.reports import Name
 from memsync.store.choices import CHOICE
 from memsync.store.slots import Slot

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from memsync.model.changes import REPLACES, Add, Conflict, Run, Side, Write
+from memsync.model.changes import REPLACES, Add, Run, Write
 from memsync.model.checkpoint import Checkpoint
 from memsync.model.content import Content, canonical, short_hash
 from memsync.model.first_sight import join_lines
@@ -15,8 +15,6 @@ from memsync.model.past import Ids, OlderError
 from memsync.model.records import Origin, Record
 from memsync.model.view import Fold, View
 from memsync.model.wire import check_value
-
-__all__ = ["Conflict", "History", "Side", "View"]
 
 CACHED_VIEWS = 8
 

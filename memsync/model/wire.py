@@ -107,9 +107,8 @@ def dump_writes(writes: Mapping[str, Write]) -> dict[str, Any]:
 
 
 def load_writes(data: Mapping[str, Any]) -> dict[str, Write]:
-    fields, replaces, outranks = (
-        typed(data.get(member, {}), dict, member) for member in ("fields", "replaces", "outranks")
-    )
+    names = ("fields", "replaces", "outranks")
+    fields, replaces, outranks = (typed(data.get(name, {}), dict, name) for name in names)
     aside = set(each(data.get("aside", []), lambda name: typed(name, str, "a field's name"), "aside"))
     check_value(fields)
     require({*replaces, *outranks, *aside} <= fields.keys(), "a field is named but not written")

@@ -12,6 +12,7 @@ from memsync.formats.text import decode, encode
 from memsync.kinds import Layout
 from memsync.model.content import DATA, MAX_LINES, Content, blob_of
 from memsync.places.base import STYLE, Place, Raw, Reading, Rendering
+from memsync.redact.placeholders import names_in
 from memsync.store.slots import Values
 
 LACKS = "lacks the secret "
@@ -105,7 +106,7 @@ def _as_text(data: bytes) -> str | None:
 def _unmask(masked: str, values: Values, before: str) -> tuple[str, Values, list[str]]:
     if not values and "{{secret:" not in masked:
         return masked, {}, []
-    from memsync.redact.mask import names_in, unmask_text
+    from memsync.redact.mask import unmask_text
 
     text = unmask_text(masked, values, before)
     held = {name: value for name, value in values.items() if value in text}

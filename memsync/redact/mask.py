@@ -23,8 +23,6 @@ from memsync.redact.scan import BLANK, Span, joined, small
 from memsync.redact.shapes import is_code, is_distinctive, is_password, is_place, is_random
 from memsync.redact.words import Cue, name_cue, vocabulary
 
-__all__ = ["is_kept", "mask_text", "names_in", "unmask_text"]
-
 _FILLERS = vocabulary("a an the is was are be to for of in on with as and or it now use")
 _REACH = 200
 
@@ -145,14 +143,10 @@ def mask_text(
     ]
     spans, is_span = sorted(kept + clear_of(secrets, holes)), set(kept)
     while True:
-        sites = [
-            Site(
-                KEPT_PREFIX + digest.lower() if span in is_span else f"{label}_{digest}",
-                places,
-                text[span[0] : span[1]],
-            )
-            for span, (label, digest, places) in zip(spans, _sites(text, spans), strict=True)
-        ]
+        sites = []
+        for (start, end), (label, digest, places) in zip(spans, _sites(text, spans), strict=True):
+            name = KEPT_PREFIX + digest.lower() if (start, end) in is_span else f"{label}_{digest}"
+            sites.append(Site(name, places, text[start:end]))
         names = choose_names(sites, old_sites, values, reserved)
         replacements = [(*span, placeholder(name)) for span, name in zip(spans, names, strict=True)]
         masked = replace_spans(text, replacements)

@@ -116,13 +116,8 @@ def _speaks_for_itself(value: str) -> bool:
         return 30 <= len(value) <= 260
     # Checksums are written in one letter case, as hexadecimal or as 32 characters of base 32.
     is_base32 = small(r"[0-9a-df-np-sv-z]{32}|[a-z2-7]{32}").fullmatch(value)
-    return (
-        32 <= len(value) <= 100
-        and not is_base32
-        and value.isalnum()
-        and not is_hex(value)
-        and is_random(value)
-    )
+    has_key_shape = 32 <= len(value) <= 100 and value.isalnum()
+    return has_key_shape and not is_base32 and not is_hex(value) and is_random(value)
 
 
 def _is_first_part(value: str, right: str) -> bool:

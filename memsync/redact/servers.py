@@ -279,13 +279,11 @@ def mask_server(
     reserved = {literal for string in strings for literal in names_in(string.text)}
     names = choose_names(sites, old_sites, values, reserved)
     next_name, next_spans = iter(names), iter(hidden)
-    masked = _rewrite(
-        fields,
-        lambda string: replace_spans(
-            string.text, [(*span, placeholder(next(next_name))) for span in next(next_spans)]
-        ),
-    )
-    return masked, {name: site.value for name, site in zip(names, sites, strict=True)}
+
+    def mask(string: _String) -> str:
+        return replace_spans(string.text, [(*at, placeholder(next(next_name))) for at in next(next_spans)])
+
+    return _rewrite(fields, mask), {name: site.value for name, site in zip(names, sites, strict=True)}
 
 
 def _settled(string: _String, spans: list[Span], finder: Finder) -> list[Span]:

@@ -44,11 +44,8 @@ def is_harmless(name: str, value: str) -> bool:
         is_path = small(r"/.*[/.]|~[/\\]|\.|[A-Za-z]:[\\/]|.*\.(?:json|pem)$").match(value[:300])
         return bool(is_path) and is_place(value) and opaque_length(value) < 16
     # `ROUTING_KEY`, `SESSION_ID` and `PASSWORD_HASH` look like public names, but may hold credentials.
-    if (
-        small(_DOUBTFUL_NAME).search(name)
-        and not is_place(value)
-        and (opaque_length(value) >= 12 or is_strong(value))
-    ):
+    is_doubtful = small(_DOUBTFUL_NAME).search(name) and not is_place(value)
+    if is_doubtful and (opaque_length(value) >= 12 or is_strong(value)):
         return False
     if cue == Cue.PUBLIC or value.lower() in _PLAIN_VALUES:
         return True
@@ -66,8 +63,5 @@ def is_example(value: str) -> bool:
         r"(?i)your|example|placeholder|redacted|[-_]here$|xxx|\*\*\*|\.\.\."
         r"|^<.*>$|^\$[A-Z_(]|^%.*%$|^\{.*\}$|^op:"
     )
-    return (
-        bool(small(marks).search(value[:300]))
-        and is_stand_in(value)
-        and (opaque_length(value) < 20 or "xxxxx" in value.lower())
-    )
+    is_marked = bool(small(marks).search(value[:300])) and is_stand_in(value)
+    return is_marked and (opaque_length(value) < 20 or "xxxxx" in value.lower())

@@ -44,13 +44,8 @@ def vendor_tokens(page: Page) -> Iterator[Span]:
     for found in page.matches(_TOKEN):
         start, end = found.span()
         token = page.text[start:end].rstrip(".")
-        if token.startswith(("AKIA", "ASIA")):
-            is_real = not is_made_up(token)
-        else:
-            is_real = (
-                opaque_length(token) >= 14 or is_random(token[-20:], suspected=True)
-            ) and not is_made_up(token)
-        if is_real:
+        is_plausible = token.startswith(("AKIA", "ASIA")) or opaque_length(token) >= 14
+        if (is_plausible or is_random(token[-20:], suspected=True)) and not is_made_up(token):
             yield start, start + len(token)
 
 

@@ -80,9 +80,8 @@ def _word_cue(word: str, previous: str) -> Cue:
     word = word.rstrip("0123456789")
     if word in _PASSWORD_WORDS or word.endswith(_PASSWORD_ENDINGS):
         return Cue.PASSWORD
-    if (word in ("key", "keys") and previous in _PUBLIC_KEYS) or (
-        word == "token" and previous in _PUBLIC_TOKENS
-    ):
+    is_public_key = word in ("key", "keys") and previous in _PUBLIC_KEYS
+    if is_public_key or (word == "token" and previous in _PUBLIC_TOKENS):
         return Cue.PUBLIC
     if word in ("code", "codes") and previous in ("access", "recovery", "backup", "activation"):
         return Cue.KEY

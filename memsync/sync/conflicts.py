@@ -2,7 +2,7 @@
 
 import orjson
 
-from memsync.model.history import Conflict
+from memsync.model.changes import Conflict
 from memsync.model.keys import Key
 from memsync.places.base import Place
 from memsync.reports import BOTH, Answers, Pending, Report

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memsync.redact.find import Finder, fingerprint
-from memsync.redact.mask import is_kept, mask_text, names_in, unmask_text
+from memsync.redact.mask import mask_text, unmask_text
+from memsync.redact.placeholders import is_kept, names_in
 from tests.redact import cases
 from tests.redact.cases import armoured, draw
 
