@@ -71,8 +71,6 @@ UNKNOWN = Kind("memory", Trust.GUARDED)
 
 TABLES = tuple(name for name, kind in KINDS.items() if kind.layout is Layout.TABLE)
 RESOURCES = tuple(dict.fromkeys(kind.resource for kind in KINDS.values() if kind.resource))
-# Those that an agent's rows may name. Imports follow from its instructions.
-ROW_KINDS = tuple(name for name, kind in KINDS.items() if kind.resource and kind.layout is not Layout.IMPORTS)
 
 
 def kind_of(name: str) -> Kind:

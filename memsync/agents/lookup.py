@@ -18,9 +18,7 @@ def expand(template: str, folders: Mapping[str, str]) -> str:
 
 
 def expand_home(path: str, home: str) -> str:
-    if path == "~" or path.startswith(("~/", "~\\")):
-        path = home + path[1:]
-    return os.path.normpath(path)
+    return os.path.normpath(home + path[1:] if path == "~" or path.startswith(("~/", "~\\")) else path)
 
 
 def relocated(home: str, env: Mapping[str, str], variable: str, *default: str) -> str:

@@ -1,35 +1,30 @@
 """Telling the start hooks that wait what a sync has just written."""
 
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from memsync.fast.news import LONGEST, Arrival, News
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot
-from memsync.home import Home
 from memsync.kinds import kind_of
 from memsync.places.base import Place
 from memsync.places.projects import Checkout
 from memsync.reports import DELETED, OUT, Change, Report
 from memsync.store.backups import Backup
-from memsync.store.store import Store
-from memsync.sync.options import Options
-from memsync.sync.source import Source
+from memsync.sync.options import Source
 from memsync.system.paths import is_within
-from memsync.system.stamp_log import StampLog
 
 _MOST = 200
 
 
+@dataclass(eq=False, repr=False)
 class Arrivals(Source):
     """The last source of a sync: its turn comes once the slots are written, and before the push."""
 
-    def __init__(
-        self, starts: list[Request], home: Home, store: Store, options: Options, stamps: StampLog
-    ) -> None:
-        super().__init__(home, store, options, stamps)
-        self._starts = starts
-        self._told = 0
+    starts: Sequence[Request] = ()
+    _told: int = 0
 
     def apply(self, places: list[Place], checkouts: list[Checkout], backup: Backup, done: Report) -> Report:
         changes, self._told = done.changes[self._told :], len(done.changes)
@@ -49,7 +44,7 @@ class Arrivals(Source):
         snapshot = Snapshot.load(self.home.environment)
         if not done.failure and not (snapshot and snapshot.failure):
             self.store.commit()
-            for request in self._starts:
+            for request in self.starts:
                 request.close()
         return Report()
 

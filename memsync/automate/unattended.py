@@ -8,29 +8,20 @@ from memsync.fast.idle import IdleCheck
 from memsync.fast.log import log
 from memsync.fast.snapshot import Snapshot, known_paths
 from memsync.git.failures import MovedError, RemoteError
-from memsync.git.tip import TipCheck
 from memsync.home import Home
 from memsync.reports import IN, Report
 from memsync.sources import SOURCES
 from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.sync.source import MakeSource
 from memsync.system.environment import Environment
 from memsync.system.lock import BusyError, Lock
-from memsync.system.paths import Paths
 
 # The sync before this one may sit at a prompt overnight. Of each kind of caller, only one waits.
 _PATIENCE = float("inf")
 
 
-def sync_unattended(
-    environment: Environment,
-    paths: Paths,
-    *sources: MakeSource,
-    last: Snapshot | None = None,
-    check: TipCheck | None = None,
-    **settings: Any,
-) -> Report:
+def sync_unattended(environment: Environment, idle: IdleCheck | None = None, **settings: Any) -> Report:
+    paths = known_paths(environment)
     try:
         home = Home.load(environment, paths)
     except Exception as error:
@@ -39,7 +30,8 @@ def sync_unattended(
         snapshot.note_outcome(explained(error), offline=False, fetched=False)
         snapshot.save()
         raise
-    return pipeline.sync(home, Options(wait=_PATIENCE, **settings), (*SOURCES, *sources), last, check)
+    settings.setdefault("sources", SOURCES)
+    return pipeline.sync(home, Options(wait=_PATIENCE, **settings), idle)
 
 
 def outcome(report: Report) -> str:
@@ -53,7 +45,7 @@ def tick(idle: IdleCheck) -> None:
     paths = known_paths(idle.environment)
     try:
         with Lock(os.path.join(paths.state, "timer.lock"), 0):
-            report = sync_unattended(idle.environment, paths, last=idle.last, check=idle.tip)
+            report = sync_unattended(idle.environment, idle)
         if report.changes or report.failure:
             log(paths, f"sync for the schedule: {outcome(report)}")
         if report.failure:

@@ -11,6 +11,7 @@ from memsync.fast.queue import CAPTURE, Request
 from memsync.fast.snapshot import Snapshot
 from memsync.fast.start import is_current
 from memsync.memory import briefing
+from memsync.sources import SOURCES
 from memsync.system.config import Config
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
@@ -44,10 +45,8 @@ def _note_session(paths: Paths, request: Request) -> None:
     if request.event not in (START, END):
         return
     with Logged(paths, "journalling the session"):
-        if request.event == START:
-            sessions.leave(paths, "start", request.agent, request.session, request.folder, request.pid)
-        else:
-            sessions.leave(paths, "done", request.agent, request.session, request.folder)
+        phase, pid = ("start", request.pid) if request.event == START else ("done", 0)
+        sessions.leave(paths, phase, request.agent, request.session, request.folder, pid)
     if request.event == END:
         with Logged(paths, "capturing the session"):
             if Config.load(paths.config).get("hooks.capture"):
@@ -60,12 +59,12 @@ def _sync(paths: Paths, environment: Environment, folder: str, requests: list[Re
     with Logged(paths, f"sync for {askers}"):
         starts = [each for each in requests if each.event == START]
         # Ask for the texts even with no start waiting, since a session may start during this run.
-        sync = partial(sync_unattended, environment, paths, folder=folder, texts=True)
-        report = sync(partial(Arrivals, starts))
+        sync = partial(sync_unattended, environment, folder=folder, texts=True)
+        report = sync(sources=(*SOURCES, partial(Arrivals, starts=starts)))
         snapshot = Snapshot.load(environment)
         if snapshot and snapshot.complete and snapshot.changed():
             # A file was edited during the sync, and after a session's end no hook may come to publish it.
-            later = sync(partial(Arrivals, []), fetch=False)
+            later = sync(sources=(*SOURCES, Arrivals), fetch=False)
             report.changes += later.changes
             report.published, report.failure = report.published + later.published, later.failure
         log(paths, f"sync for {askers}: {outcome(report)}")

@@ -10,7 +10,7 @@ from memsync.places.filters import Filters
 from memsync.places.projects import Checkout
 from memsync.reports import Answers, Report
 from memsync.store.backups import Backup
-from memsync.sync.source import Source
+from memsync.sync.options import Source
 from memsync.system.config import Config
 
 if TYPE_CHECKING:

@@ -45,7 +45,7 @@ def _plain_sync(command: str, environment: Environment) -> int:
             from memsync.cli.running import run_sync, show
 
             write, publish = command != "push", command != "pull"
-            return show(run_sync(load_home(), idle.last, idle.tip, write=write, publish=publish))
+            return show(run_sync(load_home(), idle, write=write, publish=publish))
     show_pending(idle.last.pending, everything=False)
     say("Synced." if idle.last.pending else "Up to date.")
     return 0

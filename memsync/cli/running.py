@@ -12,8 +12,7 @@ from memsync.cli import output
 from memsync.cli.home import load_home
 from memsync.cli.terminal import ask, can_ask, emit, say, show_diff, show_failure, warn
 from memsync.errors import CONFLICT, MemsyncError
-from memsync.fast.snapshot import Snapshot
-from memsync.git.tip import TipCheck
+from memsync.fast.idle import IdleCheck
 from memsync.home import Home
 from memsync.reports import EDIT, Pending, Report
 from memsync.sources import SOURCES
@@ -25,7 +24,7 @@ _SKIP = "skip"
 
 
 def options(home: Home, **settings: Any) -> Options:
-    return Options(folder=home.environment.folder, interactive=can_ask(), **settings)
+    return Options(folder=home.environment.folder, interactive=can_ask(), sources=SOURCES, **settings)
 
 
 @contextlib.contextmanager
@@ -41,12 +40,10 @@ def _attended(home: Home, **settings: Any) -> Iterator[Options]:
         yield options(home, progress=bar.update, prompt=prompt if may_ask else None, **settings)
 
 
-def run_sync(
-    home: Home, last: Snapshot | None = None, check: TipCheck | None = None, **settings: Any
-) -> Report:
+def run_sync(home: Home, idle: IdleCheck | None = None, **settings: Any) -> Report:
     """The settings are fields of `Options`."""
     with _attended(home, **settings) as asked:
-        return _edited(home, pipeline.sync(home, asked, SOURCES, last, check))
+        return _edited(home, pipeline.sync(home, asked, idle))
 
 
 def _edited(home: Home, report: Report) -> Report:
@@ -55,14 +52,14 @@ def _edited(home: Home, report: Report) -> Report:
         return report
     if not all(open_in_editor(home, path) for path in dict.fromkeys(report.to_edit)):
         raise MemsyncError("the editor failed; both sides are in the file, and the next sync publishes it")
-    return report.followed_by(pipeline.sync(home, options(home), SOURCES))
+    return report.followed_by(pipeline.sync(home, options(home)))
 
 
 @contextlib.contextmanager
 def changing(**settings: Any) -> Iterator[pipeline.Sync]:
     """A sync whose body makes a change, after receiving and before writing and publishing."""
     home = load_home()
-    with _attended(home, **settings) as asked, pipeline.changing(home, asked, SOURCES) as sync:
+    with _attended(home, **settings) as asked, pipeline.changing(home, asked) as sync:
         yield sync
     sync.report = _edited(home, sync.report)
 

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from memsync.errors import USAGE, MemsyncError
-from memsync.model.notices import INVITE, TRUST
+from memsync.store.notices import INVITE, TRUST
 from memsync.store.store import Store
 from memsync.system import durations
 from memsync.system.crypto import DeviceKey

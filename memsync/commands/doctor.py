@@ -140,8 +140,8 @@ class _Doctor:
             return  # even a dry run would set the state aside
         last = Snapshot.load(self._home.environment)
         folder = self._home.environment.folder
-        asked = Options(dry_run=True, survey=True, strategy="merge", folder=folder)
-        report = pipeline.sync(self._home, asked, SOURCES)
+        asked = Options(dry_run=True, survey=True, strategy="merge", folder=folder, sources=SOURCES)
+        report = pipeline.sync(self._home, asked)
         self.memory = [(False, each.summary, each.command) for each in report.pending.values()]
         self.memory += [(False, note.text, note.command) for note in report.notes]
         if not self.memory:

@@ -7,8 +7,8 @@ from memsync.exchange.connection import repository_of
 from memsync.exchange.receive import Intake
 from memsync.git.failures import RemoteError
 from memsync.home import Home
-from memsync.model.notices import KEY
 from memsync.reports import Report
+from memsync.store.notices import KEY
 from memsync.sync import pipeline
 from memsync.sync.options import Options
 from memsync.trust import encryption, membership

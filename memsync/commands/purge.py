@@ -10,10 +10,10 @@ from memsync.exchange.connection import repository_of
 from memsync.exchange.gate import secrets_in_name
 from memsync.home import Home
 from memsync.model.keys import Key
-from memsync.model.notices import PURGE, RELEASE, Notice
 from memsync.places.base import Place
 from memsync.places.bind import bind
 from memsync.reports import Name
+from memsync.store.notices import PURGE, RELEASE, Notice
 from memsync.store.records import from_line
 from memsync.store.store import Store
 from memsync.sync import pipeline

@@ -8,12 +8,12 @@ from memsync.commands.keys import require_key
 from memsync.errors import USAGE, MemsyncError
 from memsync.kinds import Layout, kind_of
 from memsync.model.keys import GLOBAL, Key
-from memsync.model.notices import SHARE
 from memsync.places.bodies import LACKS
 from memsync.redact.find import fingerprint
 from memsync.redact.placeholders import is_kept, names_in
 from memsync.reports import Name
 from memsync.store.choices import CHOICE
+from memsync.store.notices import SHARE
 from memsync.store.slots import Slot
 from memsync.store.store import Store
 from memsync.trust import membership

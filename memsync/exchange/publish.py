@@ -13,9 +13,9 @@ from memsync.exchange.rewrite import Rewrite
 from memsync.git.failures import MovedError
 from memsync.kinds import kind_of
 from memsync.model.keys import Key, Scope
-from memsync.model.notices import notice_id
 from memsync.reports import Progress, Report
 from memsync.store.folders import segment_id, segments_in
+from memsync.store.notices import notice_id
 from memsync.store.records import to_line
 from memsync.store.store import Store
 from memsync.system.crypto import DeviceKey

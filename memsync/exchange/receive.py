@@ -8,10 +8,10 @@ from memsync import __version__
 from memsync.errors import UnreadableError
 from memsync.model.content import MAX_LINES
 from memsync.model.keys import Key
-from memsync.model.notices import AMEND, PURGE, Notice
 from memsync.model.records import Record
 from memsync.reports import Report
 from memsync.store.folders import segment_id, segments_in
+from memsync.store.notices import AMEND, PURGE, Notice
 from memsync.store.records import from_line
 from memsync.store.store import Store
 from memsync.trust import membership, notices

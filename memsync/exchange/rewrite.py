@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from memsync.exchange import receive
-from memsync.model.notices import AMEND, Notice, notice_id
 from memsync.store.held import digest_of
+from memsync.store.notices import AMEND, Notice, notice_id
 from memsync.store.records import to_line
 from memsync.trust.manifest import BLOBS, Files, Manifest, hash_of_blobs, is_notices
 from memsync.trust.notices import signed

@@ -4,6 +4,7 @@ import marshal
 import os
 import time
 
+from memsync.fast.snapshot import save
 from memsync.system.paths import Paths
 
 # A phase, an agent, its session id, a folder, a process id and a time.
@@ -15,12 +16,9 @@ def leave(paths: Paths, phase: str, agent: str, session_id: str, folder: str, pi
     now = time.time_ns()
     for each in (paths.state, paths.spool):
         os.makedirs(each, mode=0o700, exist_ok=True)
-    name = f"{now}-{os.getpid()}"
-    staged = os.path.join(paths.spool, f".{name}")
-    with open(staged, "wb") as file:
-        file.write(encoded((phase, agent, session_id, folder, pid, now // 1_000_000)))
-    os.replace(staged, os.path.join(paths.spool, name))
+    boundary = phase, agent, session_id, folder, pid, now // 1_000_000
+    save(os.path.join(paths.spool, f"{now}-{os.getpid()}"), boundary)
 
 
-def encoded(value: Boundary | dict[str, Boundary]) -> bytes:
+def encoded(value: dict[str, Boundary]) -> bytes:
     return marshal.dumps(value)

@@ -25,7 +25,7 @@ _NOT_SAVED = ("paths", "_environment", "_changed")
 
 def save(path: str, value: object) -> None:
     """Replace one of the hooks' small files. They use marshal, which Python has loaded anyway."""
-    staged = path + "~"
+    staged = os.path.join(os.path.dirname(path), f".{os.path.basename(path)}~")
     with open(staged, "wb") as file:
         file.write(marshal.dumps(value))  # type: ignore[arg-type]
     os.replace(staged, path)

@@ -15,7 +15,7 @@ from memsync.places.projects import Checkout
 from memsync.reports import Answers, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
-from memsync.sync.source import Source
+from memsync.sync.options import Source
 
 # A sync keeps the index current for the start hook where that is cheap. Otherwise the next search does.
 _INDEX_SECONDS = 0.03

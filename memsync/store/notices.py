@@ -1,11 +1,36 @@
-"""The notices that this device has seen, and which folder carries each."""
+"""Notices, in which devices speak of trust, keys and purges: those seen here, and which folder has each."""
 
+import hashlib
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import orjson
 
-from memsync.model.notices import Notice
 from memsync.store.state import State
+
+TRUST, RETIRE, INVITE, KEY, REJECT = "trust", "retire", "invite", "key", "reject"
+PURGE, RELEASE, AMEND, SHARE = "purge", "release", "amend", "share"
+
+
+class Notice(NamedTuple):
+    """It is signed, so any folder may carry it."""
+
+    id: str
+    by: str  # the signer's id
+    body: dict[str, Any]
+    line: bytes
+
+    @property
+    def type(self) -> str:
+        return str(self.body["type"])
+
+    @property
+    def devices(self) -> list[str]:
+        return list(self.body["devices"])
+
+
+def notice_id(line: bytes) -> str:
+    return hashlib.sha256(line).hexdigest()[:20]
 
 
 class Notices:

@@ -1,10 +1,16 @@
-"""What a caller may ask of a sync."""
+"""What a caller may ask of a sync, and the sources that it may add to the agents' own files."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from memsync.home import Home
+from memsync.places.base import Place
 from memsync.places.filters import Filters
-from memsync.reports import Pending, Progress, Report
+from memsync.places.projects import Checkout
+from memsync.reports import Answers, Pending, Progress, Report
+from memsync.store.backups import Backup
+from memsync.store.store import Store
+from memsync.system.stamp_log import StampLog
 from memsync.trust.remote import Joining
 
 
@@ -21,6 +27,7 @@ class Options:
     survey: bool = False  # also look for what agents will not load
     texts: bool = False  # give each change's text, and the detail of whatever is pending
     show_secrets: bool = False
+    sources: Sequence[Callable[[Home, Store, "Options", StampLog], "Source"]] = ()
     joining: Joining | None = None
     wait: float = 120  # seconds, for another sync to end
     patience: float = 60  # seconds that a source may spend on another program; the next sync does the rest
@@ -30,3 +37,31 @@ class Options:
     prompt: Callable[[Pending], str | None] | None = None
     confirm: Callable[[Report], bool] | None = None  # sees the first plan; False calls the sync off
     progress: Progress = lambda stage, done, total: None
+
+
+@dataclass(eq=False, repr=False)
+class Source:
+    """Memory that no agent's rows describe. One is made for each sync.
+
+    A step may run several times, and in a dry run. What it reads goes into `stamps`, for the next sync.
+    """
+
+    home: Home
+    store: Store
+    options: Options
+    stamps: StampLog
+
+    def places(self, checkouts: list[Checkout]) -> tuple[list[Place], Report]:
+        """More places, to be scanned, recorded and written like the agents' own."""
+        return [], Report()
+
+    def record(self, checkouts: list[Checkout], answers: Answers) -> Report:
+        """Record edits that are in no place. This may be rolled back, so it neither commits nor writes."""
+        return Report()
+
+    def apply(self, places: list[Place], checkouts: list[Checkout], backup: Backup, done: Report) -> Report:
+        """Act on the items' views, once the slots are written. `done` is the sync so far."""
+        return Report()
+
+    def forget(self) -> None:
+        """Something has been purged: drop every copy of items' text that is kept outside the store."""

@@ -20,12 +20,11 @@ from memsync.sync.changed import Changed
 from memsync.sync.conflicts import settle_conflicts
 from memsync.sync.deletes import revive_skills
 from memsync.sync.edits import Edit
-from memsync.sync.options import Options
+from memsync.sync.options import Options, Source
 from memsync.sync.plan import plan
 from memsync.sync.pointers import keep_fallbacks_loaded
 from memsync.sync.record import record
 from memsync.sync.render import Action, render
-from memsync.sync.source import Source
 from memsync.trust.approval import ask_about_held
 from memsync.trust.remote import Remote
 

@@ -3,15 +3,15 @@
 import contextlib
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from memsync.errors import NO_PROVIDER, MemsyncError, cause, explained
 from memsync.exchange import publish
 from memsync.exchange.connection import Connection
 from memsync.exchange.receive import folder_problems
+from memsync.fast.idle import IdleCheck
 from memsync.fast.snapshot import Snapshot
 from memsync.git.failures import RemoteError
-from memsync.git.tip import TipCheck
 from memsync.home import Home
 from memsync.model.content import short_hash
 from memsync.places.base import Place
@@ -22,7 +22,6 @@ from memsync.store.store import Store, opened
 from memsync.sync.changed import Changed
 from memsync.sync.options import Options
 from memsync.sync.passes import Pass, Passes
-from memsync.sync.source import MakeSource
 from memsync.sync.survey import survey
 from memsync.system.config import require_setup
 from memsync.system.lock import Lock
@@ -39,9 +38,7 @@ class DamagedStateError(MemsyncError):
 
 
 class Sync:
-    def __init__(
-        self, home: Home, store: Store, options: Options, sources: Sequence[MakeSource], last: Snapshot
-    ) -> None:
+    def __init__(self, home: Home, store: Store, options: Options, last: Snapshot) -> None:
         self.home = home
         self.store = store
         self.options = options
@@ -51,7 +48,7 @@ class Sync:
         self.report = Report(device=store.device.name, remote=self.remote.url, dry_run=options.dry_run)
         self.connection = Connection(self.remote, home.environment, interactive=options.interactive)
         self.snapshot = last.voided()  # what the next sync will find
-        self._sources = [make(home, store, options, self.stamps) for make in sources]
+        self._sources = [make(home, store, options, self.stamps) for make in options.sources]
         self._changed = Changed(store, self.stamps)
         self._passes = Passes(home, self.remote, options, self._changed, self._sources)
         self._pass = Pass()
@@ -191,30 +188,24 @@ class Sync:
         snapshot.note_outcome(str(report.failure or ""), offline, options.fetch)
 
 
-def sync(
-    home: Home,
-    options: Options,
-    sources: Sequence[MakeSource] = (),
-    last: Snapshot | None = None,
-    check: TipCheck | None = None,
-) -> Report:
-    """`last` is the snapshot, if its paths have just been compared. `check` is already asking its remote."""
-    with contextlib.suppress(DamagedStateError), _started(home, options, sources, last, check) as this:
+def sync(home: Home, options: Options, idle: IdleCheck | None = None) -> Report:
+    """After an `idle` check that failed, the paths are not compared, nor the remote asked, a second time."""
+    with contextlib.suppress(DamagedStateError), _started(home, options, idle) as this:
         this.fetch()
         return this.publish()
-    with _started(home, options, sources) as this:
+    with _started(home, options) as this:
         this.report.note(_REBUILT)
         this.fetch()
         return this.publish()
 
 
 @contextlib.contextmanager
-def changing(home: Home, options: Options, sources: Sequence[MakeSource] = ()) -> Iterator[Sync]:
+def changing(home: Home, options: Options) -> Iterator[Sync]:
     """Receive, let the body make its change, and publish. An error in the body keeps nothing of it."""
     for attempt in range(2):
         is_changing = False
         try:
-            with _started(home, options, sources) as this:
+            with _started(home, options) as this:
                 if attempt:
                     this.report.note(_REBUILT)
                 this.receive()
@@ -237,22 +228,18 @@ def locked(home: Home, options: Options) -> Iterator[Store]:
 
 
 @contextlib.contextmanager
-def _started(
-    home: Home,
-    options: Options,
-    sources: Sequence[MakeSource],
-    compared: Snapshot | None = None,
-    check: TipCheck | None = None,
-) -> Iterator[Sync]:
+def _started(home: Home, options: Options, idle: IdleCheck | None = None) -> Iterator[Sync]:
     require_setup(home.config, options.filters.project or options.folder)
     with _lock(home, options):
-        last = _take_snapshot(home, options, compared)
+        last = _take_snapshot(home, options, idle.last if idle else None)
         snapshot = last.voided()
         try:
             with _explaining_damage(home), opened(home, dry_run=options.dry_run) as store:
-                this = Sync(home, store, options, sources, last)
+                this = Sync(home, store, options, last)
                 with this.connection:
-                    this.connection.check = check if last is compared and this.connection.tip else None
+                    this.connection.check = (
+                        idle.tip if idle and last is idle.last and this.connection.tip else None
+                    )
                     yield this
             snapshot = this.snapshot
             snapshot.seal()

@@ -26,14 +26,10 @@ class Environment:
         return Environment(self.variables | variables, self.home, self.folder, self.program)
 
     def expand(self, path: str) -> str:
-        return expand_home(path, self.home)
+        if path == "~" or path.startswith(("~/", "~" + os.sep)):
+            return self.home.rstrip(os.sep) + path[1:]
+        return os.path.expanduser(path)  # `~ann`, which the system's list of users answers
 
     def absolute(self, path: str) -> str:
         """A path as a person typed it."""
         return os.path.normpath(os.path.join(self.folder, self.expand(path)))
-
-
-def expand_home(path: str, home: str) -> str:
-    if path == "~" or path.startswith(("~/", "~" + os.sep)):
-        return home.rstrip(os.sep) + path[1:]
-    return os.path.expanduser(path)  # `~ann`, which the system's list of users answers

@@ -6,10 +6,10 @@ from functools import cached_property
 from memsync.kinds import Trust, kind_of
 from memsync.model.content import canonical, short_hash
 from memsync.model.keys import Key
-from memsync.model.notices import AMEND, REJECT
 from memsync.model.records import Record
 from memsync.store.folders import segments_in
 from memsync.store.held import HeldRecord, digest_of
+from memsync.store.notices import AMEND, REJECT
 from memsync.store.records import from_line, to_line
 from memsync.trust.encryption import unsealed
 from memsync.trust.remote import Remote

@@ -5,11 +5,11 @@ from functools import partial
 
 import orjson
 
-from memsync.model import notices
 from memsync.model.content import DATA, Content, blob_of
 from memsync.model.history import History
 from memsync.model.keys import Key
 from memsync.reports import APPROVE, REJECT, Answers, Pending, Report
+from memsync.store import notices
 from memsync.store.held import HeldRecord
 from memsync.store.records import from_line
 from memsync.store.store import Store

@@ -10,7 +10,7 @@ from typing import Any
 
 from memsync.errors import ERROR, MemsyncError
 from memsync.git.failures import RemoteError
-from memsync.model.notices import KEY, TRUST, Notice
+from memsync.store.notices import KEY, TRUST, Notice
 from memsync.system.crypto import DeviceKey, derived, wrap
 from memsync.trust.notices import signed
 from memsync.trust.remote import CONVERTING, Remote

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from memsync.model.notices import INVITE, KEY, RETIRE, TRUST, Notice
+from memsync.store.notices import INVITE, KEY, RETIRE, TRUST, Notice
 from memsync.store.state import State
 
 _STORED, _FIELDS = "circle", {"standing": "vouched_for"}  # their names in the state

@@ -4,8 +4,8 @@ from typing import Any
 
 from memsync.errors import MemsyncError
 from memsync.model.keys import Key
-from memsync.model.notices import AMEND, INVITE, KEY, PURGE, REJECT, RELEASE, RETIRE, SHARE, TRUST, Notice
 from memsync.reports import Report
+from memsync.store.notices import AMEND, INVITE, KEY, PURGE, REJECT, RELEASE, RETIRE, SHARE, TRUST, Notice
 from memsync.system.crypto import DeviceKey
 from memsync.trust import admission, encryption, purge
 from memsync.trust.graph import agreed_roots

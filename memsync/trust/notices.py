@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 
-from memsync.model.notices import AMEND, INVITE, KEY, RETIRE, Notice, notice_id
+from memsync.store.notices import AMEND, INVITE, KEY, RETIRE, Notice, notice_id
 from memsync.system.crypto import DeviceKey, device_id, is_signed
 
 _CONTEXT = b"memsync notice\n"

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from memsync.model.notices import Notice
+from memsync.store.notices import Notice
 from memsync.store.store import Store
 from memsync.system.config import Config
 from memsync.trust.graph import TrustGraph

@@ -7,13 +7,13 @@ from pathlib import Path
 from memsync.agents import AGENTS
 from memsync.agents.custom import KEYS, custom_provider
 from memsync.agents.table import TIERS
-from memsync.kinds import ROW_KINDS
+from memsync.kinds import KINDS
 
 PAGE = Path(__file__).parents[2] / "docs" / "providers.md"
 HOME = "/a-home-that-is-not-there"
 CELLS = [
     (kind, tier)
-    for kind in ROW_KINDS
+    for kind in KINDS
     for tier in TIERS
     if any(row[:2] == (kind, tier) for provider in AGENTS.values() for row in provider.rows)
 ]

@@ -5,7 +5,7 @@ import pytest
 
 from memsync.agents import AGENTS, RULE_DIALECTS, SERVER_DIALECTS
 from memsync.agents.table import TIERS
-from memsync.kinds import ROW_KINDS
+from memsync.kinds import KINDS
 
 
 @pytest.mark.parametrize("platform", ["linux", "darwin", "win32"])
@@ -14,7 +14,7 @@ def test_every_row_is_complete(provider, platform, tmp_path):
     roots = provider.roots(str(tmp_path), {}, platform)
     assert len({(row.path, row.pointer) for row in provider.rows}) == len(provider.rows)
     for row in provider.rows:
-        assert row.kind in ROW_KINDS
+        assert KINDS[row.kind].resource and row.kind != "import"
         assert row.tier in TIERS
         names = {*roots, "project", "memory"} if row.tier.startswith("project") else set(roots)
         for template in (row.path, *row.unless):

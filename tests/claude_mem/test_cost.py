@@ -40,7 +40,7 @@ class Observed:
                 patch.setenv(name, str(device.home))
             patch.setattr(sqlite3, "connect", observed)
             home = Home.load(Environment.current(), Paths.find())
-            self.report = pipeline.sync(home, Options(), [ClaudeMemSource])
+            self.report = pipeline.sync(home, Options(sources=[ClaudeMemSource]))
             self.rests = Snapshot.load(Environment.current()).unchanged()
 
     def _authorise(self, action, table, column, *_):

@@ -57,10 +57,13 @@ def test_two_homes_sync_side_by_side_in_one_process(world, monkeypatch, scratch_
     a.append(RULES, "- from a\n")
     b.write(f"{b.project()}/MEMORY.md", "- noted on b\n")
     homes = [home_of(each, monkeypatch) for each in (a, b)]
-    with pipeline.changing(homes[0], Options(), SOURCES), pipeline.changing(homes[1], Options(), SOURCES):
+    with (
+        pipeline.changing(homes[0], Options(sources=SOURCES)),
+        pipeline.changing(homes[1], Options(sources=SOURCES)),
+    ):
         pass
     for home in homes:
-        pipeline.sync(home, Options(), SOURCES)
+        pipeline.sync(home, Options(sources=SOURCES))
     assert b.read(RULES) == "- one\n- from a\n" and b"noted on b" in world.everything()
     assert os.listdir(scratch_home) == []
 
