@@ -82,9 +82,11 @@ class Pending:
 class Answers(NamedTuple):
     given: Mapping[str, str] = {}  # by the id of what is pending
     latest_wins: bool = False
+    shown: Mapping[str, str] = {}  # the detail that a prompt showed; its answer holds for nothing else
 
     def to(self, pending: Pending) -> str | None:
-        if word := self.given.get(pending.id):
+        word = self.given.get(pending.id)
+        if word and (pending.id not in self.shown or self.shown[pending.id] == pending.detail(False)):
             return pending.aliases.get(word, word)
         return pending.latest if self.latest_wins and pending.latest else None
 

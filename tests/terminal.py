@@ -11,7 +11,7 @@ from tests.world import PROGRAM
 
 
 def converse(device, arguments, answers, env=None):
-    """Give each answer once its prompt shows. Returns the exit code and all that the terminal showed."""
+    """Give each answer, or call for it, once its prompt shows. Returns the exit code and all output."""
     pty = pytest.importorskip("pty")
     ours, theirs = pty.openpty()
     environment = device.environment | {"TERM": "xterm", "NO_COLOR": "1"} | (env or {})
@@ -26,7 +26,8 @@ def converse(device, arguments, answers, env=None):
                 shown += more
                 if answers and answers[0][0].encode() in shown[answered:]:
                     answered = len(shown)
-                    os.write(ours, answers.pop(0)[1].encode() + b"\n")
+                    answer = answers.pop(0)[1]
+                    os.write(ours, (answer() if callable(answer) else answer).encode() + b"\n")
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(10)
         process.kill()

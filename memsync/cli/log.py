@@ -43,8 +43,7 @@ def restore(
     if list_:
         _list(paths.backups, restoring.copies_of(paths.backups, name))
     elif prune is not None:
-        surplus = max(len(backups.backup_ids(paths.backups)) - prune, 0)
-        removed = surplus if dry_run else backups.prune(paths.backups, prune)
+        removed = sum(backups.prune(root, prune, dry_run) for root in backups.roots(paths.backups))
         verb = "Would remove" if dry_run else "Removed"
         emit({"removed": removed, "dry_run": dry_run}, f"{verb} {count(removed, 'backup')}.")
     elif item or at or version or dry_run or confirm("Put back every file of the latest backup?"):

@@ -122,7 +122,7 @@ def as_json(report: Report) -> dict[str, Any]:
             }
             for each in report.pending.values()
         ],
-        "settled": report.settled,
+        "settled": list(report.settled),
         "masked": report.masked,
         "notes": [{"text": note.text, "command": note.command} for note in report.notes],
         "published": report.published,

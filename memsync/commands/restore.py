@@ -1,15 +1,17 @@
 """Bringing back an earlier version, from a backup or from history. Either is an ordinary new edit."""
 
 import os
+import stat
 
 from memsync.commands.log import keys_named
 from memsync.errors import USAGE, MemsyncError
+from memsync.formats import documents
 from memsync.kinds import Layout, kind_of
 from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.places.base import Place, Raw
 from memsync.places.bind import bind, scopes_of
-from memsync.places.entries import EntriesPlace
+from memsync.places.entries import EntriesPlace, value_at
 from memsync.places.versions import applied
 from memsync.reports import ADDED, CHANGED, HERE, OUT, Change, Name, Report
 from memsync.store import backups
@@ -112,8 +114,15 @@ class _Restoring:
             if place.accepts(name) and item.fits(key := Key(scope, place.kind, name), [place.file(name)])
         }
 
+    def _in_file(self, path: str) -> list[Place]:
+        return [place for place in self._places if place.real == os.path.realpath(path)]
+
     def _put_saved(self, saved: Saved) -> None:
         place = next((each for each in self._places if each.id == saved.place), None)
+        # A command may have saved, as a mere file, one that is an item.
+        for each in self._in_file(saved.path) if not saved.place else ():
+            if each.row.name in each.slots:
+                place, saved = each, saved._replace(name=each.row.name)
         if place is None or not bind(place, saved.name).key:
             self._put_file(saved)
             return
@@ -136,11 +145,23 @@ class _Restoring:
             self.report.note(f"{key.name} cannot be put back by itself; its backup is {saved.copy}")
         elif saved.entry or kind_of(key.kind).layout is Layout.SERVERS:  # the rest of that file has moved on
             self.report.note(f"{saved.path} is not synced, so it is not restored; its backup is {saved.copy}")
-        elif (new := read_if_there(saved.copy)) not in (None, old := read_if_there(saved.path)):
+        elif (new := self._restored(saved)) != (old := read_if_there(saved.path)):
             if not self._store.state.dry_run:
                 self._backup.replace(saved.path, old, new, key=saved.key, place=saved.place, name=saved.name)
                 self.report.backup = self._backup.id if self._backup.is_used else ""
+                if saved.executable and old is None:
+                    os.chmod(saved.path, os.stat(saved.path).st_mode | stat.S_IXUSR)
             self._changed(HERE, CHANGED, key, saved.path)
+
+    def _restored(self, saved: Saved) -> bytes:
+        """The servers in a file are items with histories of their own, so they stay as they are now."""
+        with open(saved.copy, "rb") as file:
+            data = file.read()
+        for place in self._in_file(saved.path):
+            if isinstance(place, EntriesPlace) and not place.unknown and place.document.data is not None:
+                now = value_at(place.document.table, place.row.pointer)
+                data = documents.edit(data, place.row.syntax, {place.row.pointer: now})
+        return data
 
     def _put(self, key: Key, content: Content, values: Values) -> None:
         store = self._store

@@ -8,7 +8,7 @@ from memsync.agents.table import Agent, Memory, Roots, Row
 from memsync.errors import NO_PROVIDER, USAGE, MemsyncError
 from memsync.git.checkout import Tree, find_tree
 from memsync.home import Home
-from memsync.kinds import KINDS, TABLES, Layout
+from memsync.kinds import KINDS, TABLES, Layout, Trust
 from memsync.model.keys import GLOBAL, MAIN, Scope
 from memsync.places.base import Place
 from memsync.places.entries import ChoicesPlace, Document, EntriesPlace, ServersPlace
@@ -138,7 +138,7 @@ class PlaceFinder:
             expand(row.path, agents.roots[name])
             for name, provider in agents.known.items()
             for row in provider.rows
-            if row.tier in ("global", "agent") and KINDS[row.kind].resource == "skills"
+            if row.tier in ("global", "agent") and KINDS[row.kind].trust is not Trust.FREE and not row.pointer
         )
         return {path[len(root) + 1 :].split(os.sep)[0] for path in paths if path.startswith(root + os.sep)}
 

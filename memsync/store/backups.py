@@ -53,7 +53,8 @@ class Backup:
         replace_file(path, old, new, private=private)
 
     def save(self, path: str, data: bytes, key: str = "", place: str = "", name: str = "") -> Saved:
-        saved = Saved(self.id, path, self.copy(path, data), key or file_key(path), place, name)
+        executable = os.name != "nt" and os.access(path, os.X_OK)
+        saved = Saved(self.id, path, self.copy(path, data), key or file_key(path), place, name, executable)
         flush(self.index([saved]))
         return saved
 
@@ -126,13 +127,13 @@ def copy_path(root: str, saved: Saved) -> str:
     return os.path.join(root, saved.backup, saved.copy)
 
 
-def prune(root: str, keep: int | None = None) -> int:
+def prune(root: str, keep: int | None = None, dry_run: bool = False) -> int:
     """Keep the newest `keep` backups or, by default, those of the last days. Returns how many went."""
     ids = backup_ids(root)
     if keep is None:
         limit = name_at(int(time.time() - KEEP_DAYS * 86400) * 1000)
         keep = min(max(sum(name >= limit for name in ids), KEEP_AT_LEAST), KEEP_AT_MOST)
     old = ids[: max(len(ids) - keep, 0)]
-    for name in old:
+    for name in [] if dry_run else old:
         shutil.rmtree(os.path.join(root, name))
     return len(old)

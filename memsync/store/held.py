@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memsync.model.records import Record
+from memsync.store.histories import stored
 from memsync.store.state import State
 
 
@@ -16,6 +17,10 @@ class HeldRecord(NamedTuple):
     digest: str  # of the line
     rejected: bool
     line: bytes
+
+    @property
+    def record(self) -> Record:
+        return stored(self.line)
 
 
 def digest_of(line: bytes) -> str:

@@ -1,5 +1,6 @@
 """Loading an item's history at a cost that does not grow with its age."""
 
+import contextlib
 import sqlite3
 from collections.abc import Iterator
 
@@ -17,6 +18,22 @@ def from_line(line: bytes) -> Record:
     return Record.from_json(orjson.loads(line))
 
 
+@contextlib.contextmanager
+def damage() -> Iterator[None]:
+    """SQLite has no checksums, so a row that no longer parses is damage that only we can notice."""
+    try:
+        yield
+    except ValueError:
+        error = sqlite3.DatabaseError("a stored record is damaged")
+        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+        raise error from None
+
+
+def stored(line: bytes) -> Record:
+    with damage():
+        return from_line(line)
+
+
 class _Archive:
     def __init__(self, db: sqlite3.Connection, key: str) -> None:
         self._db = db
@@ -24,11 +41,11 @@ class _Archive:
 
     def get(self, record_id: str) -> Record | None:
         row = self._db.execute("SELECT key, line FROM records WHERE id = ?", (record_id,)).fetchone()
-        return from_line(row[1]) if row and row[0] == self._key else None
+        return stored(row[1]) if row and row[0] == self._key else None
 
     def values(self) -> Iterator[Record]:
         rows = self._db.execute("SELECT line FROM records WHERE key = ?", (self._key,))
-        return (from_line(line) for (line,) in rows)
+        return (stored(line) for (line,) in rows)
 
 
 def load(db: sqlite3.Connection, key: str) -> History:

@@ -1,8 +1,6 @@
 """Every record that this device knows, and what each item is now."""
 
-import contextlib
 import hashlib
-import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -25,17 +23,6 @@ _CACHED_HISTORIES = 256
 
 def to_line(record: Record) -> bytes:
     return orjson.dumps(record.to_json(), option=orjson.OPT_SORT_KEYS)
-
-
-@contextlib.contextmanager
-def _stored() -> Iterator[None]:
-    """SQLite has no checksums, so a row that no longer parses is damage that only we can notice."""
-    try:
-        yield
-    except ValueError:
-        error = sqlite3.DatabaseError("a stored record is damaged")
-        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-        raise error from None
 
 
 class Records:
@@ -70,7 +57,7 @@ class Records:
         if key not in self._histories:
             if len(self._histories) >= _CACHED_HISTORIES:
                 del self._histories[next(iter(self._histories))]
-            with _stored():
+            with histories.damage():
                 self._histories[key] = histories.load(self._db, str(key))
         return self._histories[key]
 
@@ -110,7 +97,7 @@ class Records:
         """Each record of a kind, with its holder and segment."""
         query = "SELECT line, holder, segment FROM records WHERE key = ? ORDER BY rowid"
         rows = (row for key in self.items if key.kind == kind for row in self._db.execute(query, (str(key),)))
-        return [(from_line(line), holder, segment) for line, holder, segment in rows]
+        return [(histories.stored(line), holder, segment) for line, holder, segment in rows]
 
     def remove(self, record: Record) -> None:
         """`refresh` must follow."""
@@ -121,7 +108,7 @@ class Records:
         query, last = "SELECT rowid, line FROM records WHERE rowid > ? ORDER BY rowid LIMIT 100", 0
         while rows := self._db.execute(query, (last,)).fetchall():
             last = rows[-1][0]
-            yield from (from_line(line) for _, line in rows)
+            yield from (histories.stored(line) for _, line in rows)
 
     def drop(self, key: Key) -> None:
         self._db.execute("DELETE FROM records WHERE key = ?", (str(key),))
@@ -163,12 +150,11 @@ class Records:
 
     def record(self, record_id: str) -> Record:
         (line,) = self._db.execute("SELECT line FROM records WHERE id = ?", (record_id,)).fetchone()
-        with _stored():
-            return from_line(line)
+        return histories.stored(line)
 
     def starting_with(self, start: str) -> list[Record]:
         query = "SELECT line FROM records WHERE id >= ?1 AND id < ?1 || 'z' LIMIT 9"
-        return [from_line(line) for (line,) in self._db.execute(query, (start,))]
+        return [histories.stored(line) for (line,) in self._db.execute(query, (start,))]
 
     def newest_first(self, keys: Collection[Key] | None = None) -> Iterator[Record]:
         for record_id, key in self._db.execute("SELECT id, key FROM records ORDER BY at DESC, rowid DESC"):
@@ -195,7 +181,7 @@ class Records:
                 self._db.executemany(query + " AND segment = ?", ((holder, each) for each in segments))
 
     def held_records(self) -> Iterator[Record]:
-        return (from_line(row.line) for holder in self.held.holders() for row in self.held.of(holder))
+        return (row.record for holder in self.held.holders() for row in self.held.of(holder))
 
     def put_blob(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()

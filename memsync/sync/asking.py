@@ -16,8 +16,8 @@ class Asking:
             config = (root and Config.of_checkout(root)) or config
         self.strategy: str = options.strategy or config.get("strategy", "merge")
         self._given = dict(options.decisions)
-        self._prompted: set[str] = set()
-        self.answers = Answers(self._given, self.strategy == "lww")
+        self._shown: dict[str, str] = {}
+        self.answers = Answers(self._given, self.strategy == "lww", self._shown)
         self.prompt = options.prompt if self.strategy == "prompt" or "" in self._given.values() else None
 
     def ask(self, questions: list[Pending], report: Report) -> bool:
@@ -27,7 +27,7 @@ class Asking:
             subject = pending.id if pending.kind == "conflict" or not pending.key else pending.key
             if not self.prompt or subject in answered:
                 continue
-            self._prompted.add(pending.id)
+            self._shown[pending.id], self._given[pending.id] = pending.detail(False), ""
             choice = self.prompt(pending)
             if choice == EDIT:
                 report.to_edit.append(pending.path)
@@ -38,5 +38,6 @@ class Asking:
         return bool(answered)
 
     def _is_due(self, pending: Pending) -> bool:
-        by_strategy = self.strategy == "prompt" and pending.kind in CONFLICTS
-        return pending.id not in self._prompted and (by_strategy or self._given.get(pending.id) == "")
+        if pending.id in self._shown:  # again only if a file was saved while the prompt was open
+            return self._shown[pending.id] != pending.detail(False)
+        return (self.strategy == "prompt" and pending.kind in CONFLICTS) or self._given.get(pending.id) == ""

@@ -233,9 +233,9 @@ def _question(store: Store, places: dict[str, Place], unit: str, rivals: list[Ne
         theirs, mine = text_of(store, key, store.content(key), show), text_of(store, key, rival.content, show)
         return difference(theirs, mine, (THEIRS, label))
 
-    # A version that was recorded only just now is as old as the file that it came from.
-    sources = store.slots.holding(first.key) if here and head.at == store.now else []
-    saved = [places[s.place].saved_at(s.name) for s in sources if s.place in places and head.id in s.base]
+    # A version that was recorded here is as old as the file that it came from.
+    slots = [s for s in store.slots.holding(first.key) if here and head.id in s.base and s.place in places]
+    saved = [places[s.place].saved_at(s.name) for s in slots if places[s.place].provider == owner]
     return Pending(
         "clash",
         first.key.whole,
@@ -244,6 +244,6 @@ def _question(store: Store, places: dict[str, Place], unit: str, rivals: list[Ne
         (place.id, [(rival.content.digest, store.items[rival.slot.key].heads) for rival in rivals]),
         lambda show_secrets: "".join(compare(rival, show_secrets) for rival in rivals),
         aliases={place.provider: MINE, store.device.name: MINE} | {owner: THEIRS},
-        latest=MINE if place.saved_at(first.name) > max(saved, default=head.at) else THEIRS,
+        latest=MINE if place.saved_at(first.name) > min([head.at, *saved]) else THEIRS,
         path=place.file(first.name),
     )

@@ -237,9 +237,8 @@ def _started(home: Home, options: Options, idle: IdleCheck | None = None) -> Ite
             with _explaining_damage(home), opened(home, dry_run=options.dry_run) as store:
                 this = Sync(home, store, options, last)
                 with this.connection:
-                    this.connection.check = (
-                        idle.tip if idle and last is idle.last and this.connection.tip else None
-                    )
+                    if idle and last is idle.last and this.connection.tip:
+                        this.connection.check = idle.tip
                     yield this
             snapshot = this.snapshot
             snapshot.seal()

@@ -15,22 +15,15 @@ from memsync.system.writes import replace_file
 def keep_fallbacks_loaded(home: Home, actions: list[Action]) -> Report:
     """Claude Code reads `AGENTS.md` only until a `CLAUDE.local.md` arrives. A pointer keeps it loaded."""
     report = Report()
-    trees = {
-        action.place.tree for action in actions if action.old is None and action.place.kind == "instructions"
-    }
-    arrived = {action.place.path for action in actions if action.old is None}
-    for tree in filter(None, trees):
+    arrived = {action.place.path: action.place for action in actions if action.old is None}
+    for tree in filter(None, {place.tree for place in arrived.values() if place.kind == "instructions"}):
         folders = {"project": tree.root}
-        for provider in home.agents.enabled:
-            rows = [
-                row
-                for row in provider.rows
-                if (row.kind, row.tier, row.name) == ("instructions", "project", MAIN)
-            ]
-            for row in rows[1:] if provider.follows_imports else ():
+        for agent in home.agents.enabled:
+            rows = [row for row in agent.rows if row[:2] == ("instructions", "project") and row.name == MAIN]
+            for row in rows[1:] if agent.follows_imports else ():
                 main, fallback = expand(rows[0].path, folders), expand(row.path, folders)
                 hiding = {path for each in row.unless if os.path.lexists(path := expand(each, folders))}
-                if hiding and hiding <= arrived and main not in hiding and os.path.isfile(fallback):
+                if hiding and hiding <= arrived.keys() and main not in hiding and os.path.isfile(fallback):
                     try:
                         if tree.git.git_dir:
                             git.exclude(tree.git, [tree.relative(main)])

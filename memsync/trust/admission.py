@@ -9,8 +9,8 @@ from memsync.model.keys import Key
 from memsync.model.records import Record
 from memsync.store.folders import segments_in
 from memsync.store.held import HeldRecord, digest_of
-from memsync.store.notices import AMEND, REJECT
-from memsync.store.records import from_line, to_line
+from memsync.store.notices import AMEND, REJECT, TRUST
+from memsync.store.records import to_line
 from memsync.trust.encryption import unsealed
 from memsync.trust.remote import Remote
 
@@ -89,7 +89,7 @@ def release(remote: Remote) -> None:
         for row in rows:
             held.drop(row.id, device)
         for row in rows:
-            guard.admit(from_line(row.line), Key.parse(row.key), row.line, row.segment)
+            guard.admit(row.record, Key.parse(row.key), row.line, row.segment)
         for key in guard.received:
             remote.store.refresh(key)
         carry_if_lost(remote, device, rows)
@@ -103,15 +103,16 @@ def carry_if_lost(remote: Remote, device: str, rows: list[HeldRecord]) -> None:
 
 def hold_unknown_kinds(remote: Remote) -> None:
     """Take back what the first release let in from untrusted devices because it did not know the kind."""
-    store, retired = remote.store, remote.graph.retired
+    store, graph = remote.store, remote.graph
     if store.state.get(_CHECKED):
         return
+    once_trusted = set(graph.roots).union(*(notice.devices for notice in store.notices.accepted(TRUST)))
     for kind in {kind for _, kind in store.items.collections()} - _CHECKED_FROM_THE_START:
         for record, holder, segment in store.of_kind(kind) if kind_of(kind).trust is not Trust.FREE else ():
             # This device carries the records of a folder that has gone. Their origin tells whose they are.
             device = record.origin.device if holder in (None, remote.device.id) else str(holder)
             invite = remote.folders.of(device).get("invite", "")
-            if holder != "" and device not in retired and not remote.trusts(device, invite):
+            if holder != "" and device not in once_trusted and not remote.trusts(device, invite):
                 store.remove(record)
                 store.held.put(record, to_line(record), device, segment)
                 store.refresh(Key.parse(record.key))

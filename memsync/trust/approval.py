@@ -11,7 +11,6 @@ from memsync.model.keys import Key
 from memsync.reports import APPROVE, REJECT, Answers, Pending, Report
 from memsync.store import notices
 from memsync.store.held import HeldRecord
-from memsync.store.records import from_line
 from memsync.store.store import Store
 from memsync.store.texts import difference
 from memsync.trust.admission import carry_if_lost
@@ -69,7 +68,7 @@ def _diff(store: Store, device: str, keys: list[str], show_secrets: bool) -> str
     parts = []
     for key in map(Key.parse, keys):
         now = store.history(key)
-        held = [from_line(row.line) for row in store.held.of(device, str(key))]
+        held = [row.record for row in store.held.of(device, str(key))]
         after = History([*now.records.values(), *held])
         names = f"{key.name} now", f"{key.name} on {store.device_name(device)}"
         parts.append(difference(text(now), text(after), names))
@@ -99,7 +98,7 @@ def _in_full(store: Store, content: Content) -> str:
 def _approve(store: Store, rows: list[HeldRecord], *, relay: bool) -> None:
     """Publishing the very same records from here is what approves them for the other devices."""
     for key in {Key.parse(row.key) for row in rows}:
-        records = [(row, from_line(row.line)) for row in rows if row.key == str(key)]
+        records = [(row, row.record) for row in rows if row.key == str(key)]
         shown = History([*store.history(key).records.values(), *(record for _, record in records)])
         for row, record in records:
             if record.id in shown.records:

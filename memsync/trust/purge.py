@@ -14,7 +14,7 @@ import orjson
 from memsync.model.keys import Key
 from memsync.model.records import Record
 from memsync.store import backups
-from memsync.store.records import from_line, to_line
+from memsync.store.records import to_line
 from memsync.store.store import Store
 from memsync.system.writes import read_if_there, replace_file
 
@@ -156,7 +156,7 @@ def scrub(store: Store) -> None:
             replace(store, clean, purged)
     for device in store.held.holders():
         for row in store.held.of(device):
-            if clean := purged.sift(from_line(row.line)):
+            if clean := purged.sift(row.record):
                 store.held.put(clean, to_line(clean), device, row.segment, rejected=row.rejected)
                 blobs.add(clean.blob)
             else:

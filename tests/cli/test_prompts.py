@@ -45,3 +45,28 @@ def test_a_long_stage_shows_a_bar(monkeypatch, capsys):
     for done in range(1, 5):
         bar.update("Writing", done, 4)
     assert "Writing" in capsys.readouterr().err
+
+
+def test_an_answer_does_not_apply_to_what_was_saved_while_the_prompt_was_open(world):
+    a, b = world.devices("ab")
+    script = a.skill("tool") + "/run.sh"
+    a.write(script, "echo one\n")
+    a.setup()
+    b.setup()
+    a.write(script, "echo from a\n")
+    a.sync()
+    b.write(script, "echo from b\n")
+    b.sync()
+
+    def save_then_answer():
+        b.write(script, "echo saved meanwhile\n")
+        return "a"
+
+    code, shown = converse(b, ["resolve"], [("Which?", save_then_answer), ("Which?", "skip")])
+    assert code == 0 and "b: echo saved meanwhile" in shown and "Settled" not in shown
+    assert b.read(script) == "echo saved meanwhile\n" and len(b.pending()) == 1
+
+
+def test_json_lists_what_was_settled(b):
+    assert b.json("sync")["settled"] == []
+    assert b.json("resolve", "--keep", "mine")["settled"] == ["instructions: the version from b is kept"]

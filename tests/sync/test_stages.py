@@ -140,3 +140,60 @@ def test_a_copy_that_no_index_names_is_listed_and_never_guessed_at(world):
     copy = a.write(".local/state/memsync/backups/2026-01-01T00-00-00.000Z/1-settings.json", "{}")
     assert [each["copy"] for each in a.json("restore", "--list")] == [str(copy)]
     assert str(copy) in a.run("restore", "settings.json") and not a.has("settings.json")
+
+
+def test_undoing_an_install_of_hooks_keeps_the_servers_that_came_since(world):
+    a, b = world.devices("ab")
+    b.set_servers(one={"command": "one"})
+    b.setup()
+    a.write(".gemini/settings.json", '{"theme": "dark"}')
+    a.setup(providers="gemini-cli")
+    a.run("hooks", "install")
+    backup = a.json("restore", "--list")[0]["backup"]
+    b.set_servers(one={"command": "one", "args": ["new"]}, two={"command": "two"})
+    world.sync()
+    servers, commits = a.servers("gemini-cli"), world.commits()
+    a.run("restore", "--at", backup)
+    assert json.loads(a.read(".gemini/settings.json")) == {"theme": "dark", "mcpServers": servers}
+    assert sorted(servers) == ["one", "two"] and world.commits() == commits
+
+
+def test_a_removed_git_hook_is_restored_executable_and_its_backups_can_be_pruned(world):
+    (a,) = world.devices("a")
+    a.project()
+    a.run("workspace", "init", "claude-code", "--hooks", cwd="code/api")
+    a.run("workspace", "hooks", "uninstall", cwd="code/api")
+    assert not a.has("code/api/.git/hooks/pre-commit")
+    a.run("restore", "pre-commit")
+    assert os.access(a.path("code/api/.git/hooks/pre-commit"), os.X_OK)
+    a.run("restore", "--prune", "0")
+    assert a.json("restore", "--list") == []
+
+
+def test_a_purge_that_meets_a_damaged_record_rebuilds_the_state(world):
+    a, b = world.devices("ab")
+    a.write(RULES, "- one\n")
+    a.write(".claude/rules/gone.md", "- gone\n")
+    a.setup()
+    b.setup()
+    damage(b, "%/instructions/%")
+    a.run("purge", "gone", "--yes")
+    assert "has been rebuilt" in b.sync()
+    a.append(RULES, "- two\n")
+    world.sync()
+    assert b.read(RULES) == "- one\n- two\n"
+
+
+@pytest.mark.parametrize("later", [".claude/skills", ".agents/skills"])
+def test_the_later_of_two_clashing_skills_wins_though_a_plain_sync_saw_them_first(world, later):
+    (a,) = world.devices("a")
+    a.setup(providers="claude-code,codex")
+    files = {
+        root: a.skill("x", f"From {root}\n", root) + "/SKILL.md"
+        for root in (".claude/skills", ".agents/skills")
+    }
+    for root, name in files.items():
+        os.utime(a.path(name), (time.time() - (120 if root == later else 3000),) * 2)
+    a.sync()
+    a.run("sync", "--strategy", "lww")
+    assert all(a.read(name).endswith(f"From {later}\n") for name in files.values())
