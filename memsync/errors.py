@@ -14,6 +14,11 @@ class MemsyncError(Exception):
         self.exit_code = exit_code
 
 
+class UsageError(MemsyncError):
+    def __init__(self, message: str) -> None:
+        super().__init__(message, USAGE)
+
+
 class UnreadableError(MemsyncError):
     """A file or entry cannot be understood. It counts as unknown, never as deleted."""
 

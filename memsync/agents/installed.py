@@ -10,7 +10,7 @@ from memsync.agents import AGENTS
 from memsync.agents.custom import custom_provider
 from memsync.agents.lookup import expand
 from memsync.agents.table import Agent
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.system.config import Config
 
 
@@ -66,7 +66,7 @@ class Agents:
     def check(self, names: list[str]) -> None:
         for name in names:
             if name not in self.known:
-                raise MemsyncError(f"unknown provider `{name}`; {self._choice()}", USAGE)
+                raise UsageError(f"unknown provider `{name}`; {self._choice()}")
 
     def _choice(self) -> str:
         return "the providers are " + ", ".join(self.known)

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from memsync.errors import UnreadableError
 from memsync.formats.documents import parse
-from memsync.system.writes import read_if_there
+from memsync.system.writes import naming, read_if_there
 
 MAX_CONFIG_BYTES = 64 << 20
 
@@ -55,27 +56,17 @@ def holds_any(folder: str, *names: str) -> bool:
 
 
 def names_in(folder: str) -> list[str]:
-    try:
+    with naming(folder), suppress(FileNotFoundError, NotADirectoryError):
         return sorted(os.listdir(folder))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError as error:
-        raise UnreadableError(f"{folder}: {error.strerror}") from None
+    return []
 
 
 def read_key(path: str, syntax: str, key: str, expected: type) -> Any:
     """One top-level value of an agent's file; an empty one when the file or the key is missing."""
-    try:
+    with naming(path), suppress(NotADirectoryError):
         data = read_if_there(path, MAX_CONFIG_BYTES)
-        found = None if data is None else parse(data, syntax).get(key)
-    except NotADirectoryError:
-        found = None
-    except OSError as error:
-        raise UnreadableError(f"{path}: {error.strerror}") from None
-    except UnreadableError as error:
-        raise UnreadableError(f"{path}: {error}") from None
-    if found is None:
-        return expected()
-    if not isinstance(found, expected):
-        raise UnreadableError(f"{path}: `{key}` has the wrong type")
-    return found
+        if data is not None and (found := parse(data, syntax).get(key)) is not None:
+            if not isinstance(found, expected):
+                raise UnreadableError(f"`{key}` has the wrong type")
+            return found
+    return expected()

@@ -9,8 +9,6 @@ from memsync.agents.transcripts import Listing
 from memsync.formats import rules, servers
 from memsync.system.environment import Environment
 
-TIERS = ("global", "project", "project-local", "agent")
-
 Roots = Mapping[str, str]
 # Each main checkout's root, with its other known working folders (subfolders and worktrees).
 Checkouts = Mapping[str, Sequence[str]]

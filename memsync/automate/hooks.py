@@ -8,7 +8,7 @@ from memsync.agents.hooks import HookFile, with_ours, without_ours
 from memsync.agents.lookup import expand
 from memsync.agents.table import Agent
 from memsync.home import Home
-from memsync.store.editor import Editor, Step
+from memsync.store.backups import Editor, Step
 from memsync.system import launcher
 
 

@@ -7,7 +7,7 @@ import sys
 from urllib.parse import urlsplit
 
 from memsync.automate.schedulers import DAY, Cron, Launchd, Scheduler, Systemd, TaskScheduler
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.fast.scheduled import OF_THE_LOGIN, saved_file
 from memsync.git.logins import HOST_TOKENS
 from memsync.git.urls import is_http
@@ -31,7 +31,7 @@ _PROXIES = ("https_proxy", "http_proxy", "all_proxy", "no_proxy")
 def minutes_of(every: str) -> int:
     minutes, rest = divmod(durations.seconds(every) or durations.seconds(f"{every}m") or 0, durations.MINUTE)
     if rest or not 1 <= minutes <= DAY:
-        raise MemsyncError(f"--every takes a time from 1m to 24h, such as 15m, not `{every}`", USAGE)
+        raise UsageError(f"--every takes a time from 1m to 24h, such as 15m, not `{every}`")
     return minutes
 
 
@@ -39,7 +39,7 @@ def choose(home: Home, name: str = "", *, must_exist: bool = True) -> Scheduler:
     known = {kind.name: kind(home) for kind in _ALL}
     if name:
         if name not in known:
-            raise MemsyncError(f"--scheduler takes {', '.join(known)}, not `{name}`", USAGE)
+            raise UsageError(f"--scheduler takes {', '.join(known)}, not `{name}`")
         return known[name]
     for scheduler in [*installed(home), *(known[each] for each in _USUAL)]:
         if scheduler.is_available():

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from subprocess import CompletedProcess
 
 from memsync.agents.lookup import config_home
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.events import TIMER
 from memsync.home import Home
 from memsync.system import launcher
@@ -77,7 +77,7 @@ class Cron(Scheduler):
         elif not rest and 24 % hours == 0:
             when = f"0 */{hours}" if hours < 24 else "0 12"
         else:
-            raise MemsyncError("cron takes minutes that divide an hour, or hours that divide a day", USAGE)
+            raise UsageError("cron takes minutes that divide an hour, or hours that divide a day")
         command = launcher.shell_command(ARGUMENTS, self.environment)
         return {"crontab": f"{when} * * * {command}{self._MARK.decode()}\n"}
 

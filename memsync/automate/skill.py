@@ -9,7 +9,7 @@ from memsync.agents.installed import Agents
 from memsync.agents.lookup import expand
 from memsync.errors import UnwritableError
 from memsync.home import Home
-from memsync.store.editor import Editor, Step
+from memsync.store.backups import Editor, Step
 
 _MARK = b"Written by `memsync skill install`"
 

@@ -11,12 +11,10 @@ from memsync.claude_mem import ledger, ledger_files
 from memsync.claude_mem.exporting import Exporter
 from memsync.claude_mem.installation import read_object
 from memsync.claude_mem.rows import OBSERVATION, PROMPT, SUMMARY, TABLES, WORK, Row
-from memsync.errors import MemsyncError, cause
 from memsync.home import Home
-from memsync.places.projects import Checkout
 from memsync.reports import Report
 from memsync.store.store import Store
-from memsync.sync.options import Options
+from memsync.sync.pipeline import Sync
 
 _FORMATS = (1, 2)
 # The columns by whose hash its tombstones name a row.
@@ -44,14 +42,10 @@ def _key(plural: str, line: dict[str, Any]) -> str:
     return hashlib.sha256(orjson.dumps([plural, *map(line.get, _KEYS[plural].split())])).hexdigest()[:32]
 
 
-def import_repository(
-    home: Home, store: Store, checkouts: list[Checkout], options: Options, path: str
-) -> tuple[int, Report]:
+def import_repository(sync: Sync, path: str) -> tuple[int, Report]:
     """Record its rows and its ledger, and return how many were new."""
-    try:
-        return _Reader(home, path).read(store, Exporter(home, store, checkouts, options))
-    except OSError as error:
-        raise MemsyncError(f"{error.filename}: {cause(error)}") from None
+    exporter = Exporter(sync.home, sync.store, sync.found.checkouts, sync.options)
+    return _Reader(sync.home, path).read(sync.store, exporter)
 
 
 class _Reader:

@@ -90,9 +90,8 @@ class Exporter:
             reused = any(present.get(row_id, epoch) != epoch for row_id, epoch in known.items())
             if reused or top_now < max([top, *known]) or (new and 0 < new[0] <= top):
                 return False
-            found.append(
-                (kind, new, known.keys() - present.keys(), [top_now, max(present, default=0), total])
-            )
+            gone = known.keys() - present.keys()
+            found.append((kind, new, gone, [top_now, max(present, default=0), total]))
         for kind, _, gone, _ in found:
             index.mark_gone(kind, gone)
         # Sizes are taken before new rows count, or those could make a mass delete look small.

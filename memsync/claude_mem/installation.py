@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import UsageError
 from memsync.home import Home
 
 DATA_VARIABLE = "CLAUDE_MEM_DATA_DIR"
@@ -36,7 +36,7 @@ def address_of(url: str) -> tuple[str, int]:
             return "::1" if parts.hostname == "::1" else "127.0.0.1", parts.port
     except ValueError:
         pass
-    raise MemsyncError("claude-mem's worker must be on this machine, as in http://127.0.0.1:37700", USAGE)
+    raise UsageError("claude-mem's worker must be on this machine, as in http://127.0.0.1:37700")
 
 
 class Installation:
@@ -80,7 +80,6 @@ class Installation:
             return str(url)
         names = ("CLAUDE_MEM_WORKER_HOST", "CLAUDE_MEM_WORKER_PORT")
         host, port = (self._environment.get(name) or self.settings.get(name) for name in names)
-        port = (
-            self.process.get("port") or port or 37700 + (os.getuid() if hasattr(os, "getuid") else 77) % 100
-        )
+        usual = 37700 + (os.getuid() if hasattr(os, "getuid") else 77) % 100
+        port = self.process.get("port") or port or usual
         return f"http://{'[::1]' if host == '::1' else '127.0.0.1'}:{port}"

@@ -7,7 +7,7 @@ from memsync.claude_mem.reconcile import Reconciler
 from memsync.claude_mem.rows import OWN_SESSION, Row
 from memsync.claude_mem.worker import Worker
 from memsync.claude_mem.writer import Insert, RowWriter, batches
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.store.backups import Backup
 from memsync.wording import count
 
@@ -21,11 +21,11 @@ def _copy(row: Row, project: str) -> Row:
 def refile(reconciler: Reconciler, backup: Backup, session: str, project: str) -> int:
     """Returns how many rows have moved."""
     if not project.strip() or not project.isprintable() or OWN_SESSION in project:
-        raise MemsyncError("give the project as claude-mem names it: its folder's name", USAGE)
+        raise UsageError("give the project as claude-mem names it: its folder's name")
     reconciler.scan()
     rows = reconciler.database.rows_of_session(session)
     if not rows:
-        raise MemsyncError(f"claude-mem has no rows of a session `{session}`", USAGE)
+        raise UsageError(f"claude-mem has no rows of a session `{session}`")
     if any(row.foreign for row in rows):
         raise MemsyncError("that session holds rows from cloud sync or from files, which cannot be moved")
     moved = _move(reconciler, backup, [row for row in rows if row.project != project], project)

@@ -11,7 +11,7 @@ from typer import Context, Option, Typer
 from typer.core import TyperArgument, TyperCommand, TyperOption
 
 from memsync.cli.terminal import FLAGS, remark
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.home import Home
 from memsync.kinds import RESOURCES
 from memsync.places.filters import Filters
@@ -57,7 +57,7 @@ def words(values: Many, option: str = "", allowed: Collection[str] = ()) -> list
     found = [word.strip() for value in values or () for word in value.split(",") if word.strip()]
     for word in found:
         if allowed and word not in allowed:
-            raise MemsyncError(f"{option} takes {', '.join(allowed)}, not `{word}`", USAGE)
+            raise UsageError(f"{option} takes {', '.join(allowed)}, not `{word}`")
     return found
 
 
@@ -94,7 +94,7 @@ def filters(context: Context, home: Home) -> Filters:
     tiers = words(given["--tier"], "--tier", TIERS)
     beyond_global = given["--project"] or set(tiers) - {"global"}
     if (left_out and not resources) or (given["--global"] and beyond_global):
-        raise MemsyncError("those options together leave nothing to sync", USAGE)
+        raise UsageError("those options together leave nothing to sync")
     if given["--project"] and not folder:  # an empty folder would mean every project
         raise MemsyncError("no such file or directory")
     project = folder if given["--project"] else ""
@@ -179,11 +179,11 @@ class TextCommand(TyperCommand):
     def doubtful(self, words: _Words) -> list[str]:
         if words.unknown:
             option = words.unknown[0]
-            raise MemsyncError(f"No such option: {option}. To keep it as text, put -- before the text", USAGE)
+            raise UsageError(f"No such option: {option}. To keep it as text, put -- before the text")
         if words.inside:
-            raise MemsyncError(f"an option stands inside the text; {_ADVICE}", USAGE)
+            raise UsageError(f"an option stands inside the text; {_ADVICE}")
         if len(words.text) > 1 and words.after and words.after[0] in _UNSEEN:
-            raise MemsyncError(f"{words.after[0]} may be an option or the end of the text; {_ADVICE}", USAGE)
+            raise UsageError(f"{words.after[0]} may be an option or the end of the text; {_ADVICE}")
         return words.neighbours()
 
 
@@ -209,8 +209,8 @@ def secret_value(question: str) -> str:
         value = ask_hidden(question) if sys.stdin.isatty() else sys.stdin.read()
         value = value.encode().decode("utf-8-sig")
     except UnicodeError:
-        raise MemsyncError("the value is not UTF-8 text", USAGE) from None
+        raise UsageError("the value is not UTF-8 text") from None
     value = value.replace("\r\n", "\n").strip()
     if not value:
-        raise MemsyncError("no value was given; type it at the prompt, or pipe it in", USAGE)
+        raise UsageError("no value was given; type it at the prompt, or pipe it in")
     return value

@@ -14,11 +14,11 @@ from memsync.cli.home import load_home, set_up
 from memsync.cli.output import finish, print_texts, show_steps, steps_as_json
 from memsync.cli.running import changing, run_sync, show
 from memsync.cli.terminal import confirm, emit, say, warn
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.home import Home
 from memsync.memory import teaching
 from memsync.reports import Report
-from memsync.store.editor import Step
+from memsync.store.backups import Step
 from memsync.system.launcher import program
 
 app = Typer()
@@ -190,7 +190,7 @@ def serve(
     """Offer memory to an agent as an MCP server, on standard input and output."""
     set_up(or_init=False)
     if register and unregister:
-        raise MemsyncError("give --register or --unregister, not both", USAGE)
+        raise UsageError("give --register or --unregister, not both")
     if unregister:
         with changing() as sync:
             teaching.unregister_server(sync.store)

@@ -37,7 +37,7 @@ def _require_claude_mem() -> None:
 
 
 def _reconciler(sync: Sync) -> Reconciler:
-    return Reconciler(sync.home, sync.store, sync.options, sync.stamps, sync.checkouts)
+    return Reconciler(sync.home, sync.store, sync.options, sync.stamps, sync.found.checkouts)
 
 
 @commands.command()

@@ -87,9 +87,8 @@ def retire(device: Which) -> int:
         return ERROR
     with managing() as sync:
         row = devices.retire(sync.remote, row["id"])
-    lines = [
-        f"{row['name']} is retired. If it is lost, also revoke its access to the repository on the host."
-    ]
+    advice = "If it is lost, also revoke its access to the repository on the host."
+    lines = [f"{row['name']} is retired. {advice}"]
     if row["invite"]:
         lines.append(f"Its invite is still open: memsync devices invite --revoke {row['invite']}")
     if row["encrypted"]:

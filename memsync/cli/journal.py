@@ -9,7 +9,7 @@ from memsync.cli.arguments import Many, TextCommand, group, words
 from memsync.cli.home import load_home
 from memsync.cli.memory import Agent, Format, Project, Row, Since, opened
 from memsync.cli.terminal import LISTED, emit, say, warn
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import UsageError
 from memsync.memory import journal, recall, worklog
 from memsync.system import durations
 from memsync.wording import count, local_time
@@ -113,9 +113,7 @@ def capture(
 
     silence = durations.seconds(f"{idle}m" if idle.isdigit() else idle)
     if silence is None:
-        raise MemsyncError(
-            f"--idle takes minutes or a time such as {durations.EXAMPLES}, not `{idle}`", USAGE
-        )
+        raise UsageError(f"--idle takes minutes or a time such as {durations.EXAMPLES}, not `{idle}`")
     home = load_home()
     report = collect.capture(home, words(agent), idle=silence / durations.MINUTE, days=days, dry_run=dry_run)
     emit(vars(report) | {"captured": [each._asdict() for each in report.captured]})

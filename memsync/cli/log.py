@@ -54,7 +54,7 @@ def restore(
                 report = restoring.restore(store, [], backups.Backup(paths.backups), name, at, version)
             return show(Report(store.device.name, dry_run=dry_run).add(report))
         with changing(dry_run=dry_run) as sync:
-            sync.add(restoring.restore(sync.store, sync.places, sync.backup, name, at, version))
+            sync.add(restoring.restore(sync.store, sync.found.places, sync.backup, name, at, version))
         return show(sync.report)
     return 0
 

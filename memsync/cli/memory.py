@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 from memsync.cli.arguments import Many, QueryCommand, TextCommand
 from memsync.cli.home import set_up
 from memsync.cli.terminal import can_ask, confirm, emit, flags, say
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import UsageError
 from memsync.fast.index import mark_changed
 from memsync.memory import briefing, indexing, recall, sessions, topics
 from memsync.memory.documents import Found
@@ -59,7 +59,7 @@ def given_text(arguments: Many, *, from_input: bool = True) -> str:
 
 def chosen_format(form: str) -> str:
     if form not in _FORMATS:
-        raise MemsyncError(f"--format takes {', '.join(_FORMATS)}, not `{form}`", USAGE)
+        raise UsageError(f"--format takes {', '.join(_FORMATS)}, not `{form}`")
     flags.json |= form == "json"
     return "json" if flags.json else form
 
@@ -121,9 +121,8 @@ def read(
 
     form = chosen_format(form)
     with opened() as here:
-        wanted = recall.filter_of(
-            here, topic=topic, type=type_, scope=scope, project=project, since=since, before=before
-        )
+        given = {"topic": topic, "type": type_, "scope": scope, "project": project}
+        wanted = recall.filter_of(here, **given, since=since, before=before)
         rows = recall.read(here, wanted, limit, ids or [])
     columns = "id time type topic scope agent device project text"
     show_rows(rows[::-1] if reverse else rows, form, columns, show, "There are no such entries.")
@@ -155,7 +154,7 @@ def list_(
 
 def _chosen(here: Here, ids: Many, **given: str) -> list[Found]:
     if any(given.values()) if ids else not given.get("topic"):
-        raise MemsyncError("give either ids or --topic; filters go with --topic", USAGE)
+        raise UsageError("give either ids or --topic; filters go with --topic")
     with indexing.current(here, here.team) as db:
         if ids:
             return topics.by_ids(db, here, ids)
@@ -199,7 +198,7 @@ def edit(
             open_in_editor(here.home, found.source)
             mark_changed(here.paths)
         else:
-            raise MemsyncError(f"give an id and a new text or --type, or edit {found.source} yourself", USAGE)
+            raise UsageError(f"give an id and a new text or --type, or edit {found.source} yourself")
 
 
 @app.command()
@@ -212,7 +211,7 @@ def move(
 ) -> None:
     """Move entries, or a whole topic, to another topic or scope. What is there already stays."""
     if not to_topic and not to_scope:
-        raise MemsyncError("say where to, with --to-topic or --to-scope", USAGE)
+        raise UsageError("say where to, with --to-topic or --to-scope")
     with opened(changes=True) as here:
         found = _chosen(here, ids, topic=topic, scope=scope)
         topics.move(here, found, to_topic, to_scope)
@@ -221,9 +220,7 @@ def move(
 
 @app.command()
 def pin(
-    topic: str,
-    scope: Scope = "",
-    off: Annotated[bool, Option("--off", help="Take the pin away.")] = False,
+    topic: str, scope: Scope = "", off: Annotated[bool, Option("--off", help="Take the pin away.")] = False
 ) -> None:
     """Put a topic first in every briefing."""
     with opened(changes=True) as here:

@@ -10,7 +10,7 @@ from memsync.errors import ERROR
 from memsync.kinds import TABLES
 from memsync.model.keys import Key, Scope
 from memsync.reports import ADDED, CHANGED, DELETED, DIRECTIONS, HERE, IN, MIRROR, OUT, Change, Report
-from memsync.store.editor import Step
+from memsync.store.backups import Step
 from memsync.system.paths import Paths
 from memsync.wording import count
 

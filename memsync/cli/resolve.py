@@ -8,7 +8,7 @@ from memsync.cli.home import load_home
 from memsync.cli.output import as_json
 from memsync.cli.running import run_sync, show
 from memsync.cli.terminal import can_ask, emit, flags, say, show_diff
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.reports import APPROVE, Name, Pending, Report
 
 app = Typer()
@@ -44,7 +44,7 @@ def _settle(which: str, choice: str, everything: bool) -> int:
     if which and not named:
         raise MemsyncError(f"nothing pending is called `{which}`; see `memsync status`")
     if named and not fitting and (which or choice != APPROVE):
-        raise MemsyncError(f"`{choice}` does not apply; use {named[0].command}", USAGE)
+        raise UsageError(f"`{choice}` does not apply; use {named[0].command}")
     if not fitting:
         _list(report, [])
         return 0
@@ -56,7 +56,7 @@ def _settle(which: str, choice: str, everything: bool) -> int:
         return show(run_sync(home, decisions=decisions, strategy="merge"))
     _list(report, fitting)
     if choice:
-        raise MemsyncError("several things are pending; give an id, or --all", USAGE)
+        raise UsageError("several things are pending; give an id, or --all")
     return 0
 
 

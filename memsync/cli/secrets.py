@@ -10,7 +10,7 @@ from memsync.cli.running import done, looking, managing
 from memsync.cli.terminal import LISTED, can_ask, confirm, emit, say, warn
 from memsync.commands import purge as purging
 from memsync.commands import secrets
-from memsync.errors import ERROR, USAGE, MemsyncError
+from memsync.errors import ERROR, MemsyncError, UsageError
 from memsync.reports import Name
 from memsync.store.store import opened
 from memsync.wording import count
@@ -60,9 +60,8 @@ def share(name: Which, item: Item = "") -> int:
     """Send a value to your trusted devices, present and future. Only in an encrypted repository."""
     with managing() as sync:
         row = secrets.share(sync.remote, name, Name(item, sync.home.environment))
-    return done(
-        sync.report, row, f"{name} of {row['item']} is shared with the devices that have the recovery key."
-    )
+    line = f"{name} of {row['item']} is shared with the devices that have the recovery key."
+    return done(sync.report, row, line)
 
 
 @secrets_app.command()
@@ -80,17 +79,14 @@ def scan() -> int:
 
 
 def _say_reach(reach: purging.Reach) -> None:
-    for labels, effect in (
-        (reach.masked, "It will be masked in"),
-        (reach.removed, "! It is in their names, so it will remove"),
-    ):
+    masks, removes = "It will be masked in", "! It is in their names, so it will remove"
+    for labels, effect in ((reach.masked, masks), (reach.removed, removes)):
         if labels:
             more = ", ..." * (len(labels) > LISTED)
             warn(f"{effect} {count(len(labels), 'item')}: {', '.join(labels[:LISTED])}{more}")
     if reach.unseen:
-        warn(
-            f"! No version of any item holds {count(reach.unseen, 'secret')} of those given. Is it mistyped?"
-        )
+        unseen = count(reach.unseen, "secret")
+        warn(f"! No version of any item holds {unseen} of those given. Is it mistyped?")
 
 
 @app.command()
@@ -102,10 +98,10 @@ def purge(
 ) -> int:
     """Remove a secret or an item from the repository's whole history, and from every device's copy of it."""
     if bool(item) + secret + found != 1 or (undo and not item):
-        raise MemsyncError("give one of: an item, --secret, --found", USAGE)
+        raise UsageError("give one of: an item, --secret, --found")
     if undo:
         with managing() as sync:
-            result = purging.release(sync.remote, sync.places, Name(item, sync.home.environment))
+            result = purging.release(sync.remote, sync.found.places, Name(item, sync.home.environment))
         return done(sync.report, result, f"{item} syncs again.")
     key = None
     if item:
@@ -113,11 +109,8 @@ def purge(
             key = purging.item_named(sync.store, Name(item, sync.home.environment))
     values = purging.check_values(secret_value("Secret to purge:").split("\n")) if secret else []
     if found:
-        values = [
-            each.value
-            for each in purging.scan(set_up(), can_ask())
-            if len(each.value) >= purging.SHORTEST_VALUE
-        ]
+        leaks = purging.scan(set_up(), can_ask())
+        values = [each.value for each in leaks if len(each.value) >= purging.SHORTEST_VALUE]
         if not values:
             raise MemsyncError("the scan finds no text to purge; a binary file is purged by its item's name")
         values = purging.check_values(values)
@@ -130,9 +123,8 @@ def purge(
     with managing() as sync:
         result = purging.start(sync.remote, values, key)
     if sync.report.failure:
-        return done(
-            sync.report, result, "The repository still holds it; the next sync that reaches it purges it."
-        )
+        line = "The repository still holds it; the next sync that reaches it purges it."
+        return done(sync.report, result, line)
     result["remains"] = purging.remains(sync.home, can_ask())
     code = done(sync.report, result, f"Purged {what}. The agents' own files are as they were.")
     for where in result["remains"]:

@@ -18,7 +18,7 @@ from memsync.commands import devices, keys
 from memsync.commands import import_project as importing
 from memsync.commands.init import write_project_config
 from memsync.commands.setup import Request, Setup, planning
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import UsageError
 from memsync.git.checkout import find_tree
 from memsync.kinds import RESOURCES
 from memsync.memory import memctl
@@ -26,6 +26,7 @@ from memsync.memory.teaching import add_block
 from memsync.model.keys import Scope
 from memsync.places.filters import Filters
 from memsync.reports import OUT, Report
+from memsync.store.backups import Backup
 from memsync.store.store import opened
 from memsync.sync.pipeline import locked
 from memsync.system.config import initialised_root
@@ -112,10 +113,8 @@ def _show_projects(report: Report, plan: Setup) -> bool:
         say("Nothing leaves this device: it only receives.")
         return False
     outgoing = [Scope.parse(change.key.scope).project for change in report.changes if change.direction == OUT]
-    for kept, title in (
-        (False, "Projects whose memory leaves this device"),
-        (True, "Projects that stay on this device"),
-    ):
+    titles = {False: "Projects whose memory leaves this device", True: "Projects that stay on this device"}
+    for kept, title in titles.items():
         projects = [project for project in report.projects if project.kept == kept]
         if projects:
             say(title, "bold")
@@ -180,7 +179,7 @@ def init(
     path, names = write_project_config(home, words(providers), force=force)
     say(f"{path} is set for {', '.join(names)}. Commit it to share it with your team.")
     if teach:
-        for changed in add_block(find_tree(os.path.realpath(folder)).root):
+        for changed in add_block(find_tree(os.path.realpath(folder)).root, Backup(home.paths.backups)):
             say(f"{os.path.basename(changed)} now teaches the memory commands.")
     strategy = "" if flags.yes else "prompt"
     return show(run_sync(load_home(), filters=Filters(project=folder), strategy=strategy))
@@ -202,12 +201,10 @@ def import_(
     home = load_home()
     source = home.environment.expand(source)
     if not os.path.isdir(source):
-        raise MemsyncError(f"{source} is not a folder", USAGE)
+        raise UsageError(f"{source} is not a folder")
     if cm_sync.is_repository(source):
         with changing(dry_run=dry_run) as sync:
-            rows, report = cm_sync.import_repository(
-                sync.home, sync.store, sync.checkouts, sync.options, source
-            )
+            rows, report = cm_sync.import_repository(sync, source)
             sync.add(report)
         return _show_count(sync.report, rows, "new row")
     # A checkout that holds a memctl store is imported as a project. To import the store, name its folder.
@@ -215,15 +212,12 @@ def import_(
         entries = memctl.import_store(home, source, dry_run)
         return _show_count(run_sync(home, dry_run=dry_run), entries, "new item")
     words([strategy], "--strategy", importing.STRATEGIES)
-    filters = Filters(
-        tiers=words(tier, "--tier", ("project", "project-local")),
-        resources=words(resources, "--resources", RESOURCES),
-    )
+    tiers = words(tier, "--tier", ("project", "project-local"))
+    filters = Filters(tiers=tiers, resources=words(resources, "--resources", RESOURCES))
     prompt = partial(choose, home) if can_ask() and not flags.yes and not dry_run else None
     folder = home.environment.folder
-    request = importing.Request(
-        source, folder, words(from_agents), words(to_agents), filters, strategy, prompt
-    )
+    agents = words(from_agents), words(to_agents)
+    request = importing.Request(source, folder, *agents, filters, strategy, prompt)
     with locked(home, options(home, dry_run=dry_run)) as store:
         report = importing.import_project(home, store, request)
     if report.changes and not dry_run and (home.config.remote or initialised_root(folder)):

@@ -12,7 +12,7 @@ from memsync.cli.arguments import DryRun, FilteredCommand, filters, words
 from memsync.cli.home import load_home
 from memsync.cli.running import run_sync, show
 from memsync.cli.terminal import emit, flags, say, show_diff, warn
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.home import Home
 from memsync.reports import HERE, OUT, Name, Report
 from memsync.store.texts import difference
@@ -131,7 +131,7 @@ def watch(
     from memsync.automate.watch import Watcher  # loads watchfiles
 
     if _strategy(strategy) == "prompt":
-        raise MemsyncError("watch never prompts; use --strategy merge, lww or fail", USAGE)
+        raise UsageError("watch never prompts; use --strategy merge, lww or fail")
     home = load_home()
     chosen = filters(context, home)
     require_setup(home.config, home.environment.folder)

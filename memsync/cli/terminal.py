@@ -3,16 +3,9 @@
 import os
 import sys
 
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import UsageError
 
-FLAGS = {
-    "--json": "json",
-    "--quiet": "quiet",
-    "-q": "quiet",
-    "--debug": "debug",
-    "--yes": "yes",
-    "-y": "yes",
-}
+FLAGS = {"--json": "json", "--quiet": "quiet", "-q": "quiet", "--debug": "debug", "--yes": "yes", "-y": "yes"}
 LISTED = 12  # more lines than this are summed up
 _COLOURS = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 # Names and texts come from other devices, and must not steer the terminal.
@@ -107,7 +100,7 @@ def confirm(question: str, *, default: bool = True) -> bool:
     if flags.yes:
         return True
     if not can_ask():
-        raise MemsyncError(f"{question} There is no terminal to ask on; add --yes to go ahead", USAGE)
+        raise UsageError(f"{question} There is no terminal to ask on; add --yes to go ahead")
     answer = ask(f"{question} {'[Y/n]' if default else '[y/N]'}")
     return answer.lower() in ("y", "yes") if answer else default
 

@@ -7,8 +7,8 @@ from typer import Argument, Option, Typer
 from memsync.cli.arguments import Many, group, words
 from memsync.cli.home import locate
 from memsync.cli.terminal import ask, can_ask, confirm, emit, flags, say, warn
-from memsync.errors import ERROR, USAGE, MemsyncError
-from memsync.store.editor import Step
+from memsync.errors import ERROR, MemsyncError, UsageError
+from memsync.store.backups import Step
 from memsync.wording import count
 from memsync.workspace import hooks, lint, wiring
 from memsync.workspace.checkpoint import checkpoint as take_checkpoint
@@ -58,10 +58,9 @@ def _asked_agents(choices: str) -> list[str]:
     if flags.yes:
         return [wiring.USUAL]
     if not can_ask():
-        raise MemsyncError(
+        raise UsageError(
             f"nothing here shows your agent; run `memsync workspace init AGENT` with one of {choices}, "
-            "or add --yes for an AGENTS.md",
-            USAGE,
+            "or add --yes for an AGENTS.md"
         )
     answer = ask(f"Which agents work here ({choices})? Enter alone makes an AGENTS.md:", wiring.USUAL)
     return words(answer.split())
@@ -75,9 +74,8 @@ def init(
     """Make .agents/memory/, and point the agents' instruction files at it."""
     workspace, named = _workspace(), words(agents)
     workspace.require_project()
-    steps, notes = wiring.set_up(
-        workspace, named or wiring.detected(workspace) or _asked_agents(", ".join(wiring.ROWS))
-    )
+    chosen = named or wiring.detected(workspace) or _asked_agents(", ".join(wiring.ROWS))
+    steps, notes = wiring.set_up(workspace, chosen)
     if with_hooks:
         installed = hooks.install(workspace, hooks.targets_for(workspace, named))
         steps, notes = steps + installed, notes + hooks.notes_on(installed)

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.store.notices import INVITE, TRUST
 from memsync.store.store import Store
 from memsync.system import durations
@@ -53,7 +53,7 @@ def _one(word: str, rows: list[dict[str, Any]], what: str = "device") -> dict[st
         raise MemsyncError(f"no {what} is called `{word}`; see `memsync devices`")
     if len(found) > 1:
         ids = ", ".join(row["id"] for row in found)
-        raise MemsyncError(f"more than one {what} is called `{word}`; give one of their ids: {ids}", USAGE)
+        raise UsageError(f"more than one {what} is called `{word}`; give one of their ids: {ids}")
     return found[0]
 
 
@@ -91,7 +91,7 @@ def retire(remote: Remote, word: str) -> dict[str, Any]:
 def seconds(duration: str) -> int:
     lasts = durations.seconds(duration)
     if not lasts or lasts > _LONGEST_INVITE:
-        raise MemsyncError(f"`{duration}` is not a time such as {durations.EXAMPLES}, of up to 366d", USAGE)
+        raise UsageError(f"`{duration}` is not a time such as {durations.EXAMPLES}, of up to 366d")
     return lasts
 
 
@@ -129,6 +129,6 @@ def revoke(remote: Remote, word: str) -> dict[str, Any]:
 
 def require_harmless(store: Store, name: str) -> None:
     if not name.strip() or not name.isprintable() or len(name) > 64:
-        raise MemsyncError("a name is one line of up to 64 characters", USAGE)
+        raise UsageError("a name is one line of up to 64 characters")
     if store.finder.find(name):
-        raise MemsyncError("that name looks like a secret; choose another", USAGE)
+        raise UsageError("that name looks like a secret; choose another")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memsync.errors import USAGE, MemsyncError, UnreadableError, UnwritableError, cause
+from memsync.errors import UnreadableError, UnwritableError, UsageError, cause
 from memsync.formats.imports import is_pointer
 from memsync.git import checkout as git
 from memsync.home import Home
@@ -58,9 +58,9 @@ def import_project(home: Home, store: Store, request: Request) -> Report:
     home.agents.check([*request.from_agents, *request.to_agents])
     source, target = (git.find_tree(os.path.realpath(folder)) for folder in (request.source, request.target))
     if source.root == target.root:
-        raise MemsyncError("that is this project; give the folder of another", USAGE)
+        raise UsageError("that is this project; give the folder of another")
     if home.paths.home in (source.root, target.root):
-        raise MemsyncError("import works between two projects, and your home is not one", USAGE)
+        raise UsageError("import works between two projects, and your home is not one")
     report = Report(device=store.device.name, remote=home.config.remote, dry_run=store.state.dry_run)
     targets = _places(home, store, target, request.to_agents, request, report)
     sources = _places(home, store, source, request.from_agents, request, report)

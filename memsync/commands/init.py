@@ -4,7 +4,7 @@ import os
 
 from memsync.agents import AGENTS
 from memsync.agents.installed import used_in
-from memsync.errors import NO_PROVIDER, USAGE, MemsyncError
+from memsync.errors import NO_PROVIDER, MemsyncError, UsageError
 from memsync.formats import documents
 from memsync.git.checkout import find_tree
 from memsync.home import Home
@@ -22,7 +22,7 @@ def write_project_config(home: Home, providers: list[str], *, force: bool) -> tu
     paths, agents = home.paths, home.agents
     root = find_tree(os.path.realpath(home.environment.folder)).root
     if root == paths.home:
-        raise MemsyncError("run `memsync init` in a project; `memsync setup` looks after your home", USAGE)
+        raise UsageError("run `memsync init` in a project; `memsync setup` looks after your home")
     path = os.path.join(root, PROJECT_CONFIG)
     if not is_within(os.path.realpath(path), root):
         raise MemsyncError(f"{path} leads out of this project")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.exchange.connection import repository_of
 from memsync.exchange.gate import secrets_in_name
 from memsync.home import Home
@@ -13,8 +13,8 @@ from memsync.model.keys import Key
 from memsync.places.base import Place
 from memsync.places.bind import bind
 from memsync.reports import Name
+from memsync.store.histories import from_line
 from memsync.store.notices import PURGE, RELEASE, Notice
-from memsync.store.records import from_line
 from memsync.store.store import Store
 from memsync.sync import pipeline
 from memsync.sync.options import Options
@@ -128,14 +128,14 @@ def item_named(store: Store, word: Name) -> Key:
         raise MemsyncError("no item has that name; for a secret, run `memsync purge --secret`")
     if len(found) > 1:
         listed = ", ".join(sorted(map(str, found))[:10])
-        raise MemsyncError(f"that names more than one item; give one of: {listed}", USAGE)
+        raise UsageError(f"that names more than one item; give one of: {listed}")
     return found.pop()
 
 
 def check_values(lines: list[str]) -> list[str]:
     values = [line.strip() for line in lines if line.strip()]
     if not values or min(map(len, values)) < SHORTEST_VALUE:
-        raise MemsyncError(f"a secret to purge has at least {SHORTEST_VALUE} characters", USAGE)
+        raise UsageError(f"a secret to purge has at least {SHORTEST_VALUE} characters")
     return sorted(set(values), key=len, reverse=True)  # the longer first, in case one is inside another
 
 

@@ -4,14 +4,15 @@ import os
 import stat
 
 from memsync.commands.log import keys_named
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.formats import documents
+from memsync.formats.spans import lookup
 from memsync.kinds import Layout, kind_of
 from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.places.base import Place, Raw
 from memsync.places.bind import bind, scopes_of
-from memsync.places.entries import EntriesPlace, value_at
+from memsync.places.entries import EntriesPlace
 from memsync.places.versions import applied
 from memsync.reports import ADDED, CHANGED, HERE, OUT, Change, Name, Report
 from memsync.store import backups
@@ -88,7 +89,7 @@ class _Restoring:
         if not units:
             raise MemsyncError(f"no item is called `{item}`; `memsync log` lists them")
         if len(units) > 1:
-            raise MemsyncError(f"`{item}` could be {' or '.join(units[:5])}; give one of these", USAGE)
+            raise UsageError(f"`{item}` could be {' or '.join(units[:5])}; give one of these")
         changed_last = [key for key in sorted(keys) if key not in times or times[key] == max(times.values())]
         if not [key for key in changed_last if self._undo(key, newest.get(key))]:
             raise MemsyncError(f"`{item}` has no earlier version")
@@ -159,7 +160,7 @@ class _Restoring:
             data = file.read()
         for place in self._in_file(saved.path):
             if isinstance(place, EntriesPlace) and not place.unknown and place.document.data is not None:
-                now = value_at(place.document.table, place.row.pointer)
+                now = lookup(place.document.table, place.row.pointer, None)
                 data = documents.edit(data, place.row.syntax, {place.row.pointer: now})
         return data
 

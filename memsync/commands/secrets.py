@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from memsync.commands.keys import require_key
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.kinds import Layout, kind_of
 from memsync.model.keys import GLOBAL, Key
 from memsync.places.bodies import LACKS
@@ -71,7 +71,7 @@ def _named(store: Store, name: str, item: Name, *, held: bool) -> Secret:
         raise MemsyncError(f"{what} of that name; see `memsync secrets list`")
     if len(found) > 1:
         items = ", ".join(str(secret.key) for secret in found)
-        raise MemsyncError(f"more than one item has {name}; add --item with one of: {items}", USAGE)
+        raise UsageError(f"more than one item has {name}; add --item with one of: {items}")
     return found[0]
 
 

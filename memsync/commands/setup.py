@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.git.bare import create_bare
 from memsync.git.checkout import find_tree, normalise_url
 from memsync.git.failures import RemoteError
@@ -41,7 +41,7 @@ class Setup(contextlib.ExitStack):
         self.changes: dict[tuple[str, ...], Any] = {}
         name = request.name or config.get("name") or socket.gethostname().partition(".")[0]
         if not name.strip() or not name.isprintable() or len(name) > _LONGEST_NAME:
-            raise MemsyncError(f"a device's name is one line of up to {_LONGEST_NAME} characters", USAGE)
+            raise UsageError(f"a device's name is one line of up to {_LONGEST_NAME} characters")
         agents, environment = home.agents, home.environment
         agents.check(request.providers)
         current = "" if config.remote == paths.local_remote else config.remote
@@ -90,7 +90,7 @@ class Setup(contextlib.ExitStack):
             names = [name for each in report.projects for name in (each.id, each.path)]
             if not is_remote_pattern and not matches_project(self.home, pattern, *names):
                 known = ", ".join(each.id for each in report.projects) or "none"
-                raise MemsyncError(f"no project here is called `{pattern}`; the projects are: {known}", USAGE)
+                raise UsageError(f"no project here is called `{pattern}`; the projects are: {known}")
 
     def save(self) -> None:
         self.config.save(self.changes)

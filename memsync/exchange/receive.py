@@ -11,8 +11,8 @@ from memsync.model.keys import Key
 from memsync.model.records import Record
 from memsync.reports import Report
 from memsync.store.folders import segment_id, segments_in
+from memsync.store.histories import from_line
 from memsync.store.notices import AMEND, PURGE, Notice
-from memsync.store.records import from_line
 from memsync.store.store import Store
 from memsync.trust import membership, notices
 from memsync.trust.admission import Guard
@@ -60,9 +60,8 @@ def folder_problems(remote: Remote) -> Report:
     for device, folder in remote.folders.items():
         if folder.get("problem") and device != me and device not in graph.retired:
             name = remote.store.device_name(device)
-            report.note(
-                f"The folder of {name} is set aside: {folder['problem']}. A sync on {name} publishes it again"
-            )
+            advice = f"A sync on {name} publishes it again"
+            report.note(f"The folder of {name} is set aside: {folder['problem']}. {advice}")
     if me in graph.retired:
         report.note("This device has been retired, and publishes nothing. To join again", "memsync setup")
     elif not graph.roots and remote.has_others and len(graph.members) < 2:
@@ -261,9 +260,8 @@ class Intake:
         if device != remote.device.id:
             manifest.name = remote.folders[device]["name"]
         name = remote.store.device_name(device)
-        self._report.note(
-            f"The folder of {name} has gone back to an older state; what it lost is published again"
-        )
+        text = f"The folder of {name} has gone back to an older state; what it lost is published again"
+        self._report.note(text)
         if purged and remote.graph.vouched_for and not remote.rewrite:
             remote.rewrite = PURGE  # what was purged may be back with it
 

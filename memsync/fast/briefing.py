@@ -64,9 +64,8 @@ class Briefing:
         return _fitted(sections, budget or self._settings.get("budget") or BUDGET)
 
     def _newest(self, condition: str, limit: int) -> list[int]:
-        rows = self._db.execute(
-            f"SELECT id FROM docs WHERE {condition} ORDER BY id DESC LIMIT {limit}", self._values
-        )
+        query = f"SELECT id FROM docs WHERE {condition} ORDER BY id DESC LIMIT {limit}"
+        rows = self._db.execute(query, self._values)
         return [doc_id for (doc_id,) in rows]
 
     def _lines(self, condition: str, limit: int) -> list[str]:
@@ -93,9 +92,8 @@ class Briefing:
         ids = []
         for topic, scope in self._db.execute(pins, self._values).fetchall():
             self._values |= {"topic": topic, "scope": scope}
-            ids += self._newest(
-                f"kind = 'entry' AND topic = :topic AND scope = :scope AND {_MINE}", _PINNED_LINES
-            )
+            pinned = f"kind = 'entry' AND topic = :topic AND scope = :scope AND {_MINE}"
+            ids += self._newest(pinned, _PINNED_LINES)
         return self._tell(sorted(ids, reverse=True))
 
     def _entries(self, types: tuple[str, ...], limit: int, *, anywhere: bool = False) -> list[str]:

@@ -1,18 +1,27 @@
-"""What every hook of an agent does first, and all that an end hook does. None prompts or fails."""
+"""What an agent tells a hook, what a hook answers, and all that an end hook does. None prompts or fails.
 
+This uses the C modules under `json` and `threading`. The public ones make the end hook 1.64 and 1.28 times
+as slow, or 1.08 and 1.04 times where the installer's script has imported `re` already.
+"""
+
+import _json
+import _thread
 import os
 import sys
 
 from memsync.fast.log import Logged
-from memsync.fast.payload import read_request
-from memsync.fast.queue import IN_WORKER
+from memsync.fast.queue import IN_WORKER, Request
 from memsync.fast.snapshot import Snapshot, replies
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
+
+_PATIENCE = 0.3  # seconds, for a caller that never closes the stream
+_LONGEST = 4 * 1024 * 1024
 
 
 class Hook:
@@ -44,3 +53,90 @@ def end(event: str, agent: str, environment: Environment) -> None:
         with hook.logged():
             hook.request.submit(hook.paths, environment)
             hook.say(hook.reply().get("other", ""))
+
+
+class _Plain:
+    strict = False
+    object_hook = object_pairs_hook = None
+    parse_float = parse_int = parse_constant = str
+
+
+def read_request(event: str, agent: str, environment: Environment) -> Request:
+    fields = _parse(_read_input())
+
+    def first(*values: object) -> str:
+        return next((each for each in values if each and isinstance(each, str) and "\0" not in each), "")
+
+    roots = fields.get("workspace_roots") or fields.get("workspacePaths")
+    folder = first(*(roots if isinstance(roots, list) else ()), fields.get("cwd"))
+    folders = filter(os.path.isdir, (os.path.join(environment.folder, folder), environment.folder))
+    folder = next(map(os.path.realpath, folders), "")
+    request = Request(folder, event, agent)
+    request.session = first(*map(fields.get, ("session_id", "sessionId", "conversation_id")))[:200]
+    request.transcript = first(*map(fields.get, ("transcript_path", "transcriptPath")))
+    # On Windows the parent is a launcher, which ends with the hook.
+    request.pid = 0 if os.name == "nt" else os.getppid()
+    return request
+
+
+def _read_input() -> bytes:
+    if os.isatty(0):
+        return b""
+    data = bytearray()
+
+    def read() -> None:
+        try:
+            while chunk := os.read(0, 65536):
+                if len(data) < _LONGEST:
+                    data.extend(chunk)
+        except OSError:
+            pass
+
+    wait_for(read, _PATIENCE)
+    return bytes(data)
+
+
+def wait_for(work: "Callable[[], object]", seconds: float) -> None:
+    """Work that takes longer goes on in its thread, until the hook's process ends."""
+    done = _thread.allocate_lock()
+
+    def run() -> None:
+        try:
+            work()
+        finally:
+            done.release()
+
+    done.acquire()
+    _thread.start_new_thread(run, ())
+    done.acquire(timeout=seconds)
+
+
+def _parse(data: bytes) -> dict[str, object]:
+    text = data.decode(errors="surrogateescape").lstrip("\ufeff \t\r\n") or "{}"
+    try:
+        value = _json.make_scanner(_Plain)(text, 0)[0]  # type: ignore[arg-type]
+    except Exception:
+        import json  # it tells bad input from a Python whose private scanner has changed
+
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError):
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def answer(form: "dict[str, Any]", parts: list[str], warning: str, *, new_skills: bool) -> str:
+    """Fill in a `Reply.start`. The `parts` are for the model, and `warning` is for the person too."""
+    quote, context = _json.encode_basestring_ascii, "\n\n".join(filter(None, (*parts, warning)))
+    if not form or not (context or (new_skills and "{new_skills}" in str(form))):
+        return context
+    values = {"{context}": context, "{warning}": warning, "{new_skills}": new_skills}
+
+    def spell(value: "Any") -> str:
+        if isinstance(value, dict):
+            members = (f"{quote(key)}:{text}" for key in value if (text := spell(value[key])))
+            return "{" + ",".join(members) + "}"
+        value = values.get(value, value)
+        return "true" if value is True else quote(value) if value else ""
+
+    return spell(form)

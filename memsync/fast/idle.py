@@ -20,14 +20,13 @@ class IdleCheck:
 
     def passes(self, folder: str = "") -> bool:
         """If it does, this counts as a sync."""
+        last, tip = self.last, self.tip
         try:
-            if not (
-                self.last and self.tip and self.last.unchanged(folder) and self.tip.tip() == self.last.tip
-            ):
+            if not (last and tip and last.unchanged(folder) and tip.tip() == last.tip):
                 return False
         except RemoteError:
             return False  # the full run reports it
-        self.last.touch()
+        last.touch()
         return True
 
     def __enter__(self) -> "IdleCheck":

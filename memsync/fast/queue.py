@@ -39,9 +39,8 @@ class Request:
 
     def submit(self, paths: Paths, environment: Environment) -> None:
         self.path = self.leave(paths, SYNC)
-        _detach(
-            [sys.executable, "-P", "-m", "memsync", "hook", WORK], environment.variables | {IN_WORKER: "1"}
-        )
+        command = [sys.executable, "-P", "-m", "memsync", "hook", WORK]
+        _detach(command, environment.variables | {IN_WORKER: "1"})
 
     def close(self) -> None:
         if self.path:

@@ -4,10 +4,9 @@ import os
 import time
 
 from memsync.events import START
-from memsync.fast.hook import Hook
+from memsync.fast.hook import Hook, answer, wait_for
 from memsync.fast.log import Logged, log
 from memsync.fast.news import LONGEST, News, hand_over, warning
-from memsync.fast.payload import answer, wait_for
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot
 from memsync.system.environment import Environment

@@ -31,13 +31,13 @@ def is_texts(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(element, str) for element in value)
 
 
-def lookup(value: Any, path: Path) -> Any:
-    """The value at a path, or MISSING. A number stands for one table in a list of tables."""
+def lookup(value: Any, path: Path, missing: Any = MISSING) -> Any:
+    """The value at a path, or `missing`. A number stands for one table in a list of tables."""
     for step in path:
         if isinstance(step, int):
-            value = value[step] if is_tables(value) and step < len(value) else MISSING
+            value = value[step] if is_tables(value) and step < len(value) else missing
         else:
-            value = value.get(step, MISSING) if isinstance(value, dict) else MISSING
+            value = value.get(step, missing) if isinstance(value, dict) else missing
     return value
 
 

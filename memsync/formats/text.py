@@ -1,6 +1,7 @@
 """Bytes to LF-only text and back, so that a file keeps its BOM, line ends and last line."""
 
 import re
+from collections.abc import Callable
 from difflib import SequenceMatcher
 
 from memsync.errors import UnreadableError
@@ -56,6 +57,12 @@ def encode(text: str, style: str, old: bytes | None = None) -> bytes:
     elif end != "\n":
         text = text.replace("\n", end)
     return (BOM + text if "bom" in words else text).encode()
+
+
+def edited(edit: Callable[[str], str], old: bytes | None) -> bytes | None:
+    """A file's bytes with its text edited. They are `old` if the text is the same."""
+    text, style = decode(old or b"")
+    return old if (new := edit(text)) == text else encode(new, style, old)
 
 
 def _with_old_ends(text: str, old_text: str, old_ends: list[str], usual: str) -> str:

@@ -71,9 +71,8 @@ class DiskRemote:
     def push(self, old: str | None, new: str, objects: list[UnpackedObject], rewrite: bool) -> None:
         folder = bare.locate(self._path)
         if rewrite and not bare.is_bare(folder):
-            raise RemoteError(
-                f"{self._path} has a working tree, so its history stays. Use a bare repository."
-            )
+            advice = "Use a bare repository."
+            raise RemoteError(f"{self._path} has a working tree, so its history stays. {advice}")
         with self._writing(folder) as store:
             if bare.read_tip(folder) != old:
                 raise MovedError

@@ -12,8 +12,8 @@ READING_TIME = 10  # Seconds. Only config files on a disk that has gone away tak
 
 
 class GitConfig:
-    def __init__(self, url: str, environment: Environment) -> None:
-        self.environment = environment
+    def __init__(self, url: str, environment: Environment, timeout: float, interactive: bool) -> None:
+        self.environment, self.timeout, self.interactive = environment, timeout, interactive
         self._url = url
         self._entries = self._read("--list")
 
@@ -57,12 +57,10 @@ class GitConfig:
                 return base + self._url.removeprefix(prefix)
         return self._url
 
-    def credential(
-        self, action: str, fields: dict[str, str], timeout: float, ask: bool = False
-    ) -> dict[str, str]:
+    def credential(self, action: str, fields: dict[str, str], ask: bool = False) -> dict[str, str]:
         """Talk to the user's credential helpers. Raises TimeoutError."""
         quiet = [] if ask else ["-c", "credential.interactive=false"]
         given = "".join(f"{name}={value}\n" for name, value in fields.items())
         command = self._git(*quiet, "credential", action)
-        answer = programs.output(command, self.environment, TYPING_TIME if ask else timeout, given, ask)
+        answer = programs.output(command, self.environment, TYPING_TIME if ask else self.timeout, given, ask)
         return dict(line.split("=", 1) for line in answer.split("\n") if "=" in line)

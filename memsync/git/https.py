@@ -115,14 +115,10 @@ def _explain(url: str, error: BaseException) -> RemoteError:
 class Host:
     """One http(s) remote. Its connection and its accepted login serve both fetch and push."""
 
-    def __init__(
-        self, url: str, config: GitConfig, timeout: float, interactive: bool, anonymous: bool = False
-    ) -> None:
+    def __init__(self, url: str, config: GitConfig, anonymous: bool = False) -> None:
         self._config = config
-        self._timeout = timeout
-        self._interactive = interactive
         self._anonymous = anonymous
-        self.deadline = Deadline(timeout)
+        self.deadline = Deadline(config.timeout)
         self._settle(url, redirected=False)
 
     def _settle(self, url: str, redirected: bool) -> None:
@@ -144,7 +140,7 @@ class Host:
                 if colon and header.isprintable() and header.isascii():
                     self._headers[name.strip()] = value.strip()
         # A login goes with the first request: waiting to be asked for it would cost a round trip.
-        self._logins = logins(url, self._config, self._timeout, self._interactive, redirected)
+        self._logins = logins(url, self._config, redirected)
         if self._anonymous or "Authorization" in self._headers:
             self._logins = iter([None])
         self._login: Login | None = next(self._logins)
@@ -172,7 +168,7 @@ class Host:
                 preload_content=False,
                 redirect=False,
                 retries=False,
-                timeout=self._timeout * DRAIN_FACTOR,  # Ends the thread after the deadline has passed.
+                timeout=self._config.timeout * DRAIN_FACTOR,  # Ends the thread after the deadline.
             )
         )
 
@@ -222,7 +218,7 @@ class Host:
             raise failure("other", self.url, "it answers with a page, not as a git server")
         if self._login and self._login.typed:
             with suppress(TimeoutError):  # As git does; otherwise no unattended sync could log in.
-                self._config.credential("approve", self._login.typed, self._timeout)
+                self._config.credential("approve", self._login.typed)
             self._login = self._login._replace(typed=None)
         return response
 

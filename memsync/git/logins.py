@@ -36,9 +36,7 @@ def _tokens(url: str, environment: Environment, redirected: bool) -> Iterator[Lo
             yield Login(user, password) if colon else Login("x-access-token", token)
 
 
-def logins(
-    url: str, config: GitConfig, timeout: float, interactive: bool, redirected: bool
-) -> Iterator[Login | None]:
+def logins(url: str, config: GitConfig, redirected: bool) -> Iterator[Login | None]:
     """None stands for no login. Each source is consulted only when those before it have been refused."""
     parts = urlsplit(url)
     user = unquote(parts.username or "")
@@ -49,7 +47,7 @@ def logins(
     def from_git(ask: bool) -> Iterator[Login]:
         fields = {"url": public_url(url)} | ({"username": user} if user and user.isprintable() else {})
         try:
-            found = config.credential("fill", fields, timeout, ask)
+            found = config.credential("fill", fields, ask)
         except TimeoutError:
             raise failure("http login", url, "the credential helper did not answer in time") from None
         if "password" in found:
@@ -65,5 +63,5 @@ def logins(
     if user and parts.password is None:
         yield Login(user, "")  # A token in place of the user name.
     yield None
-    if interactive:
+    if config.interactive:
         yield from from_git(ask=True)

@@ -70,9 +70,8 @@ class Repository:
         except DamagedError as error:
             raise failure("damaged", self._url, str(error)) from error
         except OSError as error:
-            raise MemsyncError(
-                f"Cannot write {self._cache_dir} ({error.strerror}). Check its permissions and free space."
-            ) from error
+            advice = "Check its permissions and free space."
+            raise MemsyncError(f"Cannot write {self._cache_dir} ({error.strerror}). {advice}") from error
 
     def _update_cache(self, check: TipCheck | None = None) -> None:
         cache, started = self._cache, None

@@ -27,7 +27,7 @@ class Route:
     def _config(self) -> GitConfig:
         if not self._url or not self._url.isprintable():
             raise failure("malformed", repr(self._url))
-        return GitConfig(self._url, self._environment)
+        return GitConfig(self._url, self._environment, self._timeout, self._interactive)
 
     def path(self, service: str) -> str | None:
         """The folder that the URL names, or that the user's git settings turn it into."""
@@ -37,11 +37,11 @@ class Route:
     def open(self, service: str) -> Session:
         url = self._config.rewritten(service == PUSH)
         if not is_http(url):
-            return SshSession(url, service, self._config, self._cache_dir, self._timeout, self._interactive)
+            return SshSession(url, service, self._config, self._cache_dir)
         from memsync.git.https import Host, HttpSession
 
         if url not in self._hosts:
-            self._hosts[url] = Host(url, self._config, self._timeout, self._interactive)
+            self._hosts[url] = Host(url, self._config)
         return HttpSession(self._hosts[url], service)
 
     def is_public(self) -> bool:
@@ -55,7 +55,7 @@ class Route:
         from memsync.git.https import Host
 
         try:
-            with closing(Host(url, self._config, self._timeout, interactive=False, anonymous=True)) as host:
+            with closing(Host(url, self._config, anonymous=True)) as host:
                 host.list_refs(FETCH).close()
         except RemoteError as error:
             if error.offline and url == used:

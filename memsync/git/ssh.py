@@ -97,9 +97,7 @@ def _options(**options: object) -> list[str]:
 class SshSession(Session):
     """ssh starts at once, and connects while the caller does other work."""
 
-    def __init__(
-        self, url: str, service: str, config: GitConfig, cache_dir: str, timeout: float, interactive: bool
-    ) -> None:
+    def __init__(self, url: str, service: str, config: GitConfig, cache_dir: str) -> None:
         super().__init__(url, service)
         self._socket: str | None = None
         self._answered = False
@@ -108,8 +106,8 @@ class SshSession(Session):
         # git-shell accepts only git's own way of quoting.
         request = f"{service} '" + path.replace("'", "'\\''").replace("!", "'\\!'") + "'"
         try:
-            command = self._command(host, port, config, cache_dir, timeout, interactive)
-            self._process = programs.start([*command, host, request], config.environment, interactive)
+            command = self._command(host, port, config, cache_dir)
+            self._process = programs.start([*command, host, request], config.environment, config.interactive)
         except TimeoutError:
             raise failure("offline", url, "ssh did not start in time") from None
         except OSError as error:
@@ -118,12 +116,11 @@ class SshSession(Session):
         self._in, self._out = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
-        self._deadline = Deadline(timeout)
-        self._deadline.restart(TYPING_TIME if interactive else 0)
+        self._deadline = Deadline(config.timeout)
+        self._deadline.restart(TYPING_TIME if config.interactive else 0)
 
-    def _command(
-        self, host: str, port: str, config: GitConfig, cache_dir: str, timeout: float, interactive: bool
-    ) -> list[str]:
+    def _command(self, host: str, port: str, config: GitConfig, cache_dir: str) -> list[str]:
+        timeout, interactive = config.timeout, config.interactive
         command, variant = _program(config)
         if variant in ("ssh", ""):
             openssh = [*command, *(["-p", port] if port else [])]

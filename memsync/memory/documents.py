@@ -129,9 +129,8 @@ class Writer:
     ) -> None:
         """Make a source hold the documents with these marks. `make` gives the new ones, with their times."""
         db = self._db
-        db.execute(
-            "INSERT INTO sources VALUES (NULL, ?1, ?2) ON CONFLICT DO UPDATE SET stamp = ?2", (name, stamp)
-        )
+        query = "INSERT INTO sources VALUES (NULL, ?1, ?2) ON CONFLICT DO UPDATE SET stamp = ?2"
+        db.execute(query, (name, stamp))
         (source,) = db.execute("SELECT id FROM sources WHERE name = ?", (name,)).fetchone()
         held = dict(db.execute("SELECT mark, id FROM docs WHERE source = ?", (source,)))
         for doc_id in sorted(doc_id for mark, doc_id in held.items() if mark not in marks):
@@ -175,7 +174,6 @@ class Writer:
         task = "project = ?1 AND kind = ?2 AND topic = ?3"
         last = f"SELECT id, type FROM docs INDEXED BY by_topic WHERE {task} ORDER BY id DESC LIMIT 1"
         db.executemany(f"DELETE FROM open WHERE {task}", self._tasks)
-        db.executemany(
-            f"INSERT INTO open SELECT ?1, ?2, ?3, id FROM ({last}) WHERE type != 'done'", self._tasks
-        )
+        query = f"INSERT INTO open SELECT ?1, ?2, ?3, id FROM ({last}) WHERE type != 'done'"
+        db.executemany(query, self._tasks)
         self._unindexed, self._tasks = [], set()

@@ -17,7 +17,7 @@ from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import UsageError
 from memsync.model.content import short_hash
 from memsync.model.markdown import fence_after, headings, open_fence
 
@@ -90,9 +90,8 @@ def versions(text: str) -> dict[tuple[str, str], Section]:
 def marked_as_edited(section: str, at: int) -> str:
     """A changed heading makes a merge treat the entry as new, so a concurrent edit cannot mix into it."""
     heading, _, body = section.partition("\n")
-    heading = re.sub(
-        r"\bid=[\w-]+", rf"\g<0> edited={format_time(at)}", re.sub(_EDITED, "", heading), count=1
-    )
+    unmarked = re.sub(_EDITED, "", heading)
+    heading = re.sub(r"\bid=[\w-]+", rf"\g<0> edited={format_time(at)}", unmarked, count=1)
     return f"{heading}\n{body}"
 
 
@@ -123,11 +122,8 @@ def parse(entry_id: str, section: str) -> Entry:
     header = re.match(_HEADER, heading)
     if not header:
         return Entry(entry_id, 0, f"{heading.removeprefix('## ').strip()}\n{body}".strip())
-    labels = {
-        name: unquote(value)
-        for name, value in re.findall(r"(\w+)=(\S*)", header[2])
-        if name not in ("id", "source")
-    }
+    pairs = re.findall(r"(\w+)=(\S*)", header[2])
+    labels = {name: unquote(value) for name, value in pairs if name not in ("id", "source")}
     source = re.split(r" \w+=", f" {header[2]}".partition(" source=")[2])[0]
     agent, _, project = (unquote(part.strip()) for part in source.partition("@"))
     return Entry(entry_id, parse_time(header[1]), body, labels, agent, "" if project == "-" else project)
@@ -160,11 +156,11 @@ def clean(text: str) -> str:
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
-        raise MemsyncError("the text is not UTF-8", USAGE) from None
+        raise UsageError("the text is not UTF-8") from None
     if size > MAX_TEXT_BYTES:
-        raise MemsyncError(f"the text is over the limit of {MAX_TEXT_BYTES >> 10} KiB", USAGE)
+        raise UsageError(f"the text is over the limit of {MAX_TEXT_BYTES >> 10} KiB")
     if "\0" in text:
-        raise MemsyncError("the text holds a NUL byte; only text can be saved", USAGE)
+        raise UsageError("the text holds a NUL byte; only text can be saved")
     return re.sub(r"\r\n?", "\n", text.lstrip("\ufeff")).strip("\n").rstrip()
 
 

@@ -5,16 +5,16 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from memsync.errors import MemsyncError, UnreadableError, UnwritableError, cause
+from memsync.errors import MemsyncError, UnwritableError
 from memsync.fast.index import mark_changed
-from memsync.formats.text import decode, encode
+from memsync.formats.text import decode, edited
 from memsync.memory import entries, layout
 from memsync.memory.layout import TEAM, Collection
 from memsync.model.keys import Key
 from memsync.store.backups import Backup
 from memsync.system.lock import BusyError, Lock
 from memsync.system.paths import Paths
-from memsync.system.writes import read_if_there, replace_file
+from memsync.system.writes import naming, read_if_there, replace_file
 
 # Topics are split so that saving, merging and indexing read one part, however long the topic is.
 PART_BYTES = 128 << 10
@@ -47,7 +47,7 @@ def parts(collection: Collection, topic: str) -> list[str]:
 
 
 def read(path: str) -> str:
-    with _named(path):
+    with naming(path):
         return decode(read_if_there(path) or b"")[0]
 
 
@@ -81,12 +81,12 @@ def append(
     return path
 
 
-def change(path: str, edit: Callable[[str], str]) -> None:
-    with _named(path):
+def change(path: str, edit: Callable[[str], str], backup: Backup | None = None) -> bool:
+    with naming(path):
         old = read_if_there(path)
-        text, style = decode(old or b"")
-        if (new := edit(text)) != text:
-            replace_file(path, old, encode(new, style, old))
+        if (new := edited(edit, old)) != old:
+            (backup.replace if backup else replace_file)(path, old, new)
+    return new != old
 
 
 def rewrite(
@@ -130,11 +130,3 @@ def shortened_note(path: str) -> str:
     """Holds how many lines a command left in the file, until a sync has recorded that."""
     folder, name = os.path.split(path)
     return os.path.join(folder, f".{name}.lines")
-
-
-@contextlib.contextmanager
-def _named(path: str) -> Iterator[None]:
-    try:
-        yield
-    except (UnreadableError, UnwritableError) as error:
-        raise type(error)(f"{path}: {cause(error)}") from None

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import UsageError
 from memsync.fast import queue
 from memsync.fast.index import ENTRY
 from memsync.fast.snapshot import Snapshot, callers
@@ -76,9 +76,9 @@ class Here:
         if scope == GLOBAL or (tier == AGENT and agent.replace("-", "").replace("_", "").isalnum()):
             return layout.collection(self.paths, ENTRY, tier, agent)
         if scope not in (TEAM, LOCAL):
-            raise MemsyncError(f"a scope is {SCOPES}, not `{scope}`", USAGE)
+            raise UsageError(f"a scope is {SCOPES}, not `{scope}`")
         if not self.team:
-            raise MemsyncError("this folder is in no project; run it in a checkout, or `memsync init`", USAGE)
+            raise UsageError("this folder is in no project; run it in a checkout, or `memsync init`")
         return self.team if scope == TEAM else self.own_collection(ENTRY)
 
     def entry(self, collection: Collection, text: str, **labels: str) -> Entry:

@@ -4,7 +4,7 @@ import re
 import sqlite3
 import time
 
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import UsageError
 from memsync.fast.index import BOUNDARY, JOURNAL
 from memsync.memory import entries, files
 from memsync.memory.documents import Found, row_limit, select
@@ -20,14 +20,12 @@ _SESSION_DAYS = 7
 
 def append(here: Here, task: str, phase: str, text: str, status: str = "") -> Entry:
     if phase not in PHASES:
-        raise MemsyncError(f"a phase is one of {', '.join(PHASES)}, not `{phase}`", USAGE)
+        raise UsageError(f"a phase is one of {', '.join(PHASES)}, not `{phase}`")
     task, status = task.strip(), status.strip()
     if not task or not all(len(each) <= _NAME_LENGTH and each.isprintable() for each in (task, status)):
-        raise MemsyncError(
-            f"a task's name and its status are each one line of 1 to {_NAME_LENGTH} characters", USAGE
-        )
+        raise UsageError(f"a task's name and its status are each one line of 1 to {_NAME_LENGTH} characters")
     if entries.private_spans(f"{task} {status}"):
-        raise MemsyncError("a task's name and its status cannot be private; put that span in the text", USAGE)
+        raise UsageError("a task's name and its status cannot be private; put that span in the text")
     collection = here.own_collection(JOURNAL)
     entry = here.entry(collection, text, phase=phase, task=task, status=status)
     with files.locked(here.paths):
@@ -55,9 +53,8 @@ def status(db: sqlite3.Connection, now: int) -> dict[str, list[Found]]:
     """The last event of every task and recent session that is not done, newest first."""
     found = select(db, "WHERE id IN (SELECT doc FROM open) ORDER BY id DESC", {})
     tasks = [each for each in found if each.doc.kind == JOURNAL]
-    sessions = [
-        each for each in found if each.doc.kind == BOUNDARY and now - each.at < _SESSION_DAYS * 86_400_000
-    ]
+    since = now - _SESSION_DAYS * 86_400_000
+    sessions = [each for each in found if each.doc.kind == BOUNDARY and each.at > since]
     return {
         "failures": [each for each in tasks if each.doc.type == "fail"],
         "in_progress": [each for each in tasks if each.doc.type != "fail"],

@@ -28,7 +28,6 @@ def lines(store: Store) -> list[str]:
 
 def for_briefings(home: Home, store: Store) -> dict[str, Any]:
     """What a briefing needs of the config, and which agents load the profile and the notes by themselves."""
-
     agents = home.agents.enabled if home.config.get("resources.memory", True) else []
 
     def loading(kind: str, tier: str) -> list[str]:

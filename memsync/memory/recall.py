@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.fast.index import BOUNDARY, JOURNAL
 from memsync.memory import indexing, journal, layout, search, sessions, topics
 from memsync.memory.documents import Found, select
@@ -25,9 +25,9 @@ def filter_of(here: Here, **given: str) -> Filter:
     if wanted.type:
         topics.check_type(wanted.type)
     if wanted.kind and wanted.kind not in KINDS:
-        raise MemsyncError(f"a kind is one of {', '.join(KINDS)}, not `{wanted.kind}`", USAGE)
+        raise UsageError(f"a kind is one of {', '.join(KINDS)}, not `{wanted.kind}`")
     if wanted.scope not in ("", GLOBAL, TEAM, LOCAL) and not wanted.scope.startswith(f"{AGENT}:"):
-        raise MemsyncError(f"a scope is {SCOPES}, not `{wanted.scope}`", USAGE)
+        raise UsageError(f"a scope is {SCOPES}, not `{wanted.scope}`")
     if wanted.project == ".":
         wanted.project = here.collection(LOCAL).project
     return wanted
@@ -41,7 +41,7 @@ def _moment(given: str) -> int:
         return max(1, int((time.time() - ago) * 1000))
     if at := parse_time(given):
         return at
-    raise MemsyncError(f"a time is like 12h, 7d, 2w, 2026-05-03 or 2026-05-03T09:41, not `{given}`", USAGE)
+    raise UsageError(f"a time is like 12h, 7d, 2w, 2026-05-03 or 2026-05-03T09:41, not `{given}`")
 
 
 def find(here: Here, query: str, wanted: Filter, limit: int) -> list[Row]:

@@ -5,7 +5,7 @@ import sqlite3
 from dataclasses import dataclass
 from operator import itemgetter
 
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import UsageError
 from memsync.memory.documents import WORD, Found, facet, first_id, row_limit, select, stressed, tokenised
 
 # How many matches are ranked in one round, since ranking costs more than matching.
@@ -46,7 +46,7 @@ def search(db: sqlite3.Connection, query: str, wanted: Filter, limit: int) -> li
     """The best first: those with all the words or, if there are none, those with any of the rarer words."""
     query = query.encode(errors="replace").decode().replace("\0", " ").strip()
     if not query:
-        raise MemsyncError("give something to search for", USAGE)
+        raise UsageError("give something to search for")
     phrases = ['"{}"'.format(tokenised(term).replace('"', '""')) for term in _terms(query)]
     if not phrases:  # signs alone, which the index does not hold
         rest = f"WHERE {wanted.condition()} AND instr(text, :query) ORDER BY id DESC LIMIT :limit"

@@ -1,12 +1,14 @@
 """Telling agents about memory: a block in a project's instructions, and memsync's own MCP server."""
 
 import os
+from functools import partial
 
 from memsync.formats.imports import is_pointer
 from memsync.formats.managed import with_block
 from memsync.memory import files
 from memsync.model.content import Content
 from memsync.model.keys import GLOBAL, Key
+from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.system.paths import is_within
 
@@ -26,19 +28,14 @@ Agents here share one memory through `memsync`. If that command is missing, skip
 """
 
 
-def add_block(root: str) -> list[str]:
+def add_block(root: str, backup: Backup) -> list[str]:
     """Put the block in each main instruction file, or in a new AGENTS.md. Returns the files changed."""
     root = os.path.realpath(root)
     found = dict.fromkeys(os.path.realpath(os.path.join(root, name)) for name in _INSTRUCTIONS)
     inside = [path for path in found if is_within(path, root)]
     own = [path for path in inside if os.path.isfile(path) and not is_pointer(files.read(path))]
-    changed = []
-    for path in own or inside[:1]:
-        before = files.read(path)
-        files.change(path, lambda text: with_block(text, "memory", _BODY))
-        if files.read(path) != before:
-            changed.append(path)
-    return changed
+    edit = partial(with_block, name="memory", body=_BODY)
+    return [path for path in own or inside[:1] if files.change(path, edit, backup)]
 
 
 def register_server(store: Store, program: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from memsync.errors import USAGE, MemsyncError
+from memsync.errors import MemsyncError, UsageError
 from memsync.fast.index import ENTRY, IN_REACH, TIME_SHIFT
 from memsync.memory import entries, files, layout
 from memsync.memory.documents import Found, row_limit, select
@@ -36,13 +36,13 @@ def topic_name(given: str) -> str:
     too_long = len(name) > _TOPIC_LENGTH or len(name.encode(errors="replace")) > _TOPIC_BYTES
     if too_long or not re.fullmatch(r"\w[\w-]*", letters) or windows_forbids(name):
         text = f"up to {_TOPIC_LENGTH} letters, digits and hyphens, and no name that Windows reserves"
-        raise MemsyncError(f"a topic is {text}", USAGE)
+        raise UsageError(f"a topic is {text}")
     return name
 
 
 def check_type(name: str) -> str:
     if name not in TYPES:
-        raise MemsyncError(f"a type is one of {', '.join(TYPES)}, not `{name}`", USAGE)
+        raise UsageError(f"a type is one of {', '.join(TYPES)}, not `{name}`")
     return name
 
 
@@ -50,7 +50,7 @@ def save(here: Here, text: str, its_type: str, topic: str, scope: str = "") -> d
     collection, topic = here.collection(scope), topic_name(topic)
     entry = here.entry(collection, text, type=check_type(its_type))
     if not entry.text:
-        raise MemsyncError("there is no text to save; give it as an argument or on standard input", USAGE)
+        raise UsageError("there is no text to save; give it as an argument or on standard input")
     with files.locked(here.paths):
         path = here.append(collection, topic, [rendered(here, collection, entry)])
     return {"id": entry.id, "topic": topic, "scope": collection.scope, "path": path}
@@ -134,7 +134,7 @@ def in_topic(db: sqlite3.Connection, here: Here, wanted: Filter) -> list[Found]:
     if not scopes:
         raise MemsyncError(f"no such entries are in the topic `{wanted.topic}`; see `memsync list`")
     if len(scopes) > 1:
-        raise MemsyncError(f"`{wanted.topic}` is in {' and '.join(scopes)}; choose one with --scope", USAGE)
+        raise UsageError(f"`{wanted.topic}` is in {' and '.join(scopes)}; choose one with --scope")
     return found
 
 
@@ -180,7 +180,7 @@ def edit(here: Here, found: Found, text: str, its_type: str = "") -> None:
 def move(here: Here, found: list[Found], topic: str, scope: str) -> None:
     """To another topic, scope or both. Entries are added there before they are removed here."""
     if any(each.doc.kind != ENTRY for each in found):
-        raise MemsyncError("only entries can be moved", USAGE)
+        raise UsageError("only entries can be moved")
     times = {each.doc.entry: each.at for each in found}
     with files.locked(here.paths):
         moves = []
@@ -189,7 +189,7 @@ def move(here: Here, found: list[Found], topic: str, scope: str) -> None:
             old_topic, text = files.split_name(path)[0], files.read(path)
             name = topic_name(topic) if topic else old_topic
             if (target, name) == (collection, old_topic):
-                raise MemsyncError(f"that is in `{name}` already", USAGE)
+                raise UsageError(f"that is in `{name}` already")
             sections = entries.sections(text, os.path.basename(path))
             chosen = [each for each in sections if each.id in ids]
             files.check_no_span_is_cut(path, text, chosen)
@@ -207,7 +207,6 @@ def move(here: Here, found: list[Found], topic: str, scope: str) -> None:
 
 
 def _arriving(here: Here, entry: Entry, source: Collection, target: Collection) -> Entry:
-
     if placeholders_in(entry.text):  # the value stays with the old file, and would be lost there
         raise MemsyncError(
             f"`{entry.id}` holds a secret or a private span that only another device has; move it there"

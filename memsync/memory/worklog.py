@@ -24,10 +24,8 @@ def markdown(here: Here, wanted: Filter, repositories: list[str]) -> str:
     """The newest day first. A repository that cannot be read is noted in `here.report`."""
     with indexing.current(here) as db:
         lines = [_event(each) for each in journal.events(db, wanted, 0, (JOURNAL, SESSION))]
-    environment, chosen = (
-        here.home.environment,
-        repositories or here.home.config.get("journal.repositories", []),
-    )
+    environment = here.home.environment
+    chosen = repositories or here.home.config.get("journal.repositories", [])
     for repository in dict.fromkeys(os.path.realpath(environment.absolute(each)) for each in chosen):
         try:
             lines += _commits(here, repository, wanted.since)

@@ -13,6 +13,7 @@ from memsync.agents.lookup import MAX_CONFIG_BYTES
 from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats import documents, servers
 from memsync.formats.servers import Site, only_resolved
+from memsync.formats.spans import lookup
 from memsync.model.content import Content
 from memsync.places.base import Place, Raw, Reading, Rendering
 from memsync.places.bodies import lacks
@@ -22,8 +23,6 @@ from memsync.system.config import check_entry
 from memsync.system.stamp_log import StampLog
 from memsync.system.stamps import identity
 
-Changes = dict[tuple[str, ...], Any]
-
 
 class Document:
     """A config file, read once for all the places in it. Planned changes collect here."""
@@ -31,7 +30,7 @@ class Document:
     def __init__(self, path: str, syntax: str) -> None:
         self.path = path
         self.syntax = syntax
-        self.changes: Changes = {}
+        self.changes: dict[tuple[str, ...], Any] = {}
         self.private = False
 
     @cached_property
@@ -54,15 +53,9 @@ class Document:
             raise self._parsed
         return self._parsed
 
-    def plan(self, changes: Changes) -> None:
-        self.changes |= changes
+    def plan(self, changes: documents.Changes) -> None:
+        self.changes.update(changes)
         documents.apply(self.table, changes)
-
-
-def value_at(table: Any, path: tuple[str, ...]) -> Any:
-    for part in path:
-        table = table.get(part) if isinstance(table, dict) else None
-    return table
 
 
 class EntriesPlace(Place):
@@ -70,13 +63,13 @@ class EntriesPlace(Place):
 
     def identity(self) -> str:
         table = self.document.table
-        if self.document.data is None or value_at(table, self.row.pointer[:-1]) is None:
+        if self.document.data is None or lookup(table, self.row.pointer[:-1], None) is None:
             return ""
         return f"{identity(os.path.dirname(self.path))} {table.get(self.row.birth, '')}"
 
     def scan(self, stamps: StampLog) -> None:
         stamps.add(self.path, group=self.scan_group)
-        entries = value_at(self.document.table, self.row.pointer)
+        entries = lookup(self.document.table, self.row.pointer, None)
         if entries is not None and not isinstance(entries, dict):
             raise UnreadableError(f"`{self.row.pointer[-1]}` is not a table")
         self.entries = {name: "" for name in entries or () if self.accepts(name)}
@@ -116,7 +109,7 @@ class ServersPlace(EntriesPlace):
         row = self.row
         dialect = SERVER_DIALECTS[row.dialect]
         changes, notes = servers.write(dialect, name, fields, self.document.table, row.pointer, self._site)
-        self.document.plan(dict(changes))
+        self.document.plan(changes)
         return notes
 
     def decode(self, name: str, raw: Raw, values: Values, before: Content) -> Reading:

@@ -83,9 +83,8 @@ def _cue_above(page: Page, start: int) -> Cue:
     """What introduces a value that stands on a line of its own."""
     for line in page.above(start)[:4]:
         if line.strip() and not line.lstrip().startswith(("```", "~~~")):
-            is_lead = line.rstrip("* ").endswith(
-                (":", "=", "\\", "is", "(", ": |", ": |-", ">", ">-", "{")
-            ) or line.startswith("#")
+            endings = (":", "=", "\\", "is", "(", ": |", ": |-", ">", ">-", "{")
+            is_lead = line.rstrip("* ").endswith(endings) or line.startswith("#")
             return sentence_cue(line) if is_lead else Cue.NONE
     return Cue.NONE
 

@@ -1,14 +1,15 @@
-"""Byte-for-byte copies of whatever a sync replaces or removes: one folder a sync, named by its time."""
+"""Byte-for-byte copies of whatever is replaced or removed: one folder a command, named by its time."""
 
 import glob
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import orjson
 
+from memsync.errors import MemsyncError, cause
 from memsync.model.keys import Key
 from memsync.system.writes import flush, read_if_there, replace_file
 
@@ -137,3 +138,34 @@ def prune(root: str, keep: int | None = None, dry_run: bool = False) -> int:
     for name in [] if dry_run else old:
         shutil.rmtree(os.path.join(root, name))
     return len(old)
+
+
+Edit = Callable[[bytes | None], bytes | None]
+
+
+class Step(NamedTuple):
+    """What was done to one file, or would be."""
+
+    path: str
+    agents: tuple[str, ...]
+    changed: bool
+    error: str = ""
+
+
+class Editor:
+    """Edits single files outside a sync, such as an agent's settings."""
+
+    def __init__(self, backups: str, *, dry_run: bool = False) -> None:
+        self._dry_run = dry_run
+        self._backup = Backup(backups)
+
+    def edit(self, path: str, agents: tuple[str, ...], edit: Edit) -> Step:
+        """A file that cannot be read or written is left as it is, and stops no other."""
+        try:
+            old = read_if_there(path)
+            new = edit(old)
+            if new != old and not self._dry_run:
+                self._backup.replace(path, old, new)
+        except (MemsyncError, OSError) as error:
+            return Step(path, agents, False, cause(error))
+        return Step(path, agents, new != old)

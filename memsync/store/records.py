@@ -13,7 +13,6 @@ from memsync.model.keys import Key
 from memsync.model.records import Record
 from memsync.store import histories
 from memsync.store.held import Held
-from memsync.store.histories import from_line as from_line
 from memsync.store.items import Item, Items
 from memsync.store.notices import Notices
 from memsync.store.state import State

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.formats import documents
+from memsync.formats.spans import lookup
 from memsync.git import checkout as git
 from memsync.model.keys import Key
 from memsync.places.base import Place, Raw
-from memsync.places.entries import Document, EntriesPlace, value_at
+from memsync.places.entries import Document, EntriesPlace
 from memsync.places.files import FolderPlace
 from memsync.places.skills import SkillsPlace
 from memsync.reports import Progress, Report
@@ -190,7 +191,7 @@ def _document_write(document: Document, private: bool) -> Write:
             documents.parse(each, document.syntax) if each is not None else {}
             for each in (document.data, data)
         )
-        if any(value_at(then, where) != value_at(now, where) for where in document.changes):
+        if any(lookup(then, where, None) != lookup(now, where, None) for where in document.changes):
             raise ChangedError
     new = documents.edit(data, document.syntax, document.changes)
     return Write(path, data, new, private=document.private or private)

@@ -35,11 +35,8 @@ def settle_conflicts(store: Store, places: list[Place], answers: Answers, narrow
 def _question(store: Store, key: Key, conflict: Conflict, path: str) -> Pending:
     records = [store.history(key).records[side.record_id] for side in conflict.sides]
     devices = [store.device_name(record.origin.device) for record in records]
-    namings = (
-        devices,
-        [record.origin.provider for record in records],
-        [str(n + 1) for n in range(len(records))],
-    )
+    providers = [record.origin.provider for record in records]
+    namings = devices, providers, [str(n + 1) for n in range(len(records))]
     labels = next(names for names in namings if len({*names, BOTH}) == len(names) + 1)
     options = {label: f"the version from {label} is kept" for label in labels}
     if conflict.field is None:

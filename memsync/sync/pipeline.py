@@ -14,8 +14,7 @@ from memsync.fast.snapshot import Snapshot
 from memsync.git.failures import RemoteError
 from memsync.home import Home
 from memsync.model.content import short_hash
-from memsync.places.base import Place
-from memsync.places.projects import Checkout, is_kept, plain_folders
+from memsync.places.projects import is_kept, plain_folders
 from memsync.reports import Report
 from memsync.store import backups, intents, state
 from memsync.store.store import Store, opened
@@ -51,18 +50,10 @@ class Sync:
         self._sources = [make(home, store, options, self.stamps) for make in options.sources]
         self._changed = Changed(store, self.stamps)
         self._passes = Passes(home, self.remote, options, self._changed, self._sources)
-        self._pass = Pass()
+        self.found = Pass()  # the latest pass, with its checkouts and places
         self._is_observed = False
         self._last = last if last.is_current(home.config.stamp) else None
         self.connection.tip = last.tip if self._last and last.remote == self.remote.url else None
-
-    @property
-    def places(self) -> list[Place]:
-        return self._pass.places
-
-    @property
-    def checkouts(self) -> list[Checkout]:
-        return self._pass.checkouts
 
     def fetch(self) -> None:
         """Take in the other devices' records."""
@@ -82,18 +73,18 @@ class Sync:
     def receive(self) -> None:
         """Also record every edit on this device, so that a command's change comes on top of all there is."""
         self.fetch()
-        self._pass, self._is_observed = self._passes.observe(), True
+        self.found, self._is_observed = self._passes.observe(), True
 
     def add(self, changed: Report) -> None:
         """Report a command's change, after the edits that were recorded before it."""
-        self._pass.report.add(changed)
+        self.found.report.add(changed)
 
     def publish(self) -> Report:
         """Write the slots, and send what this device has recorded."""
         options, report = self.options, self.report
         if self._last and not (self._is_observed or options.survey or options.decisions):
             self._changed.pass_over_unchanged(self._last)
-        if not self._write(self._pass if self._is_observed else None):
+        if not self._write(self.found if self._is_observed else None):
             report.dry_run = True
             return report
         # A file that a person is about to edit leaves only as they save it.
@@ -106,7 +97,7 @@ class Sync:
         report = self.report
         if not (this := self._passes.run(report, self.backup, started)):
             return False
-        self._pass = this
+        self.found = this
         self._forget_purged()
         for source in self._sources:
             report.add(source.apply(this.places, this.checkouts, self.backup, report))
@@ -124,7 +115,7 @@ class Sync:
             elif known == self._known():
                 break
             if self.report.failure or not self._write():  # a lost race has brought news
-                self._pass.unfinished = True
+                self.found.unfinished = True
                 break
 
     def _known(self) -> object:
@@ -165,9 +156,9 @@ class Sync:
         """What hooks and the next sync may want to know without opening the state."""
         config, options, report, snapshot = self.home.config, self.options, self.report, self.snapshot
         self.stamps.unfinished |= publish.is_due(self.remote, self._stays)
-        written = options.write and not self._pass.unfinished
-        snapshot.keep(*self._changed.unchanged(self.places, report, written), config.stamp)
-        snapshot.folders = [folder for each in self.checkouts for folder in each.folders]
+        written = options.write and not self.found.unfinished
+        snapshot.keep(*self._changed.unchanged(self.found.places, report, written), config.stamp)
+        snapshot.folders = [folder for each in self.found.checkouts for folder in each.folders]
         snapshot.folders += plain_folders(self.store)
         snapshot.remote, snapshot.tip = config.remote, self.connection.tip
         snapshot.variables = self.home.agents.as_set_up()

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from io import FileIO
 
-from memsync.errors import MemsyncError, UnwritableError, cause
+from memsync.errors import MemsyncError, UnreadableError, UnwritableError, cause
 from memsync.system import linux
 
 STAGED_PREFIX = ".memsync-"
@@ -314,6 +314,16 @@ def read_if_there(path: str, limit: int = 0) -> bytes | None:
             return file.read()
     except FileNotFoundError:
         return None
+
+
+@contextlib.contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Say which file a failure is about."""
+    try:
+        yield
+    except (UnreadableError, UnwritableError, OSError) as error:
+        kind = UnwritableError if isinstance(error, UnwritableError) else UnreadableError
+        raise kind(f"{path}: {cause(error)}") from None
 
 
 def _prefix_for(path: str) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memsync.errors import MemsyncError, UnwritableError
 from memsync.events import CHECKPOINT
 from memsync.fast.hook import Hook
-from memsync.store.editor import Step
+from memsync.store.backups import Step
 from memsync.system.environment import Environment
 from memsync.system.stamps import stamp_of
 from memsync.system.writes import STAGED_PREFIX, read_if_there, replace_file

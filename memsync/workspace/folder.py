@@ -4,16 +4,17 @@ import contextlib
 import hashlib
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 
-from memsync.errors import USAGE, MemsyncError, UnreadableError, cause
-from memsync.formats.text import decode, encode
+from memsync.errors import MemsyncError, UnreadableError, UsageError, cause
+from memsync.formats.text import decode, edited
 from memsync.git import checkout as git
 from memsync.store import backups
-from memsync.store.editor import Edit, Editor, Step
+from memsync.store.backups import Edit, Editor, Step
 from memsync.system.environment import Environment
 from memsync.system.lock import Lock
 from memsync.system.paths import Paths, is_within
-from memsync.system.writes import read_if_there
+from memsync.system.writes import naming, read_if_there
 
 FOLDER = ".agents/memory"
 ACTIVE = "active-work"
@@ -44,12 +45,12 @@ class Workspace:
 
     def check_folder(self) -> None:
         """Raises if a link makes the memory's folder one that must not be written."""
-        with self.naming(FOLDER):
+        with naming(FOLDER):
             self.path(FOLDER)
 
     def require_project(self) -> None:
         if self.root == self.paths.home:
-            raise MemsyncError("workspace memory belongs in a project, not in your home", USAGE)
+            raise UsageError("workspace memory belongs in a project, not in your home")
 
     def git(self, *arguments: str) -> str:
         return git.run(self.tree, self.environment, *arguments)
@@ -72,23 +73,16 @@ class Workspace:
         return os.path.lexists(os.path.join(self.root, name))
 
     def read(self, name: str) -> str:
-        with self.naming(name):
+        with naming(name):
             return decode(read_if_there(_checked(self.path(name))) or b"")[0]
 
     def markdown_in(self, folder: str) -> list[str]:
         """The Markdown files at or below a folder."""
-        with self.naming(folder):
+        with naming(folder):
             top = self.path(folder)
         found = (os.path.join(where, file) for where, _, files in os.walk(top) for file in files)
         names = (os.path.relpath(path, top).replace(os.sep, "/") for path in found)
         return sorted(f"{folder}/{name}" for name in names if name.lower().endswith(".md"))
-
-    @contextlib.contextmanager
-    def naming(self, name: str) -> Iterator[None]:
-        try:
-            yield
-        except (UnreadableError, OSError) as error:
-            raise UnreadableError(f"{name}: {cause(error)}") from None
 
     @contextlib.contextmanager
     def locked(self, wait: float = 30) -> Iterator[None]:
@@ -107,14 +101,7 @@ class Workspace:
         return self.editor.edit(path, agents, edit)._replace(path=name)
 
     def edit_text(self, name: str, edit: Callable[[str], str], agents: tuple[str, ...] = ()) -> Step:
-        """The file keeps its line ends and BOM."""
-
-        def edited(old: bytes | None) -> bytes | None:
-            text, style = decode(old or b"")
-            new = edit(text)
-            return old if new == text else encode(new, style, old)
-
-        return self.edit(name, edited, agents)
+        return self.edit(name, partial(edited, edit), agents)
 
 
 def digest(text: str) -> str:

@@ -4,8 +4,8 @@ from functools import partial
 
 from memsync.agents import AGENTS
 from memsync.agents.hooks import with_ours, without_ours
-from memsync.errors import USAGE, MemsyncError
-from memsync.store.editor import Step
+from memsync.errors import UsageError
+from memsync.store.backups import Step
 from memsync.system import launcher
 from memsync.workspace import pre_commit
 from memsync.workspace.folder import Workspace
@@ -60,5 +60,5 @@ def uninstall(workspace: Workspace, targets: list[str]) -> list[Step]:
 def _checked(workspace: Workspace, targets: list[str]) -> list[str]:
     for target in targets:
         if target not in TARGETS:
-            raise MemsyncError(f"there are no hooks for `{target}`; choose from {', '.join(TARGETS)}", USAGE)
+            raise UsageError(f"there are no hooks for `{target}`; choose from {', '.join(TARGETS)}")
     return list(dict.fromkeys(targets or usual_targets(workspace)))

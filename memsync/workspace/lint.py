@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from memsync.errors import UnreadableError
-from memsync.store.editor import Step
+from memsync.store.backups import Step
 from memsync.workspace import branch_files, history, markdown, pages, skeleton
 from memsync.workspace.branch_files import ACTIVE_FOLDER
 from memsync.workspace.folder import FOLDER, Workspace

@@ -5,7 +5,7 @@ import re
 
 from memsync.errors import MemsyncError, UnwritableError
 from memsync.events import CHECKPOINT
-from memsync.store.editor import Edit, Step
+from memsync.store.backups import Edit, Step
 from memsync.system import launcher
 from memsync.system.paths import is_within
 from memsync.workspace.folder import Workspace

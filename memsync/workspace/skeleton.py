@@ -2,7 +2,7 @@
 
 from memsync.formats.managed import markers_of, with_block
 from memsync.model.markdown import prose
-from memsync.store.editor import Step
+from memsync.store.backups import Step
 from memsync.workspace.folder import FOLDER, TEMPLATE, Workspace
 
 BLOCK = "workspace"

@@ -5,12 +5,12 @@ import posixpath
 from memsync.agents import AGENTS
 from memsync.agents.installed import used_in
 from memsync.agents.table import Row
-from memsync.errors import USAGE, MemsyncError, UnreadableError
+from memsync.errors import UnreadableError, UsageError
 from memsync.formats.imports import imports, is_pointer
 from memsync.formats.managed import with_block
 from memsync.model.keys import MAIN
 from memsync.model.markdown import prose
-from memsync.store.editor import Step
+from memsync.store.backups import Step
 from memsync.system.config import Config
 from memsync.workspace import hooks, skeleton
 from memsync.workspace.folder import FOLDER, Workspace
@@ -60,7 +60,7 @@ def set_up(workspace: Workspace, agents: list[str]) -> tuple[list[Step], list[st
     for agent in agents:
         if agent not in ROWS:
             choice = f"choose from {', '.join(ROWS)}"
-            raise MemsyncError(f"`{agent}` is no agent with project instructions; {choice}", USAGE)
+            raise UsageError(f"`{agent}` is no agent with project instructions; {choice}")
     workspace.check_folder()
     with workspace.locked():
         wiring = _Wiring(workspace, agents)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from memsync.agents import AGENTS
 from memsync.agents.custom import KEYS, custom_provider
-from memsync.agents.table import TIERS
 from memsync.kinds import KINDS
 
 PAGE = Path(__file__).parents[2] / "docs" / "providers.md"
@@ -14,7 +13,7 @@ HOME = "/a-home-that-is-not-there"
 CELLS = [
     (kind, tier)
     for kind in KINDS
-    for tier in TIERS
+    for tier in ("global", "project", "project-local", "agent")
     if any(row[:2] == (kind, tier) for provider in AGENTS.values() for row in provider.rows)
 ]
 

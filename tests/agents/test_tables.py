@@ -4,7 +4,6 @@ import re
 import pytest
 
 from memsync.agents import AGENTS, RULE_DIALECTS, SERVER_DIALECTS
-from memsync.agents.table import TIERS
 from memsync.kinds import KINDS
 
 
@@ -15,7 +14,7 @@ def test_every_row_is_complete(provider, platform, tmp_path):
     assert len({(row.path, row.pointer) for row in provider.rows}) == len(provider.rows)
     for row in provider.rows:
         assert KINDS[row.kind].resource and row.kind != "import"
-        assert row.tier in TIERS
+        assert row.tier in ("global", "project", "project-local", "agent")
         names = {*roots, "project", "memory"} if row.tier.startswith("project") else set(roots)
         for template in (row.path, *row.unless):
             assert re.fullmatch(r"\{(\w+)\}(/[\w.-]+)*", template)[1] in names

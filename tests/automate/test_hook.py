@@ -13,7 +13,7 @@ import pytest
 
 from memsync.agents import AGENTS
 from memsync.fast import log, news, payload
-from memsync.fast.payload import answer
+from memsync.fast.hook import answer
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot
 from memsync.fast.start import _briefing

@@ -93,7 +93,7 @@ def test_a_read_only_token_gives_way_to_the_helper(https_remote, monkeypatch):
 def test_a_hosts_token_is_for_that_host_only(monkeypatch, url, expected):
     for name in ("GH_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN"):
         monkeypatch.setenv(name, name)
-    found = logins(url, GitConfig(url, Environment.current()), 20, interactive=False, redirected=False)
+    found = logins(url, GitConfig(url, Environment.current(), 20, interactive=False), redirected=False)
     assert [login.password for login in found if login] == expected
 
 

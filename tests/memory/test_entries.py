@@ -2,12 +2,14 @@ import os
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from memsync.fast.queue import waiting
 from memsync.home import Home
 from memsync.memory import files, memctl, teaching
+from memsync.store.backups import Backup, listed
 from memsync.system.environment import Environment
 from memsync.system.lock import Lock
 from tests.memory.helpers import TOPICS, found, index_bytes, joined, journal, paths_of, save, texts
@@ -350,8 +352,11 @@ def test_a_memctl_store_is_imported_once(world, monkeypatch):
 
 def test_the_teaching_block_goes_where_agents_read(tmp_path):
     agents = tmp_path.resolve() / "AGENTS.md"
-    assert teaching.add_block(str(tmp_path)) == [str(agents)]
+    backup = Backup(str(tmp_path / "backups"))
+    assert teaching.add_block(str(tmp_path), backup) == [str(agents)]
     agents.write_bytes(b"# Ours\r\n")
     (tmp_path / "CLAUDE.md").write_text("@AGENTS.md\n")
-    assert [teaching.add_block(str(tmp_path)) for _ in range(2)] == [[str(agents)], []]
+    assert [teaching.add_block(str(tmp_path), backup) for _ in range(2)] == [[str(agents)], []]
+    [saved] = listed(str(tmp_path / "backups"))
+    assert (saved.path, Path(saved.copy).read_bytes()) == (str(agents), b"# Ours\r\n")
     assert agents.read_bytes().startswith(b"# Ours\r\n\r\n<!-- memsync:begin memory -->\r\n")

@@ -15,7 +15,8 @@ from memsync.formats import documents, front_matter
 from memsync.git import network, wire
 from memsync.git.failures import MovedError, RemoteError
 from memsync.memory import entries
-from memsync.store.records import from_line, to_line
+from memsync.store.histories import from_line
+from memsync.store.records import to_line
 from memsync.system.crypto import DeviceKey
 from memsync.trust import notices
 from memsync.trust.manifest import FolderError, Manifest

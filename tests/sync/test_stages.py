@@ -43,7 +43,7 @@ def test_planning_changes_nothing_and_returns_its_questions(world, monkeypatch):
     before = b.files()
     with pipeline.changing(home_of(b, monkeypatch), Options(dry_run=True)) as sync:
         changes = sync.store.state.db.total_changes
-        first, second = (plan(sync.store, sync.places, NO_ANSWERS) for _ in range(2))
+        first, second = (plan(sync.store, sync.found.places, NO_ANSWERS) for _ in range(2))
         assert sync.store.state.db.total_changes == changes and b.files() == before
     assert first.steps == second.steps and sorted(step.name for step in first.steps) == ["new/SKILL.md", "y"]
     assert [each.kind for each in first.report.pending.values()] == ["incoming-delete"]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memsync.agents import AGENTS
 from memsync.agents.transcripts import Transcript
-from memsync.errors import USAGE, MemsyncError, UnreadableError, cause
+from memsync.errors import MemsyncError, UnreadableError, UsageError, cause
 from memsync.home import Home
 from memsync.memory import here
 from memsync.memory.capture import summary
@@ -42,7 +42,7 @@ def capture(home: Home, agents: Collection[str], *, idle: float, days: int, dry_
     readable = [agent.id for agent in AGENTS.values() if agent.transcripts]
     for agent in agents:
         if agent not in readable:
-            raise MemsyncError(f"--agent takes {', '.join(readable)}, not `{agent}`", USAGE)
+            raise UsageError(f"--agent takes {', '.join(readable)}, not `{agent}`")
     with _opened(home, dry_run=dry_run) as this:
         for agent in agents or [provider.id for provider in home.agents.enabled]:
             for transcript in this.transcripts(agent):
