@@ -72,13 +72,13 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
                 from memsync.automate.capture import serve
             serve(paths, environment, requests)
     elif event == TIMER:
-        from memsync.fast import idle, scheduled
+        from memsync.fast import idle, scheduled, snapshot
 
         with idle.IdleCheck(scheduled.restore(environment)) as check:
             if not check.passes():
                 from memsync.automate.unattended import tick
 
-                tick(check)
+                tick(check, snapshot.known_paths(check.environment))
     else:
         raise MemsyncError(f"a hook is {START}, {END} or {TURN}")
 

@@ -6,7 +6,7 @@ from typing import Any
 from memsync.errors import explained
 from memsync.fast.idle import IdleCheck
 from memsync.fast.log import log
-from memsync.fast.snapshot import Snapshot, known_paths
+from memsync.fast.snapshot import Snapshot
 from memsync.git.failures import MovedError, RemoteError
 from memsync.home import Home
 from memsync.reports import IN, Report
@@ -15,13 +15,15 @@ from memsync.sync import pipeline
 from memsync.sync.options import Options
 from memsync.system.environment import Environment
 from memsync.system.lock import BusyError, Lock
+from memsync.system.paths import Paths
 
 # The sync before this one may sit at a prompt overnight. Of each kind of caller, only one waits.
 _PATIENCE = float("inf")
 
 
-def sync_unattended(environment: Environment, idle: IdleCheck | None = None, **settings: Any) -> Report:
-    paths = known_paths(environment)
+def sync_unattended(
+    environment: Environment, paths: Paths, idle: IdleCheck | None = None, **settings: Any
+) -> Report:
     try:
         home = Home.load(environment, paths)
     except Exception as error:
@@ -40,12 +42,11 @@ def outcome(report: Report) -> str:
     return f"{text}. {report.failure}" if report.failure else text
 
 
-def tick(idle: IdleCheck) -> None:
+def tick(idle: IdleCheck, paths: Paths) -> None:
     """What a scheduler runs. Raises only a failure that will not pass by itself."""
-    paths = known_paths(idle.environment)
     try:
         with Lock(os.path.join(paths.state, "timer.lock"), 0):
-            report = sync_unattended(idle.environment, idle)
+            report = sync_unattended(idle.environment, paths, idle)
         if report.changes or report.failure:
             log(paths, f"sync for the schedule: {outcome(report)}")
         if report.failure:

@@ -59,7 +59,7 @@ def _sync(paths: Paths, environment: Environment, folder: str, requests: list[Re
     with Logged(paths, f"sync for {askers}"):
         starts = [each for each in requests if each.event == START]
         # Ask for the texts even with no start waiting, since a session may start during this run.
-        sync = partial(sync_unattended, environment, folder=folder, texts=True)
+        sync = partial(sync_unattended, environment, paths, folder=folder, texts=True)
         report = sync(sources=(*SOURCES, partial(Arrivals, starts=starts)))
         snapshot = Snapshot.load(environment)
         if snapshot and snapshot.complete and snapshot.changed():

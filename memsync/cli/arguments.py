@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 from getpass import getpass
+from itertools import takewhile
 from typing import Annotated, Any, cast
 
 from typer import Context, Option, Typer
@@ -109,14 +110,15 @@ class _Words:
     ids: list[str] = field(default_factory=list)  # the arguments that come before the text
     text: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)  # words of the text that look like a long option
-    before: str = ""  # a flag that the text follows directly
+    before: list[str] = field(default_factory=list)  # the flags that the text follows directly
+    spaced: list[str] = field(default_factory=list)  # `--name=two words`, which may be a text in quotes
     inside: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
 
     def add(self, word: str, ids: int) -> None:
         if len(self.ids) < ids:
             self.ids.append(word)
-            self.before = ""
+            self.before = []
         else:
             self.text.append(word)
             self.inside += self.after
@@ -126,8 +128,8 @@ class _Words:
         """The options that touch the text, unless quotes show where it starts and ends."""
         is_quoted = len(self.text) == 1 and self.text[0].split() != self.text
         if is_quoted or self.text in ([], ["-"]):
-            return []
-        return list(filter(None, [self.before, *self.after[:1]]))
+            return [] if self.text else self.spaced
+        return self.before + ([*takewhile(FLAGS.__contains__, self.after)] or self.after[:1])
 
 
 def _sorted(arguments: list[str], takes_value: dict[str, bool], ids: int) -> _Words:
@@ -142,7 +144,8 @@ def _sorted(arguments: list[str], takes_value: dict[str, bool], ids: int) -> _Wo
         if words.text:
             words.after.append(name)
         else:
-            words.before = word if word in FLAGS else ""
+            words.before = [*words.before, word] if word in FLAGS else []
+        words.spaced += [name] * (word.split() != [word])
         if word == "--":
             for each in rest:
                 words.add(each, ids)

@@ -20,6 +20,7 @@ from memsync.store.backups import Backup, Saved
 from memsync.store.slots import Values
 from memsync.store.store import OURSELVES, Store
 from memsync.system.writes import read_if_there
+from memsync.trust.purge import PurgeFilter
 
 
 def copies_of(root: str, item: Name) -> list[Saved]:
@@ -89,7 +90,9 @@ class _Restoring:
         if not units:
             raise MemsyncError(f"no item is called `{item}`; `memsync log` lists them")
         if len(units) > 1:
-            raise UsageError(f"`{item}` could be {' or '.join(units[:5])}; give one of these")
+            has_copy = any(key.kind == backups.FILE for key in newest)
+            whole = ", or add --at BACKUP for the whole file" * has_copy
+            raise UsageError(f"`{item}` could be {' or '.join(units[:5])}; give one of these{whole}")
         changed_last = [key for key in sorted(keys) if key not in times or times[key] == max(times.values())]
         if not [key for key in changed_last if self._undo(key, newest.get(key))]:
             raise MemsyncError(f"`{item}` has no earlier version")
@@ -146,15 +149,30 @@ class _Restoring:
             self.report.note(f"{key.name} cannot be put back by itself; its backup is {saved.copy}")
         elif saved.entry or kind_of(key.kind).layout is Layout.SERVERS:  # the rest of that file has moved on
             self.report.note(f"{saved.path} is not synced, so it is not restored; its backup is {saved.copy}")
-        elif (new := self._restored(saved)) != (old := read_if_there(saved.path)):
-            if not self._store.state.dry_run:
-                self._backup.replace(saved.path, old, new, key=saved.key, place=saved.place, name=saved.name)
-                self.report.backup = self._backup.id if self._backup.is_used else ""
-                if saved.executable and old is None:
-                    os.chmod(saved.path, os.stat(saved.path).st_mode | stat.S_IXUSR)
-            self._changed(HERE, CHANGED, key, saved.path)
+        else:
+            old = read_if_there(saved.path)
+            if (new := self._restored(saved, old)) is None:
+                text = f"{saved.path} is not restored, since a secret was purged from its backup {saved.copy}"
+                self.report.note(text)
+            elif new != old:
+                self._replace(saved, old, new)
+                self._changed(HERE, CHANGED, key, saved.path)
 
-    def _restored(self, saved: Saved) -> bytes:
+    def _replace(self, saved: Saved, old: bytes | None, new: bytes) -> None:
+        store = self._store
+        if store.state.dry_run:
+            return
+        for place in self._in_file(saved.path):
+            if place.unknown:  # it starts over, or the copy's old servers would count as new edits
+                place.problems.clear()
+                store.slots.set_identity(place.id, "")
+                store.commit()
+        self._backup.replace(saved.path, old, new, key=saved.key, place=saved.place, name=saved.name)
+        self.report.backup = self._backup.id if self._backup.is_used else ""
+        if saved.executable and old is None:
+            os.chmod(saved.path, os.stat(saved.path).st_mode | stat.S_IXUSR)
+
+    def _restored(self, saved: Saved, old: bytes | None) -> bytes | None:
         """The servers in a file are items with histories of their own, so they stay as they are now."""
         with open(saved.copy, "rb") as file:
             data = file.read()
@@ -162,7 +180,7 @@ class _Restoring:
             if isinstance(place, EntriesPlace) and not place.unknown and place.document.data is not None:
                 now = lookup(place.document.table, place.row.pointer, None)
                 data = documents.edit(data, place.row.syntax, {place.row.pointer: now})
-        return data
+        return PurgeFilter(self._store).unmasked(data, old or b"")
 
     def _put(self, key: Key, content: Content, values: Values) -> None:
         store = self._store

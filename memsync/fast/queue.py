@@ -8,7 +8,7 @@ import sys
 import time
 
 from memsync.events import WORK
-from memsync.fast.snapshot import known_paths, load, save
+from memsync.fast.snapshot import load, save
 from memsync.system.environment import Environment
 from memsync.system.paths import Paths
 
@@ -38,6 +38,7 @@ class Request:
         return path
 
     def submit(self, paths: Paths, environment: Environment) -> None:
+        """Have a sync run soon in another process. Requests that overlap share one, and none is dropped."""
         self.path = self.leave(paths, SYNC)
         command = [sys.executable, "-P", "-m", "memsync", "hook", WORK]
         _detach(command, environment.variables | {IN_WORKER: "1"})
@@ -46,13 +47,6 @@ class Request:
         if self.path:
             os.remove(self.path)
             self.path = ""
-
-
-def request_sync(environment: Environment, folder: str = "") -> None:
-    """Have a sync run soon in another process. Requests that overlap share one, and none is dropped."""
-    paths = known_paths(environment)
-    if os.path.exists(paths.config):
-        Request(folder).submit(paths, environment)
 
 
 def waiting(paths: Paths, job: str = SYNC) -> list[Request]:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from memsync.errors import UsageError
-from memsync.fast import queue
 from memsync.fast.index import ENTRY
+from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot, callers
 from memsync.home import Home
 from memsync.memory import files, layout
@@ -93,8 +93,8 @@ class Here:
         return files.append(collection, topic, sections, lambda key: any(covers(rule, key) for rule in rules))
 
     def request_sync(self) -> None:
-        if self.home.environment.get("MEMSYNC_BACKGROUND") != "0":
-            queue.request_sync(self.home.environment, self.folder)
+        if self.home.environment.get("MEMSYNC_BACKGROUND") != "0" and os.path.exists(self.paths.config):
+            Request(self.folder).submit(self.paths, self.home.environment)
 
 
 @contextlib.contextmanager

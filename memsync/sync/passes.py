@@ -113,7 +113,7 @@ class Passes:
     def _look_at(self, this: Pass, places: list[Place]) -> None:
         scanned = scan.scan(self._store, places, self._changed.stamps)
         recorded, clashes = record(self._store, places, self._asking.answers, self._options.progress)
-        this.report.add(scanned, scan.problems(places), recorded)
+        this.report.add(scanned, recorded)
         this.places += places
         this.clashes += clashes
 
@@ -130,6 +130,7 @@ class Passes:
             settle_conflicts(store, [place for place in this.found if place.active], answers, narrows),
         )
         self._catch_up(this)
+        this.report.add(scan.problems(this.places))
         scan.recall_purged_values(store, this.places)
         # A delete that was held needs no answer once a mirror's delete has done the same.
         held = [s for p in this.places for s in p.slots.values() if s.held and s.name not in p.entries]

@@ -116,6 +116,12 @@ class PurgeFilter:
             text = text.replace(value, f"{{{{secret:{name}}}}}")
         return text
 
+    def unmasked(self, copy: bytes, file: bytes) -> bytes | None:
+        """A scrubbed backup with the values that its file still holds. None if it needs another."""
+        for value in self.values_in(file).values():
+            copy = copy.replace(self.masked(value).encode(), value.encode())
+        return copy if all(name in file for name in re.findall(rb"\{\{secret:PURGED_\w+", copy)) else None
+
     def sift(self, record: Record) -> Record | None:
         """The record without what has been purged. None if its whole item has to go."""
         store = self._store

@@ -3,7 +3,7 @@
 import os
 
 from memsync.__main__ import run_hook
-from memsync.fast import payload, start
+from memsync.fast import hook, start
 from memsync.fast import queue as background
 from tests.world import _entry_point
 
@@ -12,7 +12,7 @@ PATIENT = 600.0  # seconds, in place of the limits that a busy machine would run
 
 def entry_point(*arguments):
     background._detach = _fork
-    start.BUDGET = start.RECENT = start._GRACE = payload._PATIENCE = PATIENT
+    start.BUDGET = start.RECENT = start._GRACE = hook._PATIENCE = PATIENT
     _entry_point(*arguments)
 
 

@@ -12,7 +12,8 @@ import time
 import pytest
 
 from memsync.agents import AGENTS
-from memsync.fast import log, news, payload
+from memsync.fast import hook as hooking
+from memsync.fast import log, news
 from memsync.fast.hook import answer
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot
@@ -279,8 +280,8 @@ def test_an_agent_is_answered_in_its_format_without_a_snapshot(a):
 
 
 def test_the_input_is_read_where_the_private_scanner_fails(monkeypatch):
-    monkeypatch.delattr(payload._json, "make_scanner")
-    assert payload._parse(b'{"session_id": "s1"}') == {"session_id": "s1"}
+    monkeypatch.delattr(hooking._json, "make_scanner")
+    assert hooking._parse(b'{"session_id": "s1"}') == {"session_id": "s1"}
 
 
 def test_a_sessions_start_and_end_reach_the_other_device(a, b):

@@ -72,6 +72,8 @@ def test_stored_text_is_kept_whole_or_refused_or_the_option_is_pointed_out(world
         (["- a quiet yes"], "- a quiet yes", ""),
         (["use", "tabs", "--json"], "use tabs", "--json"),
         (["tabs", "-q"], "tabs", "-q"),
+        (["flags", "are", "--json", "-y"], "flags are", "-y"),
+        (["-y", "-q", "are", "flags"], "are flags", "-y"),
         (["-y", "is", "risky"], "is risky", "-y"),
     ]:
         done = a.process(*start, *words)
@@ -95,6 +97,14 @@ def test_options_with_values_around_a_text(world):
     assert "requires an argument" in a.run(*SAVE, "text", "--scope", code=64)
     assert "Usage:" in a.run("save", "--help")
     assert texts(a) == ["use tabs", "from a pipe"]
+
+
+def test_a_text_in_quotes_that_is_also_an_option_with_its_value_is_pointed_out(world):
+    (a,) = joined(world, "a")
+    assert "--status was read as an option" in a.run(*APPEND, "--status=ok was printed")
+    assert "as an option" not in a.run(*APPEND, "--status=in review", "the text")
+    a.run(*APPEND, "--", "--status=ok was printed")
+    assert a.json("journal", "tail")[-1]["text"] == "--status=ok was printed"
 
 
 def test_an_options_value_may_look_like_a_flag(world):

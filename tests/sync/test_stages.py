@@ -158,6 +158,42 @@ def test_undoing_an_install_of_hooks_keeps_the_servers_that_came_since(world):
     assert sorted(servers) == ["one", "two"] and world.commits() == commits
 
 
+@pytest.mark.parametrize("breakage", ["oops", ""])
+def test_restoring_a_broken_file_takes_no_server_back(world, breakage):
+    a, b = world.devices("ab")
+    name, gone = ".gemini/settings.json", {"gone": {"command": "gone"}}
+    a.write(name, json.dumps({"theme": "dark", "mcpServers": {"one": {"command": "one"}} | gone}))
+    a.setup(providers="gemini-cli")
+    b.setup()
+    a.run("hooks", "install")
+    backup = a.json("restore", "--list")[0]["backup"]
+    b.set_servers(one={"command": "one", "args": ["new"]}, two={"command": "two"}, gone=None)
+    world.sync()
+    servers, commits = a.servers("gemini-cli"), world.commits()
+    assert sorted(servers) == ["one", "two"]
+    assert "--at BACKUP for the whole file" in a.run("restore", a.path(name), code=64)
+    a.write(name, breakage)
+    assert "skipped" not in a.run("restore", a.path(name), "--at", backup)
+    world.sync()
+    assert json.loads(a.read(name)) == {"theme": "dark", "mcpServers": servers}
+    assert world.commits() == commits and not a.pending()
+
+
+def test_a_restored_file_never_gets_a_placeholder_for_a_purged_secret(world):
+    (a,) = world.devices("a")
+    name, secret = ".claude/settings.json", fake_token()
+    a.write(name, before := json.dumps({"env": {"X": secret}}))
+    a.setup()
+    a.run("hooks", "install")
+    backup = a.json("restore", "--list")[0]["backup"]
+    a.run("purge", "--secret", "--yes", stdin=secret)
+    a.run("restore", "--at", backup)
+    assert a.read(name) == before
+    a.replace(name, secret, "rotated")
+    assert "is not restored" in a.run("restore", "--at", backup)
+    assert json.loads(a.read(name)) == {"env": {"X": "rotated"}}
+
+
 def test_a_removed_git_hook_is_restored_executable_and_its_backups_can_be_pruned(world):
     (a,) = world.devices("a")
     a.project()
