@@ -4,7 +4,6 @@ import contextlib
 import os
 import shlex
 import shutil
-import subprocess
 from collections.abc import Iterator
 from typing import Any
 
@@ -132,6 +131,8 @@ def _editor(home: Home) -> list[str]:
 
 
 def open_in_editor(home: Home, path: str) -> bool:
+    import subprocess  # slow to load, and no sync needs it
+
     if not (editor := _editor(home)):
         raise MemsyncError("no editor was found; set EDITOR")
     return subprocess.run([*editor, path], check=False).returncode == 0

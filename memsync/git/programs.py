@@ -1,12 +1,14 @@
 """Running git and ssh so that they can neither prompt nor outlast their timeout."""
 
 import os
-import signal
 import sys
 from contextlib import suppress
-from subprocess import DEVNULL, PIPE, CompletedProcess, Popen, TimeoutExpired
+from typing import TYPE_CHECKING
 
 from memsync.system.environment import Environment
+
+if TYPE_CHECKING:  # subprocess takes 3 ms to load, and most syncs with a folder run no program
+    from subprocess import CompletedProcess, Popen
 
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
@@ -20,8 +22,10 @@ _SET_BY_GIT = ("DIR", "WORK_TREE", "COMMON_DIR", "INDEX_FILE", "PREFIX", "CONFIG
 
 def start(
     command: list[str], environment: Environment, interactive: bool = False, errors: bool = True
-) -> Popen[bytes]:
+) -> "Popen[bytes]":
     """The program inherits no file of ours, so nothing that it leaves running holds our output or locks."""
+    from subprocess import DEVNULL, PIPE, Popen
+
     variables = environment.variables | ({} if interactive else _NO_PROMPTS)
     for name in _SET_BY_GIT:
         variables.pop(f"GIT_{name}", None)
@@ -36,8 +40,10 @@ def start(
     )
 
 
-def kill(process: Popen[bytes]) -> None:
+def kill(process: "Popen[bytes]") -> None:
     """End a program, and its children if it has a session of its own."""
+    import signal
+
     if sys.platform != "win32" and process.returncode is None:
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
@@ -45,8 +51,10 @@ def kill(process: Popen[bytes]) -> None:
     process.wait()
 
 
-def finish(process: Popen[bytes], timeout: float, given: str = "") -> CompletedProcess[bytes]:
+def finish(process: "Popen[bytes]", timeout: float, given: str = "") -> "CompletedProcess[bytes]":
     """Wait for a started program. Raises TimeoutError."""
+    from subprocess import CompletedProcess, TimeoutExpired
+
     with process:
         try:
             printed = process.communicate(os.fsencode(given), timeout)
