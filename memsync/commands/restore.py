@@ -4,9 +4,8 @@ import os
 import stat
 
 from memsync.commands.log import keys_named
+from memsync.commands.restore_servers import starting_over, with_servers_of
 from memsync.errors import MemsyncError, UsageError
-from memsync.formats import documents
-from memsync.formats.spans import lookup
 from memsync.kinds import Layout, kind_of
 from memsync.model.content import Content
 from memsync.model.keys import Key
@@ -19,7 +18,7 @@ from memsync.store import backups
 from memsync.store.backups import Backup, Saved
 from memsync.store.slots import Values
 from memsync.store.store import OURSELVES, Store
-from memsync.system.writes import read_if_there
+from memsync.system.writes import naming, read_if_there
 from memsync.trust.purge import PurgeFilter
 
 
@@ -84,7 +83,9 @@ class _Restoring:
         # A file of items may also have been changed whole, as by `hooks install`. The later change counts.
         backed_up = [newest[key].backup for key in keys & newest.keys()]
         last = max([*map(backups.name_at, times.values()), *backed_up], default="")
-        files = {key for key in files if newest[key].backup > last and (newest[key].path or not keys)}
+        broken = {key for key in files if any(each.unknown for each in self._in_file(newest[key].path))}
+        later = {key for key in files if newest[key].backup > last and (newest[key].path or not keys)}
+        files = later | broken
         keys = {key for key in files if newest[key].path} or files or keys
         units = sorted({str(key.whole) for key in keys})
         if not units:
@@ -150,37 +151,26 @@ class _Restoring:
         elif saved.entry or kind_of(key.kind).layout is Layout.SERVERS:  # the rest of that file has moved on
             self.report.note(f"{saved.path} is not synced, so it is not restored; its backup is {saved.copy}")
         else:
-            old = read_if_there(saved.path)
-            if (new := self._restored(saved, old)) is None:
-                text = f"{saved.path} is not restored, since a secret was purged from its backup {saved.copy}"
-                self.report.note(text)
-            elif new != old:
-                self._replace(saved, old, new)
-                self._changed(HERE, CHANGED, key, saved.path)
+            with naming(saved.path):
+                self._put_whole(key, saved)
 
-    def _replace(self, saved: Saved, old: bytes | None, new: bytes) -> None:
-        store = self._store
-        if store.state.dry_run:
-            return
-        for place in self._in_file(saved.path):
-            if place.unknown:  # it starts over, or the copy's old servers would count as new edits
-                place.problems.clear()
-                store.slots.set_identity(place.id, "")
-                store.commit()
-        self._backup.replace(saved.path, old, new, key=saved.key, place=saved.place, name=saved.name)
-        self.report.backup = self._backup.id if self._backup.is_used else ""
-        if saved.executable and old is None:
-            os.chmod(saved.path, os.stat(saved.path).st_mode | stat.S_IXUSR)
-
-    def _restored(self, saved: Saved, old: bytes | None) -> bytes | None:
-        """The servers in a file are items with histories of their own, so they stay as they are now."""
+    def _put_whole(self, key: Key, saved: Saved) -> None:
+        store, old = self._store, read_if_there(saved.path)
         with open(saved.copy, "rb") as file:
-            data = file.read()
-        for place in self._in_file(saved.path):
-            if isinstance(place, EntriesPlace) and not place.unknown and place.document.data is not None:
-                now = lookup(place.document.table, place.row.pointer, None)
-                data = documents.edit(data, place.row.syntax, {place.row.pointer: now})
-        return PurgeFilter(self._store).unmasked(data, old or b"")
+            new, emptied = with_servers_of(store, self._in_file(saved.path), saved.path, old, file.read())
+        if (whole := PurgeFilter(store).unmasked(new, old or b"")) is None:
+            self.report.note(f"{saved.path} is not restored, since a secret was purged from {saved.copy}")
+        elif whole != old:
+            if not store.state.dry_run:
+                with starting_over(store, emptied):
+                    slot = {"key": saved.key, "place": saved.place, "name": saved.name}
+                    self._backup.replace(saved.path, old, whole, private=False, **slot)
+                self.report.backup = self._backup.id if self._backup.is_used else ""
+                if saved.executable and old is None:
+                    os.chmod(saved.path, os.stat(saved.path).st_mode | stat.S_IXUSR)
+            for place in self._in_file(saved.path):
+                place.problems.clear()  # of the file that has just been replaced
+            self._changed(HERE, CHANGED, key, saved.path)
 
     def _put(self, key: Key, content: Content, values: Values) -> None:
         store = self._store

@@ -112,6 +112,10 @@ class Slots:
     def identity(self, place: str) -> str:
         return self._identities.get(place, "")
 
+    def places_in(self, kind: str, real: str) -> list[str]:
+        """The tables of a config file that have ever been scanned."""
+        return [place for place in self._identities if place.startswith(f"{kind}:{real}\n")]
+
     def set_identity(self, place: str, identity: str) -> None:
         if identity != self.identity(place):
             self._identities[place] = identity

@@ -18,6 +18,7 @@ from memsync.system.environment import Environment
 from tests.trust.helpers import RULES, trust_seen_by
 from tests.world import fake_token
 
+GEMINI = ".gemini/settings.json"
 STATE = ".local/state/memsync/state.db"
 
 
@@ -177,6 +178,52 @@ def test_restoring_a_broken_file_takes_no_server_back(world, breakage):
     world.sync()
     assert json.loads(a.read(name)) == {"theme": "dark", "mcpServers": servers}
     assert world.commits() == commits and not a.pending()
+
+
+def _changed_since_the_hooks(world):
+    """A's backup has an old token, an old argument and a server that never synced."""
+    a, b = world.devices("ab")
+    old, new = fake_token(), fake_token()
+    servers = {"one": {"command": "one", "args": ["v1"], "env": {"GITHUB_TOKEN": old}}}
+    a.write(GEMINI, json.dumps({"mcpServers": servers}))
+    a.setup(providers="gemini-cli")
+    b.setup()
+    a.write(GEMINI, json.dumps({"mcpServers": servers | {"tmp": {"command": "tmp"}}}))
+    a.run("hooks", "install")
+    backup = a.json("restore", "--list")[0]["backup"]
+    servers = {"one": {"command": "one", "args": ["v2"], "env": {"GITHUB_TOKEN": new}}}
+    a.write(GEMINI, json.dumps(json.loads(a.read(GEMINI)) | {"mcpServers": servers}))
+    world.sync()
+    return a, backup, servers
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+@pytest.mark.parametrize("state", ["sound", "broken", "deleted"])
+def test_a_whole_file_comes_back_with_todays_servers_and_secrets(world, state, is_on):
+    a, backup, servers = _changed_since_the_hooks(world)
+    commits, config = world.commits(), ".config/memsync/config.toml"
+    if not is_on:
+        a.path(".claude").mkdir(exist_ok=True)
+        a.replace(config, "gemini-cli = true", "gemini-cli = false\nclaude-code = true")
+    if state != "sound":
+        a.append(GEMINI, "oops") if state == "broken" else a.remove(GEMINI)
+    a.run("restore", a.path(GEMINI), *(() if is_on and state == "broken" else ("--at", backup)))
+    if not is_on:
+        a.replace(config, "gemini-cli = false", "gemini-cli = true")
+    world.sync()
+    assert json.loads(a.read(GEMINI)) == {"mcpServers": servers}
+    assert world.commits() == commits and not a.pending()
+
+
+def test_a_restore_that_fails_names_the_file_and_leaves_later_edits_alone(world):
+    a, backup, _ = _changed_since_the_hooks(world)
+    edited = a.read(GEMINI).replace("v2", "v1")
+    a.write(GEMINI, edited + "oops", 0o444)
+    assert f"{a.path(GEMINI)}: it is read-only" in a.run("restore", "--at", backup, code=1)
+    a.path(GEMINI).chmod(0o644)
+    a.write(GEMINI, edited)
+    a.sync()
+    assert a.servers("gemini-cli")["one"]["args"] == ["v1"]
 
 
 def test_a_restored_file_never_gets_a_placeholder_for_a_purged_secret(world):
