@@ -14,6 +14,10 @@ from memsync.store.backups import Step
 from memsync.system.paths import Paths
 from memsync.wording import count
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_PATIENCE_SECONDS = 0.5  # before a progress bar is shown
 _SIGNS = {ADDED: ("+", "green"), CHANGED: ("~", "cyan"), DELETED: ("-", "red")}
 _NOUNS = {"instructions": "instruction file", "import": "imported file", "server": "MCP server"}
 _NOUNS |= {
@@ -158,12 +162,6 @@ def print_texts(paths: Paths, texts: dict[str, str]) -> None:
     for where, text in texts.items():
         say(f"# {paths.show(where)}", "bold")
         say(text)
-
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
-_PATIENCE_SECONDS = 0.5
 
 
 class Bar:

@@ -131,7 +131,7 @@ def _editor(home: Home) -> list[str]:
 
 
 def open_in_editor(home: Home, path: str) -> bool:
-    import subprocess  # slow to load, and no sync needs it
+    import subprocess  # slow to load, and few runs open an editor
 
     if not (editor := _editor(home)):
         raise MemsyncError("no editor was found; set EDITOR")

@@ -155,9 +155,9 @@ class _Restoring:
                 self._put_whole(key, saved)
 
     def _put_whole(self, key: Key, saved: Saved) -> None:
-        store, old = self._store, read_if_there(saved.path)
+        store, places, old = self._store, self._in_file(saved.path), read_if_there(saved.path)
         with open(saved.copy, "rb") as file:
-            new, emptied = with_servers_of(store, self._in_file(saved.path), saved.path, old, file.read())
+            new, emptied = with_servers_of(store, places, saved.path, old, file.read())
         if (whole := PurgeFilter(store).unmasked(new, old or b"")) is None:
             self.report.note(f"{saved.path} is not restored, since a secret was purged from {saved.copy}")
         elif whole != old:
@@ -168,7 +168,7 @@ class _Restoring:
                 self.report.backup = self._backup.id if self._backup.is_used else ""
                 if saved.executable and old is None:
                     os.chmod(saved.path, os.stat(saved.path).st_mode | stat.S_IXUSR)
-            for place in self._in_file(saved.path):
+            for place in places:
                 place.problems.clear()  # of the file that has just been replaced
             self._changed(HERE, CHANGED, key, saved.path)
 

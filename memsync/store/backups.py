@@ -11,7 +11,7 @@ import orjson
 
 from memsync.errors import MemsyncError, cause
 from memsync.model.keys import Key
-from memsync.system.writes import flush, read_if_there, replace_file
+from memsync.system.writes import flush, is_executable, read_if_there, replace_file
 
 KEEP_AT_LEAST = 50
 KEEP_AT_MOST = 1000
@@ -54,7 +54,7 @@ class Backup:
         replace_file(path, old, new, private=private)
 
     def save(self, path: str, data: bytes, key: str = "", place: str = "", name: str = "") -> Saved:
-        executable = os.name != "nt" and os.access(path, os.X_OK)
+        executable = is_executable(path)
         saved = Saved(self.id, path, self.copy(path, data), key or file_key(path), place, name, executable)
         flush(self.index([saved]))
         return saved

@@ -4,8 +4,6 @@ Places that share out items between them form a group, which is scanned or passe
 once one of its paths or items has changed, and clean again when a sync has left nothing to do in it.
 """
 
-import os
-
 from memsync.fast.snapshot import Snapshot
 from memsync.kinds import TABLES, Layout
 from memsync.places.base import Place
@@ -14,6 +12,7 @@ from memsync.reports import Report
 from memsync.store.choices import CHOICE
 from memsync.store.store import Store
 from memsync.system.stamp_log import BASE, StampLog
+from memsync.system.writes import is_executable
 
 Groups = dict[str, tuple[str, list[str]]]  # each group's make-up, and its paths
 
@@ -90,15 +89,11 @@ class Changed:
                 file = place.file(name)
                 if slot.stamp or not settled.get(file) or place.row.pointer:
                     continue
-                if place.layout is Layout.FOLDERS and _is_executable(file) != slot.digest.endswith("x"):
+                if place.layout is Layout.FOLDERS and is_executable(file) != slot.digest.endswith("x"):
                     self.stamps.taken[file] = ""  # the bytes are ours, but someone has changed the mode
                 else:
                     slot.stamp = settled[file]
                     self._store.slots.save(slot)
-
-
-def _is_executable(file: str) -> bool:
-    return os.name != "nt" and os.access(file, os.X_OK)
 
 
 def _make_up(places: list[Place]) -> str:

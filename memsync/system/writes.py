@@ -302,6 +302,10 @@ def _flush(path: str, flags: int) -> None:
         os.close(descriptor)
 
 
+def is_executable(path: str) -> bool:
+    return os.name != "nt" and os.access(path, os.X_OK)
+
+
 def read_if_there(path: str, limit: int = 0) -> bytes | None:
     """Raises OSError for a pipe or a device, which might never end, and past a limit."""
     try:
