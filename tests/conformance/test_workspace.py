@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.automate.helpers import until
 from tests.conformance.harness import AGENTS
 from tests.conformance.test_hooks import approve
 
@@ -34,4 +35,6 @@ def test_a_write_and_a_turns_end_are_checkpointed(world, sandbox, agent):
     assert "`made.txt`" in device.read(f"{PROJECT}/seen.txt")
     device.write(f"{PROJECT}/later.txt", "hello\n")
     sandbox.turn(device, agent, cwd=PROJECT)
+    if agent == "opencode":  # it exits without waiting for the checkpoint that its idle event started
+        until(lambda: "`later.txt`" in device.read(f"{PROJECT}/.agents/memory/log.md"))
     assert "`later.txt`" in device.read(f"{PROJECT}/.agents/memory/log.md")
