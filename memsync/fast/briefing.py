@@ -127,7 +127,7 @@ class Briefing:
             if self._agent not in agents and (self._agent or not agents):
                 self._values[f"kept{number}"] = name
                 unloaded += f" AND topic != :kept{number}"
-        return self._lines(f"kind = 'note' AND type = '' AND project = :project AND {unloaded}", 10)
+        return self._lines(f"kind = 'note' AND project = :project AND {unloaded}", 10)
 
 
 def _line(text: str, doc_id: int, kind: str, topic: str, agent: str, device: str, status: str) -> str:

@@ -16,23 +16,31 @@ if TYPE_CHECKING:
 # A document's id is its time in milliseconds, shifted. So "the newest" and "since" are ranges of ids.
 TIME_SHIFT = 20
 ENTRY, JOURNAL, SESSION = "entry", "journal", "session"
+WORKSPACE = "workspace"  # a page of a checkout's workspace memory
 PIN, BOUNDARY = "pin", "boundary"  # kinds of document that have no text to find
-_VERSION = 3
+_VERSION = 4
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
 -- A file's path, or an item's key.
 CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp TEXT);
 CREATE INDEX IF NOT EXISTS files ON sources (name, stamp) WHERE stamp IS NOT NULL;
--- In the journal, topic is the task and type the phase. tree is the checkout of a team's entry.
+-- In the journal, topic is the task and type the phase. tree is the checkout of a team's entry or page.
+-- Only items and pages have a title and a description, and their topic is their file's name.
 CREATE TABLE IF NOT EXISTS docs (
     id INTEGER PRIMARY KEY, source INTEGER, mark INTEGER, kind TEXT, scope TEXT, project TEXT, tree TEXT,
-    topic TEXT, type TEXT, entry TEXT, agent TEXT, device TEXT, status TEXT, text TEXT
+    topic TEXT, type TEXT, entry TEXT, agent TEXT, device TEXT, status TEXT,
+    title TEXT, description TEXT, text TEXT
 );
 CREATE INDEX IF NOT EXISTS by_source ON docs (source, mark);
 CREATE INDEX IF NOT EXISTS by_type ON docs (kind, type, project, id, scope, tree);
 CREATE INDEX IF NOT EXISTS by_topic ON docs (kind, topic, id, scope, project, tree, type);
 CREATE INDEX IF NOT EXISTS by_entry ON docs (entry);
+-- text[start:stop] of a document. The ids count on from the document's, and may be reused once it is gone.
+-- hash is that of the document's title and the passage's text.
+CREATE TABLE IF NOT EXISTS passages (
+    id INTEGER PRIMARY KEY, doc INTEGER, start INTEGER, stop INTEGER, hash INTEGER
+);
 -- The last event of each task and session that is not done.
 CREATE TABLE IF NOT EXISTS open (
     project TEXT, kind TEXT, topic TEXT, doc INTEGER, UNIQUE (project, kind, topic)

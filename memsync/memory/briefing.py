@@ -56,4 +56,5 @@ def _deciding(here: Here) -> list[str]:
         return [here.paths.config, here.folder]
     tree = here.checkout.trees[0]
     origin = os.path.join(tree.common_dir, "config") if tree.git_dir else here.folder
-    return [here.paths.config, origin, here.team.folder, *here.team.files()]
+    saved = (path for each in (here.team, here.team.workspace) for path in (*each.folders(), *each.files()))
+    return [here.paths.config, origin, *saved]

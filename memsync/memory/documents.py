@@ -7,10 +7,12 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from memsync.fast.index import BOUNDARY, JOURNAL, PIN, TIME_SHIFT
 from memsync.memory.entries import format_time
+from memsync.memory.outline import passages
 
 # Scripts written without spaces between words. Each character is a token, and a query is a phrase of them.
 _UNSPACED = (
@@ -34,6 +36,8 @@ class Doc(NamedTuple):
     agent: str = ""
     device: str = ""
     status: str = ""
+    title: str = ""
+    description: str = ""
     text: str = ""
 
 
@@ -64,6 +68,10 @@ def select(db: sqlite3.Connection, rest: str, values: Mapping[str, Any]) -> list
 
 def first_id(at: int) -> int:
     return min(max(at, 0), _LAST_TIME) << TIME_SHIFT
+
+
+def mark_of(*parts: str) -> int:
+    return int.from_bytes(blake2b("\0".join(parts).encode(errors="replace"), digest_size=7).digest())
 
 
 def row_limit(limit: int) -> int:
@@ -102,7 +110,7 @@ def _stresses(title: str, body: str) -> Iterator[str]:
 
 def _words(doc: Doc) -> tuple[str, str, str]:
     facets = (facet(name, getattr(doc, name)) for name in ("kind", "scope", "project", "topic", "type"))
-    title, body = tokenised(doc.topic), tokenised(doc.text)
+    title, body = tokenised(f"{doc.topic} {doc.title}"), tokenised(doc.text)
     return title, body, " ".join([*facets, *_stresses(title, body)])
 
 
@@ -110,7 +118,7 @@ def _tidied(doc: Doc) -> Doc:
     """Labels come from other devices and from cloned files, and must not start a line of their own."""
     if "".join(doc[:-1]).isprintable():
         return doc
-    labels = ("scope", "topic", "type", "agent", "device", "status", "project")
+    labels = ("scope", "topic", "type", "agent", "device", "status", "project", "title", "description")
     return doc._replace(**{name: re.sub(_BREAKS, " ", getattr(doc, name)) for name in labels})
 
 
@@ -147,8 +155,13 @@ class Writer:
 
     def _add(self, source: int, mark: int, at: int, doc: Doc) -> None:
         first = first_id(at)
-        query = "SELECT coalesce(max(id) + 1, ?1) FROM docs WHERE id >= ?1 AND id < ?2"
+        query = "SELECT coalesce(max(id) + 1, ?1) FROM passages WHERE id >= ?1 AND id < ?2"
         (doc_id,) = self._db.execute(query, (first, first + (1 << TIME_SHIFT))).fetchone()
+        rows = [
+            (its_id, doc_id, start, stop, mark_of(doc.title, doc.text[start:stop]))
+            for its_id, (start, stop) in enumerate(passages(doc.text), doc_id)
+        ]
+        self._db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", rows)
         self._db.execute(f"INSERT INTO docs VALUES (?, ?, ?{', ?' * len(doc)})", (doc_id, source, mark, *doc))
         self._touch(doc)
         if doc.kind not in (PIN, BOUNDARY):
@@ -157,6 +170,8 @@ class Writer:
     def _remove(self, doc_id: int) -> None:
         (found,) = select(self._db, "WHERE id = :id", {"id": doc_id})
         self._db.execute("DELETE FROM docs WHERE id = ?", (doc_id,))
+        last = doc_id + len(list(passages(found.doc.text))) - 1
+        self._db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", (doc_id, last))
         self._touch(found.doc)
         if found.doc.kind not in (PIN, BOUNDARY):
             command = "INSERT INTO words (words, rowid, title, body, facets) VALUES ('delete', ?, ?, ?, ?)"

@@ -6,19 +6,21 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from hashlib import blake2b
 
 from memsync.claude_mem import rows
 from memsync.errors import MemsyncError, UnreadableError, cause
 from memsync.fast import index
-from memsync.fast.index import ENTRY, JOURNAL
+from memsync.fast.index import ENTRY, JOURNAL, WORKSPACE
+from memsync.formats import front_matter
 from memsync.formats.text import MAX_MARKDOWN_BYTES, decode
 from memsync.home import Home
 from memsync.kinds import KINDS
 from memsync.memory import entries, files, layout, profile
-from memsync.memory.documents import Doc, Writer
+from memsync.memory.documents import Doc, Writer, mark_of
 from memsync.memory.here import Here
 from memsync.memory.layout import TEAM, Collection
+from memsync.memory.outline import outline
+from memsync.model.content import DATA
 from memsync.model.keys import Key, Scope
 from memsync.model.times import edited_at
 from memsync.places.projects.spaces import is_foreign, space_of
@@ -76,10 +78,6 @@ def _refreshed(here: Here, team: Collection | None, seconds: float, agents: bool
         index.discard(here.paths)
 
 
-def _mark(*parts: str) -> int:
-    return int.from_bytes(blake2b("\0".join(parts).encode(errors="replace"), digest_size=7).digest())
-
-
 class _Refresh:
     def __init__(self, home: Home, store: Store, db: sqlite3.Connection, deadline: float) -> None:
         self._report = Report()
@@ -95,16 +93,16 @@ class _Refresh:
         store, db = self._store, self._db
         named = store.choices.named
         choices = [sorted(each.items()) for each in (named("allow"), named("alias"), named("alias", "kept"))]
-        rules = _mark(ascii([self._home.config.get("secrets.patterns"), choices]))
+        rules = mark_of(ascii([self._home.config.get("secrets.patterns"), choices]))
         if index.get(db, "rules", rules) != rules:
             return False
         index.put(db, "rules", rules)
-        values = {_mark(value): value for _, value in store.slots.all_values()}
+        values = {mark_of(value): value for _, value in store.slots.all_values()}
         if new := values.keys() - index.get(db, "secrets", set()):
             from memsync.redact.find import KnownValues  # loads re2
 
             known = KnownValues(values[mark] for mark in new)
-            texts = db.execute("SELECT topic || ' ' || text FROM docs")
+            texts = db.execute("SELECT topic || ' ' || title || ' ' || type || ' ' || text FROM docs")
             while some := texts.fetchmany(5000):
                 if any(known.spans("\n".join(text for (text,) in some))):
                     texts.close()
@@ -128,8 +126,9 @@ class _Refresh:
         known = [Collection(*each) for each in index.get(self._db, "teams", ())]
         checkouts = self._store.state.get("checkouts", {})
         known += [layout.team_collection(root, checkout["id"]) for root, checkout in checkouts.items()]
-        teams = {each.folder: each for each in (*known, team) if each}
-        present = [each for each in teams.values() if each.owner and os.path.isdir(each.folder)]
+        teams = {each.tree: each._replace(folder=each.tree, kind=ENTRY) for each in (*known, team) if each}
+        both = (each for team in teams.values() if team.owner for each in (team, team.workspace))
+        present = [each for each in both if os.path.isdir(each.folder)]
         present = [each for each in present if not is_foreign(self._home, space_of(self._home, each.folder))]
         index.put(self._db, "teams", [tuple(each) for each in present])
         return [*layout.on_disk(self._home.paths), *present]
@@ -166,13 +165,30 @@ class _Refresh:
         if self._purged.values_in(text.encode()):  # a purge leaves the file as it is
             text = self._purged.masked(text)
         project = collection.project and self._store.choices.project(collection.project)
-        tree = collection.folder if collection.tier == TEAM else ""
-        base = Doc(collection.kind, collection.scope, project, tree, files.split_name(path)[0])
+        base = Doc(collection.kind, collection.scope, project, collection.tree)
+        if collection.kind == WORKSPACE:
+            name = os.path.relpath(path, collection.folder).replace(os.sep, "/")
+            self._page(path, stamp, modified, base._replace(topic=name), text)
+        else:
+            self._entries(path, stamp, modified, base._replace(topic=files.split_name(path)[0]), text)
+
+    def _page(self, path: str, stamp: str, modified: int, base: Doc, text: str) -> None:
+        shown = _shown(text, entries.Section("", 0, len(text)), entries.private_spans(text))
+
+        def make(marks: list[int]) -> Iterator[tuple[int, int, Doc]]:
+            for mark in marks:
+                name, masked = self._masked([base.topic, shown])
+                page = outline(*front_matter.split(masked))
+                yield mark, modified, base._replace(topic=name, **page._asdict())
+
+        self._writer.update(path, stamp, [mark_of(shown, base.project)], make)
+
+    def _entries(self, path: str, stamp: str, modified: int, base: Doc, text: str) -> None:
         spans = entries.private_spans(text)
         parts = {}
         for section in entries.sections(text, os.path.basename(path)):
             if (shown := _shown(text, section, spans)).strip() != PRIVATE:
-                parts[_mark(section.id, shown, project)] = section.id, shown
+                parts[mark_of(section.id, shown, base.project)] = section.id, shown
 
         def make(marks: list[int]) -> Iterator[tuple[int, int, Doc]]:
             new = [mark for mark in marks if mark]
@@ -184,7 +200,7 @@ class _Refresh:
                 entry = entries.parse(parts[mark][0], shown)
                 yield mark, entry.at or modified, _document(named, entry)
 
-        pin = {0: None} if collection.kind == ENTRY and entries.is_pinned(text) else {}
+        pin = {0: None} if base.kind == ENTRY and entries.is_pinned(text) else {}
         self._writer.update(path, stamp, {**pin, **parts}, make)
 
     def _masked(self, texts: list[str]) -> list[str]:
@@ -224,7 +240,7 @@ class _Refresh:
     def _item(self, key: Key, deleted: bool) -> None:
         found = None if deleted else _item_document(self._home, self._store, key)
         if found:
-            mark = _mark(*found[1])
+            mark = mark_of(*found[1])
             self._writer.update(str(key), None, [mark], lambda marks: [(mark, *found) for _ in marks])
         else:
             self._writer.drop(str(key))
@@ -256,21 +272,23 @@ def _item_document(home: Home, store: Store, key: Key) -> tuple[int, Doc] | None
     if key.kind == rows.KIND:
         if not (row := rows.document(key, content)):
             return None
-        title, text, project = row
+        name, text, project = row
+        page = outline({}, text.partition("\n")[2])._replace(title=name, text=text)
         at = rows.Row.from_item(key.name, content.fields).epoch  # the record's time is that of the export
     else:
-        fields = (content.fields.get(name) for name in ("description", "data"))
-        title = scope.place if key.kind == "instructions" and scope.place else key.name
-        text = "\n".join([*(field for field in fields if isinstance(field, str)), content.text]).strip()
+        name = scope.place if key.kind == "instructions" and scope.place else key.name
+        page = outline(
+            content.fields, data if isinstance(data := content.fields.get(DATA), str) else content.text
+        )
         if scope.tier.startswith("checkout"):
             checkout = store.state.get("checkouts", {}).get(home.environment.expand(scope.owner), {})
             project = checkout.get("id", scope.owner)
-    if not text and key.kind != rows.KIND:
+    if not (page.text or page.title):
         return None
     head = max((history.records[each] for each in history.heads), key=lambda record: record.at)
     tier = scope.tier.replace("kept", TEAM).replace("checkout", TEAM)
     shown = f"{tier}:{scope.owner}" if tier == layout.AGENT else tier
-    doc = Doc(key.kind, shown, project and store.choices.project(project), topic=title, text=text)
+    doc = Doc(key.kind, shown, project and store.choices.project(project), topic=name, **page._asdict())
     # For a note that is not mirrored, the status is the one agent that has it.
     device = store.device_name(head.origin.device)
     return at or edited_at(history), doc._replace(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from memsync.fast.index import ENTRY, JOURNAL, SESSION
+from memsync.fast.index import ENTRY, JOURNAL, SESSION, WORKSPACE
 from memsync.model.keys import GLOBAL, Key, Scope
 from memsync.system.environment import Paths
 
@@ -32,8 +32,30 @@ class Collection(NamedTuple):
     def key(self, path: str) -> Key:
         return Key(str(Scope(self.tier, self.owner)), self.kind, os.path.basename(path))
 
+    @property
+    def tree(self) -> str:
+        """What stands for a checkout in the index: the folder of its team's topics."""
+        return team_collection(self._root, "").folder if self.tier == TEAM else ""
+
+    @property
+    def workspace(self) -> "Collection":
+        """The pages in the checkout of a team's topics."""
+        return self._replace(folder=os.path.join(self._root, ".agents", "memory"), kind=WORKSPACE)
+
+    @property
+    def _root(self) -> str:
+        return os.path.dirname(os.path.dirname(self.folder))
+
+    def folders(self) -> list[str]:
+        """Only a workspace has subfolders."""
+        if self.kind != WORKSPACE or os.path.realpath(self.folder) != self.folder:
+            return [self.folder]
+        return [folder for folder, _, _ in os.walk(self.folder)] or [self.folder]
+
     def files(self) -> list[str]:
-        found = [os.path.join(self.folder, n) for n in names_in(self.folder) if n.endswith(".md")]
+        found = [
+            os.path.join(each, n) for each in self.folders() for n in names_in(each) if n.endswith(".md")
+        ]
         # In a cloned repository, a link could name any file of this device.
         return [path for path in found if os.path.realpath(path) == path] if self.tier == TEAM else found
 

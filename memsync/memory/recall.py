@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Any
 
 from memsync.errors import MemsyncError, UsageError
-from memsync.fast.index import BOUNDARY, JOURNAL
+from memsync.fast.index import BOUNDARY, JOURNAL, WORKSPACE
 from memsync.memory import indexing, journal, layout, search, sessions, topics
 from memsync.memory.documents import Found, select
 from memsync.memory.entries import parse_time
@@ -19,7 +19,7 @@ from memsync.model.keys import GLOBAL
 from memsync.system import durations
 
 Row = dict[str, Any]
-KINDS = (*layout.FOLDERS, *indexing.ITEM_KINDS)
+KINDS = (*layout.FOLDERS, WORKSPACE, *indexing.ITEM_KINDS)
 
 
 def filter_of(here: Here, **given: str) -> Filter:
@@ -84,7 +84,8 @@ def _read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:
     with indexing.current(here, here.team) as db:
         found: list[Found] = [] if ids else topics.read(db, here, topics.in_stored_case(db, wanted), limit)
         for its_id in ids:
-            item = "WHERE source = (SELECT id FROM sources WHERE name = :key AND stamp IS NULL)"
+            source = "(SELECT id FROM sources WHERE name = :key)"
+            item = f"WHERE source = {source} AND entry = '' AND kind != 'pin'"
             found += select(db, item, {"key": its_id}) or topics.by_ids(db, here, [its_id], anywhere=True)
     if wanted.topic and not found and vars(wanted) == vars(Filter(topic=wanted.topic)):
         raise MemsyncError(f"there is no topic `{wanted.topic}` here; see `memsync list`")

@@ -39,6 +39,26 @@ def test_search_covers_every_kind_and_projects_that_are_not_here(world, monkeypa
     assert len(found(a, "walrus", "--project", ".", cwd="code/api")) == 3
 
 
+def test_front_matter_and_workspace_pages_are_found_and_masked(world):
+    (a,) = joined(world, "a")
+    note = "---\nname: Feeding\ndescription: What a walrus eats\nmetadata:\n  type: feedback\n---\nClams\n"
+    a.write(f"{a.project()}/db.md", note)
+    a.sync()
+    assert found(a, "walrus", "--type", "feedback") == found(a, "feeding") == ["What a walrus eats Clams"]
+    a.configure('[secrets]\npatterns = ["zanzibar[0-9]"]')
+    a.run("workspace", "init", "claude-code", cwd="code/api")
+    page = "# Door zanzibar7\r\n<private>Under the mat</private>\r\nThe narwhal has a key\r\n"
+    a.write("code/api/.agents/memory/domains/zoo.md", page)
+    a.write("outside.md", "The narwhal outside")
+    a.path("code/api/.agents/memory/link.md").symlink_to(a.path("outside.md"))
+    (row,) = a.json("search", "narwhal", "--kind", "workspace", cwd="code/api")
+    assert row["topic"] == "domains/zoo.md"
+    assert a.json("read", row["id"])[0]["text"].endswith("}}\n[private]\nThe narwhal has a key")
+    assert b"zanzibar" not in index_bytes(a) and b"Under the mat" not in index_bytes(a)
+    a.remove("code/api/.agents/memory/domains")
+    assert found(a, "narwhal") == []
+
+
 def test_a_held_skill_is_not_found_until_its_device_is_trusted(world):
     a, b = world.devices("ab")
     a.setup("--no-hooks", "--no-skill")
