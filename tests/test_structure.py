@@ -29,6 +29,7 @@ HEAVY += ["memsync.formats.syntax"]  # Python's and XML's parsers
 HEAVY += ["memsync.sync.inlining"]  # only a change near an instruction file needs it
 HEAVY += ["memsync.sync.repairs"]  # only edits that were made side by side need it
 HEAVY += ["memsync.places.restrictions", "memsync.sync.looser.tighten"]  # when a server or skill changes
+HEAVY += ["memsync.sync.steps"]  # each joins only the passes that need it
 HEAVY += ["memsync.places.added"]  # only a device with added paths needs it
 HEAVY += ["memsync.places.settings.keeper", "memsync.places.settings.approval"]  # every known key
 HEAVY += ["memsync.places.settings.needs"]  # only when a file is to be deleted

@@ -1,15 +1,12 @@
 """The work on this device. A pass calls the stages: find, scan, record, plan, render, apply."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
 
 from memsync.exchange.publish import Stays
 from memsync.git.checkout import could_be_committed
 from memsync.home import Home
-from memsync.kinds import PROMPTS
 from memsync.model.keys import GLOBAL, Key
 from memsync.places import projects
 from memsync.places.base import Place
@@ -18,7 +15,7 @@ from memsync.places.find import PlaceFinder, choice_places
 from memsync.places.folders.clones import following_clones
 from memsync.places.values.renames import follow_renames
 from memsync.places.values.variables import give_up_taken_variables
-from memsync.reports import ADDED, OUT, Answers, Report
+from memsync.reports import ADDED, OUT, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.store.texts import with_texts
@@ -37,25 +34,13 @@ from memsync.sync.plan import plan
 from memsync.sync.pointers import keep_fallbacks_loaded
 from memsync.sync.record import record
 from memsync.sync.render import Action, render
+from memsync.sync.steps import Step, due
 from memsync.sync.withheld import Withheld, mark_dirty
 from memsync.trust import carrying, claims
 from memsync.trust.approval import ask_about_held
 from memsync.trust.remote import Remote
 
-if TYPE_CHECKING:
-    from memsync.sync.looser.tighten import Tightening
-
 _PASSES = 4
-
-
-class Blocks(Protocol):
-    """What `sync.inlining` does in a pass."""
-
-    unfinished: bool
-
-    def record(self, places: list[Place], answers: Answers) -> Report: ...
-    def plan(self, actions: list[Action]) -> Report: ...
-    def remember(self) -> None: ...
 
 
 @dataclass(eq=False, repr=False)
@@ -67,8 +52,7 @@ class Pass:
     places: list[Place] = field(default_factory=list)  # those of them that have been scanned
     clashes: list[Edit] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
-    blocks: Blocks | None = None  # once a main file has been scanned
-    tightening: "Tightening | None" = None  # once servers or skills have been scanned
+    steps: list[Step] = field(default_factory=list)
     withheld: Stays = lambda key, ids: True  # nothing leaves before a pass has looked
     unfinished: bool = False  # something changed under it, so another must follow
     report: Report = field(default_factory=Report)
@@ -103,7 +87,7 @@ class Passes:
             if not self._is_agreed(report, this):
                 return None
             if self._options.dry_run:
-                report.changes += this.tightening.changes if this.tightening else []
+                report.changes += [change for step in this.steps for change in step.changes]
                 report.add(self._described(_pretend(self._store, this.actions)))
                 break
             report.add(self._described(self._write(this, backup, is_last=number == _PASSES)))
@@ -141,49 +125,30 @@ class Passes:
             places, found = source.places(this.checkouts)
             this.found += places
             this.report.add(found)
-        this.found += self._added_places(this) + self._translated_places(this)
+        self._add_places_of_steps(this)
         self._changed.start(this.found)
         self._look_at_found(this)
         if any(key.kind == "added" for key in store.touched):  # what was just recorded may name a script
-            this.found += (named_since := self._added_places(this))
-            self._changed.add(named_since)
+            self._changed.add(self._add_places_of_steps(this))
             self._look_at_found(this)
         return this
 
-    def _translated_places(self, this: Pass) -> list[Place]:
-        stored = (kind in PROMPTS for _, kind in self._store.items.collections())
-        if not (any(stored) or any(os.path.isdir(each.path) for each in this.found if each.kind in PROMPTS)):
-            return []
-        from memsync.places.prompts.find import translated_places
+    def _steps(self, this: Pass, kinds: Iterable[type[Step]]) -> list[Step]:
+        """The pass's steps of these kinds. Those that it lacks join it."""
+        made = {type(step): step for step in this.steps}
+        values = self._home, self._store, self._changed.stamps, this.found
+        steps = [made.get(kind) or kind(*values) for kind in kinds]
+        this.steps += [step for step in steps if type(step) not in made]
+        return steps
 
-        return translated_places(self._home, self._store, this.found)
-
-    def _share_out_names(self, this: Pass) -> None:
-        if any(place.is_translation for place in this.found):
-            from memsync.places.prompts.names import mark_affected, share_out
-
-            mark_affected(self._store, this.found)
-            self._catch_up(this)
-            this.report.add(share_out(self._store, this.places))
-
-    def _added_places(self, this: Pass) -> list[Place]:
-        """Those that the pass does not have yet."""
-        if not self._store.collection(GLOBAL, "added"):
-            return []
-        from memsync.places.added.find import find
-
-        places, found = find(self._home, self._store, this.found, self._options.filters)
-        this.report.add(found)
-        known = {place.id for place in this.found}
-        return [place for place in places if place.id not in known]
-
-    def _ask_about_added(self, this: Pass) -> None:
-        if self._store.collection(GLOBAL, "added"):
-            from memsync.places.added.find import ask
-
-            asked, is_answered = ask(self._store, this.places, self._asking.answers)
-            this.report.add(asked)
-            this.unfinished |= is_answered
+    def _add_places_of_steps(self, this: Pass) -> list[Place]:
+        new: list[Place] = []
+        for step in self._steps(this, due.for_found(self._store, this.found)):
+            places, found = step.places(self._options.filters)
+            new += places
+            this.report.add(found)
+        this.found += new
+        return new
 
     def _look_at_found(self, this: Pass) -> None:
         self._store.slots.is_synced = partial(is_synced, {place.id: place for place in this.found})
@@ -199,16 +164,8 @@ class Passes:
         with following_clones([place for place in places if place.is_usable]):
             recorded, clashes = record(self._store, places, self._asking.answers, self._options.progress)
         this.report.add(scanned, recorded)
-        if any(place.kind in ("server", "skill") for place in places):
-            from memsync.sync.looser.tighten import Tightening
-
-            this.tightening = this.tightening or Tightening(self._store)
-            this.report.add(this.tightening.record(places))
-        if any(place.is_main_or_nested for place in places):
-            from memsync.sync.inlining.stage import Inlining
-
-            this.blocks = this.blocks or Inlining(this.found, self._changed.stamps)
-            this.report.add(this.blocks.record(places, self._asking.answers))
+        for step in self._steps(this, due.for_scanned(places)):
+            this.report.add(step.record(places, self._asking.answers))
         this.places += places
         this.clashes += clashes
 
@@ -229,7 +186,10 @@ class Passes:
         )
         carrying.ask_for_scans(self._remote)
         self._catch_up(this)
-        self._share_out_names(this)
+        for step in this.steps:
+            step.mark_dirty()
+        self._catch_up(this)
+        this.report.add(*(step.settle(this.places, answers) for step in this.steps))
         withheld, claimed = Withheld(self._home, store, this.found, self._sources), self._home.spaces.held
         this.report.add(settle_claims(self._home, self._remote, this.checkouts, answers))
         this.withheld = lambda key, ids: self._has_new_claims() or withheld(key, ids)
@@ -244,16 +204,11 @@ class Passes:
         if claimed != self._home.spaces.held:
             self._changed.look_at_everything()
             this.unfinished = True
-        self._ask_about_added(this)
         if self._options.write:
-            if this.tightening:
-                this.tightening.find_lagging()
+            for step in this.steps:
+                step.mark_stale()
             self._plan_writes(this)
-            if this.tightening:
-                this.tightening.plan(this.actions)
-            if this.blocks:
-                this.report.add(this.blocks.plan(this.actions))
-                this.unfinished |= this.blocks.unfinished
+            this.report.add(*(step.plan(this.actions) for step in this.steps))
         return this
 
     def _has_new_claims(self) -> bool:
@@ -318,15 +273,12 @@ class Passes:
         store = self._store
         store.commit()
         back_up_clashes(store, backup, this.clashes)
-        tightened = Report()
-        if this.tightening:
-            this.actions, tightened = this.tightening.write(this.actions, backup)
-            this.unfinished |= this.tightening.may_lift(this.actions)
-        this.unfinished |= bool(tightened.changes)  # other places may read the same settings
+        report = Report().add(*(step.write(this.actions, backup) for step in this.steps))
         applied = apply(store, this.actions, backup, self._changed.stamps, self._options.progress)
-        if this.blocks:
-            this.blocks.remember()
-        report = tightened.add(applied.report, keep_fallbacks_loaded(self._home, this.actions))
+        for step in this.steps:
+            step.remember()
+            this.unfinished |= step.unfinished
+        report.add(applied.report, keep_fallbacks_loaded(self._home, this.actions))
         if self._options.write:
             report.add(close_files_with_secrets(this.places))
         # A file that could not be made may fit now, if what stood in its way was removed.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 
@@ -27,19 +27,17 @@ from memsync.sync.inlining.tracked import Exposure
 from memsync.sync.inlining.writing import Blocks
 from memsync.sync.old_copies.by_git import Trees
 from memsync.sync.render import Action
-from memsync.system.stamp_log import StampLog
+from memsync.sync.steps import Step
 from memsync.system.writes import read_if_there
 from memsync.trust import leftovers
 
 
-class Inlining:
-    def __init__(self, found: list[Place], stamps: StampLog) -> None:
-        self._found = found
-        self._stamps = stamps
-        self._trees = Trees(found[0].home)
+@dataclass(eq=False, repr=False)
+class Inlining(Step):
+    def __post_init__(self) -> None:
+        self._trees = Trees(self.home)
         self._hosts: dict[MainPlace, Host] = {}
         self._after: list[Callable[[], None]] = []
-        self.unfinished = False  # what this pass writes changes which blocks are due
 
     def record(self, places: list[Place], answers: Answers) -> Report:
         report = Report()
@@ -48,7 +46,7 @@ class Inlining:
                 if place.name in place.entries and place.data is None and not place.try_read(place.name):
                     continue
                 try:
-                    self._hosts[place] = read_host(place, self._found, answers, report)
+                    self._hosts[place] = read_host(place, self.found, answers, report)
                 except UnreadableError as error:
                     place.skip(place.name, error)
                 else:
@@ -60,7 +58,7 @@ class Inlining:
         report = Report()
         # A file that is held or filtered out still tells who reads what.
         trees: dict[WorkTree | None, list[Place]] = {main.tree: [] for main in self._hosts}
-        for place in self._found:
+        for place in self.found:
             trees.get(place.tree, []).append(place)
         for tree, places in trees.items():
             for family in families(places, [each for each in actions if each.place.tree is tree]):
@@ -73,7 +71,6 @@ class Inlining:
         return report
 
     def remember(self) -> None:
-        """Call it after the writes."""
         for step in self._after:
             step()
         for host in (host for host in self._hosts.values() if host.purged):
@@ -83,7 +80,7 @@ class Inlining:
     def _sources(self, family: Family, host: Host, report: Report) -> list[Source]:
         main, found = host.place, dict[str, Source]()
         agents = {agent for each in family.twins(main) for agent in family.served_by(each)}
-        imported, own = Imports(family, host, self._stamps, report), "\n" + family.text(main)
+        imported, own = Imports(family, host, self.stamps, report), "\n" + family.text(main)
         rules = [each for each in rules_for(family, host, agents) if each.key in host.keys_for(each.id)]
         sources = [*imported.sources(agents, rules), *rules] if agents else []
         hidden = family.hidden_by(main)
@@ -115,11 +112,12 @@ class Inlining:
         sources = self._sources(family, host, report)
         host.off &= {source.id for source in sources}
         if sources:
-            made.choose(sources, Exposure(main, self._trees, self._stamps))
+            made.choose(sources, Exposure(main, self._trees, self.stamps))
         kept = made.keep_edits(sources)
         ids = {block.id for block in kept}
         blocks = [block for block in made.blocks.values() if block.id not in ids] + kept
         made.slots = [slot for slot in made.slots if f"{slot.key.kind}/{slot.key.name}" not in ids]
+        # What this pass writes may change which blocks are due.
         self.unfinished |= bool(made.edits) or bool(sources and main.data is None and (blocks or action))
         family.planned[main] = inlined.joined(own, blocks)
         return self._write(host, action, blocks, made) + [_edit(main, *each) for each in made.edits]

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -16,11 +17,11 @@ from memsync.places.entries import ServersPlace
 from memsync.places.restrictions.skills import ADDED_POLICY
 from memsync.places.skills import SkillsPlace
 from memsync.places.versions import key_of
-from memsync.reports import CHANGED, MIRROR, Change, Report
+from memsync.reports import CHANGED, MIRROR, Answers, Change, Report
 from memsync.store.backups import Backup
-from memsync.store.store import Store
 from memsync.sync.changes import report_edit
 from memsync.sync.render import Action
+from memsync.sync.steps import Step
 from memsync.system.environment import is_within
 from memsync.system.writes import read_if_there, replace_file
 
@@ -35,20 +36,14 @@ class Guarding(NamedTuple):
     change: Change
 
 
-class Tightening:
-    """For one pass, which calls these steps in their order."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
+@dataclass(eq=False, repr=False)
+class Tightening(Step):
+    def __post_init__(self) -> None:
         self._places: list[ServersPlace | SkillsPlace] = []
         self._files: list[Guarding] = []
         self._switched: list[tuple[SkillsPlace, Key]] = []
 
-    @property
-    def changes(self) -> list[Change]:
-        return [each.change for each in self._files]
-
-    def record(self, places: list[Place]) -> Report:
+    def record(self, places: list[Place], answers: Answers) -> Report:
         """Record the skills' switches. A server's are in its slot."""
         self._places += [p for p in places if isinstance(p, ServersPlace | SkillsPlace) and p.is_writable]
         report, skills = Report(), [p for p in places if isinstance(p, SkillsPlace) and p.is_usable]
@@ -64,16 +59,16 @@ class Tightening:
                 report.note(text)
         return report
 
-    def find_lagging(self) -> None:
+    def mark_stale(self) -> None:
         """Have the copies written again that lack a restriction which they could have."""
         for place in self._places:
             place.guarded.forget_gone_clauses()
             for name, slot in place.slots.items():
                 is_there = name in place.entries and not place.is_blocked(name)
-                if is_there and self._store.is_live(slot.key) and place.lags(name, slot.key):
+                if is_there and self.store.is_live(slot.key) and place.lags(name, slot.key):
                     place.stale.setdefault(name, slot)
 
-    def plan(self, actions: list[Action]) -> None:
+    def plan(self, actions: list[Action]) -> Report:
         """Rendering a server has planned its settings already."""
         for place in self._places:
             its = [each for each in actions if each.place is place]
@@ -87,8 +82,10 @@ class Tightening:
             for settings in place.guarded.files.values():
                 if units := {edit.unit for edit in settings.edits}:
                     self._files.append(_guarding(place, settings.path, settings.edited, units))
+        self.changes = [each.change for each in self._files]
+        return Report()
 
-    def may_lift(self, actions: list[Action]) -> bool:
+    def _may_lift(self, actions: list[Action]) -> bool:
         """Whether another pass must follow, as a rule that all agents have kept may be going."""
         holding = [place for place in self._places if place.guarded.is_holding]
         return bool(holding) and any(
@@ -103,8 +100,8 @@ class Tightening:
             path = place.file(f"{unit}/{POLICY_FILE}")
             self._files.append(_guarding(place, path, partial(_policy, bool(skill)), {unit}))
 
-    def write(self, actions: list[Action], backup: Backup) -> tuple[list[Action], Report]:
-        """Gives the actions that may follow: none of a unit whose restrictions could not be written."""
+    def write(self, actions: list[Action], backup: Backup) -> Report:
+        """No action follows for a unit whose restrictions could not be written."""
         report, failed = Report(), set[tuple[Place, str]]()
         for each in self._files:
             each.place.unfinished = True
@@ -123,7 +120,10 @@ class Tightening:
         stopped = {a for a in actions if a.place.real in configs or (a.place, a.key.unit) in failed}
         for action in stopped:
             action.place.unfinished = True
-        return [action for action in actions if action not in stopped], report
+        actions[:] = [action for action in actions if action not in stopped]
+        # Other places may read the same settings.
+        self.unfinished = bool(report.changes) or self._may_lift(actions)
+        return report
 
 
 def _policy(is_due: bool, old: bytes | None) -> bytes | None:
