@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from memsync.home import Home
 from memsync.model.content import Content
 from memsync.model.graph import Base, Graph
-from memsync.model.keys import Key
+from memsync.model.keys import GLOBAL, Key
 from memsync.model.records import Origin, Record
 from memsync.model.withdrawn import Withdrawn
 from memsync.redact.placeholders import is_kept
 from memsync.redact.purged import PurgedValues
 from memsync.store import purge_rules
-from memsync.store.choices import Choices
+from memsync.store.choices import CHOICE, Choices
 from memsync.store.device import Device
 from memsync.store.folders import Folders
 from memsync.store.histories import stored
@@ -29,6 +29,11 @@ if TYPE_CHECKING:
 
 MARK = "_mark"
 OURSELVES = "memsync"  # the origin of records that come from a command, not from an agent's file
+
+
+def former_name(device: str) -> Key:
+    """The mark that names a device of another space, whose records have moved here."""
+    return Key(GLOBAL, CHOICE, f"device/{device}")
 
 
 class Store(Records):
@@ -81,7 +86,11 @@ class Store(Records):
     def device_name(self, device: str) -> str:
         if device == self.device.id:
             return self.device.name
-        return str(self.folders.of(device).get("name") or device[:8])
+        return str(self.folders.of(device).get("name") or self.marked(former_name(device)) or device[:8])
+
+    def _is_this_device(self, device: str) -> bool:
+        """A device that has taken a new id keeps its name."""
+        return device == self.device.id or self.folders.of(device).get("name") == self.device.name
 
     def put(self, key: Key, content: Content, provider: str = OURSELVES) -> Record:
         """Make an item hold this content, whatever it held."""
@@ -111,18 +120,14 @@ class Store(Records):
 
     def is_unseen(self, key: Key) -> bool:
         """Whether this repository has nothing of an item, and no other device has written to it."""
-        writers = (self.device_name(each.origin.device) for each in self.history(key).records.values())
-        return not self.is_published(key) and all(name == self.device.name for name in writers)
+        writers = (each.origin.device for each in self.history(key).records.values())
+        return not self.is_published(key) and all(map(self._is_this_device, writers))
 
     def own(self, key: Key, ids: list[str]) -> list[Record]:
         """Those of an item's unpublished records that this device made, as they would leave it."""
         withdrawn, unshared = Withdrawn(self.history(key), ids), self.unshared(key)
-        # A device that has taken a new id keeps its name.
-        mine = (
-            each
-            for each in map(self.record, ids)
-            if each.id in unshared or self.device_name(each.origin.device) == self.device.name
-        )
+        records = map(self.record, ids)
+        mine = (each for each in records if each.id in unshared or self._is_this_device(each.origin.device))
         return list(map(withdrawn.abridged, mine))
 
     def start_over(self, key: Key) -> None:

@@ -105,6 +105,9 @@ def test_a_published_project_moves_whole_and_is_purged_with_its_name(world):
     assert laptop.read(first) == "Employer first\n"
     assert b"Personal" not in work.everything() and b"unsynced" not in world.everything()
     assert laptop.run("read", "--topic", "ops", cwd="code/billing").count("Employer") == 3
+    notes = laptop.json("search", "Employer", "--kind", "note", cwd="code/billing")
+    origins = {row["device"] for row in notes}
+    assert "laptop" in origins and "other" not in origins
 
     note(other, "held")
     work.remote.rename(work.remote.with_name("away"))

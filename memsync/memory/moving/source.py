@@ -12,7 +12,7 @@ from memsync.memory.moving.claimed import Claimed
 from memsync.model.keys import Key
 from memsync.reports import Report
 from memsync.store.records import to_line
-from memsync.store.store import Store, opened
+from memsync.store.store import Store, former_name, opened
 from memsync.sync.options import Source
 from memsync.system.writes import read_if_there, replace_file
 from memsync.trust.purge import PurgeFilter
@@ -58,6 +58,9 @@ class Moving(Source):
             if record.blob and old.has_blob(record.blob):
                 store.put_blob(old.blob(record.blob))
             store.receive(record, to_line(record), None, _MOVED)
+            # Other devices' names are not for this space's remote.
+            if record.origin.device == old.device.id and not store.marked(former_name(old.device.id)):
+                store.mark(former_name(old.device.id), store.device.name)
         if missing:
             store.refresh(key)
         # An agent's file goes on from its base, so an edit that was not synced yet stays the edit that it is.
