@@ -165,16 +165,11 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
     if event in (END, TURN):
         from memsync.fast.hook import end
 
-        end(event, agent, environment, _route)
+        end(event, agent, environment, _find_space)
     elif event == START:
         from memsync.fast.start import start
 
-        start(
-            agent,
-            environment,
-            lambda paths, folder, agent: briefing(environment, paths, folder, agent),
-            _route,
-        )
+        start(agent, environment, lambda *given: briefing(environment, *given), _find_space)
     elif event == CHECKPOINT:
         from memsync.workspace.checkpoint import fire
 
@@ -205,10 +200,12 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
         raise MemsyncError(f"a hook is {START}, {END} or {TURN}")
 
 
-def _route(environment: Environment, paths: Paths, folder: str) -> str:
-    from memsync.automate.spaces import route
+def _find_space(
+    environment: Environment, paths: Paths, folder: str
+) -> tuple[tuple[str | None, list[str], list[tuple[str, str, str]]], dict[str, str]]:
+    from memsync.automate.spaces import find
 
-    return route(environment, paths, folder)
+    return find(environment, paths, folder)
 
 
 def _tick(environment: Environment, last: Snapshot | None) -> None:
@@ -219,11 +216,13 @@ def _tick(environment: Environment, last: Snapshot | None) -> None:
             tick(check, known_paths(environment))
 
 
-def briefing(environment: Environment, paths: Paths, folder: str, agent: str) -> str:
+def briefing(
+    environment: Environment, paths: Paths, folder: str, agent: str, with_default: bool = False
+) -> str:
     """The store and the indexer are loaded only if the index is behind."""
     from memsync.fast.briefing import if_current
 
-    if not paths.space and (text := if_current(paths, folder, agent)) is not None:
+    if (text := if_current(paths, folder, agent, with_default)) is not None:
         return text
     from memsync.memory.briefing import for_hook
 

@@ -1,19 +1,32 @@
-"""A hook on a device with several spaces: the session is one space's, and the others only sync."""
+"""Finding a folder's space for a hook. `fast/routes.py` remembers the answer."""
 
-from memsync.fast.queue import Request
+import os
+
+from memsync.fast.routes import Found, Stamps
+from memsync.git import checkout as git
 from memsync.home import Home
-from memsync.places.projects.spaces import DOUBT, space_here
-from memsync.system.environment import Environment, Paths
+from memsync.places.projects.spaces import DOUBT, space_of
+from memsync.system.environment import Environment, Paths, upwards
+from memsync.system.stamps import stamp_of
 
 
-def route(environment: Environment, paths: Paths, folder: str) -> str:
-    """Returns the session's space. One that is in doubt is the default's, which keeps it here and says so."""
-    session = Environment(environment.variables, environment.home, folder, environment.program)
-    home = Home.load(session, paths.of(""))
-    own = space_here(home).replace(DOUBT, "")
-    for name, config in home.spaces.configs.items():
-        if name != own and config.remote:
-            # A worker may serve later requests too, which are not this account's.
-            usual = {variable: "" for variable, _, space in home.spaces.accounts if space}
-            Request().submit(paths.of(name), environment.with_variables(usual))
-    return own
+def find(environment: Environment, paths: Paths, folder: str) -> tuple[Found, Stamps]:
+    """A folder that is in doubt is the default space's, which keeps it here and says so."""
+    stamps = {path: stamp_of(path) for path in _deciding(environment, paths, folder)}
+    home = Home.load(environment, paths)
+    claimed = folder and space_of(home, folder)
+    served = [name for name, config in home.spaces.configs.items() if config.remote]
+    if claimed == DOUBT:
+        return ("", served, home.spaces.accounts), {folder: ""}  # the doubt may pass with no file changing
+    return (claimed or None, served, home.spaces.accounts), stamps
+
+
+def _deciding(environment: Environment, paths: Paths, folder: str) -> list[str]:
+    spaces = map(paths.of, ("", *paths.spaces()))
+    files = [path for each in spaces for path in (each.config, each.claimed)]
+    for above in upwards(folder) if folder else ():
+        own = os.path.join(above, ".git")
+        files.append(os.path.join(own, "config"))
+        if os.path.isfile(own):  # a worktree's or a submodule's
+            files += [own, os.path.join(git.find_tree(above).common_dir, "config")]
+    return files + git.naming_files(environment)

@@ -75,6 +75,6 @@ def _sync(paths: Paths, environment: Environment, folder: str, requests: list[Re
 def _prepare_briefings(paths: Paths, environment: Environment, requests: list[Request]) -> None:
     """Update the index now, since a start hook has little time to."""
     with Logged(paths, "the briefing"):
-        for folder, agent in {each.folder: each.agent for each in requests if each.folder}.items():
-            if if_current(paths, folder, agent) is None:
-                briefing.for_hook(environment, paths, folder, agent)
+        for folder, request in {each.folder: each for each in requests if each.folder}.items():
+            if if_current(paths, folder, request.agent, request.with_default) is None:
+                briefing.for_hook(environment, paths, folder, request.agent)

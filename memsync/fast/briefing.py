@@ -22,19 +22,27 @@ _FOOTER = "More: `memsync search WORDS`. Keep something: `memsync save --type TY
 _MINE = f"{index.IN_REACH} AND (scope NOT LIKE 'agent:%' OR scope = 'agent:' || :agent)"
 
 
-def if_current(paths: Paths, folder: str, agent: str) -> str | None:
-    """What the agent does not load by itself. None if the index must catch up first."""
+def if_current(paths: Paths, folder: str, agent: str, with_default: bool = False) -> str | None:
+    """What the agent does not load by itself. None if an index must catch up first."""
+    opened: list[Connection] = []
+
+    def current(paths: Paths, folder: str | None) -> Briefing:
+        opened.append(db := index.connect(paths, HOOK_SECONDS))
+        project, tree, stamps = ("", "", {}) if folder is None else index.get(db, "folders", {})[folder]
+        unchanged = all(stamp and stamp == stamp_of(path) for path, stamp in stamps.items())
+        if not unchanged or index.get(db, "change") != index.last_change(paths):
+            raise LookupError(folder)
+        return Briefing(db, project, tree, agent)
+
     try:
-        db = index.connect(paths, HOOK_SECONDS)
-        try:
-            project, tree, stamps = index.get(db, "folders", {})[folder]
-            unchanged = all(stamp and stamp == stamp_of(path) for path, stamp in stamps.items())
-            current = unchanged and index.get(db, "change") == index.last_change(paths)
-            return Briefing(db, project, tree, agent).text(0) if current else None
-        finally:
-            db.close()
+        return current(paths, folder).text(
+            0, current(paths.of(""), None).sections() if with_default else None
+        )
     except Exception:
         return None  # a new folder, or an index that catching up will repair
+    finally:
+        for db in opened:
+            db.close()
 
 
 class Briefing:

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    Router = Callable[[Environment, Paths, str], str]  # gives the space of a session in a folder
+    from memsync.fast.routes import Finder
+
 
 _PATIENCE = 0.3  # seconds, for a caller that never closes the stream
 _LONGEST = 4 * 1024 * 1024
@@ -29,16 +30,18 @@ _SESSION_FIELDS = ("session_id", "sessionId", "conversation_id", "conversationId
 
 class Hook:
     def __init__(
-        self, event: str, agent: str, environment: Environment, route: "Router | None" = None
+        self, event: str, agent: str, environment: Environment, find: "Finder | None" = None
     ) -> None:
         self.environment = environment
         self.snapshot = Snapshot.load(environment)
         self.paths = self.snapshot.paths if self.snapshot else Paths.find()
         self._input = _parse(_read_input())
         self.request = read_request(event, agent, self._input, environment)
-        if route and self.paths.spaces() and not environment.get(IN_WORKER):
+        if find and self.paths.spaces() and not environment.get(IN_WORKER):
+            from memsync.fast.routes import route
+
             try:
-                space = route(environment, self.paths, self.request.folder)
+                space = route(environment, self.paths.of(""), self.request, find)
             except MemsyncError:  # a claim cannot be read; a sync that knows of no session reports that
                 space, self.request = "", Request(agent=agent)
             self.environment, self.paths = environment.in_space(space), self.paths.of(space)
@@ -80,8 +83,8 @@ class Hook:
             sys.stdout.flush()
 
 
-def end(event: str, agent: str, environment: Environment, route: "Router") -> None:
-    hook = Hook(event, agent, environment, route)
+def end(event: str, agent: str, environment: Environment, find: "Finder") -> None:
+    hook = Hook(event, agent, environment, find)
     if hook.should_sync():
         with hook.logged():
             if (reply := hook.credit()) is not None:

@@ -26,6 +26,7 @@ class Request:
         self.transcript = ""
         self.pid = 0  # the agent's process
         self.pull = True  # False: the last sync is recent enough
+        self.with_default = False  # the session is in a claimed project, and gets the global memory too
         self.path = ""  # the request's file, which is there until it has been served
 
     def leave(self, paths: Paths, job: str) -> str:

@@ -15,9 +15,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from memsync.fast.hook import Router
+    from memsync.fast.routes import Finder
 
-    Briefer = Callable[[Paths, str, str], str]  # given the session's folder and the agent
+    Briefer = Callable[[Paths, str, str, bool], str]  # given a request's folder, agent and `with_default`
 
 BUDGET = 2.0  # seconds that a session's start may wait for the pull
 RECENT = 10.0  # seconds for which a sync counts as just done
@@ -25,9 +25,9 @@ _GRACE = 0.6  # seconds past the budget, for the briefing
 _POLL_SECONDS = 0.005
 
 
-def start(agent: str, environment: Environment, brief: "Briefer", route: "Router") -> None:
+def start(agent: str, environment: Environment, brief: "Briefer", find: "Finder") -> None:
     began = time.time()
-    hook = Hook(START, agent, environment, route)
+    hook = Hook(START, agent, environment, find)
     if not hook.should_sync():
         return
     paths, request, snapshot = hook.paths, hook.request, hook.snapshot
@@ -73,7 +73,7 @@ def _briefing(brief: "Briefer", paths: Paths, request: Request, seconds: float) 
 
     def write() -> None:
         with Logged(paths, "the briefing"):
-            texts.append(brief(paths, request.folder, request.agent))
+            texts.append(brief(paths, request.folder, request.agent, request.with_default))
 
     wait_for(write, seconds)
     if not texts:

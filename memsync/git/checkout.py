@@ -121,9 +121,18 @@ def _config_files(environment: Environment) -> list[str]:
     return [*own, environment.get("GIT_CONFIG_SYSTEM", system)]
 
 
+def naming_files(environment: Environment) -> list[str]:
+    """The files outside a repository that `remotes` reads."""
+    return [*_config_files(environment), _ssh_config(environment)]
+
+
+def _ssh_config(environment: Environment) -> str:
+    return os.path.join(environment.home, ".ssh", "config")
+
+
 def _ssh_host(alias: str, environment: Environment) -> str:
     """The host that the user's ssh config gives for a name."""
-    config = os.path.join(environment.home, ".ssh", "config")
+    config = _ssh_config(environment)
     text = (read_if_there(config) or b"").lower()
     if not re.fullmatch(r"\w[\w.-]*", alias) or (alias.encode() not in text and b"include" not in text):
         return alias

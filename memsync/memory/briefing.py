@@ -52,9 +52,10 @@ def for_hook(environment: Environment, paths: Paths, folder: str, agent: str) ->
 
 def _deciding(here: Here) -> list[str]:
     """The paths that say which project a folder is in, and what its team has saved."""
+    configs = [here.paths.config, here.paths.of("").config]
     if not here.checkout or not here.team:
-        return [here.paths.config, here.folder]
+        return [*configs, here.folder]
     tree = here.checkout.trees[0]
     origin = os.path.join(tree.common_dir, "config") if tree.git_dir else here.folder
     saved = (path for each in (here.team, here.team.workspace) for path in (*each.folders(), *each.files()))
-    return [here.paths.config, origin, *saved]
+    return [*configs, origin, *saved]
