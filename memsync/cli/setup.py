@@ -154,6 +154,8 @@ def _agree(plan: Setup, report: Report, request: Request, dry_run: bool) -> bool
     elif is_network(plan.remote):
         say("Encrypted no, so the host can read your memory; `memsync setup --encrypt` changes that")
     say(f"Agents    {', '.join(report.providers)}")
+    if plan.taken_over:
+        say(f"Excluded  what {plan.taken_over} excludes or has off, but for its agents")
     if plan.config.syncs(SETTINGS):
         say("Settings  sync too, with permissions and hooks; `settings = false` under [resources] stops that")
     if plan.config.get("secrets.carry"):
@@ -261,8 +263,10 @@ def init(
     """Make this project's instructions, rules, skills and servers one memory for all its agents."""
     home = load_home()
     folder = home.environment.folder
-    path, names = write_project_config(home, words(providers), force=force)
+    path, names, notes = write_project_config(home, words(providers), force=force)
     say(f"{path} is set for {', '.join(names)}. Commit it to share it with your team.")
+    for note in notes:
+        say(note)
     if teach:
         for changed in add_block(find_tree(os.path.realpath(folder)).root, Backup(home.paths)):
             say(f"{os.path.basename(changed)} now teaches the memory commands.")

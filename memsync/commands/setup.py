@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from memsync.commands import spaces
+from memsync.commands.former import memento
 from memsync.errors import MemsyncError, UsageError
 from memsync.git.bare import create_bare
 from memsync.git.checkout import find_tree, normalise_url
@@ -78,8 +79,10 @@ class Setup(contextlib.ExitStack):
             self.set({("allow_public",): request.allow_public or None})
         if is_new and config.get("encrypted") and not Device(paths, name).data_keys:
             self.set({("encrypted",): None})  # it was only waiting for the other repository's key
+        self.taken_over = ""  # another tool's config, whose limits hold here too
         if not config.remote:
             self.set({("asked",): [SETTINGS]})  # the plan shows it
+            self._take_over(os.path.join(paths.home, memento.FILE))
         self.set({("name",): name, ("remote",): self.remote})
         usual = agents.variables().items()
         self.set(
@@ -101,6 +104,12 @@ class Setup(contextlib.ExitStack):
         self.home = Home(environment, paths, config)  # with the agents that the new config enables
         self.home.agents.named = request.providers
         self._start_repository(url, dry_run)
+
+    def _take_over(self, path: str) -> None:
+        limits = memento.Memento(path).limits()
+        if limits := {key: each for key, each in limits.items() if self.config.get(".".join(key)) is None}:
+            self.set(limits)
+            self.taken_over = self.paths.show(path)
 
     def _claim(self, home: Home) -> None:
         request = self._request

@@ -1,0 +1,1 @@
+"""The settings of tools that people come from."""
