@@ -36,6 +36,7 @@ class Watcher:
         self._poll = POLL
         self._polled_at = 0.0
         self._watched = {home.paths.config}
+        self._is_set_up = bool(home.config.remote)
         self._started = False
         self._failure: MemsyncError | None = None  # of the remote
 
@@ -60,9 +61,11 @@ class Watcher:
             if not (settled if first else due):  # a poll waits for edits that are under way
                 continue
             first = 0.0
-            if due or self._has_changed():
+            # Without `setup` a sync covers one project, so the last snapshot may be about another.
+            if due or not self._is_set_up or self._has_changed():
                 self._sync(fetch=due)
-            self._learn()
+            else:
+                self._learn()
             if self._folders() != folders:
                 return
             if (known := self._relevant()) != relevant:

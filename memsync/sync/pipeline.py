@@ -269,7 +269,7 @@ def _started(home: Home, options: Options, idle: IdleCheck | None = None) -> Ite
                 snapshot.note_outcome(explained(error), False, False)
             raise
         finally:
-            if not options.dry_run and os.path.exists(home.config.path):
+            if not options.dry_run:
                 with contextlib.suppress(OSError):  # without it the next sync is only slower
                     snapshot.save()
 

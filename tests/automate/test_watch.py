@@ -1,11 +1,13 @@
 import json
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 from functools import partial
 
 import pytest
 
+from memsync.automate.watch import POLL
 from tests.automate.helpers import DEADLINE, until
 from tests.world import PROGRAM
 
@@ -15,16 +17,16 @@ pytestmark = pytest.mark.posix
 
 
 @contextmanager
-def watching(device, *arguments):
+def watching(device, *arguments, cwd="", edited=MAIN):
     """Gives the syncs reported so far. The first is made to report, so that we know it has begun."""
-    device.append(MAIN, f"- {device.name} watches\n")
-    out = device.world.root / f"{device.name}.out"
+    device.append(edited, f"- {device.name} watches\n")
+    out = device.world.root / f"{device.name}{cwd}.out"
     command = [PROGRAM, "watch", "--json", "--debounce", "50", *arguments]
     with out.open("w") as file:
         # A suite that a script runs in the background inherits an ignored SIGINT.
         heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
         process = subprocess.Popen(
-            command, env=device.environment, cwd=device.home, stdout=file, preexec_fn=heeding
+            command, env=device.environment, cwd=device.path(cwd), stdout=file, preexec_fn=heeding
         )
     try:
         until(lambda: out.read_text().endswith("\n"))
@@ -57,6 +59,20 @@ def test_edits_new_folders_and_new_projects_are_published_once_each(a, world):
         published(world, "a new project")
         a.append(f"{memory}/MEMORY.md", "- and more of it\n")
         published(world, "and more of it")
+
+
+def test_without_setup_an_edit_is_mirrored_at_once_in_each_watched_project(world):
+    (c,) = world.devices("c")
+    for name in "pq":
+        c.git("", "init", "-q", name)
+        c.write(f"{name}/CLAUDE.md", "- one\n")
+        c.run("init", "--providers", "claude-code,codex", cwd=name)
+    with watching(c, cwd="p", edited="p/CLAUDE.md"), watching(c, cwd="q", edited="q/CLAUDE.md"):
+        for number, name in enumerate("pqp"):
+            c.append(f"{name}/CLAUDE.md", f"- edit {number}\n")
+            began = time.monotonic()
+            until(lambda: f"- edit {number}" in c.read(f"{name}/AGENTS.md"))  # noqa: B023
+            assert time.monotonic() - began < POLL / 2
 
 
 def test_the_remote_is_polled_and_its_loss_survived(a, b, world):
