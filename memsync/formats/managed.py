@@ -9,11 +9,20 @@ def markers_of(name: str) -> tuple[str, str]:
     return f"<!-- memsync:begin {name} -->", f"<!-- memsync:end {name} -->"
 
 
-def with_block(text: str, name: str, body: str) -> str:
+def has_block(text: str, name: str) -> bool:
+    return any(line.strip() == markers_of(name)[0] for _, line in prose(text))
+
+
+def with_block(text: str, name: str, body: str, instead_of: str = "") -> str:
     """`text`, as `formats.text.decode` gives it, with this block in place of the old one or at the end."""
     begin, end = markers_of(name)
     block = f"{begin}\n{body.strip()}\n{end}\n"
-    if found := _find(text, begin, end):
+    former = markers_of(instead_of)
+    if _find(text, begin, end) and (surplus := _find(text, *former)):
+        lines = split_lines(text)
+        text = "".join(lines[: surplus.start]).removesuffix("\n" * (lines[surplus.start - 1] == "\n"))
+        text += "".join(lines[surplus.stop :])
+    if found := _find(text, begin, end) or _find(text, *former):
         lines = split_lines(text)
         return "".join([*lines[: found.start], block, *lines[found.stop :]])
     if open_fence(text):

@@ -4,7 +4,7 @@ import os
 from functools import partial
 
 from memsync.formats.imports import is_pointer
-from memsync.formats.managed import with_block
+from memsync.formats.managed import has_block, with_block
 from memsync.memory import files
 from memsync.model.content import Content
 from memsync.model.keys import GLOBAL, Key
@@ -14,18 +14,47 @@ from memsync.system.environment import is_within
 
 _SERVER = Key(GLOBAL, "server", "memsync")
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+WORKSPACE = ".agents/memory"
+_BLOCKS = PLAIN, WITH_WORKSPACE = "memory", "workspace"
+# No import line: few agents follow one, and the block must read the same in every mirror.
 _BODY = """\
 ## Shared memory
 
-Agents here share one memory through `memsync`. If that command is missing, skip this section.
+Agents here share one memory. Skip the `memsync` commands if that program is missing.
 
-- Start with `memsync context`, unless its briefing is already above.
-- Before you work something out again: `memsync search "WORDS"`, `memsync list`, `memsync read --topic NAME`.
-- Keep what a later session should know: `memsync save --type TYPE --topic NAME "TEXT"`. The types are lesson,
-  decision, fact, feedback, reference, user and project. With `--scope project` it is committed for the team.
-- On longer work: `memsync journal append --task NAME --phase start|step|fail|done "TEXT"`.
+{start}
+- Before you work something out again: `memsync search "WORDS"`, then `memsync read NAME`.
+{keep}
+- A preference of the user's, or a lesson for other projects too: `memsync save --type user|feedback|lesson
+  --topic NAME "TEXT"`.
 - Never save a secret.
 """
+_ADVICE = {
+    PLAIN: _BODY.format(
+        start="- Start with `memsync context`, unless its briefing is already above.",
+        keep="""\
+- A decision: `memsync save --type decision --scope project --topic NAME "TEXT"`, and commit it.
+- A task's progress: `memsync journal append --task NAME --phase start|step|fail|done "TEXT"`.""",
+    ),
+    WITH_WORKSPACE: _BODY.format(
+        start=f"""\
+- Before a task, read `{WORKSPACE}/instructions.md`, `index.md`, `current.md` and this branch's file in
+  `active-work/`. Run `memsync context`, unless its briefing is already above.""",
+        keep=f"""\
+- A decision: `{WORKSPACE}/decisions.md`. It is committed for the team.
+- A task's progress: this branch's file in `active-work/`, before you finish.""",
+    ),
+}
+
+
+def taught(text: str, name: str) -> str:
+    """With one block of advice, which takes the place of the other."""
+    (other,) = set(_BLOCKS) - {name}
+    return with_block(text, name, _ADVICE[name], instead_of=other)
+
+
+def is_taught(text: str) -> bool:
+    return any(has_block(text, name) for name in _BLOCKS)
 
 
 def add_block(root: str, backup: Backup) -> list[str]:
@@ -34,7 +63,7 @@ def add_block(root: str, backup: Backup) -> list[str]:
     found = dict.fromkeys(os.path.realpath(os.path.join(root, name)) for name in _INSTRUCTIONS)
     inside = [path for path in found if is_within(path, root)]
     own = [path for path in inside if os.path.isfile(path) and not is_pointer(files.read(path))]
-    edit = partial(with_block, name="memory", body=_BODY)
+    edit = partial(taught, name=WITH_WORKSPACE if os.path.isdir(os.path.join(root, WORKSPACE)) else PLAIN)
     return [path for path in own or inside[:1] if files.change(path, edit, backup)]
 
 

@@ -1,7 +1,6 @@
 """The files that a workspace starts with. Only the managed block among them is ever rewritten."""
 
-from memsync.formats.managed import markers_of, with_block
-from memsync.model.markdown import prose
+from memsync.formats.managed import has_block, with_block
 from memsync.store.backups import Step
 from memsync.workspace.folder import FOLDER, TEMPLATE, Workspace
 
@@ -153,16 +152,12 @@ def lay_out(workspace: Workspace) -> list[Step]:
     return [_file(workspace, name) for name in FILES]
 
 
-def refreshed(text: str, body: str) -> str:
+def _refreshed(text: str) -> str:
     """Update our block. A file without one is the user's, and stays as it is."""
-    return with_block(text, BLOCK, body) if has_block(text) else text
-
-
-def has_block(text: str) -> bool:
-    return any(line.strip() == markers_of(BLOCK)[0] for _, line in prose(text))
+    return with_block(text, BLOCK, _METHOD) if has_block(text, BLOCK) else text
 
 
 def _file(workspace: Workspace, name: str) -> Step:
     if name == INSTRUCTIONS and workspace.has(name):
-        return workspace.edit_text(name, lambda text: refreshed(text, _METHOD))
+        return workspace.edit_text(name, _refreshed)
     return workspace.edit(name, lambda old: FILES[name].encode() if old is None else old)

@@ -7,7 +7,7 @@ from memsync.agents.installed import used_in
 from memsync.agents.table import Row
 from memsync.errors import UnreadableError, UsageError
 from memsync.formats.imports import imports, is_pointer
-from memsync.formats.managed import with_block
+from memsync.memory.teaching import WITH_WORKSPACE, is_taught, taught
 from memsync.model.keys import MAIN
 from memsync.model.markdown import prose
 from memsync.store.backups import Step
@@ -15,14 +15,6 @@ from memsync.system.config import Config
 from memsync.workspace import hooks, skeleton
 from memsync.workspace.folder import FOLDER, Workspace
 
-# No import line: few agents follow one, and the block must read the same in every mirror.
-_BODY = f"""\
-## Workspace memory
-
-This project keeps its working memory in `{FOLDER}/`. Before a task, read `{FOLDER}/instructions.md`,
-`index.md`, `current.md` and this branch's file in `active-work/`. Before you finish, record there what
-the next session will need.
-"""
 _OTHERS_BLOCK = ("<!-- <agent-memory> -->", "<agent-memory>", "## Agent Memory")
 _MOST_HOPS = 4
 
@@ -64,16 +56,13 @@ def set_up(workspace: Workspace, agents: list[str]) -> tuple[list[Step], list[st
     workspace.check_folder()
     with workspace.locked():
         wiring = _Wiring(workspace, agents)
-        return [*skeleton.lay_out(workspace), *wiring.write()], wiring.notes
+        return [*skeleton.lay_out(workspace), *wiring.write(), *wiring.refresh()], wiring.notes
 
 
 def update(workspace: Workspace) -> list[Step]:
     workspace.require()
-    wiring = _Wiring(workspace, [])
-    names = dict.fromkeys(wiring.holder(name, follows=False) for name in _FILES if workspace.has(name))
     with workspace.locked():
-        steps = [workspace.edit_text(name, lambda text: skeleton.refreshed(text, _BODY)) for name in names]
-        return [*skeleton.lay_out(workspace), *(step for step in steps if step.changed or step.error)]
+        return [*skeleton.lay_out(workspace), *_Wiring(workspace, []).refresh()]
 
 
 class _Wiring:
@@ -90,6 +79,14 @@ class _Wiring:
     def write(self) -> list[Step]:
         readers = self._readers.items()
         return [self._workspace.edit_text(name, _with_block, tuple(agents)) for name, agents in readers]
+
+    def refresh(self) -> list[Step]:
+        """The blocks in the other files, which must not give other advice."""
+        names = dict.fromkeys(
+            self.holder(name, follows=False) for name in _FILES if self._workspace.has(name)
+        )
+        steps = (self._workspace.edit_text(name, _refreshed) for name in names if name not in self._readers)
+        return [step for step in steps if step.changed or step.error]
 
     def _has(self, name: str) -> bool:
         return name in self._readers or self._workspace.has(name)
@@ -158,7 +155,7 @@ class _Wiring:
 
 
 def _is_wired(text: str) -> bool:
-    return skeleton.has_block(text) or _has_others_block(text)
+    return is_taught(text) or _has_others_block(text)
 
 
 def _has_others_block(text: str) -> bool:
@@ -166,7 +163,9 @@ def _has_others_block(text: str) -> bool:
     return FOLDER in text and any(line.strip() in _OTHERS_BLOCK for _, line in prose(text))
 
 
+def _refreshed(text: str) -> str:
+    return taught(text, WITH_WORKSPACE) if is_taught(text) else text
+
+
 def _with_block(text: str) -> str:
-    if _has_others_block(text):
-        return skeleton.refreshed(text, _BODY)
-    return with_block(text, skeleton.BLOCK, _BODY)
+    return _refreshed(text) if _has_others_block(text) else taught(text, WITH_WORKSPACE)

@@ -24,6 +24,24 @@ def test_init_can_teach_every_agent_the_memory_commands(world):
         assert a.read("p/AGENTS.md") == text
 
 
+def test_init_and_the_workspace_write_one_block_in_either_order(world):
+    (a,) = world.devices("a")
+    old = "".join(
+        f"\n<!-- memsync:begin {n} -->\nOld.\n<!-- memsync:end {n} -->\n" for n in ("memory", "workspace")
+    )
+    teach, workspace = ("init", "--teach", "--providers", "claude-code,codex"), ("workspace", "init", "codex")
+    cases = {"p": ("", [teach, workspace]), "q": ("", [workspace, teach]), "r": (old, [workspace])}
+    for name, (blocks, commands) in cases.items():
+        a.git("", "init", "-q", name)
+        for file in ("CLAUDE.md", "AGENTS.md"):
+            a.write(f"{name}/{file}", f"- one\n{blocks}")
+        for command in commands:
+            a.run(*command, cwd=name)
+    (text,) = {a.read(f"{name}/{file}") for name in cases for file in ("CLAUDE.md", "AGENTS.md")}
+    assert text.startswith("- one\n\n<!--") and text.count("memsync:begin") == 1
+    assert "decisions.md" in text and "memsync search" in text and "journal" not in text
+
+
 def test_init_loads_no_git_transport(world):
     (a,) = world.devices("a")
     a.git("", "init", "-q", "p")
