@@ -93,7 +93,8 @@ def disk_failure(path: str, error: OSError) -> RemoteError:
         return failure("offline", path, "no such folder; is its disk mounted?")
     if isinstance(error, TimeoutError | ConnectionError):
         return failure("offline", path, error.strerror or "")
-    return failure("missing" if isinstance(error, NotADirectoryError) else "disk", path, error.strerror or "")
+    is_file = isinstance(error, NotADirectoryError) or os.path.isfile(path)
+    return failure("missing" if is_file else "disk", path, error.strerror or "")
 
 
 def read_tip(folder: str) -> str | None:
