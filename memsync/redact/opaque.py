@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from memsync.redact.scan import Page, Span, rule_pattern, small
 from memsync.redact.shapes import (
+    PUBLISHABLE,
     decoded,
     fits,
     has_uuid,
@@ -43,7 +44,7 @@ _ID_PREFIXES = vocabulary(
 )
 _PUBLIC_STARTS = (
     r"AAAA[BCE]|MI[IG]|age1|Qm|baf[yk]|bc1|0x[0-9a-fA-F]{8}|iVBOR|R0lGOD|/9j/|data|6L\w{2}[\w-]+AAAA|12D3Koo"
-    r"|ssh-|did|sha\d+-|k51q|pk_(?:test|live)_"
+    r"|ssh-|did|sha\d+-|k51q"
 )
 _SECRET_URL = (
     r"(?i)hook|/(?:api)?(?:key|token|secret|private|trigger|invoke|push)s?[/-]"
@@ -186,9 +187,9 @@ def _widened(page: Page, start: int, end: int) -> Span:
 
 def _is_no_credential(value: str, left: str, right: str) -> bool:
     """Whether what precedes `value` makes it a name, an address, a revision or an example."""
-    if small(r"0x[0-9a-fA-F]{40}").fullmatch(value) or (
-        has_uuid(value) and is_field_key(left, value + right)
-    ):
+    if value.startswith(PUBLISHABLE) or small(r"0x[0-9a-fA-F]{40}").fullmatch(value):
+        return True
+    if has_uuid(value) and is_field_key(left, value + right):
         return True
     if small(r"\w/[\w.-]+@ ?$|(?i:if-(?:none-)?match): ?\W*$").search(left) and is_hex(value):
         return True

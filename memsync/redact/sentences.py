@@ -53,7 +53,7 @@ _WORDS = {
     r"|basic auth|sudo (?:prompts|asks|wants)",
 }
 _WORD = rule_pattern(rf"\b(?i:{'|'.join(_WORDS.values())})[ :*,;).!'\n]")
-_EVERYDAY = ("pass", "pin", "combo", "combination", "protected", "passwd", "locked")
+_EVERYDAY = ("pass", "pin", "combo", "combination", "protected", "passwd", "pwd", "locked")
 _NAMED_LATER = ("pass", "pw", "log ", "sign ", "unlock")
 _REACH = 120
 _TOLD = (
@@ -314,7 +314,7 @@ def _is_other_sense(word: str, left: str, right: str) -> bool:
         return not small(r"(?i)[:=*]| (?:is|was|for|code|number|to the)\b| \d+$").match(right)
     if word.lower() in ("protected", "locked"):
         return bool(small(r" (?!with |by |using )\w").match(right))
-    return left.endswith("etc/")
+    return left.endswith("etc/") or (word == "PWD" and left.endswith("$"))
 
 
 @lru_cache(maxsize=256)  # a text that repeats itself is judged once

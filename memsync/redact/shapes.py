@@ -2,8 +2,9 @@
 
 import binascii
 from functools import cache, lru_cache
+from string import ascii_lowercase
 
-from memsync.redact.scan import BLANK, small
+from memsync.redact.scan import BLANK, linear, small
 from memsync.redact.words import Cue, vocabulary, words_of
 
 # For each letter, those that commonly follow it in English and in identifiers.
@@ -37,7 +38,7 @@ _GRAMMAR = vocabulary(
 )
 _STAND_IN = (
     r"(?i)example|placeholder|redacted|changeme|change[-_]me|(?:^|[-_ ])(?:your|dummy|fake)[-_ ]|[-_]here$"
-    r"|x{5}|(?:^|[-_.])x{3,}$|\*{3}|\.{3}|#{4}|_{4}|0{10}|^\$\w+\$$|^<.*>$|^\[.*\]$|^\{.*\}$|^__\w+__$|^@\w+@$"
+    r"|x{5}|(?:^|[-_.])x{3,}$|-xxxx-|\*{3}|\.{3}|#{4}|_{4}|0{10}|^\$\w+\$$|^<.*>$|^\[.*\]$|^\{.*\}$|^__\w+__$|^@\w+@$"
 )
 _REFERENCE = (
     r"\$\{|\$\(|\{\{|#\{|<%|^\\?\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+(?:[A-Z][a-z]+)*\d?|\d)(?![\w$&#@!%^*+=?])|^\$env:|^%\w+%$"
@@ -45,14 +46,30 @@ _REFERENCE = (
     r"|^%\(?\w*\)?[sdvr]$|\{[A-Za-z_][\w.]*\}|<[A-Za-z][\w -]*>|^(?:op|vault|env|file|keychain|arn|ref\+\w+):"
 )
 _SEQUENCE = r"(?i)abcdef[g0-9]|abc123|123456|a1b2c3|abcd1234|1234abcd|xyz789|deadbeef|qwerty|aabbcc|112233"
+_SEQUENCE += "".join(f"|{ascii_lowercase[at : at + 7]}" for at in range(1, 20))
 # Keys that their makers publish: jwt.io's, two Azure emulators', Hardhat's, and those of common tutorials.
 _PUBLISHED = r"SflKxwRJSMeKKF2Q|Eby8vdM02xNOcqFl|C2y6yDjf5/R\+ob0N|ac0974bec39a17e3|JBSWY3DPEHPK3PXP"
 _PUBLISHED += r"|258EAFA5-E914|fce680ab2cc467b6|ABC-DEF1234ghIkl"  # WebSocket's, Node's, Telegram's
+# Any JWT of jwt.io's user 1234567890, the start of AWS's example, and a joke that tutorials quote.
+_PUBLISHED += r"|\.eyJzdWIiOiIxMjM0NTY3ODkwI|^wJalrXUtnFEMI|^hunter2$"
+# Their vendors mean these to be shipped in apps and pages.
+PUBLISHABLE = ("pk_test_", "pk_live_", "phc_", "sb_publishable_")
 _PATTERN = (
     r"\[\\[wdsW]|\\[wds][]+*{]|\[\^|[\[Z9]a-z|\[A-Z|\[0-9|\[:\w+:]|^\(\?[i:]|\.\*[=\[]|]\+:|^required\|"
     r"|\(\.[+*]\??\)"
 )
-_SAMPLE_MARKS = "your my test wrong valid invalid fake dummy sample demo hardcoded strong secure random local"
+_SAMPLE_MARKS = vocabulary(
+    """your my test wrong valid invalid fake dummy sample demo hardcoded strong secure random local some any
+    base64 do"""
+)
+# With these a value says what it is for, or what a real one must be like.
+_SAMPLE_WORDS = vocabulary(
+    """a an at be db in is it me no of to word thing temp temporary initial existing owner json web webhook
+    webhooks signing encryption hmac encoded expose commit share min char bit bits byte bytes 16 32 64 256"""
+)
+_COUNTING = r"[-_!@#$%]*(?:123\d*|456|789|1)?[!@#$%=]*$"
+_ACCOUNTS = r"prod|admin|root|db|database|postgres|mysql|redis|mongo|rabbitmq|github"
+_SPELLINGS = {"password": r"p[a@4][s$5]{2}w[o0$]rd", "pass": r"p[a@4][s$5]{2}", "secret": r"s[e3]cr[e3][t7]"}
 # A value that says what it stands for, as `mqtt-password` does.
 _DESCRIBED = r"(?i)(?:[a-z]+[-_])+(?:password|secret|key|token|value)(?:[-_]?123\d*)?"
 _MEDIA = ("iVBORw0K", "R0lGOD", "/9j/4", "UklGR", "JVBERi", "T2dnUw", "d09GMg", "d09GRg", "AGFzbQ")
@@ -147,6 +164,7 @@ def _from_base64(value: str) -> bytes:
 def decoded(value: str) -> str:
     """The plain text that `value` spells in base64, if it does."""
     data = _from_base64(value)
+    data = data if any(data[1::2]) else data[::2]  # PowerShell encodes UTF-16
     return data.decode() if small(r"[\t\n -~]+").fullmatch(data.decode("latin-1")) else ""
 
 
@@ -168,24 +186,27 @@ def _spells_stand_in(value: str) -> bool:
 
 @cache
 def _sample_pattern() -> str:
-    words = "|".join(word for word in _STAND_IN_WORDS if len(word) > 2)
-    return rf"(?:my|{words}|{_SAMPLE_MARKS.replace(' ', '|')}){{1,5}}"
+    words = (word for word in _STAND_IN_WORDS | _GRAMMAR if len(word) > 2)
+    return rf"(?:(?:{'|'.join((*words, *_SAMPLE_MARKS, *_SAMPLE_WORDS))})[-_!@]?)+"
 
 
 def is_sample(value: str) -> bool:
-    """Whether `value` is a tutorial's password: stock words and one that says so, as in `YourP@ssw0rd`."""
-    if len(value) > 40:
+    """Whether `value` is a tutorial's: only stock words, one of which says so, as in `YourP@ssw0rd`."""
+    if len(value) > 64:
         return False
-    stem = small(r"[!@#$%]*(?:123\d*|1)?[!@#$%]*$").sub("", value.replace("%40", "@").replace("%24", "$"))
-    spelled = small(r"(?<=[a-z])[@$0134](?=[a-z])").sub(lambda sign: sign[0].translate(_LEET), stem.lower())
-    is_marked = small(rf"(?:^|[-_!])(?:{_SAMPLE_MARKS.replace(' ', '|')})").search(spelled)
-    if small(r"p[a@4][s$5]{2}w[o0$]rd").fullmatch(stem.lower()):
-        return True
-    if not is_marked and not small(r"[a-z]*(?:pass|secret)[a-z]*").fullmatch(stem):
+    typed = small(_COUNTING).sub("", value.replace("%40", "@").replace("%24", "$"))
+    stem = typed.lower()
+    for word, spellings in _SPELLINGS.items():
+        stem = small(spellings).sub(word, stem)
+    spelled = small(r"(?<=[a-z])[@$0134](?=[a-z])").sub(lambda sign: sign[0].translate(_LEET), stem)
+    is_marked = small(rf"(?:^|[-_!])(?:{'|'.join(_SAMPLE_MARKS)})").search(spelled)
+    if not is_marked and not small(r"pass|secret|token|key").search(stem):
         return False
-    return all(
-        small(_sample_pattern()).fullmatch(part) for part in small(r"[-_!]|(?<=g)a(?=p)").split(spelled)
-    )
+    # Whoever dresses up an account's name, as in `RootP@ss!`, may well be using the result.
+    if not is_marked and small(_ACCOUNTS).search(stem) and not small(r"[a-z]+").fullmatch(typed):
+        return False
+    readings = (stem, spelled) if is_marked else (stem,)
+    return any(linear(_sample_pattern()).fullmatch(reading.encode(errors="replace")) for reading in readings)
 
 
 def is_pattern(value: str) -> bool:
@@ -303,7 +324,7 @@ def fits(value: str, cue: Cue, *, literal: bool) -> bool:
         return False
     if not literal and is_code(value):
         return False
-    if is_stand_in(value) or is_place(value) or value.startswith(("pk_test_", "pk_live_")):
+    if is_stand_in(value) or is_place(value) or value.startswith(PUBLISHABLE):
         return False
     if is_pattern(value) or is_sample(value) or _spells_stand_in(value) or is_public_data(value):
         return False

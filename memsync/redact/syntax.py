@@ -17,7 +17,7 @@ from memsync.redact.shapes import (
     is_strong,
     opaque_length,
 )
-from memsync.redact.words import Cue, is_field_key, name_cue
+from memsync.redact.words import Cue, is_field_key, name_cue, words_of
 
 # A value is judged by its first characters, so that a line of nothing but cues costs linear time.
 JUDGED = 200
@@ -243,11 +243,21 @@ def _is_given_password(value: str) -> bool:
     return len(value) >= 4 and not (is_stand_in(value) or is_sample(value) or is_pattern(value))
 
 
+def _repeats_user(left: str, value: str, right: str) -> bool:
+    """Whether a URL's password only repeats its user, on a host that is this machine or a container."""
+    user = words_of(left.rpartition("/")[2])
+    rest = "-".join(word for word in words_of(value) if word not in user)
+    is_local = small(r"@(?:[\w-]+|127\.0\.0\.1|host\.docker\.internal)[:/]").match(right)
+    return bool(is_local and small(r"[a-z_-]+").fullmatch(value)) and (not rest or is_sample(rest))
+
+
 def userinfo(page: Page) -> Iterator[Span]:
     """`scheme://user:password@host` and `scheme://token@host`."""
     for found in page.matches(_USERINFO):
         start, end = found.span(found.lastindex)
         value = page.text[start:end]
+        if _repeats_user(page.left(start), value, page.right(end)):
+            continue
         if fits(value, Cue.KEY, literal=True) if found.lastindex in (2, 5) else _is_given_password(value):
             yield start, end
 

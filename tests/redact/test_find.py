@@ -69,6 +69,14 @@ def test_a_finding_is_exactly_the_secret(around):
         ("PIN for the iPhone: §", "<d6>"),
         ("api:\n  key: '§'\n", "<U>"),
         ("https://x.blob.core.windows.net/c?sv=1&sig=§", "<a43>"),
+        # What stands around a value does not make it an example, and nor does a stock word in it.
+        ("Example:\n```sh\nDB_PASSWORD=§\n```", "<W>Pass123!"),
+        ("DB_PASSWORD='§'", "RootP@ss!"),
+        ("DB_PASSWORD='§'", "<w><w>"),
+        ("postgres://app:§@localhost/app", "app_<w>"),
+        ("postgres://billing:§@db.corp.test/app", "billing"),
+        ("PWD: §", "<W><d4>"),
+        ("# TEST_TOKEN, for example.com only: §", "ghp_<a36>"),
     ],
 )
 def test_a_jotted_credential_is_found_whole(around, shape):
@@ -107,6 +115,14 @@ def test_a_jotted_credential_is_found_whole(around, shape):
         'GetCredential("ExternalApi", "SharedAssets")',
         'password = "mqtt-password"',
         "Linux (x86_64 / aarch64), stages (stage01 / stage02)",
+        'password: "s3cr3t!", new_password="NewP@ss456", pwd="hunter2"',
+        "SECRET_KEY=supersecretkeythatis32charslong!!",
+        'API_KEY="base64encodedapikey"',
+        "API_KEY=<a4>dEfGhIjKl<a12>",
+        "postgres://lakefs:lakefs@postgres/lakefs, postgres://shop_user:shop_pass@localhost:5432/shop",
+        "Bearer eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0NTY3ODkwIn0.<u43>",
+        'POSTHOG_API_KEY = "phc_<a43>"',
+        "docker run -v $PWD:/work pytorch:25.02-py3",
     ],
 )
 def test_a_look_alike_is_left_alone(template):
