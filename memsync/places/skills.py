@@ -11,10 +11,11 @@ from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.places import credentials
 from memsync.places.base import Raw, Reading, Rendering
-from memsync.places.files import FolderPlace, status_of
+from memsync.places.files import status_of
 from memsync.places.folders.aliases import Aliases
 from memsync.places.folders.categories import Categories
 from memsync.places.folders.clones import clone_of
+from memsync.places.folders.ignoring import IgnoringPlace
 from memsync.places.folders.roots import SKILL_FILE as SKILL_FILE
 from memsync.places.folders.roots import Roots
 from memsync.places.folders.targets import is_local, why_not_followed
@@ -31,16 +32,16 @@ if TYPE_CHECKING:
 
 MAX_FILES = 2000
 _LITTER = {"__pycache__", ".DS_Store", "Thumbs.db", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
-_LISTED = "the skill's .gitignore lists that"
 _ALL_LISTED = f"its .gitignore lists its {SKILL_FILE}"
-_WAS_LISTED = "the skill's .gitignore listed that until a sync changed it; a `!` line there lets it go"
 
 
 def is_litter(part: str) -> bool:
     return part in _LITTER or part.endswith((".pyc", ".swp")) or part.startswith(STAGED_PREFIX)
 
 
-class SkillsPlace(FolderPlace):
+class SkillsPlace(IgnoringPlace):
+    whose = "skill"
+
     @cached_property
     def _roots(self) -> Roots:
         return Roots(self)
@@ -93,7 +94,6 @@ class SkillsPlace(FolderPlace):
         self._counts: Counter[str] = Counter()
         self._stamps = self.guarded.stamps = stamps
         self._ignored: dict[str, tuple[Ignored, str]] = {}
-        self._once_listed: set[str] = set(self.store.state.get(f"listed {self.id}", ()))
         super().scan(stamps)
         self._categories.add_twins()
         self.guarded.unseen = self.entries.keys() - self.slots.keys()
@@ -105,8 +105,6 @@ class SkillsPlace(FolderPlace):
             else:
                 if why:
                     self.keep_here(name, why)
-        if self._once_listed:
-            self._remember(_WAS_LISTED)
 
     def files(self, stamps: StampLog) -> Iterator[tuple[str, os.DirEntry[str]]]:
         subfolders = cache(self._subfolders)
@@ -160,16 +158,10 @@ class SkillsPlace(FolderPlace):
         return self.unit(name) in self.clones
 
     def before_writing(self, name: str) -> None:
-        """A `.gitignore` that changes or goes elsewhere must not publish the files that it covers here."""
-        if name.rpartition("/")[2] == IGNORE_FILE:
-            self._remember(_LISTED, _WAS_LISTED)
+        super().before_writing(name)
         # The next sync names the skills of a category that arrives, and records what a twin has passed on.
         self.unfinished |= name.count("/") > 1 and name.endswith(f"/{SKILL_FILE}")
         self.unfinished |= any(name.startswith((f"{f}/", f"{s}/")) for f, s in self._categories.twins.items())
-
-    def _remember(self, *reasons: str) -> None:
-        names = (name for name, why in self.staying.items() if why in reasons)
-        self.store.state.set(f"listed {self.id}", sorted(n for n in names if os.path.lexists(self.file(n))))
 
     def _why_it_stays(self, name: str, *, is_folder: bool) -> str:
         skill, _, inner = name.partition("/")
@@ -178,10 +170,7 @@ class SkillsPlace(FolderPlace):
         if skill not in self._ignored:
             self._ignored[skill] = self._rules_for(skill)
         ignored, way = self._ignored[skill]
-        listed = ignored.lists(way + inner, is_folder=is_folder)
-        if listed is None and any(name == each or name.startswith(f"{each}/") for each in self._once_listed):
-            return _WAS_LISTED
-        return _LISTED if listed else ""
+        return self.why_listed(name, ignored.lists(way + inner, is_folder=is_folder))
 
     def _rules_for(self, skill: str) -> tuple[Ignored, str]:
         """Those of its clone or category count too. With them comes the way from there to the skill."""

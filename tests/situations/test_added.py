@@ -200,3 +200,22 @@ def test_a_kept_checkout_stays_though_no_agent_has_opened_it(world, pair):
     assert "stays on this device" in a.run("add", "work/api/run.sh", code=1)
     a.run("add", "work")
     assert b"beluga" in world.everything() and b"narwhal" not in world.everything()
+
+
+def test_what_a_gitignore_listed_stays_when_another_device_removes_it(world, pair):
+    a, b = pair
+    a.write(".claude/tools/.gitignore", "out/\n*.log\n")
+    a.write(".claude/tools/run.sh", SCRIPT)
+    a.run("add", a.path(".claude/tools"))
+    b.sync()
+    a.write(".claude/tools/out/customers.csv", "only-here\n")
+    a.write(".claude/tools/run.log", "a-log\n")
+    b.remove(".claude/tools/.gitignore")
+    b.sync()
+    a.sync()
+    a.write(".claude/tools/new.sh", SCRIPT)
+    assert "listed that until a sync changed it" in a.sync()
+    assert b"only-here" not in world.everything() and b"a-log" not in world.everything()
+    a.write(".claude/tools/.gitignore", "!run.log\n")
+    a.sync()
+    assert b"only-here" not in world.everything() and b"a-log" in world.everything()

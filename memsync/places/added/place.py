@@ -13,8 +13,9 @@ from memsync.places.added.paths import FILE, FOLDER, Added, covers, path_of
 from memsync.places.added.refusals import Refusals
 from memsync.places.base import Raw, Reading
 from memsync.places.bind import is_excluded_path
-from memsync.places.files import CLOSED, FolderPlace, status_of
+from memsync.places.files import CLOSED, status_of
 from memsync.places.folders import artefacts
+from memsync.places.folders.ignoring import IgnoringPlace
 from memsync.places.ignored import IGNORE_FILE, Ignored
 from memsync.places.skills import MAX_FILES, is_litter
 from memsync.store.slots import Values
@@ -23,7 +24,7 @@ from memsync.system.environment import is_within
 from memsync.system.stamp_log import StampLog
 
 
-class AddedPlace(FolderPlace):
+class AddedPlace(IgnoringPlace):
     def __init__(self, home: Home, store: Store, name: str, added: Added, refusals: Refusals) -> None:
         self.name, self.shape = name, added.shapes[name]
         self._added, self._refusals = added, refusals
@@ -92,10 +93,8 @@ class AddedPlace(FolderPlace):
             return True
         if entry.name == IGNORE_FILE:
             self.stamp(self._stamps, entry.path)  # it may list itself, and then no slot has its stamp
-        why = self._refusals.why(relative, is_folder=entry.is_dir())
-        if not why and self._ignored.lists(relative.removeprefix(f"{self.name}/"), is_folder=entry.is_dir()):
-            why = "the folder's .gitignore lists that"
-        if why:
+        listed = self._ignored.lists(relative.removeprefix(f"{self.name}/"), is_folder=entry.is_dir())
+        if why := self._refusals.why(relative, is_folder=entry.is_dir()) or self.why_listed(relative, listed):
             self.keep_here(relative, why)
         return bool(why)
 
