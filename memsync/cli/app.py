@@ -1,6 +1,6 @@
 """Every command, in the order of the help."""
 
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from itertools import takewhile
 from typing import Annotated, Any
@@ -10,7 +10,7 @@ from typer import Option, Typer
 
 from memsync import __version__
 from memsync.cli.arguments import shared_option
-from memsync.cli.home import enter, enter_account
+from memsync.cli.home import enter, enter_account, refuse_purged
 from memsync.errors import USAGE
 from memsync.terminal import FLAGS, complain, flags
 
@@ -50,6 +50,22 @@ _FLAG_HELP = {
     "yes": "Go ahead without asking.",
 }
 _GLOBAL = ("profile", "plugins")  # these are about no project
+# These only look something up or take it away, so they may name a purged value.
+_KEEP_NO_TEXT = (
+    "search",
+    "read",
+    "list",
+    "tail",
+    "log",
+    "diff",
+    "forget",
+    "drop",
+    "purge",
+    "retire",
+    "remove",
+)
+# An entry's text is masked instead, and `move` may empty a topic. A topic is checked where it is written.
+_CHECKED_LATER = ("text", "topic")
 _OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 
 
@@ -67,8 +83,17 @@ def _set_space(context: Any, _option: Any, names: list[str]) -> None:
         enter_account()
 
 
+def _checked(run: Any, /, **given: Any) -> Any:
+    values = [value for name, value in given.items() if name not in _CHECKED_LATER]
+    texts = [each for value in values for each in (value if isinstance(value, list | tuple) else [value])]
+    refuse_purged([each for each in texts if each and isinstance(each, str)])
+    return run(**given)
+
+
 def _add_flags(command: Any) -> None:
-    """Give a command, and every command under it, the options that all of them take."""
+    """Give a command, and every command under it, the options and the check that all of them have."""
+    if command.callback and command.name not in _KEEP_NO_TEXT:
+        command.callback = partial(_checked, command.callback)
     command.params += [
         shared_option([word for word in FLAGS if FLAGS[word] == name], _set_flag, None, text)
         for name, text in _FLAG_HELP.items()

@@ -6,6 +6,8 @@ import re
 from memsync.errors import NOT_SET_UP, MemsyncError, UsageError
 from memsync.fast.snapshot import known_paths
 from memsync.home import Home
+from memsync.redact.purged import PurgedValues
+from memsync.store import purge_rules
 from memsync.system.config import initialised_root, require_setup
 from memsync.system.environment import DEFAULT_SPACE, SPACE, Environment, Paths
 from memsync.terminal import flags
@@ -53,6 +55,17 @@ def enter_for(path: str) -> None:
 
         home, path = Home.load(environment, paths), environment.absolute(path)
         enter(home.spaces.of_folder(path) or space_of(home, path).replace(DOUBT, ""))
+
+
+def refuse_purged(texts: list[str]) -> None:
+    """What a command is given may end up in the config, a file's name or a record."""
+    if not (texts or flags.space):
+        return
+    paths = locate()[1]
+    if paths.space and paths.space not in paths.spaces():  # a new one has no purges of its own yet
+        paths, texts = paths.of(""), [paths.space]
+    if PurgedValues(purge_rules.lasting(paths)).values_in("\n".join(texts).encode(errors="replace")):
+        raise UsageError("that holds a value that has been purged, and memsync does not store it again")
 
 
 def load_home() -> Home:

@@ -109,6 +109,11 @@ class Here:
         """Text as an entry may hold it. A purged value comes back into no store."""
         return self.store.purged.scrubbed(clean(text).encode()).decode()
 
+    def check_names(self, *names: str) -> None:
+        """A name is folded or escaped as it is stored, after which a secret in it may go unnoticed."""
+        if any(map(self.store.finder.find, names)):
+            raise UsageError("a topic, scope, task or status cannot hold a secret or a purged value")
+
     def append(self, collection: Collection, topic: str, sections: Iterable[str]) -> str:
         rules = rules_of(self.store)
         return files.append(collection, topic, sections, lambda key: any(covers(rule, key) for rule in rules))

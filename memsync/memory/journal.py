@@ -26,6 +26,7 @@ def append(here: Here, task: str, phase: str, text: str, status: str = "") -> En
         raise UsageError(f"a task's name and its status are each one line of 1 to {_NAME_LENGTH} characters")
     if entries.private_spans(f"{task} {status}"):
         raise UsageError("a task's name and its status cannot be private; put that span in the text")
+    here.check_names(task, status)
     collection = here.own_collection(JOURNAL)
     entry = here.entry(collection, text, phase=phase, task=task, status=status)
     with files.locked(here.paths):

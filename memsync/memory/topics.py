@@ -52,6 +52,7 @@ def save(here: Here, text: str, its_type: str, topic: str, scope: str = "") -> d
             saved = save(default, text, its_type, topic, scope)
             default.request_sync()
             return saved
+    here.check_names(topic, _folded(topic), scope)
     collection, topic = here.collection(scope), topic_name(topic)
     entry = here.entry(collection, text, type=check_type(its_type))
     if not entry.text:
@@ -186,6 +187,7 @@ def move(here: Here, found: list[Found], topic: str, scope: str) -> None:
     """To another topic, scope or both. Entries are added there before they are removed here."""
     if any(each.doc.kind != ENTRY for each in found):
         raise UsageError("only entries can be moved")
+    here.check_names(topic, _folded(topic), scope)
     times = {each.doc.entry: each.at for each in found}
     with files.locked(here.paths):
         moves = []

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from memsync.errors import USAGE
 from memsync.formats.inlined import split
 from tests.automate.helpers import hook, make_stale, settle
 from tests.memory.capture import samples
@@ -154,3 +155,34 @@ def test_a_purged_value_that_is_saved_again_comes_back_into_no_store(world):
     a.append(topic, f"So does the barn, to {secret}\n")
     a.sync()
     assert "So does the barn" in a.read(topic) and is_nowhere(secret, a)
+
+
+def test_no_command_takes_a_purged_value_or_makes_a_name_of_a_secret(world):
+    (a,) = world.devices("a")
+    secret, live = phrase(), f"Xk7-{phrase().title()}"
+    a.write(RULES, f"- the door opens to {secret}\nDB_PASSWORD={live}\n")
+    a.setup()
+    purge(a, secret)
+    entry = a.json("save", "--type", "fact", "--topic", "shed", "It is green")["id"]
+    names = [
+        "save --type fact --topic § text",
+        "save --type fact --topic t --scope agent:§ text",
+        f"move {entry} --to-topic §",
+        "journal append --phase start --task §",
+        "journal append --phase start --task t --status §",
+    ]
+    others = [
+        "save --type fact --topic t --agent § text",
+        "profile --context §",
+        "devices rename §",
+        "keep rule/§ --agents claude-code",
+        "setup --yes --exclude-project §",
+        f"setup {world.root}/other.git --yes --space §",
+    ]
+    for value, lines in (secret, names + others), (live, names), (secret.upper(), names[:1]):
+        for line in lines:
+            assert "purged" in a.run(*line.replace("§", value).split(), code=USAGE), line
+    assert "Nothing" in a.run("search", secret)
+    a.sync()
+    assert is_nowhere(secret, a) and not [*a.home.rglob(f"*{secret}*")]
+    assert live.lower().encode() not in world.everything().lower()
