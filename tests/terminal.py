@@ -9,6 +9,17 @@ import pytest
 
 from tests.world import PROGRAM
 
+CTRL_C = "\x03"
+
+
+def _take_terminal():
+    """Only a program's controlling terminal turns Ctrl-C into a signal."""
+    import fcntl
+    import termios
+
+    os.setsid()
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
 
 def converse(device, arguments, answers, env=None, cwd=""):
     """Give each answer, or call for it, once its prompt shows. Returns the exit code and all output."""
@@ -17,6 +28,8 @@ def converse(device, arguments, answers, env=None, cwd=""):
     environment = device.environment | {"TERM": "xterm", "NO_COLOR": "1"} | (env or {})
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     shown, answered, answers = b"", 0, list(answers)
+    if any(answer == CTRL_C for _, answer in answers):
+        streams["preexec_fn"] = _take_terminal
     with subprocess.Popen(
         [PROGRAM, *map(str, arguments)], env=environment, cwd=device.path(cwd), **streams
     ) as process:

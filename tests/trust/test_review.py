@@ -1,4 +1,4 @@
-from tests.terminal import converse
+from tests.terminal import CTRL_C, converse
 from tests.trust.helpers import RULES
 from tests.world import fake_token
 
@@ -19,6 +19,26 @@ def test_review_releases_only_what_a_person_releases_and_remembers_what_is_kept(
     assert example in b.read(RULES) and b.read(RULES).count("{{secret:") == 2
     assert [row["name"][:7] for row in a.json("secrets", "review")["secrets"]] == ["C_TOKEN"]
     assert len(a.json("secrets", "review", "--again")["secrets"]) == 2
+
+
+def test_quitting_a_review_keeps_its_answers_and_ctrl_c_drops_them(world):
+    a, b = world.devices("ab")
+    tokens = [fake_token() for _ in range(4)]
+    a.write(RULES, "".join(f"{name}_TOKEN={each}\n" for name, each in zip("ABCD", tokens, strict=True)))
+    a.setup()
+    b.setup()
+
+    def review(*answers):
+        code, said = converse(a, ["secrets", "review"], [("[q]uit?", each) for each in answers])
+        assert "Traceback" not in said
+        world.sync()
+        left = [row["name"][0] for row in a.json("secrets", "review")["secrets"]]
+        published = [each for each in tokens if each.encode() in world.everything()]
+        assert published == [each for each in tokens if each in b.read(RULES)]
+        return code, "".join(left), published
+
+    assert review("r", "k", CTRL_C) == (130, "ABCD", [])
+    assert review("r", "what?", "k", "q") == (0, "CD", tokens[:1])
 
 
 def test_warnings_are_one_line_a_skill(world):
