@@ -18,7 +18,7 @@ from memsync.places.base import STYLE, Place, Raw, Reading, Rendering
 from memsync.places.values.overwritten import overwritten
 from memsync.places.versions import ENDED, key_of, owner_test
 from memsync.redact.placeholders import OWN_LINE, is_kept, names_in
-from memsync.store.slots import Values
+from memsync.store.slots import Slot, Values
 
 LACKS = "lacks the secret "
 _MAX_KEYS = 1000
@@ -129,6 +129,21 @@ def write_value(
     elif any(map(is_kept, values)):
         raise UnwritableError("it holds private text here, and the new version is not text")
     return Rendering(Raw(data), values, dict(content.fields), notes)
+
+
+def values_at_stake(place: Place, slot: Slot) -> list[str]:
+    """The values that an update would take out of a script, a data file or front matter, for other text."""
+    is_in_config = place.layout in (Layout.SERVERS, Layout.SETTINGS, Layout.TABLE)
+    if is_in_config or slot.is_block or slot.name.lower().endswith(_PROSE):
+        return []
+
+    def text_of(version: Content) -> str:
+        return _value_text(place, version) or _last_text(place, Content(version.fields))
+
+    now = place.store.content(slot.key)
+    whole = text_of(now) + now.text
+    left = whole + "\n".join(slot.values.get(name, "") for name in names_in(whole))
+    return overwritten(place, slot.name, {n: v for n, v in slot.values.items() if v not in left}, text_of)
 
 
 def _is_first(place: Place, name: str, last: str) -> bool:

@@ -27,7 +27,7 @@ class Do(Enum):
     JOIN = auto()  # add its new lines to the item, and write the result here
     MERGE = auto()  # record it as an edit of the earlier version that it was made from, and write the merge
     DELETE = auto()  # make a tombstone
-    REVIVE = auto()  # bring the deleted item back, everywhere
+    REVIVE = auto()  # bring the deleted item, or the overwritten line, back everywhere
     REFILL = auto()  # put the item back in this place
     STOP_MIRRORING = auto()
     WRITE = auto()  # give the file the item's view
@@ -107,6 +107,7 @@ class Copy(NamedTuple):
     unwanted: bool = False  # we made it, and the item is now kept to other agents or devices
     leaving: bool = False  # another repository takes over its project's path
     withholds: bool = False  # deleted on another device, but with private text or a secret here
+    overwrites: bool = False  # another device has written over a value's line, which the file cannot keep
     answer: str = ""
     cloned: bool = False  # it is in a git clone of its own
     surplus: bool = False  # we made it, and its place has the same under another name
@@ -192,6 +193,8 @@ def decide(slot: Known | Back | Edited | Gone | New | Copy | Looser | Lacking) -
         case Copy(blocked=True, unwanted=True):             return Do.REMOVE
         case Copy(blocked=False, surplus=True):             return Do.REMOVE
         case Copy(blocked=True) | Copy(current=True):       return Do.NOTHING
+        case Copy(overwrites=True, answer=""):              return Do.ASK
+        case Copy(overwrites=True) if slot.answer == REJECT: return Do.REVIVE
         case Copy(live=True):                               return Do.WRITE
         case Copy(withholds=True, answer=""):               return Do.ASK
         case Copy() if slot.answer == REJECT:               return Do.REVIVE

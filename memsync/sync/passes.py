@@ -222,8 +222,8 @@ class Passes:
         while (made := plan(store, this.places, self._asking.answers)).revive or made.delete or made.allow:
             for allowed in made.allow:
                 allowances.allow(store, *allowed)
-            for key in dict.fromkeys(made.revive):
-                store.revive(key)
+            for key, content in made.revive.items():
+                store.put(key, content)
             for key in made.delete:
                 store.delete(key)
             this.report.settled |= made.report.settled

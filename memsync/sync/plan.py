@@ -4,20 +4,24 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memsync.kinds import KINDS, SETTINGS, Layout
+from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.places.base import Place
 from memsync.places.bind import is_wanted
+from memsync.places.bodies import values_at_stake
 from memsync.places.settings.place import SettingsPlace
 from memsync.places.values.renames import may_be_renamed
 from memsync.reports import APPROVE, REJECT, Answers, Pending, Report
 from memsync.store.slots import BY_USER, Slot
 from memsync.store.store import Store
+from memsync.store.texts import difference, text_of
 from memsync.sync import instructions
 from memsync.sync.cover import Refused, cover
 from memsync.sync.decide import Back, Copy, Do, decide
 from memsync.sync.looser.judge import Judge
 from memsync.sync.old_copies.by_git import Trees, why_it_waits
 from memsync.sync.old_copies.pushed import coming_by_pull
+from memsync.wording import first_few
 
 
 class Step(NamedTuple):
@@ -33,10 +37,10 @@ class Step(NamedTuple):
 class Plan:
     steps: list[Step] = field(default_factory=list)
     # Records that must be made first. With them the views change, so the plan is made again.
-    revive: list[Key] = field(default_factory=list)
+    revive: dict[Key, Content] = field(default_factory=dict)
     delete: list[Key] = field(default_factory=list)
     allow: list[tuple[Key, str, list[str]]] = field(default_factory=list)  # an item, an agent, and what
-    waiting: set[Place] = field(default_factory=set)  # places in which a delete is held
+    waiting: set[Place] = field(default_factory=set)  # places in which a delete or an edit is held
     lagging: set[Place] = field(default_factory=set)  # those that wait for a change to some file
     report: Report = field(default_factory=Report)
 
@@ -134,7 +138,9 @@ def _plan_place(store: Store, place: Place, judge: Judge, answers: Answers, made
         key = instructions.target(store, place, slot) if place.is_main_or_nested else slot.key
         facts = _facts(store, place, slot, key)
         step = decide(facts)
-        if step is Do.ASK and held.get(place.unit(name)) is not Do.REVIVE:
+        if step is Do.ASK and facts.overwrites:
+            step = _ask_about_overwrite(place, slot, facts, answers, made)
+        elif step is Do.ASK and held.get(place.unit(name)) is not Do.REVIVE:
             step = decide(facts._replace(answer=made.report.ask(_question(store, slot), answers) or ""))
             if step is not Do.REMOVE:
                 held[place.unit(name)] = step
@@ -148,17 +154,42 @@ def _plan_place(store: Store, place: Place, judge: Judge, answers: Answers, made
         if step is Do.WRITE or not fate:
             made.steps.append(Step(place, slot.name, key if step is Do.WRITE else None, slot))
         elif fate is Do.REVIVE and not store.is_live(slot.key):
-            made.revive.append(slot.key)
+            made.revive[slot.key] = store.content(slot.key)
     if held:
         made.waiting.add(place)
+
+
+def _ask_about_overwrite(place: Place, slot: Slot, facts: Copy, answers: Answers, made: Plan) -> Do:
+    store, key = place.store, slot.key
+    was, now = store.content(key, slot.base), store.content(key)
+    names = first_few(values_at_stake(place, slot))
+    summary = f"{place.show(slot.name)} is not updated: another device wrote over the line with {names}"
+    options = {
+        APPROVE: "updated, with the value left in a backup",
+        REJECT: "put back as it is here, everywhere",
+    }
+
+    def detail(show_secrets: bool) -> str:
+        return difference(text_of(store, key, was, show_secrets), text_of(store, key, now, show_secrets))
+
+    question = Pending("overwritten", key, summary, options, store.history(key).heads, detail)
+    step = decide(facts._replace(answer=made.report.ask(question, answers) or ""))
+    if step is Do.WRITE:
+        return step
+    if step is Do.REVIVE:
+        made.revive[key] = Content(was.fields, now.text)  # a body's lines are not in question
+    made.waiting.add(place)
+    return Do.NOTHING
 
 
 def _facts(store: Store, place: Place, slot: Slot, key: Key | None) -> Copy:
     item, blocked = key and store.items.get(key), place.is_blocked(slot.name)
     live = bool(item and not item.deleted)
     withholds = bool(key and not live and slot.values and _deleters(store, slot.key))
+    is_behind = bool(item and item.heads != slot.base)
     return Copy(
-        current=bool(item and item.heads == slot.base and not slot.owed and slot.name not in place.stale),
+        current=bool(item and not is_behind and not slot.owed and slot.name not in place.stale),
+        overwrites=bool(live and is_behind and slot.values and values_at_stake(place, slot)),
         live=live,
         blocked=blocked,
         unwanted=blocked and _is_unwanted(store, place, slot),

@@ -153,3 +153,42 @@ def test_a_typed_key_goes_with_its_line(world):
     a.replace(RULES, f"{line}\n", "")
     world.sync()
     assert b.read(RULES) == "# Notes\n- Prefer tabs\n"
+
+
+def test_a_script_whose_value_is_written_over_waits_for_an_answer(world):
+    a, b = world.devices("ab")
+    folder, token = a.skill("k"), fake_token()
+    # Each file's text, the line with the value, and what the other device writes in its place.
+    files = {
+        "run.sh": ('#!/bin/sh\n§curl -H "$TOKEN" host\n', 'TOKEN="¤"\n', "export GH=changeme\n"),
+        "c.json": ('{\n§  "n": 1\n}\n', '  "token": "¤",\n', '  "login": "none",\n'),
+        "head.md": ("---\nn: 1\n§---\nBody\n", "token: ¤\n", "login: none\n"),
+        "deleted.sh": ("#!/bin/sh\n§echo\n", 'TOKEN="¤"\n', ""),
+        "twice.sh": ('§echo\nOLD_TOKEN="¤"\n', 'TOKEN="¤"\n', ". ./env.sh\n"),
+    }
+    own = {name: text.replace("§", line).replace("¤", token) for name, (text, line, _) in files.items()}
+    new = {name: text.replace("§", line).replace("¤", token) for name, (text, _, line) in files.items()}
+
+    def texts(device):
+        return {name: device.read(f"{folder}/{name}") for name in files}
+
+    for name, text in own.items():
+        a.write(f"{folder}/{name}", text)
+    a.setup(providers="claude-code,codex")
+    b.setup()
+    arrived = texts(b)
+    for name, text in arrived.items():
+        b.write(f"{folder}/{name}", re.sub(r".*\{\{secret:.*\n", files[name][2], text, count=1))
+    b.append(f"{folder}/head.md", "More\n")
+    b.sync()
+    for _ in range(2):
+        assert "run.sh is not updated: another device wrote over the line with TOKEN_" in a.sync()
+    assert texts(a) == own | {name: new[name] for name in ("deleted.sh", "twice.sh")}
+    assert [each["kind"] for each in a.pending()] == ["overwritten"] * 3
+    said = a.run("approve", "k/run.sh")
+    assert "+export GH=changeme" in said and token not in said
+    a.run("reject", "--all")
+    b.sync()
+    assert texts(a) == new | {"c.json": own["c.json"], "head.md": own["head.md"] + "More\n"}
+    assert (texts(b)["c.json"], texts(b)["head.md"]) == (arrived["c.json"], arrived["head.md"] + "More\n")
+    assert not a.pending() and not b.pending() and token.encode() not in world.everything()
