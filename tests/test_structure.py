@@ -40,6 +40,7 @@ HEAVY += [
 ]  # only subagents and commands
 HEAVY += ["memsync.places.settings.beside", "memsync.places.settings.extensions"]  # few homes have these
 HEAVY += ["memsync.formats.servers.counterparts", "memsync.places.values.servers"]  # when a server changes
+HEAVY += ["memsync.memory.semantic", "onnxruntime", "tokenizers", "numpy", "huggingface_hub"]  # an extra
 OF_ONE_SYSTEM = ["fcntl", "msvcrt"]
 # A source loads its steps only on a device that uses it.
 DISPATCHING = (

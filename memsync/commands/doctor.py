@@ -15,6 +15,7 @@ from memsync.errors import explained
 from memsync.fast.snapshot import Snapshot
 from memsync.home import Home
 from memsync.kinds import SETTINGS
+from memsync.memory.semantic import installing
 from memsync.places.settings.unknown import unknown_keys
 from memsync.sources import SOURCES
 from memsync.store.device import Device
@@ -46,6 +47,7 @@ def checks(home: Home) -> Iterator[Check]:
         "state": doctor.state,
         "remote": doctor.remote,
         "memory": lambda: doctor.memory,
+        "semantic": lambda: installing.findings(home.paths),
         "claude-mem": lambda: claude_mem_checks(home),
     }
     for topic, findings in topics.items():

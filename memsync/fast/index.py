@@ -18,7 +18,7 @@ TIME_SHIFT = 20
 ENTRY, JOURNAL, SESSION = "entry", "journal", "session"
 WORKSPACE = "workspace"  # a page of a checkout's workspace memory
 PIN, BOUNDARY = "pin", "boundary"  # kinds of document that have no text to find
-_VERSION = 4
+_VERSION = 5
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
@@ -41,6 +41,7 @@ CREATE INDEX IF NOT EXISTS by_entry ON docs (entry);
 CREATE TABLE IF NOT EXISTS passages (
     id INTEGER PRIMARY KEY, doc INTEGER, start INTEGER, stop INTEGER, hash INTEGER
 );
+CREATE INDEX IF NOT EXISTS by_hash ON passages (hash);
 -- The last event of each task and session that is not done.
 CREATE TABLE IF NOT EXISTS open (
     project TEXT, kind TEXT, topic TEXT, doc INTEGER, UNIQUE (project, kind, topic)
@@ -83,6 +84,12 @@ def discard(paths: Paths) -> None:
             os.remove(paths.index + suffix)
         except FileNotFoundError:
             continue
+
+
+def discard_vectors(paths: Paths) -> None:
+    """Where both go, the index goes first. The embedder relies on that."""
+    if os.path.exists(paths.vectors):
+        os.remove(paths.vectors)
 
 
 def get(db: "Connection", name: str, default: "Any" = None) -> "Any":

@@ -49,6 +49,13 @@ class Request:
             self.path = ""
 
 
+def start_embedder(paths: Paths, environment: Environment) -> None:
+    """Have what is new in the index embedded by another process, if this device has a model."""
+    if os.path.isdir(paths.model) and environment.get("MEMSYNC_BACKGROUND") != "0":
+        command = [sys.executable, "-P", "-m", "memsync", "semantic", "embed", "--detached"]
+        _detach(command, environment.in_space(paths.space).variables)
+
+
 def waiting(paths: Paths, job: str = SYNC) -> list[Request]:
     """The requests that have not been served, oldest first."""
     requests = []

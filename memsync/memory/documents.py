@@ -1,5 +1,6 @@
 """What the index holds of one entry, event, summary or item, and how it is put in and taken out."""
 
+import os
 import re
 import sqlite3
 import unicodedata
@@ -10,7 +11,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from memsync.fast.index import BOUNDARY, JOURNAL, PIN, TIME_SHIFT
+from memsync.fast.index import BOUNDARY, JOURNAL, PIN, TIME_SHIFT, put
 from memsync.memory.entries import format_time
 from memsync.memory.outline import passages
 
@@ -127,6 +128,7 @@ class Writer:
         self._db = db
         self._unindexed: list[tuple[int, Doc]] = []
         self._tasks: set[tuple[str, str, str]] = set()
+        self.dropped: set[int] = set()  # the hashes of the passages that were removed
 
     def update(
         self,
@@ -171,7 +173,8 @@ class Writer:
         (found,) = select(self._db, "WHERE id = :id", {"id": doc_id})
         self._db.execute("DELETE FROM docs WHERE id = ?", (doc_id,))
         last = doc_id + len(list(passages(found.doc.text))) - 1
-        self._db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", (doc_id, last))
+        delete = "DELETE FROM passages WHERE id BETWEEN ? AND ? RETURNING hash"
+        self.dropped.update(each for (each,) in self._db.execute(delete, (doc_id, last)))
         self._touch(found.doc)
         if found.doc.kind not in (PIN, BOUNDARY):
             command = "INSERT INTO words (words, rowid, title, body, facets) VALUES ('delete', ?, ?, ?, ?)"
@@ -183,6 +186,8 @@ class Writer:
 
     def flush(self) -> None:
         db = self._db
+        if self._unindexed:
+            put(db, "addition", os.urandom(8))  # how the embedder knows that it has work
         # FTS5 starts a new segment whenever an id is lower than the one before.
         rows = ((doc_id, *_words(doc)) for doc_id, doc in sorted(self._unindexed))
         db.executemany("INSERT INTO words (rowid, title, body, facets) VALUES (?, ?, ?, ?)", rows)

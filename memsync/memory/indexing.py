@@ -76,6 +76,7 @@ def _refreshed(here: Here, team: Collection | None, seconds: float, agents: bool
                 stack.pop_all()
                 return db
         index.discard(here.paths)
+        index.discard_vectors(here.paths)
 
 
 class _Refresh:
@@ -115,12 +116,23 @@ class _Refresh:
         # The journal and the newest entries come first, as the briefing needs them most.
         done = self._files(team) and self._items()
         self._writer.flush()
+        self._clear_vectors(done)
         index.put(self._db, "change", change if done else None)
         basis = self._home.config.stamp, self._store.items.seq
         if agents or not basis[0] or basis != index.get(self._db, "briefing basis"):
             index.put(self._db, "briefing", profile.for_briefings(self._home, self._store))
             index.put(self._db, "briefing basis", basis)
         return self._report
+
+    def _clear_vectors(self, done: bool) -> None:
+        """Those of the texts that are gone. A new index does not know which these are until it is whole."""
+        paths, dropped = self._home.paths, self._writer.dropped
+        if is_new := done and not index.get(self._db, "was whole"):
+            index.put(self._db, "was whole", True)
+        if (is_new or dropped) and os.path.exists(paths.vectors):
+            from memsync.memory.semantic import vectors
+
+            vectors.clear(paths, self._db, None if is_new else dropped)
 
     def _collections(self, team: Collection | None) -> list[Collection]:
         known = [Collection(*each) for each in index.get(self._db, "teams", ())]

@@ -76,6 +76,10 @@ class MemorySource(Source):
             # An index that is busy or broken must not fail a sync. The next search reports it.
             with contextlib.suppress(MemsyncError, OSError, sqlite3.Error):
                 report.add(_catch_up(home, store))
+        if store.touched and os.path.isdir(home.paths.model):
+            from memsync.fast.queue import start_embedder
+
+            start_embedder(home.paths, home.environment)
         return report
 
     def withholds(self, key: Key, ids: list[str]) -> bool:
@@ -98,6 +102,7 @@ class MemorySource(Source):
 
         paths, purged = self.home.paths, self.store.purged
         index.discard(paths)
+        index.discard_vectors(paths)
         if any(
             rule.keys() & {purge_rules.PROJECT, "record"}
             for rule in purge_rules.load(self.store.state, paths)

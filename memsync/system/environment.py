@@ -72,6 +72,7 @@ class Paths:
         self.held = os.path.join(data, "held")  # every pattern that has been claimed, on any device
         self.git_cache = os.path.join(cache, "git")
         self.index = os.path.join(cache, "index.db")
+        self.vectors = os.path.join(cache, "vectors.db")
         self.device_key = os.path.join(data, "device.key")
         self.purged = os.path.join(data, "purged.json")
         self.memory = os.path.join(data, "memory")  # entries, the journal and the daily logs
@@ -99,6 +100,11 @@ class Paths:
     @property
     def spaces_folder(self) -> str:
         return os.path.join(os.path.dirname(self.of("").config), "spaces")
+
+    @property
+    def model(self) -> str:
+        """The folder of the embedding model, which all spaces use."""
+        return os.path.join(self.of("").data, "model")
 
     def spaces(self) -> list[str]:
         """The named spaces that are set up on this device."""

@@ -35,6 +35,7 @@ def _small_files(paths: Paths) -> Iterator[str]:
                 paths.backups,
                 paths.git_cache,
                 paths.memory,
+                paths.model,
                 paths.local_remote,
                 os.path.join(top, "spaces"),
             )  # one folder may hold all

@@ -1,0 +1,1 @@
+"""Search by meaning, for a device with the `semantic` extra and a model."""
