@@ -57,6 +57,11 @@ class Hooks(NamedTuple):
     awaits_approval: Callable[[str], bool] = lambda path: False
     # Given the agent's roots: why it should get hooks only when it is named, or "".
     objection: Callable[[Mapping[str, str]], str] = lambda roots: ""
+    is_heard: bool = True  # the model is handed the start hook's answer
+
+    @property
+    def briefs(self) -> bool:
+        return self.is_heard and bool(self.session)
 
     @property
     def tells_each_end(self) -> bool:

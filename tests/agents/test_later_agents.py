@@ -157,7 +157,7 @@ def test_a_users_own_table_keeps_its_id(world):
     a.write(".my-pi/AGENTS.md", "")
     a.configure('[providers.pi]\nroot = "~/.my-pi"\ninstructions = "AGENTS.md"')
     a.sync()
-    assert "pi" in AGENTS and a.read(".my-pi/AGENTS.md") == "- Be brief.\n"
+    assert "pi" in AGENTS and a.read(".my-pi/AGENTS.md").startswith("- Be brief.\n\n<!-- memsync:")
 
 
 def test_clinerules_may_be_one_file(world):

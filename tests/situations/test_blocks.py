@@ -217,6 +217,7 @@ def test_an_agent_gets_the_rules_that_its_folder_cannot_hold_and_what_they_impor
     a.setup(providers="claude-code,cline")
     assert a.read(".cline/rules/tone.md") == "No emoji.\n"
     assert {id: block.lead for id, block in blocks(a, ".agents/AGENTS.md").items()} == {
+        "memsync/recall": "",
         "file/~/.claude/docs/lint.txt": "Only for files that match `**/*.py`:",
         "rule/python": "Only for files that match `**/*.py`:",
         "rule/web/css": "",

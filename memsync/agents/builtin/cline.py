@@ -110,7 +110,8 @@ _HOOKS = Hooks(
     tuple(
         HookFile(f"{{root}}/hooks/{name}.mjs", {event: name}, plugin=_HOOK.replace("EVENT", event))
         for event, name in {START: "TaskStart", TURN: "TaskComplete"}.items()
-    )
+    ),
+    is_heard=False,
 )
 
 AGENT = Agent(

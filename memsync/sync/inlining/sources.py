@@ -30,6 +30,12 @@ from memsync.sync.inlining.reading import Host
 from memsync.system.environment import is_within
 from memsync.system.stamp_log import StampLog
 
+RECALL = "memsync/recall"
+_HOW_TO_RECALL = """\
+The user's agents share one memory. Unless the `memsync` command is missing, start a session with
+`memsync context`. Before you work something out again, try `memsync search WORDS`, then `memsync read NAME`.
+"""
+
 
 class Source(NamedTuple):
     id: str
@@ -39,6 +45,14 @@ class Source(NamedTuple):
     key: Key | None = None
     when: str = ""  # its condition, if it has one
     is_on_request: bool = False  # the model decides whether to read it
+
+
+def recall_for(family: Family, host: Host, agents: set[str]) -> Iterator[Source]:
+    """For agents that no hook briefs. A file that any other agent loads too does not get it."""
+    main, home = host.place, family.home
+    is_due = agents and main.is_main and main.row.tier == "global" and home.config.remote
+    if is_due and not any(home.agents.known[each].hooks.briefs for each in family.audience(main)):
+        yield Source(RECALL, agents, _HOW_TO_RECALL, [])
 
 
 def rules_for(family: Family, host: Host, agents: set[str]) -> Iterator[Source]:

@@ -22,7 +22,7 @@ from memsync.reports import ADDED, CHANGED, DELETED, MIRROR, Answers, Change, Re
 from memsync.store.slots import Slot
 from memsync.sync.inlining.family import Family, families
 from memsync.sync.inlining.reading import Host, read_host
-from memsync.sync.inlining.sources import Imports, Source, rules_for
+from memsync.sync.inlining.sources import Imports, Source, recall_for, rules_for
 from memsync.sync.inlining.tracked import Exposure
 from memsync.sync.inlining.writing import Blocks
 from memsync.sync.old_copies.by_git import Trees
@@ -83,6 +83,7 @@ class Inlining(Step):
         imported, own = Imports(family, host, self.stamps, report), "\n" + family.text(main)
         rules = [each for each in rules_for(family, host, agents) if each.key in host.keys_for(each.id)]
         sources = [*imported.sources(agents, rules), *rules] if agents else []
+        sources += recall_for(family, host, agents)
         hidden = family.hidden_by(main)
         # An `AGENTS.md` here or in another folder ends the fallback to this folder's `CLAUDE.md`.
         if hidden and (sources or main.data is not None or (main.tree and main.tree.nested)):

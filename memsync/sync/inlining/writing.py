@@ -17,7 +17,7 @@ from memsync.reports import Change, Report
 from memsync.store.slots import Slot
 from memsync.sync.inlining.family import Family
 from memsync.sync.inlining.reading import Host, checksum_of
-from memsync.sync.inlining.sources import Source
+from memsync.sync.inlining.sources import RECALL, Source
 from memsync.sync.inlining.tracked import Exposure
 from memsync.sync.plan import Step
 from memsync.sync.render import render
@@ -49,6 +49,8 @@ class Blocks:
                 source = source._replace(files=[path for path in source.files if path in tracked])
             if source.id in host.off:
                 self._leave_out(source, "removed from {file}. To get one back, add `{line}` there")
+            elif source.id == RECALL:  # it holds nothing of the user's
+                candidates.append(source)
             elif exposure.trees and not source.files and old and exposure.is_committed(old.marker):
                 self.blocks[source.id] = old  # from a device on which its file is tracked
             elif exposure.trees and not source.files:
@@ -153,6 +155,8 @@ class Blocks:
             if now == checksum(block.body):
                 continue
             kept.append(block)
+            if block.id == RECALL:
+                continue
             flows = source and now == block.checksum and self._flow_back(source, block)
             if not flows and block.id not in self._host.asked:
                 what = f"The edit of {block.id.replace('/', ' ', 1)} in {self._main.show()} stays there"
