@@ -63,7 +63,7 @@ def test_a_provider_can_be_turned_off_or_added(a):
     fill(a)
     a.sync()
     assert not a.has(".codex/AGENTS.md")
-    assert a.read(".mine/RULES.md") == "- one\n"
+    assert a.read(".mine/RULES.md").startswith("- one\n\n<!-- memsync:from memsync/recall ")
 
 
 def test_leftovers_of_an_agent_that_is_not_installed(a):
