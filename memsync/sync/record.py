@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from memsync.git import checkout as git
+from memsync.kinds import RULES
 from memsync.model.keys import Key
 from memsync.places.base import Place
 from memsync.places.bind import bind, in_git
@@ -37,17 +38,18 @@ def record(
     for place in readable:
         follow_pulls(trees, place)
     compared = {place: _compare(store, place) for place in readable}
+    rules = {place: list(each.gone) for place, each in compared.items() if place.kind in RULES}
     report, approved = sort_out(store, trees, compared, answers)
     differing = {place: _differing(place, compared[place]) for place in readable}
+    for place in rules:  # first, since a rule whose removal waits has lifted nothing
+        report.add(_record_gone(store, place, compared[place].gone, answers, approved))
+    if missing := [slot for gone in rules.values() for slot in gone if store.is_live(slot.key)]:
+        _leave_restricted(compared, missing)
     changed = [edit for each in compared.values() for edit in each.edits]
     edited, switched = record_edits(store, changed, answers, approved)
     report.add(edited)
-    for place, (_, gone, _) in compared.items():
-        hold_what_a_switch_lost(store, place, gone)
-        if gone:
-            report.add(record_deletes(store, place, gone, answers, approved))
-        for name in [""] if place.row.pointer and place.entries else [slot.name for slot in gone]:
-            note_time(place, name)
+    for place in (each for each in compared if each not in rules):
+        report.add(_record_gone(store, place, compared[place].gone, answers, approved))
     for place in readable:
         for slot in place.withdrawn():
             store.delete(slot.key, provider=place.provider)
@@ -59,6 +61,26 @@ def record(
     for place in readable:
         place.after_recording()
     return report.add(new), clashes
+
+
+def _record_gone(
+    store: Store, place: Place, gone: list[Slot], answers: Answers, approved: set[Slot]
+) -> Report:
+    hold_what_a_switch_lost(store, place, gone)
+    report = record_deletes(store, place, gone, answers, approved) if gone else Report()
+    for name in [""] if place.row.pointer and place.entries else [slot.name for slot in gone]:
+        note_time(place, name)
+    return report
+
+
+def _leave_restricted(compared: dict[Place, Compared], missing: list[Slot]) -> None:
+    from memsync.places.restrictions.missing import loosened
+
+    for place, (edits, _, _) in compared.items():
+        if units := loosened(place, missing):
+            place.blocked |= units
+            place.lagging = True
+            edits[:] = [edit for edit in edits if not place.is_blocked(edit.slot.name)]
 
 
 def _differing(place: Place, compared: Compared) -> dict[str, Key | None]:

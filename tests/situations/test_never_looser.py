@@ -83,7 +83,7 @@ def test_a_blocked_tool_is_blocked_everywhere_and_only_our_rules_are_lifted(worl
 
     b.replace(CODEX, '["drop"]', '["x.y"]')
     b.sync()
-    a.sync()
+    a.sync(), a.run("approve")
     assert all(set(at(each, CLAUDE, "permissions", "deny")) == users | {"mcp__db__x_y"} for each in (a, b))
     assert at(a, OPENCODE, "permission") == {"db_x_y": "deny"}
     settles(world)
@@ -139,7 +139,7 @@ def test_a_setting_that_arrives_keeps_our_rules_and_does_not_carry_them(world):
         list(at(each, OPENCODE, "permission").items()) == [*rules, ("db_drop", "deny")] for each in (a, b)
     )
     b.replace(CODEX, '["drop"]', "[]")
-    world.sync()
+    world.sync(), a.run("approve")
     assert all(list(at(each, OPENCODE, "permission").items()) == rules for each in (a, b))
     settles(world)
 

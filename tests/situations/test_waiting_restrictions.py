@@ -92,3 +92,81 @@ def test_a_rejected_removal_holds_here_and_is_not_sent_back(world, agent, file, 
     deny(b, "z")
     b.sync()
     assert blocked(b) == ["z"]
+
+
+def test_a_lifted_block_waits_on_a_device_that_lacks_the_rule(world):
+    a, b, c = world.devices("abc")
+    a.set_servers(db={"command": "db"})
+    change(a, permissions={"deny": ["mcp__db__x", "mcp__db__y"]})
+    a.setup(providers="claude-code,codex")
+    b.setup(providers="codex,gemini-cli,cursor")
+    c.setup(providers="cursor")
+
+    change(a, permissions={"deny": ["mcp__db__y"]})
+    a.sync()
+    a.set_servers(db={"command": "db", "args": ["--new"]})
+    a.sync(), b.sync()
+    assert (blocked(a), a.pending()) == (["y"], [])
+    assert blocked(b) == ["x", "y"] and b.servers("codex")["db"]["args"] == ["--new"]
+    (question,) = b.pending()
+    assert "on a" in question["summary"] and "the tool x" in question["summary"]
+    commits = world.commits()
+    b.run("resolve", question["id"], "--keep", "approve")
+    assert blocked(b) == b.servers("gemini-cli")["db"]["excludeTools"] == ["y"]
+    assert is_idle(b) and world.commits() == commits
+
+    change(a, permissions={"deny": []})
+    a.sync(), b.sync(), c.sync()
+    assert not in_cursor(c)
+    c.run("approve")
+    assert "db" in in_cursor(c)
+    b.run("reject")
+    assert is_idle(b) and not b.pending() and blocked(b) == ["y"] and not in_cursor(b)
+    b.write(CODEX, '[mcp_servers.db]\ncommand = "db"\nargs = ["--new"]\n')  # by hand, in one agent
+    b.sync()
+    assert "excludeTools" not in b.servers("gemini-cli")["db"] and "db" in in_cursor(b)
+    assert world.commits() == commits + 1
+
+
+def test_a_longer_allow_list_waits_through_further_edits_and_a_new_name(world):
+    def allowed(device, server="db"):
+        return device.servers("codex")[server]["enabled_tools"]
+
+    a, b = world.devices("ab")
+    a.write(CODEX, '[mcp_servers.db]\ncommand = "db"\nenabled_tools = ["x", "y"]\n')
+    a.setup(providers="codex"), b.setup(providers="codex,gemini-cli")
+    a.replace(CODEX, '"y"', '"y", "z"')
+    a.sync(), b.sync()
+    assert allowed(b) == ["x", "y"] and len(b.pending()) == 1
+    a.replace(CODEX, '"x", ', "")
+    a.sync(), b.sync()
+    assert allowed(b) == ["y"]
+    a.replace(CODEX, "servers.db", "servers.data")
+    a.sync(), b.sync(), a.sync()
+    assert (allowed(a, "data"), allowed(b, "data")) == (["y", "z"], ["y"])
+    b.run("approve")
+    assert allowed(b, "data") == b.servers("gemini-cli")["data"]["includeTools"] == ["y", "z"]
+
+
+@pytest.mark.parametrize("answer", ["approve", "reject"])
+def test_a_mass_removal_lifts_nothing_until_it_is_answered(world, answer):
+    a, b = world.devices("ab")
+    a.set_servers(db={"command": "db"}, web={"command": "web"})
+    a.skill("ship")
+    change(a, permissions={"deny": ["mcp__db__x", "mcp__web", "Skill(ship)"]})
+    a.setup(providers="claude-code,codex"), b.setup(providers="codex")
+    before, commits = at(a, CODEX), world.commits()
+    change(a, permissions={"deny": []})
+    a.sync(), a.sync(), b.sync()
+    assert [each["kind"] for each in a.pending()] == ["delete"] and not b.pending()
+    assert at(a, CODEX) == before and world.commits() == commits
+
+    a.run(answer)
+    a.sync(), b.sync()
+    if answer == "reject":
+        assert at(a, CODEX) == before and world.commits() == commits
+        assert len(at(a, CLAUDE, "permissions", "deny")) == 3
+    else:
+        assert at(a, CODEX) == {"mcp_servers": {name: {"command": name} for name in ("db", "web")}}
+        assert not a.pending() and len(b.pending()) == 1
+    assert blocked(b) == ["x"]

@@ -1,6 +1,6 @@
 """A server's slot is its entry, together with what its agents' settings say about it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,7 @@ from memsync.formats.servers.reading import list_beside
 from memsync.formats.spans import Ordered, lookup
 from memsync.model.content import Content
 from memsync.model.keys import Key
+from memsync.model.view import View
 from memsync.places.base import Place
 from memsync.places.restrictions.settings import Draft, Edit, Guarded, Settings
 from memsync.places.versions import key_of
@@ -31,6 +32,7 @@ from memsync.store.slots import BY_US
 Fields = dict[str, Any]
 # The field, for each dialect, with one person's restrictions of a team's server. They are written nowhere.
 _PERSONAL = "personal."
+IN_FORCE = "restrictions in force"  # in the state; `sync/looser/lifts` keeps it
 
 
 class GuardedServers(Guarded):
@@ -117,13 +119,19 @@ class GuardedServers(Guarded):
             state[self._state] = OFF not in have
         return {field: value for field, value in fields.items() if field != OFF.kind} | state
 
-    def _held_for(self, name: str) -> list[Restriction]:
+    def held_by_rules(self, name: str) -> list[Restriction]:
         return self.held(self._subject(name)) if self._agents and self._waiting else []
+
+    def _held_for(self, name: str) -> list[Restriction]:
+        """What another device has lifted, and this one has not agreed to."""
+        in_force = self.place.store.state.get(IN_FORCE, {}) if self._agents else {}
+        memo = in_force.get(str(key_of(self.place, name)), {}) if in_force else {}
+        return restored(memo.get("held", ())) + self.held_by_rules(name)
 
     def _held_in_copy(self, name: str) -> list[Restriction]:
         """Now or until lately, and so possibly written into the copy."""
         noted = self.noted("held").get(name, ()) if self._agents else ()
-        return sorted({*self._held_for(name), *(Restriction(kind, tuple(tools)) for kind, tools in noted)})
+        return sorted({*self._held_for(name), *restored(noted)})
 
     def _note_held(self, name: str, held: list[Restriction]) -> None:
         if self._agents:
@@ -142,10 +150,10 @@ class GuardedServers(Guarded):
         ]
         restricted = {unit for agent, file in files for unit in self.noted(f"{agent} {file.path}")}
         for old in sorted(restricted - place.entries.keys()):
-            if (key := key_of(place, old)) and (old in place.slots or key in store.touched):
-                was = store.content(key).fields
-                if all(was.get(field) == fields.get(field) for field in ("command", "args", "url")):
-                    return sorted({each for file in files for each in self.last_said(*file, old)})
+            key = key_of(place, old)
+            is_recent = old in place.slots or key in store.touched
+            if key and is_recent and is_same_server(store.content(key).fields, fields):
+                return sorted({each for file in files for each in self.last_said(*file, old)})
         return []
 
     def _is_old_version(self, name: str, fields: Fields) -> bool:
@@ -185,9 +193,7 @@ class GuardedServers(Guarded):
     def loosens_for(self, name: str, fields: Fields) -> dict[str, str]:
         wanted = self._wanted(name, fields)
         lacking = self._tightened(name, wanted)[1] if wanted else {}
-        tables = (value for field, value in fields.items() if field.startswith(_PERSONAL))
-        personal = [each for table in tables if isinstance(table, dict) for each in in_fields(table)]
-        personal += self._held_for(name) if self._is_the_teams(name) else []
+        personal = personal_in(fields) + (self._held_for(name) if self._is_the_teams(name) else [])
         for agent in self._agents if personal else ():
             have = wanted + self._draft(name).read(self.guards(agent))
             lacking.setdefault(agent, []).extend(each for each in personal if not implies(have, each))
@@ -262,8 +268,24 @@ class GuardedServers(Guarded):
 
 
 def _of_conflicts(place: Place, key: Key | None) -> list[Restriction]:
+    return in_conflicts(place.store.history(key).view()) if key and place.store.items[key].conflicted else []
+
+
+def in_conflicts(view: View) -> list[Restriction]:
     """Until a person has chosen between two lists of tools, both hold."""
-    if not key or not place.store.items[key].conflicted:
-        return []
-    conflicts = place.store.history(key).view().conflicts
-    return [r for each in conflicts for side in each.sides for r in in_fields({str(each.field): side.value})]
+    sides = ({str(each.field): side.value} for each in view.conflicts for side in each.sides)
+    return [each for side in sides for each in in_fields(side)]
+
+
+def personal_in(fields: Fields) -> list[Restriction]:
+    tables = (value for field, value in fields.items() if field.startswith(_PERSONAL))
+    return [each for table in tables if isinstance(table, dict) for each in in_fields(table)]
+
+
+def is_same_server(one: Fields, other: Fields) -> bool:
+    return all(one.get(field) == other.get(field) for field in ("command", "args", "url"))
+
+
+def restored(rows: Iterable[Any]) -> list[Restriction]:
+    """From the state."""
+    return [Restriction(kind, tuple(tools)) for kind, tools in rows]

@@ -1,4 +1,4 @@
-"""The restrictions that another device has lifted in a setting, while this one has not agreed to that."""
+"""What a rule says about servers and skills, while its removal waits for this device's user."""
 
 import contextlib
 import os

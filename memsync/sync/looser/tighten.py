@@ -20,6 +20,7 @@ from memsync.places.versions import key_of
 from memsync.reports import CHANGED, MIRROR, Answers, Change, Report
 from memsync.store.backups import Backup
 from memsync.sync.changes import report_edit
+from memsync.sync.looser.lifts import settle_lifts
 from memsync.sync.render import Action
 from memsync.sync.steps import Step
 from memsync.system.environment import is_within
@@ -58,6 +59,9 @@ class Tightening(Step):
                 text += f" {', '.join(sorted(units))}, so they are put back. To lift one, change only that"
                 report.note(text)
         return report
+
+    def settle(self, places: list[Place], answers: Answers) -> Report:
+        return settle_lifts(self.store, [p for p in self._places if isinstance(p, ServersPlace)], answers)
 
     def mark_stale(self) -> None:
         """Have the copies written again that lack a restriction which they could have."""
