@@ -18,7 +18,8 @@ TIME_SHIFT = 20
 ENTRY, JOURNAL, SESSION = "entry", "journal", "session"
 WORKSPACE = "workspace"  # a page of a checkout's workspace memory
 PIN, BOUNDARY = "pin", "boundary"  # kinds of document that have no text to find
-_VERSION = 5
+_VERSION = 6
+_TOKENS = "content = '', tokenize = 'porter unicode61 remove_diacritics 2'"
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
@@ -46,9 +47,8 @@ CREATE INDEX IF NOT EXISTS by_hash ON passages (hash);
 CREATE TABLE IF NOT EXISTS open (
     project TEXT, kind TEXT, topic TEXT, doc INTEGER, UNIQUE (project, kind, topic)
 );
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
-    title, body, facets, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
-);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, body, facets, {_TOKENS});
+CREATE VIRTUAL TABLE IF NOT EXISTS passage_words USING fts5(text, {_TOKENS});
 PRAGMA user_version = {_VERSION};
 COMMIT;
 """

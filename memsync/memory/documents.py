@@ -5,8 +5,7 @@ import re
 import sqlite3
 import unicodedata
 import zlib
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -16,14 +15,15 @@ from memsync.memory.entries import format_time
 from memsync.memory.outline import passages
 
 # Scripts written without spaces between words. Each character is a token, and a query is a phrase of them.
-_UNSPACED = (
+UNSPACED = (
     "[\u0e00-\u0eff\u1100-\u11ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
     "\U00020000-\U000323af]"
 )
 _LAST_TIME = (1 << 63 - TIME_SHIFT) - 2
 _BATCH = 5000
 _BREAKS = r"[\x00-\x1f\x7f-\x9f\u2028\u2029]"
-WORD = r"[^\W_]+"
+# The passages of the document ?1: those up to the next document.
+OF_DOCUMENT = f"id >= ?1 AND id < coalesce((SELECT min(id) FROM docs WHERE id > ?1), ?1 + {1 << TIME_SHIFT})"
 
 
 class Doc(NamedTuple):
@@ -85,7 +85,7 @@ def tokenised(text: str) -> str:
         text = re.sub(r"(?i)\b([cf])#", r"\1sharp ", re.sub(r"(?i)\b([cg])\+\+", r"\1plusplus ", text))
     if text.isascii():
         return text
-    return re.sub(_UNSPACED, r" \g<0> ", unicodedata.normalize("NFKC", text))
+    return re.sub(UNSPACED, r" \g<0> ", unicodedata.normalize("NFKC", text))
 
 
 @lru_cache(4096)
@@ -95,24 +95,13 @@ def facet(name: str, value: str) -> str:
     return f"0f{zlib.crc32(data):x}{zlib.adler32(data):x}0"
 
 
-def stressed(word: str, level: int) -> str:
-    """A token for a word that is important in a document. The prefix does not change how it is stemmed."""
-    return f"0zq{level}{word}"
-
-
-def _stresses(title: str, body: str) -> Iterator[str]:
-    """Level 1 has the words that are frequent for the text's length, and level 2 the very frequent ones."""
-    words, named = re.findall(WORD, body.lower()), re.findall(WORD, title)
-    counts = Counter(words).items()
-    for level, least in enumerate((min(1 + len(words) // 10, 10), min(2 + len(words) // 6, 20)), 1):
-        for word in named + [word for word, times in counts if times >= least]:
-            yield stressed(word, level)
-
-
 def _words(doc: Doc) -> tuple[str, str, str]:
     facets = (facet(name, getattr(doc, name)) for name in ("kind", "scope", "project", "topic", "type"))
-    title, body = tokenised(f"{doc.topic} {doc.title}"), tokenised(doc.text)
-    return title, body, " ".join([*facets, *_stresses(title, body)])
+    return tokenised(f"{doc.topic} {doc.title}"), tokenised(doc.text), " ".join(facets)
+
+
+def _passage_words(doc_id: int, doc: Doc) -> list[tuple[int, str]]:
+    return list(enumerate((tokenised(doc.text[start:stop]) for start, stop in passages(doc.text)), doc_id))
 
 
 def _tidied(doc: Doc) -> Doc:
@@ -172,13 +161,14 @@ class Writer:
     def _remove(self, doc_id: int) -> None:
         (found,) = select(self._db, "WHERE id = :id", {"id": doc_id})
         self._db.execute("DELETE FROM docs WHERE id = ?", (doc_id,))
-        last = doc_id + len(list(passages(found.doc.text))) - 1
-        delete = "DELETE FROM passages WHERE id BETWEEN ? AND ? RETURNING hash"
-        self.dropped.update(each for (each,) in self._db.execute(delete, (doc_id, last)))
+        delete = f"DELETE FROM passages WHERE {OF_DOCUMENT} RETURNING hash"
+        self.dropped.update(each for (each,) in self._db.execute(delete, (doc_id,)))
         self._touch(found.doc)
         if found.doc.kind not in (PIN, BOUNDARY):
             command = "INSERT INTO words (words, rowid, title, body, facets) VALUES ('delete', ?, ?, ?, ?)"
             self._db.execute(command, (doc_id, *_words(found.doc)))
+            command = "INSERT INTO passage_words (passage_words, rowid, text) VALUES ('delete', ?, ?)"
+            self._db.executemany(command, _passage_words(doc_id, found.doc))
 
     def _touch(self, doc: Doc) -> None:
         if doc.kind in (JOURNAL, BOUNDARY):
@@ -189,8 +179,11 @@ class Writer:
         if self._unindexed:
             put(db, "addition", os.urandom(8))  # how the embedder knows that it has work
         # FTS5 starts a new segment whenever an id is lower than the one before.
-        rows = ((doc_id, *_words(doc)) for doc_id, doc in sorted(self._unindexed))
+        self._unindexed.sort()
+        rows = ((doc_id, *_words(doc)) for doc_id, doc in self._unindexed)
         db.executemany("INSERT INTO words (rowid, title, body, facets) VALUES (?, ?, ?, ?)", rows)
+        texts = (row for each in self._unindexed for row in _passage_words(*each))
+        db.executemany("INSERT INTO passage_words (rowid, text) VALUES (?, ?)", texts)
         task = "project = ?1 AND kind = ?2 AND topic = ?3"
         last = f"SELECT id, type FROM docs INDEXED BY by_topic WHERE {task} ORDER BY id DESC LIMIT 1"
         db.executemany(f"DELETE FROM open WHERE {task}", self._tasks)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from memsync.formats import front_matter
 from memsync.formats.blocks import hide
 
-PASSAGE = 400  # characters at most
+PASSAGE = 600  # characters at most
 _TITLE, _DESCRIPTION = 200, 500
 # Where a passage ends, the best first: before a heading, or after a paragraph, a line, a sentence or a word.
 _ENDS = (r"\n(?=#+ )", r"\n[ \t]*\n", r"\n", r"[.!?;]\s|[。！？]", r"\s")  # noqa: RUF001

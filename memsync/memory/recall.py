@@ -1,6 +1,5 @@
 """The questions that both the commands and the MCP server answer, as plain rows."""
 
-import re
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -9,12 +8,14 @@ from typing import Any
 
 from memsync.errors import MemsyncError, UsageError
 from memsync.fast.index import BOUNDARY, JOURNAL, WORKSPACE
-from memsync.memory import indexing, journal, layout, search, sessions, topics
+from memsync.memory import indexing, journal, layout, sessions, topics
 from memsync.memory.documents import Found, select
 from memsync.memory.entries import parse_time
 from memsync.memory.here import SCOPES, Here
 from memsync.memory.layout import AGENT, LOCAL, TEAM
-from memsync.memory.search import Filter
+from memsync.memory.search import Filter, ranking
+from memsync.memory.search.query import cleaned
+from memsync.memory.search.snippets import has_all, snippet
 from memsync.model.keys import GLOBAL
 from memsync.system import durations
 
@@ -49,23 +50,28 @@ def _moment(given: str) -> int:
 
 
 def find(here: Here, query: str, wanted: Filter, limit: int) -> list[Row]:
-    found = _search(here, query, wanted, limit)
+    query = cleaned(query)
+    results = _search(here, query, wanted, limit)
     with here.in_default_space() as default:
         if default and wanted.scope in ("", GLOBAL):
             # Two indexes' scores do not compare. They take turns, and what has all the words comes first.
-            pairs = zip_longest(found, _search(default, query, replace(wanted, scope=GLOBAL), limit))
-            words = re.findall(r"\w+", query.lower())
-            found = [each for pair in pairs for each in pair if each]
-            found.sort(key=lambda each: not all(word in each.doc.text.lower() for word in words))
-    rows = [each.as_json() | {"id": each.doc.entry or each.source} for each in found[:limit]]
-    for row in rows:
-        row["snippet"] = search.snippet(row.pop("text"), query)
+            pairs = zip_longest(results, _search(default, query, replace(wanted, scope=GLOBAL), limit))
+            results = [each for pair in pairs for each in pair if each]
+            results.sort(key=lambda each: not has_all(each.found.doc, query))
+    rows = []
+    for found, passage in results[:limit]:
+        rows.append(
+            found.as_json() | {"id": found.doc.entry or found.source, "snippet": snippet(passage, query)}
+        )
+        del rows[-1]["text"]
     return rows
 
 
-def _search(here: Here, query: str, wanted: Filter, limit: int) -> list[Found]:
+def _search(here: Here, query: str, wanted: Filter, limit: int) -> list[ranking.Result]:
     with indexing.current(here, here.team) as db:
-        return search.search(db, query, topics.in_stored_case(db, wanted), limit)
+        wanted = topics.in_stored_case(db, wanted)
+        hits = ranking.ranked(db, query, wanted, limit, here.project)
+        return ranking.results(db, hits, limit)
 
 
 def read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:

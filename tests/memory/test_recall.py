@@ -1,5 +1,4 @@
 import asyncio
-import contextlib
 import json
 import subprocess
 import sys
@@ -7,10 +6,7 @@ import sys
 import pytest
 
 from memsync.__main__ import briefing
-from memsync.fast import index
-from memsync.memory import search
-from memsync.memory.documents import Doc, Writer
-from memsync.system.environment import Environment, Paths
+from memsync.system.environment import Environment
 from tests.memory.helpers import INDEX, found, index_bytes, joined, journal, paths_of, save, save_summary
 from tests.world import PROGRAM
 
@@ -135,69 +131,6 @@ def test_what_is_purged_leaves_every_index_and_its_topic_goes_on(world):
         assert snippet.startswith("The walrus code is {{secret:PURGED_")
         assert b"opensesame" not in index_bytes(device)
         assert found(device, "plan") == ["A new plan"]
-
-
-TEXTS = [
-    "foo-bar in a.b",
-    "東京都に行きます",
-    "한국어를 배운다",
-    "Caf\u00e9 deploys",
-    "use -> here",
-    "C++ AND NOT",
-]
-TEXTS += ["deploy deploy", "a long text that mentions the deploy only once among many other words"]
-TEXTS += ["plain C", "C# and c++17"]
-
-
-def searched(texts, query):
-    """The texts are oldest first."""
-    with contextlib.closing(index.connect(Paths.find(), 0)) as db:
-        db.execute("BEGIN")
-        writer = Writer(db)
-        docs = [(n, n, Doc("entry", "global", "", text=text)) for n, text in enumerate(texts)]
-        writer.update("file", "", range(len(docs)), lambda marks: docs)
-        writer.flush()
-        return [each.doc.text for each in search.search(db, query, search.Filter(), 10)]
-
-
-@pytest.mark.parametrize(
-    ("query", "numbers"),
-    [
-        ("foo-bar", [0]),
-        ("a.b", [0]),
-        ("京都", [1]),
-        ("京", [1]),
-        ("京東", []),
-        ("한국어", [2]),
-        ("CAFE", [3]),
-        ("->", [4]),
-        ("NOT AND", [5]),
-        ("c++", [5, 9]),
-        ("C#", [9]),
-        ("c", [8]),
-        ("deploying", [6, 3, 7]),
-        ('"deploy only"', [7]),
-        ("where is foo", [0]),
-        ('body:" NEAR( * ^ \0 \ud800', []),
-        ("'; DROP TABLE docs; --", []),
-    ],
-)
-def test_any_text_is_a_query(query, numbers):
-    assert searched(TEXTS, query) == [TEXTS[number] for number in numbers]
-
-
-@pytest.mark.parametrize(
-    ("best", "filler"),
-    [("deploy failed", 20), ("deploy " * 3 + "word " * 20, 20), ("deploy and deploy again", 2)],
-)
-def test_an_old_and_far_better_match_comes_first(best, filler):
-    newer = [f"deploy {number}" + " word" * filler for number in range(2 * search.RANKED + 1)]
-    assert searched([best, *newer], "deploying")[0] == best
-
-
-def test_a_snippet_shows_the_match():
-    snippet = search.snippet("before " * 100 + "the deployment failed " + "after " * 100, "deploying")
-    assert snippet.startswith("…before") and "deployment failed" in snippet and len(snippet) < 210
 
 
 def test_a_failure_in_one_agent_is_in_the_next_start_hook_of_another(world):

@@ -1,0 +1,75 @@
+"""What a query asks for: its terms, and the date that it names."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from memsync.errors import UsageError
+from memsync.memory.documents import UNSPACED, tokenised
+from memsync.memory.entries import parse_time
+from memsync.memory.search.english import FORMS, MONTHS, STOP_WORDS
+
+_MAX_TERMS, _TERM_LENGTH = 64, 200
+_DAY = 86_400_000
+_LATE_DAYS = 7  # a thing is written down after it happens
+# Not `\W`, which would take a Hindi word apart at its vowels.
+_SIGNS = r"\s!-/:-@\[-`{-~\u2000-\u206f\u3001-\u3004\u3008-\u303f"
+_PART = rf"(?i)\b[cg]\+\+|\b[cf]#|{UNSPACED}+|(?:(?!{UNSPACED})[^{_SIGNS}])+"
+_MONTH = f"(?P<month>{'|'.join(MONTHS)})"
+_DATES = (
+    r"\b(?P<year>\d{4})-(?P<month>\d\d)(?:-(?P<day>\d\d))?\b",
+    rf"\b{_MONTH} (?P<day>\d\d?)(?:st|nd|rd|th)?(?:, ?| )(?P<year>\d{{4}})\b",
+    rf"\b(?:(?P<day>\d\d?)(?:st|nd|rd|th)? )?{_MONTH}(?:, ?| )(?P<year>\d{{4}})\b",
+)
+
+
+def cleaned(query: str) -> str:
+    if not (query := query.encode(errors="replace").decode().replace("\0", " ").strip()):
+        raise UsageError("give something to search for")
+    return query
+
+
+def terms_of(query: str) -> list[str]:
+    """Words and phrases. Stop words count only in a query that has nothing else, or in capitals, as in IT."""
+    terms, stopped = [], []
+    for quoted, word in re.findall('"([^"]*)"|([^\\s\'\u2019"]+)', unicodedata.normalize("NFKC", query)):
+        terms.append(quoted)
+        for part in _parts(word):
+            is_stopped = part.lower() in STOP_WORDS and not (len(part) > 1 and part.isupper())
+            (stopped if is_stopped else terms).append(part)
+    return _distinct(terms) or _distinct(stopped)
+
+
+def _distinct(terms: list[str]) -> list[str]:
+    words = (term[:_TERM_LENGTH].lower() for term in terms if any(map(str.isalnum, term)))
+    return list(dict.fromkeys(words))[:_MAX_TERMS]
+
+
+def _parts(word: str) -> Iterator[str]:
+    """A path or an identifier counts both whole and in parts. Text without spaces has pairs for parts."""
+    parts = []
+    for part in re.findall(_PART, word):
+        parts += (
+            [part[at : at + 2] for at in range(len(part) - 1 or 1)] if re.match(UNSPACED, part) else [part]
+        )
+    if len(parts) > 1:
+        yield word
+    yield from (part for part in parts if len(part) > 1 or len(parts) == 1)
+
+
+def with_forms(terms: list[str]) -> list[str]:
+    return list(dict.fromkeys(form for term in terms for form in FORMS.get(term, [term])))
+
+
+def any_of(terms: list[str]) -> str:
+    """As FTS5 reads it."""
+    return " OR ".join('"{}"'.format(tokenised(term).replace('"', '""')) for term in with_forms(terms))
+
+
+def period_of(query: str) -> tuple[int, int]:
+    """From when to when, in milliseconds, the day or month in the query would have been written about."""
+    for date in filter(None, (re.search(pattern, query.lower()) for pattern in _DATES)):
+        month = MONTHS.index(date["month"]) + 1 if date["month"] in MONTHS else int(date["month"])
+        if start := parse_time(f"{date['year']}-{month:02}-{int(date['day'] or 1):02}"):
+            return start, start + ((1 if date["day"] else 31) + _LATE_DAYS) * _DAY
+    return 0, 0
