@@ -31,7 +31,8 @@ def cleaned(query: str) -> str:
 
 def terms_of(query: str) -> list[str]:
     """Words and phrases. Stop words count only in a query that has nothing else, or in capitals, as in IT."""
-    terms, stopped = [], []
+    terms: list[str] = []
+    stopped: list[str] = []
     for quoted, word in re.findall('"([^"]*)"|([^\\s\'\u2019"]+)', unicodedata.normalize("NFKC", query)):
         terms.append(quoted)
         for part in _parts(word):

@@ -7,7 +7,7 @@ from memsync.memory.documents import Doc
 from memsync.memory.search.query import terms_of, with_forms
 
 LENGTH = 200
-_BEFORE = 50
+_BEFORE, _AFTER = 50, 20  # a match
 
 
 def snippet(passage: str, query: str) -> str:
@@ -16,12 +16,11 @@ def snippet(passage: str, query: str) -> str:
     terms = with_forms(terms_of(query)) or [query]
     places = [[found.start() for found in _pattern(term).finditer(lines)] for term in terms]
 
-    def worth(start: int) -> float:
-        # A word that is all over the passage says little about any part of it.
-        inside = (
-            each for each in places if bisect_left(each, start) < bisect_left(each, start + LENGTH - 20)
-        )
-        return sum(1 / len(each) for each in inside)
+    def worth(start: int) -> int:
+        """How many terms are shown. Those in the first line count twice."""
+        stop = start + LENGTH - _AFTER
+        ends = stop, lines.find("\n", start, stop) + 1 or stop
+        return sum(bisect_left(each, start) < bisect_left(each, end) for each in places for end in ends)
 
     sentences = [found.end() for found in re.finditer(r"\A|\n|[.!?] ", lines)]
     near = [lines.find(" ", at - _BEFORE, at) + 1 or max(0, at - _BEFORE) for each in places for at in each]
