@@ -37,6 +37,7 @@ _ROWS = {
     "spaces": "spaces",
     "gc": "doctor",
     "save read list forget edit move pin search context": "memory",
+    "semantic": "semantic",
     "profile serve": "automate",
     "journal capture": "journal",
     "workspace": "workspace",

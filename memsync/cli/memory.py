@@ -174,6 +174,7 @@ def forget(
         found = _chosen(here, ids, topic=topic, type=type_, scope=scope, before=before)
         if ids or confirm(f"Forget {_entries(found)} of {topic}?", default=False):
             topics.forget(here, found)
+            indexing.clear_vectors(here)
             emit({"forgotten": [each.doc.entry for each in found]}, f"Forgot {_entries(found)}.")
 
 
@@ -191,6 +192,7 @@ def edit(
         new = given_text(text, from_input=False)
         if id_ and (new.strip() or type_):
             topics.edit(here, found, new, type_)
+            indexing.clear_vectors(here)
             emit({"id": found.doc.entry, "path": found.source}, f"Changed {found.doc.entry}.")
         elif can_ask() and not type_:
             from memsync.cli.running import open_in_editor  # loads the sync engine

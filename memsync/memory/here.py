@@ -8,7 +8,7 @@ from functools import cached_property
 
 from memsync.errors import UsageError
 from memsync.fast.index import ENTRY
-from memsync.fast.queue import Request
+from memsync.fast.queue import Request, start_embedder
 from memsync.fast.snapshot import Snapshot, callers
 from memsync.home import Home
 from memsync.memory import files, layout
@@ -121,6 +121,7 @@ class Here:
     def request_sync(self) -> None:
         if self.home.environment.get("MEMSYNC_BACKGROUND") != "0" and os.path.exists(self.paths.config):
             Request(self.folder).submit(self.paths, self.home.environment)
+        start_embedder(self.paths, self.home.environment)
 
 
 @contextlib.contextmanager

@@ -62,6 +62,13 @@ def current(
         raise MemsyncError("the search index was damaged; run the command again to rebuild it") from error
 
 
+def clear_vectors(here: Here) -> None:
+    """For a command that removes text, which should not have to wait for a sync."""
+    if os.path.exists(here.paths.vectors):
+        with current(here, here.team):
+            pass
+
+
 def _refreshed(here: Here, team: Collection | None, seconds: float, agents: bool) -> sqlite3.Connection:
     deadline = time.monotonic() + seconds
     while True:
