@@ -14,7 +14,7 @@ _DAY = 86_400_000
 _LATE_DAYS = 7  # a thing is written down after it happens
 # Not `\W`, which would take a Hindi word apart at its vowels.
 _SIGNS = r"\s!-/:-@\[-`{-~\u2000-\u206f\u3001-\u3004\u3008-\u303f"
-_PART = rf"(?i)\b[cg]\+\+|\b[cf]#|{UNSPACED}+|(?:(?!{UNSPACED})[^{_SIGNS}])+"
+_PART = rf"\b[cgCG]\+\+|\b[cfCF]#|[^{_SIGNS}]+"
 _MONTH = f"(?P<month>{'|'.join(MONTHS)})"
 _DATES = (
     r"\b(?P<year>\d{4})-(?P<month>\d\d)(?:-(?P<day>\d\d))?\b",
@@ -48,14 +48,17 @@ def _distinct(terms: list[str]) -> list[str]:
 
 def _parts(word: str) -> Iterator[str]:
     """A path or an identifier counts both whole and in parts. Text without spaces has pairs for parts."""
-    parts = []
-    for part in re.findall(_PART, word):
-        parts += (
-            [part[at : at + 2] for at in range(len(part) - 1 or 1)] if re.match(UNSPACED, part) else [part]
-        )
+    parts = re.findall(_PART, word)
+    if not word.isascii():
+        runs = [run for part in parts for run in re.split(f"({UNSPACED}+)", part) if run]
+        parts = [each for run in runs for each in (_pairs(run) if re.match(UNSPACED, run) else [run])]
     if len(parts) > 1:
         yield word
     yield from (part for part in parts if len(part) > 1 or len(parts) == 1)
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[at : at + 2] for at in range(len(run) - 1)] or [run]
 
 
 def with_forms(terms: list[str]) -> list[str]:

@@ -11,11 +11,14 @@ from memsync.memory.search.query import any_of, period_of, terms_of
 _CANDIDATES = 100
 _THIS_PROJECT, _THAT_DATE = 1.3, 1.5  # factors
 _SITTING = 3_600_000 << TIME_SHIFT  # an hour, within which entries of a topic continue each other
+# Without the inner limit, SQLite would work out each score twice.
 _DOCUMENTS = f"""
-SELECT rowid, -bm25(words, 3, 1, 0) AS score,
-    iif(:own != '' AND rowid IN (SELECT rowid FROM words(:own)), {_THIS_PROJECT}, 1)
-    * iif(rowid >= :first AND rowid < :last, {_THAT_DATE}, 1) AS factor
-FROM words(:match) WHERE rowid >= :low AND rowid < :high ORDER BY score * factor DESC, rowid DESC LIMIT :limit
+SELECT * FROM (
+    SELECT rowid AS id, -bm25(words, 3, 1, 0) AS score,
+        iif(:own != '' AND rowid IN (SELECT rowid FROM words(:own)), {_THIS_PROJECT}, 1)
+        * iif(rowid >= :first AND rowid < :last, {_THAT_DATE}, 1) AS factor
+    FROM words(:match) WHERE rowid >= :low AND rowid < :high LIMIT -1
+) ORDER BY score * factor DESC, id DESC LIMIT :limit
 """
 _PREVIOUS = f"""
 SELECT max(other.id) FROM docs, docs AS other INDEXED BY by_topic USING (kind, topic, scope, tree)
