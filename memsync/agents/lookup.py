@@ -11,9 +11,6 @@ from memsync.system.environment import expand_home
 from memsync.system.writes import naming, read_if_there
 
 MAX_CONFIG_BYTES = 64 << 20
-# What changes when a tool switches an agent's model provider. It writes the whole file from its own copy.
-_PROVIDER_KEYS = "env apiKeyHelper provider model_provider model_providers modelProviders security.auth"
-PROVIDER_KEYS = [tuple(key.split(".")) for key in _PROVIDER_KEYS.split()]
 
 
 def expand(template: str, folders: Mapping[str, str]) -> str:

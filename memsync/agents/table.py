@@ -44,6 +44,7 @@ class Row(NamedTuple):
     skip: tuple[str, ...] = ()  # top-level names that never sync
     unless: tuple[str, ...] = ()  # templates of files whose existence stops the agent reading this row
     everywhere: tuple[str, ...] = ()  # what those files end in every folder, above the project and below it
+    besides: bool = False  # the agent loads this file in addition to its other one, even if they are equal
     verbatim: bool = False  # the agent follows no import in this file, though it does in others
     limit: Limit | None = None
     lock: bool = False  # writers hold a `<file>.lock` folder

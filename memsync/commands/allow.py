@@ -4,10 +4,11 @@ from memsync.errors import MemsyncError, UsageError
 from memsync.model.keys import Key
 from memsync.places.base import Place
 from memsync.places.bind import scopes_of
+from memsync.places.restrictions import allowances
+from memsync.places.restrictions.allowances import word_for
 from memsync.reports import Name
 from memsync.store.store import Store
-from memsync.sync.looser import allowances
-from memsync.sync.looser.judge import Excess, excess_of, units_in, word_for
+from memsync.sync.looser.judge import Excess, excess_of, units_in
 
 
 def allow(store: Store, places: list[Place], name: Name, agents: list[str]) -> tuple[Key, Excess]:
@@ -38,7 +39,7 @@ def _named(store: Store, places: list[Place], name: Name, agents: list[str]) -> 
             for item, keys in units_in(store, scope, place.kind).items():
                 if name.fits(item):
                     its = named.setdefault(item, {})
-                    for agent, excess in excess_of(store, place, keys).items():
+                    for agent, excess in (*excess_of(store, place, keys).items(), *place.gives(item).items()):
                         if agent in agents:
                             its[agent] = list(dict.fromkeys([*its.get(agent, ()), *excess]))
     if not named:

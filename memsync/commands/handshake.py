@@ -1,4 +1,4 @@
-"""The MCP handshake with one server. What a server says is never passed on: it may quote a secret."""
+"""The MCP handshake with one server. What a server says is never shown: it may quote a secret."""
 
 import contextlib
 import os
@@ -17,15 +17,16 @@ import orjson
 import psutil
 
 from memsync import __version__
+from memsync.formats.restrictions.switches import members
 from memsync.formats.spans import lookup
 from memsync.git import programs
 
-_LINE_BYTES = 1 << 20
+_LINE_BYTES = 8 << 20
 _SECONDS_TO_END = 2
 _CLIENT = {"name": "memsync", "version": __version__}
 _PARAMETERS = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": _CLIENT}
-_INITIALIZE = orjson.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _PARAMETERS})
-_INITIALIZED = orjson.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"})
+_PAGES = 20
+_SESSION = "Mcp-Session-Id"
 _HEADERS = {
     "Content-Type": "application/json",
     "Accept": "application/json, text/event-stream",
@@ -34,6 +35,7 @@ _HEADERS = {
 
 T = TypeVar("T")
 Outcome = tuple[bool, str]  # all is well, and what happened
+Send = Callable[[bytes], Iterable[bytes]]  # sends one message, and gives those that follow
 _UNANSWERED = False, "gave no MCP answer"
 
 
@@ -47,13 +49,15 @@ class Launch(NamedTuple):
     seconds: float
 
 
-def shake_hands(launch: Launch) -> Outcome:
+def shake_hands(launch: Launch, tools: set[str] | None = None) -> Outcome:
+    """The names of its tools are added to `tools`. A server that does not list them is well all the same."""
+    talk = _Talk(tools)
     try:
         if launch.transport == "stdio":
-            return _with_program(launch)
-        return _in_background(lambda: _with_host(launch)).result(launch.seconds)
+            return _with_program(launch, talk)
+        return _in_background(lambda: _with_host(launch, talk)).result(launch.seconds)
     except TimeoutError:
-        return False, f"did not answer within {launch.seconds:g} s"
+        return talk.outcome or (False, f"did not answer within {launch.seconds:g} s")
     except (OSError, ValueError, HTTPException) as error:
         reason = error.reason if isinstance(error, URLError) else error
         why = getattr(reason, "strerror", None) or type(reason).__name__
@@ -78,17 +82,49 @@ def _lines(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.readline(_LINE_BYTES), b"")
 
 
-def _answer(messages: Iterable[bytes]) -> Outcome:
-    for data in messages:
+class _Talk:
+    def __init__(self, tools: set[str] | None) -> None:
+        self._tools = tools
+        self.outcome: Outcome | None = None  # of the handshake itself
+
+    def over(self, send: Send) -> Outcome:
+        reply = _ask(send, "initialize", 1, **_PARAMETERS)
+        if reply is None:
+            return _UNANSWERED
+        if not isinstance(lookup(reply, ("result", "protocolVersion")), str):
+            return False, "refused the handshake"
+        self.outcome = True, "answers"
+        with contextlib.suppress(OSError, ValueError, HTTPException):
+            send(orjson.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}))
+            if (
+                self._tools is not None
+                and lookup(reply, ("result", "capabilities", "tools"), None) is not None
+            ):
+                self._tools.update(_tool_names(send))
+        return self.outcome
+
+
+def _ask(send: Send, method: str, id: int, **given: Any) -> Any:
+    parameters = {name: value for name, value in given.items() if value is not None}
+    for data in send(orjson.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": parameters})):
         with contextlib.suppress(orjson.JSONDecodeError):  # servers log to their output too
             message = orjson.loads(data)
-            if lookup(message, ("id",)) == 1 and "method" not in message:
-                is_mcp = isinstance(lookup(message, ("result", "protocolVersion")), str)
-                return (True, "answers") if is_mcp else (False, "refused the handshake")
-    return _UNANSWERED
+            if lookup(message, ("id",)) == id and "method" not in message:
+                return message
+    return None
 
 
-def _with_program(launch: Launch) -> Outcome:
+def _tool_names(send: Send) -> Iterator[str]:
+    cursor = None
+    for page in range(_PAGES):
+        reply = _ask(send, "tools/list", 2 + page, cursor=cursor)
+        names = (lookup(tool, ("name",)) for tool in members(reply, ("result", "tools")))
+        yield from (name for name in names if isinstance(name, str))
+        if not (cursor := lookup(reply, ("result", "nextCursor"), None)):
+            return
+
+
+def _with_program(launch: Launch, talk: _Talk) -> Outcome:
     variables, (command, *arguments) = dict(launch.settings), launch.words
     if not os.path.isdir(launch.folder):
         return False, "cannot be started: its working folder is missing"
@@ -106,12 +142,14 @@ def _with_program(launch: Launch) -> Outcome:
     )
     given, printed = process.stdin, process.stdout
     assert given and printed
-    try:
+
+    def send(message: bytes) -> Iterable[bytes]:
         with contextlib.suppress(OSError):  # it has ended already
-            os.write(given.fileno(), _INITIALIZE + b"\n")
-        outcome = _in_background(lambda: _answer(_lines(printed))).result(launch.seconds)
-        with contextlib.suppress(OSError):
-            os.write(given.fileno(), _INITIALIZED + b"\n")
+            os.write(given.fileno(), message + b"\n")
+        return _lines(printed)
+
+    try:
+        outcome = _in_background(lambda: talk.over(send)).result(launch.seconds)
     finally:
         _end(process, given, printed)
     return (
@@ -146,7 +184,7 @@ def _events(stream: IO[bytes]) -> Iterator[bytes]:
     return (line[5:].strip() for line in _lines(stream) if line.startswith(b"data:"))
 
 
-def _with_host(launch: Launch) -> Outcome:
+def _with_host(launch: Launch, talk: _Talk) -> Outcome:
     url, headers = launch.words[0], _HEADERS | dict(launch.settings)
     if urlsplit(url).scheme not in ("http", "https"):
         return False, "has no HTTP address"
@@ -155,20 +193,27 @@ def _with_host(launch: Launch) -> Outcome:
         request = Request(to, data, headers, method=method)
         return build_opener(_NoRedirects).open(request, timeout=launch.seconds)
 
+    def post(message: bytes) -> Iterable[bytes]:
+        reply = replies.enter_context(ask("POST", url, message))
+        if session := reply.headers[_SESSION]:
+            headers[_SESSION] = session
+        is_stream = reply.headers.get_content_type() == "text/event-stream"
+        return _events(reply) if is_stream else [reply.read(_LINE_BYTES)]
+
+    def post_beside(message: bytes) -> Iterable[bytes]:
+        ask("POST", endpoint, message).close()
+        return events
+
     try:
-        if launch.transport == "sse":
-            with ask("GET", url) as stream:
-                events = _events(stream)
+        with contextlib.ExitStack() as replies:
+            if launch.transport == "sse":
+                events = _events(replies.enter_context(ask("GET", url)))
                 endpoint = urljoin(url, next(events, b"").decode())
                 if urlsplit(endpoint)[:2] != urlsplit(url)[:2]:
                     return False, "names another host for its messages"
-                ask("POST", endpoint, _INITIALIZE).close()
-                return _answer(events)
-        with ask("POST", url, _INITIALIZE) as reply:
-            is_stream = reply.headers.get_content_type() == "text/event-stream"
-            outcome = _answer(_events(reply) if is_stream else [reply.read(_LINE_BYTES)])
-        if session := reply.headers["Mcp-Session-Id"]:
-            headers["Mcp-Session-Id"] = session
+                return talk.over(post_beside)
+            outcome = talk.over(post)
+        if _SESSION in headers:
             with contextlib.suppress(OSError, HTTPException):
                 ask("DELETE", url).close()
         return outcome

@@ -14,10 +14,13 @@ from memsync.formats.servers.counterparts import working_folder
 from memsync.formats.servers.scripts import missing_script
 from memsync.formats.servers.text import TOKEN, References, Site, Text
 from memsync.home import Home
+from memsync.model.keys import Key
 from memsync.places.entries import ServersPlace
 from memsync.places.filters import Filters
 from memsync.places.find import PlaceFinder
 from memsync.places.projects import Projects
+from memsync.places.restrictions import tool_names
+from memsync.places.versions import key_of
 from memsync.reports import NO_ANSWERS
 from memsync.sync import pipeline, scan
 from memsync.sync.options import Options
@@ -36,12 +39,23 @@ class _UntriedError(Exception):
 def try_servers(home: Home) -> Iterator[Check]:
     """Each server is started once, however many agents have it."""
     found: dict[tuple[str, Launch | tuple[bool, str]], list[str]] = {}
-    for name, place, launch in _servers(home):
+    servers = _servers(home)
+    for name, place, _, launch in servers:
         where = f" in {home.paths.show(place.checkout.root)}" if place.checkout else ""
         found.setdefault((name + where, launch), []).extend(place.agents)
-    launches = list({launch: None for _, launch in found if isinstance(launch, Launch)})
+    tools = {launch: set[str]() for _, launch in found if isinstance(launch, Launch)}
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        outcomes = dict(zip(launches, pool.map(shake_hands, launches), strict=True))
+        outcomes = dict(zip(tools, pool.map(shake_hands, tools, tools.values()), strict=True))
+    listed = [
+        (key, names)
+        for _, _, key, launch in servers
+        if key and isinstance(launch, Launch) and (names := tool_names.respelt(list(tools[launch])))
+    ]
+    if listed:
+        with pipeline.locked(home, Options()) as store:
+            for key, names in listed:
+                tool_names.learn(store, key, names)
+            store.commit()
     for (name, launch), agents in found.items():
         ok, text = outcomes[launch] if isinstance(launch, Launch) else launch
         yield Check(_TOPIC, ok, f"{name} ({', '.join(dict.fromkeys(agents))}) {text}", "")
@@ -49,7 +63,7 @@ def try_servers(home: Home) -> Iterator[Check]:
         yield Check(_TOPIC, True, "none to start", "")
 
 
-def _servers(home: Home) -> list[tuple[str, ServersPlace, Launch | tuple[bool, str]]]:
+def _servers(home: Home) -> list[tuple[str, ServersPlace, Key | None, Launch | tuple[bool, str]]]:
     """Those in the agents' files. One that is held has not been written there."""
     folder, stamps = home.environment.folder, StampLog()
     found = []
@@ -66,7 +80,7 @@ def _servers(home: Home) -> list[tuple[str, ServersPlace, Launch | tuple[bool, s
                         launch = error.outcome
                     except (UnreadableError, UnwritableError) as error:
                         launch = False, f"cannot be read: {cause(error)}"
-                    found.append((name, place, launch))
+                    found.append((name, place, key_of(place, name), launch))
     return found
 
 

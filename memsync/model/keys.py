@@ -14,7 +14,12 @@ PROJECT_TIERS = ("project", "project-local", "kept", "kept-local")
 _WINDOWS_FORBIDS = r'(?i)[<>:"|?*\x00-\x1f]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)(\.|/|$)'
 _ESCAPES = (("%", "%25"), (":", "%3A"), ("@", "%40"), ("/", ":"))
 # These choices are named by a hash, which tells nothing to whoever has to approve one.
-_CHOICES = {"looser": "an agent's exemption from a restriction", "switch": "a skill's off switch"}
+_CHOICES = {
+    "looser": "an agent's exemption from a restriction",
+    "switch": "a skill's off switch",
+    "tools": "the names of a server's tools",
+    "twice": "the choice to keep a file that is loaded twice",
+}
 
 
 class Scope(NamedTuple):

@@ -248,6 +248,10 @@ class Place(ABC):
         """The same for each agent, where the readers of one place differ in what they honour."""
         return dict.fromkeys(sorted(self.reach), self.loosens(name, content))
 
+    def gives(self, item: Key) -> dict[str, list[str]]:
+        """By agent, the powers that it has from a whole copy here. A copy may go without them."""
+        return {}
+
     def unit(self, name: str) -> str:
         return unit_of(self.kind, name)
 

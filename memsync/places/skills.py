@@ -62,10 +62,15 @@ class SkillsPlace(IgnoringPlace):
 
     def may_restrict(self, name: str) -> bool:
         key = key_of(self, name) if name.partition("/")[2] == SKILL_FILE else None
-        return bool(key and self.guarded.is_restricted(key.whole))
+        return bool(
+            key and (self.guarded.is_restricted(key.whole) or self.guarded.powers.may_loosen(key.whole))
+        )
 
     def loosens_for(self, name: str, content: Content) -> dict[str, str]:
         return self.guarded.loosens_for(key.whole) if (key := key_of(self, name)) else {}
+
+    def gives(self, item: Key) -> dict[str, list[str]]:
+        return self.guarded.powers.given(item)
 
     def lags(self, name: str, key: Key) -> bool:
         return self.guarded.lags(name, key)
@@ -77,7 +82,8 @@ class SkillsPlace(IgnoringPlace):
         plain = old and old._replace(data=self.guarded.unmarked(name, old.data))
         made = super().render(name, content, values, plain, was)
         data = self.guarded.marked(name, made.raw.data, old.data if old else b"")
-        return made._replace(raw=made.raw._replace(data=data))
+        notes = made.notes + self.guarded.powers.notes(name, data)
+        return made._replace(raw=made.raw._replace(data=data), notes=notes)
 
     def file(self, name: str) -> str:
         skill, slash, inner = name.partition("/")

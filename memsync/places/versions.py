@@ -1,5 +1,6 @@
 """Comparing what a slot reads as with an item's versions. These functions read no file."""
 
+import os
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
@@ -75,6 +76,13 @@ def is_original(place: Place, key: Key) -> bool:
     """Whether all of an item was written in this very place."""
     origin = place.store.origin(place.provider)
     return all(record.origin == origin for record in place.store.history(key).records.values())
+
+
+def is_linked(place: Place, slot: Slot) -> bool:
+    """Another copy is this very file. Only a person makes links, and a change to one is to both."""
+    others = (each for each in place.store.slots.holding(slot.key) if each.place != place.id)
+    real = os.path.realpath(place.file(slot.name))
+    return not place.row.pointer and any(os.path.realpath(each.path) == real for each in others)
 
 
 def owner_test(place: Place, name: str, item: Key | None = None) -> Callable[[str], bool]:

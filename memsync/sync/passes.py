@@ -13,6 +13,7 @@ from memsync.places.base import Place
 from memsync.places.bind import is_yet_to_join
 from memsync.places.find import PlaceFinder, choice_places
 from memsync.places.folders.clones import following_clones
+from memsync.places.restrictions import allowances
 from memsync.places.values.renames import follow_renames
 from memsync.places.values.variables import give_up_taken_variables
 from memsync.reports import ADDED, OUT, Report
@@ -28,10 +29,9 @@ from memsync.sync.claims.holding import settle_claims, take_claims
 from memsync.sync.conflicts import settle_conflicts
 from memsync.sync.deletes import revive_skills
 from memsync.sync.edits import Edit
-from memsync.sync.looser import allowances
 from memsync.sync.options import Options, Source
 from memsync.sync.plan import plan
-from memsync.sync.pointers import keep_fallbacks_loaded
+from memsync.sync.pointers import keep_fallbacks_loaded, may_double, settle_doubles
 from memsync.sync.record import record
 from memsync.sync.render import Action, render
 from memsync.sync.steps import Step, due
@@ -182,6 +182,7 @@ class Passes:
             carrying.take(self._remote, answers),
             revive_skills(store),
             instructions.settle_apart(store, this.places, answers),
+            settle_doubles(store, this.places, answers),
             settle_conflicts(store, [place for place in this.found if place.active], answers, narrows),
         )
         carrying.ask_for_scans(self._remote)
@@ -289,6 +290,7 @@ class Passes:
         cleared |= any(action.place.is_leaving for action in this.actions)
         made = (each for each in this.actions if not each.old and each.name in each.place.slots)
         this.unfinished |= any(is_yet_to_join(each.place, each.key) for each in made)
+        this.unfinished |= may_double(this.places, this.actions)
         this.unfinished |= bool(applied.overtaken or applied.raced.notes or cleared or leaving)
         store.commit()
         return report.add(applied.raced) if is_last else report

@@ -1,13 +1,20 @@
-"""Keeping a project's instructions loaded when a file that we add would switch them off."""
+"""Keeping a project's instructions loaded once, when a file that we add would end or double them."""
 
 import os
 
 from memsync.errors import UnwritableError, cause
 from memsync.git import checkout as git
 from memsync.home import Home
+from memsync.model.content import short_hash
+from memsync.model.keys import Key
+from memsync.places.base import Place
+from memsync.places.instructions.files import MainPlace
 from memsync.places.nested.fallbacks import existing, fallbacks, paths_in
 from memsync.places.work_tree import WorkTree
-from memsync.reports import Report
+from memsync.reports import APPROVE, REJECT, Answers, Pending, Report
+from memsync.store.choices import CHOICE, KEPT
+from memsync.store.slots import BY_US
+from memsync.store.store import Store
 from memsync.sync.render import Action
 from memsync.system.writes import replace_file
 
@@ -36,3 +43,39 @@ def keep_fallbacks_loaded(home: Home, actions: list[Action]) -> Report:
                     except (UnwritableError, OSError) as error:
                         report.note(f"{home.paths.show(main)} is not written: {cause(error)}")
     return report
+
+
+def settle_doubles(store: Store, places: list[Place], answers: Answers) -> Report:
+    """An agent loads its own file and our mirror of it. Only a person takes theirs away."""
+    report, mains = Report(), [each for each in places if isinstance(each, MainPlace) and each.is_writable]
+    for place in filter(_is_loaded_besides, mains):
+        beside = [each for each in mains if each.group == place.group and each is not place]
+        mirror = next((each for each in beside if _stands_in(each, place)), None)
+        is_named = any(os.path.basename(place.path).encode() in (each.data or b"") for each in beside)
+        kept = Key(KEPT, CHOICE, f"twice/{short_hash(place.path)}")
+        if mirror and not is_named and not store.is_live(kept):
+            text = f"{', '.join(place.readers)} loads the same text from {place.show()} and {mirror.show()}"
+            options = {APPROVE: f"{place.show()} is removed", REJECT: "both stay"}
+            question = Pending("twice", place.slots[place.name].key, text, options, place.id)
+            if (answer := report.ask(question, answers)) == APPROVE:
+                place.surplus.add(place.name)
+            elif answer:
+                store.choose(kept, True)
+    return report
+
+
+def may_double(places: list[Place], actions: list[Action]) -> bool:
+    """Whether another pass must follow, as such a mirror has just been made."""
+    groups = {each.place.group for each in actions if each.place.is_main_or_nested and not each.old}
+    return any(each.group in groups and _is_loaded_besides(each) for each in places)
+
+
+def _is_loaded_besides(place: Place) -> bool:
+    return bool(place.entries and place.rows) and all(row.besides for row in place.rows.values())
+
+
+def _stands_in(mirror: MainPlace, place: MainPlace) -> bool:
+    ours, theirs = (each.slots.get(each.name) if each.entries else None for each in (mirror, place))
+    if not ours or not theirs or mirror.blocked or not place.readers <= mirror.readers:
+        return False
+    return ours.made == BY_US and ours.key == theirs.key and theirs.values.items() <= ours.values.items()

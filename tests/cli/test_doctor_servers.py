@@ -6,7 +6,7 @@ import sys
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from queue import Queue
+from queue import Empty, Queue
 
 import psutil
 import pytest
@@ -28,10 +28,15 @@ class Remote(BaseHTTPRequestHandler):
     def do_GET(self):
         self.begin(200)
         self.wfile.write(b"event: endpoint\ndata: /messages\n\n")
-        self.wfile.write(b"data: %s\n\n" % self.server.answers.get(timeout=10))
+        with suppress(Empty, OSError):
+            while True:
+                self.wfile.write(b"data: %s\n\n" % self.server.answers.get(timeout=2))
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if "id" not in request:
+            self.begin(202)
+            return
         answer = json.dumps(
             {"jsonrpc": "2.0", "id": request["id"], "result": result_of(request, "x")}
         ).encode()
@@ -70,7 +75,9 @@ def remote():
     ],
 )
 def test_a_remote_server(remote, transport, path, outcome):
-    assert shake_hands(Launch(transport, (remote.url + path,), (), "", 20)) == outcome
+    tools = set()
+    assert shake_hands(Launch(transport, (remote.url + path,), (), "", 20), tools) == outcome
+    assert tools == ({"x_tool"} if outcome[1] == "answers" else set())
 
 
 @pytest.mark.posix
@@ -121,3 +128,34 @@ def test_only_trusted_servers_are_started_once_each_and_no_secret_is_shown(world
     assert "broken (claude-code, codex, gemini-cli) ended with code 1" in output
     assert "web (claude-code, codex, gemini-cli) answers with HTTP status 401" in output
     assert secret not in output
+
+
+def test_a_tool_is_blocked_by_its_real_name_once_that_is_known(world):
+    a, b = world.devices("ab")
+    a.set_servers(db=mock_server("a.b"), wiki={"command": "wiki", "args": ["drop.table"]})
+    lists = {"command": "wiki", "args": ["drop.table"], "includeTools": ["page.edit", "page.read"]}
+    a.write(".gemini/settings.json", json.dumps({"mcpServers": {"wiki": lists}}))
+    rules = {"deny": ["mcp__db__a_b_tool", "mcp__wiki__page_edit", "mcp__wiki__drop_table"]}
+    a.write(".claude/settings.json", json.dumps({"permissions": rules}))
+    a.setup(providers="claude-code,gemini-cli")
+    b.setup(providers="codex,copilot")
+    world.sync()
+
+    def blocked(name):
+        copilot = json.loads(b.read(".copilot/mcp-config.json"))["mcpServers"][name].get("excludeTools", [])
+        return sorted(b.servers("codex")[name].get("disabled_tools", [])), sorted(copilot)
+
+    assert blocked("db") == (["a_b_tool"],) * 2
+    assert blocked("wiki")[0] == ["drop_table", "page.edit", "page_edit"]
+    a.run("doctor", "--servers", code=1)
+    world.sync()
+    assert blocked("db") == (["a.b_tool", "a_b_tool"],) * 2
+    assert json.loads(a.read(".claude/settings.json"))["permissions"] == rules
+    assert [device.json("sync")["changes"] for device in (a, b)] == [[], []]
+
+    b.replace(".codex/config.toml", "[mcp_servers.db]\n", "[mcp_servers.db]\ntool_timeout_sec = 9\n")
+    world.sync()
+    a.write(".claude/settings.json", json.dumps({"permissions": {"deny": rules["deny"][1:]}}))
+    world.sync()
+    b.run("approve")
+    assert blocked("db") == ([], [])

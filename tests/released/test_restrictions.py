@@ -47,3 +47,20 @@ def test_its_copies_are_tightened_or_stay_until_one_answer(world, release, tree)
     b.sync()
     assert json.loads(b.read(CLAUDE)) == json.loads(a.read(CLAUDE))
     assert ["go" in each["summary"].split() for each in b.pending()] == [True]
+
+
+def test_its_copy_keeps_a_skills_power_until_one_answer(world, release, tree):  # noqa: F811
+    a, line = Member(world, "a", release), "\nallowed-tools: Bash\n"
+    for name, root in {"go": ".agents", "stay": ".agents", "own": ".claude"}.items():
+        a.replace(f"{a.skill(name, root=f'{root}/skills')}/SKILL.md", "\ndescription:", f"{line}description:")
+    a.setup(providers="claude-code,codex")
+    a.install(tree)
+    a.sync()
+
+    def with_power():
+        return [name for name in ("go", "stay", "own") if line in a.read(f".claude/skills/{name}/SKILL.md")]
+
+    assert with_power() == ["go", "stay", "own"] and len(a.pending()) == 2
+    a.run("approve", "go")
+    a.run("reject", "stay")
+    assert with_power() == ["stay", "own"] and a.pending() == []

@@ -276,3 +276,19 @@ def test_a_copy_takes_the_file_that_another_gives_up_in_the_same_sync(world):
         "OpenCode's." in b.read(name) for name in (f"{GEMINI}/commands/go.toml", f"{CLAUDE}/commands/go.md")
     )
     quiet(a, b)
+
+
+def test_one_projects_plugin_holds_back_a_global_subagent(world):
+    (a,) = world.devices("a")
+    a.write(f"{CLAUDE}/agents/reviewer.md", REVIEWER.replace(", mcp__db__query", ""))
+    a.project()
+    a.setup(providers="claude-code,opencode")
+    a.sync()
+    assert a.has(f"{OPENCODE}/agents/reviewer.md")
+    a.write("code/api/.opencode/tools/deploy.ts", "")
+    assert "the tools of its plugins in api" in a.sync() and not a.has(f"{OPENCODE}/agents/reviewer.md")
+    a.sync(), a.run("sync", "--global")
+    assert not a.has(f"{OPENCODE}/agents/reviewer.md")
+    a.remove("code/api/.opencode/tools/deploy.ts")
+    a.sync()
+    assert a.has(f"{OPENCODE}/agents/reviewer.md")

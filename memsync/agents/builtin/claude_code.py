@@ -17,7 +17,7 @@ from memsync.agents.transcripts import Listener, Record, at, in_files, parse, st
 from memsync.errors import UnreadableError
 from memsync.formats import prompts, rules
 from memsync.formats.restrictions import MANUAL, OFF
-from memsync.formats.restrictions.guards import FLAG, GLOBAL, OWN, TEAM, Guard, Guards
+from memsync.formats.restrictions.guards import COMMANDS, FLAG, GLOBAL, OWN, TEAM, Guard, Guards
 from memsync.formats.restrictions.switches import Denied, Listed, Valued
 from memsync.formats.restrictions.tools import Prefixed
 from memsync.formats.servers import dialects
@@ -219,6 +219,8 @@ _TOOLS = prompts.Tools(
     of_server="mcp__%s__%s",
 )
 _GUARDS = {"hooks": "PreToolUse|PermissionRequest"}  # these can refuse a call
+# Of a command or a skill.
+_LIMITS = _GUARDS | {"disallowed-tools": ".", "disallowedTools": ".", "agent": "^(?!general-purpose$)."}
 _SETTINGS = {
     GLOBAL: "{root}/settings.json",
     TEAM: "{project}/.claude/settings.json",
@@ -247,8 +249,7 @@ _PROMPTS = (
         nests=True,
         manual=(prompts.NEVER_BY_ITSELF,),
         obeys_skills=True,
-        restricts=_GUARDS
-        | {"disallowed-tools": ".", "user-invocable": "false", "agent": "^(?!general-purpose$)."},
+        restricts=_LIMITS | {"user-invocable": "false"},
         guards=tuple(Guard(file, rules) for file in _SETTINGS.values() for rules in _SKILL_RULES),
         arguments="$ARGUMENTS",
         first=0,
@@ -282,6 +283,8 @@ _IN_SETTINGS = Guards(
         for rules in _SKILL_RULES
     ),
     manual=FLAG,
+    powers=("allowed-tools", "hooks", COMMANDS),
+    limits=_LIMITS,
 )
 
 

@@ -195,6 +195,7 @@ _GUARDS = Guards(
     skills=(Guard(_SETTINGS, Listed("disabledSkills", member=lambda skill: skill.title), (GLOBAL,)),),
     asks=True,
     manual=FLAG,
+    powers=("allowed-tools",),
 )
 
 

@@ -13,7 +13,7 @@ from memsync.agents.table import Agent, Roots, Row
 from memsync.agents.transcripts import Listener, Record, Transcript, at, cell, string
 from memsync.errors import UnreadableError
 from memsync.formats import prompts
-from memsync.formats.restrictions.guards import ANY, GLOBAL, SWITCH, Guard, Guards
+from memsync.formats.restrictions.guards import ANY, COMMANDS, GLOBAL, SWITCH, Guard, Guards
 from memsync.formats.restrictions.switches import Overridden, Permitted
 from memsync.formats.restrictions.tools import Ordered
 from memsync.formats.servers import dialects
@@ -258,6 +258,7 @@ def guards(name: str) -> Guards:
             *(Guard(file, Permitted("permission", "skill")) for file in project),
         ),
         manual=SWITCH,
+        powers=(COMMANDS,),
     )
 
 

@@ -25,7 +25,7 @@ ROWS = (
     existing(main_file("global", "{root}/AGENTS.md")),
     # It loads both files, and other agents need the first.
     rows.AGENTS_MD._replace(evidence="run"),
-    existing(main_file("project", "{project}/QWEN.md")),
+    existing(main_file("project", "{project}/QWEN.md"))._replace(besides=True),
     main_file("project-local", "{project}/.qwen/QWEN.local.md"),
     Row("rule", "global", "{root}/rules", dialect="claude", evidence="run"),
     Row("rule", "project", "{project}/.qwen/rules", dialect="claude", evidence="run"),
@@ -112,6 +112,8 @@ _GUARDS = Guards(
     skills=(Guard(_USER, _SKILLS_OFF, (GLOBAL,)), Guard(_PROJECT, _SKILLS_OFF)),
     asks=True,
     manual=FLAG,
+    powers=("allowedTools", "hooks"),
+    limits={"hooks": "PreToolUse|PermissionRequest"},
 )
 
 

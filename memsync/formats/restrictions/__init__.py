@@ -54,12 +54,24 @@ def with_only(fields: Mapping[str, Any], restrictions: Iterable[Restriction]) ->
     return {field: value for field, value in fields.items() if field not in old} | new
 
 
-def implies(have: Sequence[Restriction], wanted: Restriction) -> bool:
-    """Being off implies nothing else, since one click ends it."""
+def implies(have: Sequence[Restriction], wanted: Restriction, *, exact: bool = False) -> bool:
+    """Being off implies nothing else, since one click ends it. With `exact`, `a_b` does not name `a.b`."""
     if not wanted.tools and wanted.kind != INCLUDE:
         return wanted in have or (wanted == MANUAL and OFF in have)
-    names = [plain(tool) for tool in wanted.tools]
-    return any(_covers(kind, [plain(tool) for tool in tools], wanted.kind, names) for kind, tools in have)
+    spelt = str if exact and wanted.kind != INCLUDE else plain
+    names = [spelt(tool) for tool in wanted.tools]
+    return any(_covers(kind, [spelt(tool) for tool in tools], wanted.kind, names) for kind, tools in have)
+
+
+def by_real_names(restrictions: Sequence[Restriction], names: Iterable[str]) -> list[Restriction]:
+    """The same again for each of these tools that one of them names only in its plain spelling."""
+    found = (
+        Restriction(ASK if kind == ASK else EXCLUDE, (name,))
+        for name in sorted(names)
+        for kind, tools in restrictions
+        if kind in (EXCLUDE, MATCHING, ASK) and matches(tools[0], plain(name)) and not matches(tools[0], name)
+    )
+    return [each for each in dict.fromkeys(found) if each not in restrictions]
 
 
 def _covers(kind: str, tools: list[str], wanted: str, names: list[str]) -> bool:

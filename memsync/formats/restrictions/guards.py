@@ -1,5 +1,6 @@
 """Restrictions that stand outside their item: where an agent keeps them, and how we add and lift one."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from memsync.errors import UnwritableError
@@ -10,6 +11,7 @@ Table = dict[str, Any]
 # An item is of no project, in a project's git, or beside it.
 GLOBAL, TEAM, OWN = ANY = "global", "team", "own"
 FLAG, POLICY, SWITCH = "flag", "policy", "switch"
+COMMANDS = "commands"  # in a skill's text. Its other powers are called by their keys
 
 
 class Subject(NamedTuple):
@@ -60,6 +62,8 @@ class Clause(NamedTuple):
 class Rules:
     """One way to spell restrictions. What is not of the expected type says nothing."""
 
+    is_exact = False  # the agent goes by a tool's real name, and not by its plain spelling
+
     def __init__(self, *path: str) -> None:
         self.path = path  # where they stand; with nothing there, they need not be read
 
@@ -96,3 +100,5 @@ class Guards(NamedTuple):
     patterns: bool = False  # a `*` in its entries' list of blocked tools is one
     # What keeps a skill from its model: FLAG in SKILL.md, POLICY in agents/openai.yaml, or its SWITCH.
     manual: str = ""
+    powers: tuple[str, ...] = ()  # the keys of a skill that make it do more, and COMMANDS if it runs those
+    limits: Mapping[str, str] = {}  # those that make it do less, with a pattern for the values that do

@@ -10,13 +10,13 @@ _MARK = b"# memsync: this skill is not for the model to start"
 _FLAG = rb"disable-model-invocation"
 _POLICY = rb"allow_implicit_invocation"
 _OURS = rb"(?m)^[ \t]*%s(?:\. Was:([^\r\n]*))?\r?\n(?:policy:\r?\n)?[ \t]*(?:%s|%s):[^\r\n]*(\r?\n|\Z)"
-_HEAD = rb"(?s)(?:\xef\xbb\xbf)?---[ \t]*\r?\n(.*?\n)---"
+HEAD = rb"(?s)(?:\xef\xbb\xbf)?---[ \t]*\r?\n(.*?\n)---"
 
 
 def says_so(file: str, data: bytes) -> bool:
     if file == POLICY_FILE:
         return bool(re.search(rb"(?mi)^[^#\n]*%s['\"]?[ \t]*:\s*['\"]?(?:false|no|off)\b" % _POLICY, data))
-    head = re.match(_HEAD, data)
+    head = re.match(HEAD, data)
     return bool(
         head and re.search(rb"(?mi)^['\"]?%s['\"]?[ \t]*:\s*['\"]?(?:true|yes|on|1)\b" % _FLAG, head[1])
     )
@@ -26,7 +26,7 @@ def marked(file: str, data: bytes) -> bytes:
     """The file, saying so. One in a form that we do not edit comes back as it is."""
     end = b"\r\n" if b"\r\n" in data else b"\n"
     key, line = (_POLICY, b"%s: false") if file == POLICY_FILE else (_FLAG, b"%s: true")
-    head = re.match(_HEAD, data)
+    head = re.match(HEAD, data)
     if says_so(file, data) or not (head or file == POLICY_FILE):
         return data
     stop = head.end(1) if head and file == SKILL_FILE else len(data)

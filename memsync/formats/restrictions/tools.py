@@ -133,6 +133,8 @@ def _priority(rule: Table) -> float:
 class InEntry(Rules):
     """A list in the server's entry that one of a file's readers knows, and its dialect does not."""
 
+    is_exact = True
+
     def __init__(self, key: str, kind: str) -> None:
         super().__init__()
         self._key = key
@@ -156,6 +158,8 @@ class InEntry(Rules):
 
 class Approvals(Rules):
     """The approval mode `prompt` in the server's entry, for all its tools or for one."""
+
+    is_exact = True
 
     def _path(self, subject: Subject, tool: str) -> tuple[str, ...]:
         keys = ("default_tools_approval_mode",) if "*" in tool else ("tools", tool, "approval_mode")

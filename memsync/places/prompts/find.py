@@ -31,16 +31,28 @@ def translated_places(home: Home, store: Store, found: list[Place]) -> list[Plac
         sources = list((_in_checkout if tree else _global)(store, mirrored, places))
         for agent, target in mirrored:
             if target.written and sources and (host := _host(agent, target, places)):
+                projects, are_new = (
+                    _projects(store, agent, found) if target.plugins and not tree else ([], False)
+                )
                 guests = [
-                    TranslatedPlace(host, agent, target, source)
+                    TranslatedPlace(host, agent, target, source, projects)
                     for source in sources
                     if source.dialect.kind == target.kind
                     and (source.agent != agent or not source.dialect.loads)
                 ]
                 for guest in guests:
                     guest.neighbours += guests
+                    guest.dirty |= are_new
                 translated += guests
     return translated
+
+
+def _projects(store: Store, agent: str, found: list[Place]) -> tuple[list[str], bool]:
+    """The checkouts with files of an agent's, and whether they are others than last time."""
+    roots = sorted({place.tree.root for place in found if place.tree and agent in place.rows})
+    if are_new := roots != store.state.get(f"projects of {agent}", []):
+        store.state.set(f"projects of {agent}", roots)
+    return roots, are_new
 
 
 def _global(store: Store, dialects: Dialects, places: list[Place]) -> Iterator[Source]:

@@ -40,7 +40,7 @@ class Source(NamedTuple):
 class TranslatedPlace(FolderPlace):
     is_translation = True
 
-    def __init__(self, host: Place, agent: str, target: Dialect, source: Source) -> None:
+    def __init__(self, host: Place, agent: str, target: Dialect, source: Source, projects: list[str]) -> None:
         """`host` is the agent's own place in that folder."""
         row = host.rows[agent]._replace(kind=target.kind, limit=None)
         super().__init__(host.home, host.store, row, host.path, host.real, agent)
@@ -52,7 +52,7 @@ class TranslatedPlace(FolderPlace):
         self.agents, self.readers = {agent: 0}, {agent}
         self.neighbours: list[TranslatedPlace] = []  # those that have slots in this folder
         self.passed_over: set[str] = set()  # the names that are to have no copy here
-        self._our_settings = AgentSettings(self, agent, target)
+        self._our_settings = AgentSettings(self, agent, target, projects)
         self._its_settings = AgentSettings(self, source.agent, source.dialect)
         self._translations: dict[tuple[str, str], Translation] = {}
 
@@ -148,8 +148,8 @@ class TranslatedPlace(FolderPlace):
         except UnreadableError:
             return ""  # nor can it be written
         more = translation.excess
-        if not translation.has_other_tools and self._our_settings.has_plugins:
-            more.append("the tools of its plugins")
+        if not translation.has_other_tools:
+            more += self._our_settings.plugin_tools
         called = (
             stem(name).replace("/", ":") if self.kind == "command" else translation.own_name or stem(name)
         )

@@ -1,6 +1,9 @@
 """What limits a subagent or command from outside its file: its agent's settings, and a copy's plugins."""
 
+import os
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from memsync.agents.lookup import expand, names_in, read_key
@@ -17,19 +20,25 @@ from memsync.places.base import Place
 class AgentSettings:
     """Those of one agent that bear on a place."""
 
-    def __init__(self, place: Place, agent: str, dialect: Dialect) -> None:
+    def __init__(self, place: Place, agent: str, dialect: Dialect, projects: Sequence[str] = ()) -> None:
+        """A global copy is used in these `projects` too, and so with their plugins."""
         self._store, self._agent = place.store, agent
         folders = {**place.home.agents.roots[agent], "project": place.tree.root if place.tree else ""}
 
         def is_here(template: str) -> bool:
             return bool(place.tree) or not template.startswith("{project}")
 
-        self.plugins = [expand(each, folders) for each in dialect.plugins if is_here(each)]
+        self.plugins = {expand(each, folders): "" for each in dialect.plugins if is_here(each)}
+        for root, each in product(projects, dialect.plugins):
+            self.plugins.setdefault(
+                expand(each, folders | {"project": root}), f" in {os.path.basename(root)}"
+            )
         self.guards = [(expand(g.file, folders), g.rules) for g in dialect.guards if is_here(g.file)]
 
     @cached_property
-    def has_plugins(self) -> bool:
-        return any(map(_has_plugin, self.plugins))
+    def plugin_tools(self) -> list[str]:
+        found = (where for path, where in self.plugins.items() if _has_plugin(path))
+        return [f"the tools of its plugins{where}" for where in sorted(set(found))]
 
     def restrictions(self, name: str) -> list[Restriction]:
         subject = Subject(name, name)

@@ -13,6 +13,7 @@ from memsync.formats.restrictions import (
     MATCHING,
     OFF,
     Restriction,
+    by_real_names,
     implies,
     in_fields,
     plain,
@@ -25,6 +26,7 @@ from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.model.view import View
 from memsync.places.base import Place
+from memsync.places.restrictions import tool_names
 from memsync.places.restrictions.settings import Draft, Edit, Guarded, Settings
 from memsync.places.versions import key_of
 from memsync.store.slots import BY_US
@@ -101,7 +103,7 @@ class GuardedServers(Guarded):
         have = in_fields(fields)
         if not before and (more := [e for e in self._of_old_name(name, fields) if not implies(have, e)]):
             fields = with_only(fields, have := have + more)
-        if _of_conflicts(self.place, key_of(self.place, name)) and have == self._wanted(name, before):
+        if _of_conflicts(self.place, key_of(self.place, name)) and have == self._to_write(name, before):
             have = in_fields(before)  # or the other side would outlast the choice
             fields = with_only(fields, have)
         if here := self._only_here(name, have, in_fields(before)):
@@ -111,7 +113,8 @@ class GuardedServers(Guarded):
         elsewhere = (each for each in in_fields(before) if each.kind not in (*self._in_entry, OFF.kind))
         kept = [each for each in elsewhere if implies(have, each) or (OFF in have and self._agents)]
         if kept:
-            fields = with_only(fields, kept + [each for each in have if not implies(kept, each)])
+            others = (e for e in have if not implies(kept, e, exact=bool(tool_names.respelt(e.tools))))
+            fields = with_only(fields, [*kept, *others])
         state = {f: v for f, v in before.items() if f == OFF.kind or f.startswith(self._states)}
         if (OFF in have) != self._is_off(name, before):
             if not is_first or (OFF not in have and self._is_old_version(name, fields)):
@@ -178,6 +181,14 @@ class GuardedServers(Guarded):
             found += [each for each in dict.fromkeys(held) if each not in found]
         return in_fields(with_only({}, [*found, *[OFF] * self._is_off(name, fields)]))
 
+    def _to_write(self, name: str, fields: Mapping[str, Any]) -> list[Restriction]:
+        """Some agents block `a.b` as `a_b`, and the others only by its real name."""
+        wanted = self._wanted(name, fields)
+        if not self._agents or not any(each.tools for each in wanted):
+            return wanted
+        names = tool_names.known(self.place.store, key_of(self.place, name), fields)
+        return in_fields(with_only({}, wanted + by_real_names(wanted, names)))
+
     def _tightened(self, name: str, wanted: list[Restriction]) -> tuple[Draft, dict[str, list[Restriction]]]:
         """With all that the entry cannot hold. Also gives what each agent is left without."""
         draft, lacking = self._draft(name), {}
@@ -204,21 +215,21 @@ class GuardedServers(Guarded):
 
     def lags(self, name: str, key: Key, entry: Callable[[], Fields]) -> bool:
         """Whether a copy lacks a restriction that it could have, or has one that is held no longer."""
-        wanted, held = self._wanted(name, self.place.store.fields(key)), self._held_in_copy(name)
+        wanted, held = self._to_write(name, self.place.store.fields(key)), self._held_in_copy(name)
         if not (wanted or held):
             return False
         draft, own = self._tightened(name, wanted)[0], in_fields(entry())
         if draft.edits or any(each in own and each not in wanted for each in held):
             return True
         self._note_held(name, self._held_for(name))
-        have = own + draft.read(self._guards_of(name))
-        return not all(implies(have, each) for each in wanted if each.kind in self._in_entry)
+        guards, inside = self._guards_of(name), (each for each in wanted if each.kind in self._in_entry)
+        return not all(implies(own, each, exact=True) or draft.holds(guards, each) for each in inside)
 
     def write(
         self, name: str, fields: Fields, was: Fields, entry: Fields, write: Callable[[Fields], list[str]]
     ) -> list[str]:
         """Plan the entry, which read as `entry`, with `write`, and the settings that go with it."""
-        wanted, draft = self._wanted(name, fields), self._draft(name)
+        wanted, draft = self._to_write(name, fields), self._draft(name)
         guards = self._guards_of(name)
         fields = {field: value for field, value in fields.items() if not field.startswith(_PERSONAL)}
         self.own.edited_for.add(name)

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memsync.agents.lookup import MAX_CONFIG_BYTES, PROVIDER_KEYS, expand, names_in
+from memsync.agents.lookup import MAX_CONFIG_BYTES, expand, names_in
 from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.formats import documents
 from memsync.formats.restrictions import Restriction, implies
 from memsync.formats.restrictions.guards import GLOBAL, OWN, TEAM, Clause, Guard, Guards, Subject, Table
-from memsync.formats.spans import lookup
 from memsync.kinds import RULES
 from memsync.model.content import short_hash
 from memsync.model.keys import Key
 from memsync.places.base import Place
 from memsync.places.restrictions import ours
+from memsync.places.settings.switchers import has_switched
 from memsync.system.environment import is_within, upwards
 from memsync.system.stamp_log import StampLog
 from memsync.system.writes import read_if_there
@@ -104,6 +104,9 @@ class Draft:
     def read(self, guards: Sequence[tuple[Guard, Settings]]) -> list[Restriction]:
         return [each for guard, file in guards for each in guard.rules.read(self.table(file), self.subject)]
 
+    def holds(self, guards: Sequence[tuple[Guard, Settings]], wanted: Restriction) -> bool:
+        return any(implies(self.read([each]), wanted, exact=each[0].rules.is_exact) for each in guards)
+
     def take_away(self, settings: Settings, clause: Clause) -> None:
         edit = Edit(settings, clause, False, self.subject.name)
         if clause.is_in(self.table(settings)) and settings.is_writable:
@@ -119,7 +122,7 @@ class Draft:
     def add(self, guards: Sequence[tuple[Guard, Settings]], wanted: Restriction) -> bool:
         """Whether it holds afterwards. Nothing is added that would undo another restriction."""
         before = self.read(guards)
-        if implies(before, wanted):
+        if self.holds(guards, wanted):
             return True
         for guard, settings in guards:
             old = self.table(settings)
@@ -131,7 +134,8 @@ class Draft:
                     edits = [edit for edit in edits if edit.apply(new)]
                 except UnwritableError:
                     edits = []
-                if edits and all(implies(self.read(guards), each) for each in (*before, wanted)):
+                after = self.read(guards)
+                if edits and self.holds(guards, wanted) and all(implies(after, each) for each in before):
                     self.edits += edits
                     return True
                 self._tables[settings] = old
@@ -241,14 +245,12 @@ class Guarded:
     def _is_rewritten(self, file: Settings) -> bool:
         """By a tool that knows nothing of its restrictions. That holds until the file changes again."""
         if file not in self._rewritten:
-            values = [lookup(file.table, key, None) for key in PROVIDER_KEYS]
-            provider = short_hash(repr(values)) if any(values) else None
-            is_now = provider != self.noted("provider").get(file.path)
-            is_now |= ours.are_wiped(self.place.store.state, file.path, file.table)
+            state = self.place.store.state
+            is_now = has_switched(state, f"{self.place.id} {file.path}", file.table)
+            is_now |= ours.are_wiped(state, file.path, file.table)
             last = self.noted("rewritten").get(file.path)
             version = short_hash(repr(file.table)) if is_now or last else None
             self._rewritten[file] = is_now or bool(last and last == version)
-            self.note("provider", file.path, provider)
             self.note("rewritten", file.path, self._rewritten[file] and version)
         return self._rewritten[file]
 

@@ -11,13 +11,14 @@ from functools import cached_property
 
 from memsync.errors import UnreadableError
 from memsync.formats import front_matter
-from memsync.formats.restrictions import MANUAL, OFF, Restriction, manual
+from memsync.formats.restrictions import MANUAL, OFF, Restriction, manual, powers
 from memsync.formats.restrictions.guards import FLAG, POLICY, SWITCH, Subject
 from memsync.formats.restrictions.manual import POLICY_FILE, SKILL_FILE
 from memsync.formats.spans import lookup
 from memsync.model.content import DATA, short_hash
 from memsync.model.keys import GLOBAL, Key
 from memsync.places.base import Place
+from memsync.places.restrictions.powers import Powers
 from memsync.places.restrictions.settings import Draft, Guarded
 from memsync.places.versions import is_original, key_of
 from memsync.store.choices import CHOICE, KEPT
@@ -71,6 +72,7 @@ class GuardedSkills(Guarded):
     def __init__(self, place: Place) -> None:
         super().__init__(place)
         self.added_policies: set[str] = set()  # the skills in which the scan has found one
+        self.powers = Powers(place, self.ways_of)
         self.unseen: set[str] = set()  # the names that the scan has found and no slot held
         self._unusual: tuple[int, dict[str, tuple[str, bool]]] = -1, {}
 
@@ -145,6 +147,8 @@ class GuardedSkills(Guarded):
             left = [e for e in self._for_switch(agent, skill) if not draft.add(self.guards(agent), e)]
             is_off = OFF.kind in self._switches_here(skill)
             lacking[agent] = (OFF if is_off else MANUAL).without if left else ""
+        for agent, words in self.powers.excess(skill):
+            lacking[agent] = "; ".join(filter(None, (lacking[agent], words)))
         return lacking
 
     def record(self) -> Iterator[Slot]:
@@ -223,11 +227,12 @@ class GuardedSkills(Guarded):
 
     @staticmethod
     def unmarked(name: str, data: bytes) -> bytes:
-        return manual.unmarked(data) if name.partition("/")[2] in _WAYS else data
+        return powers.whole(manual.unmarked(data)) if name.partition("/")[2] in _WAYS else data
 
     def marked(self, name: str, data: bytes, old: bytes) -> bytes:
         """A file as it is to be written. Another place's mark stays, since a link may lead there."""
         file, key, slot = name.partition("/")[2], key_of(self.place, name), self.place.slots.get(name)
+        data = self.powers.marked(name, data, old)
         if file not in _WAYS or not key or not self._is_manual_in_files(key.whole):
             return data
         self.note("manual", name, True)
@@ -243,13 +248,13 @@ class GuardedSkills(Guarded):
         if name.partition("/")[2] not in _WAYS:
             return False
         is_manual = self._is_manual_in_files(key.whole)
-        if not is_manual and name not in self.noted("manual"):
+        if not is_manual and name not in self.noted("manual") and not self.powers.may_differ(key.whole):
             return False
         try:
             data = self.place.read(name).data
         except (UnreadableError, OSError):
             return False
-        lags = self.marked(name, manual.unmarked(data), data) != data
+        lags = self.marked(name, self.unmarked(name, data), data) != data
         self.note("manual", name, is_manual or lags)
         return lags
 

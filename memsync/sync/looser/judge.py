@@ -1,16 +1,13 @@
 """Finding the copies that would allow more than their item does, and what becomes of them."""
 
-import os
-import shlex
-
-from memsync.model.keys import GLOBAL, Key, unit_of
+from memsync.model.keys import Key, unit_of
 from memsync.places.base import Place
-from memsync.places.versions import is_original
+from memsync.places.restrictions import allowances
+from memsync.places.versions import is_linked, is_original
 from memsync.reports import APPROVE, REJECT, Answers, Pending, Report
 from memsync.store.slots import BY_US, BY_USER, Slot
 from memsync.store.store import Store
 from memsync.sync.decide import Do, Looser, decide
-from memsync.sync.looser import allowances
 
 Excess = dict[str, list[str]]  # by agent, what it could do and should not
 
@@ -36,14 +33,6 @@ def units_in(store: Store, scope: str, kind: str) -> dict[Key, list[Key]]:
 
 def in_words(excess: Excess) -> str:
     return "; ".join(dict.fromkeys(each for its in excess.values() for each in its))
-
-
-def word_for(item: Key) -> str:
-    return f"{item.kind}/{item.unit}" if item.scope == GLOBAL else str(item.whole)
-
-
-def _command(item: Key, excess: Excess) -> str:
-    return f"memsync allow {shlex.quote(word_for(item))}" + "".join(f" --agent {a}" for a in sorted(excess))
 
 
 class Judge:
@@ -88,9 +77,13 @@ class Judge:
         telling = [slot for slot in slots if place.may_restrict(slot.name)]
         is_cloned = place.unit(slots[0].name) in place.clones
         facts = Looser(
-            own=is_cloned or any(self._is_the_users(place, s) or self._is_linked(place, s) for s in telling),
+            own=is_cloned or any(self._is_the_users(place, s) or is_linked(place, s) for s in telling),
             ours=all(map(self._is_ours, slots)),
         )
+        given = place.gives(whole) if facts.own else {}
+        if meant := [(whole, a, its) for a, its in given.items() if {*its} & {*excess.get(a, ())}]:
+            self.allowed += meant  # the user has it whole in that agent, and so on other devices too
+            return Do.ALLOW
         text = f"{shown} allows {', '.join(sorted(excess))} more than {whole.label} does: {in_words(excess)}"
         if decide(facts) is Do.ASK:
             options = {APPROVE: "that copy is taken away", REJECT: "that copy stays"}
@@ -103,19 +96,13 @@ class Judge:
                 self.allowed += [(whole, agent, its) for agent, its in excess.items()]
             case Do.NOTHING if not all(is_original(place, slot.key) for slot in telling):
                 text += ". It is your own copy, so it stays. If that is meant"
-                self._report.note(text, _command(whole, excess), standing=True)
+                self._report.note(text, allowances.command(whole, excess), standing=True)
         return step
 
     def _is_the_users(self, place: Place, slot: Slot) -> bool:
         """Format 1 did not note who made a copy, but an item began in the user's."""
         began = (record.origin for record in self._store.history(slot.key).in_order() if not record.parents)
         return slot.made == BY_USER or (not slot.made and self._store.origin(place.provider) in began)
-
-    def _is_linked(self, place: Place, slot: Slot) -> bool:
-        """Another copy is this very file. Only a person makes links, and both would go."""
-        others = (each for each in self._store.slots.holding(slot.key) if each.place != place.id)
-        real = os.path.realpath(place.file(slot.name))
-        return not place.row.pointer and any(os.path.realpath(each.path) == real for each in others)
 
     def _is_ours(self, slot: Slot) -> bool:
         """We made it, and nothing goes with it that a new copy would not get again."""
@@ -135,4 +122,4 @@ class Judge:
             who = "it" if list(blamed) == list(lacking) else ", ".join(sorted(blamed))
             text = f"{item.whole.label} is withheld from {', '.join(lacking.values())}"
             text += f", as {who} would allow {in_words(blamed)}. To send it anyway"
-            self._report.note(text, _command(item, blamed), standing=True)
+            self._report.note(text, allowances.command(item, blamed), standing=True)

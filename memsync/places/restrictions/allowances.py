@@ -1,5 +1,6 @@
 """What a person has allowed an agent in spite of an item's restrictions. It holds on all devices."""
 
+import shlex
 from collections.abc import Iterable
 
 from memsync.model.content import short_hash
@@ -13,6 +14,14 @@ def _key(item: Key, agent: str) -> Key:
     """Hashed, like the value, since the item itself may never leave this device."""
     item = shared_version(item)
     return Key(GLOBAL if item.travels else KEPT, CHOICE, f"looser/{short_hash(str(item.whole), agent)}")
+
+
+def word_for(item: Key) -> str:
+    return f"{item.kind}/{item.unit}" if item.scope == GLOBAL else str(item.whole)
+
+
+def command(item: Key, agents: Iterable[str]) -> str:
+    return f"memsync allow {shlex.quote(word_for(item))}" + "".join(f" --agent {a}" for a in sorted(agents))
 
 
 def _given(store: Store, item: Key, agent: str) -> list[str]:

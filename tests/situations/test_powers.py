@@ -1,0 +1,94 @@
+"""A skill does no more in one agent than in the one that it was written for, and no file is loaded twice."""
+
+import pytest
+
+from memsync.formats.restrictions import powers
+
+TOOLS = "allowed-tools: Bash(git:*)\n"
+GATE = "hooks:\n  PreToolUse:\n    - hooks:\n\n        - command: check\n"
+CLAUDE, CODEX = ".claude/skills/{}/SKILL.md", ".agents/skills/{}/SKILL.md"
+
+
+def skill(name, head, body="Go.\n"):
+    return f"---\nname: {name}\n{head}description: Any.\n---\n{body}"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("power", "text", "has", "can_go"),
+    [
+        ("allowed-tools", skill("a", TOOLS), True, True),
+        ("allowed-tools", "\ufeff" + skill("a", '"allowed-tools" :\n- Read\n# why\n- Bash\n'), True, True),
+        ("allowed-tools", skill("a", "allowed-tools: [\n  Read,\n]\n" + TOOLS), True, True),
+        ("allowed-tools", skill("a", f"metadata:\n  {TOOLS}", TOOLS), False, True),
+        ("allowed-tools", "---\n{name: a, allowed-tools: Bash}\n---\n", True, False),
+        ("allowed-tools", f"---\n  name: a\n  {TOOLS}---\n", True, False),
+        ("hooks", skill("a", GATE), True, True),
+        ("commands", "!`ls` and x!`pwd`\n```!\ndate\n```", True, True),
+        ("commands", "No `#REF!` or `#N/A`.\n", False, True),
+    ],
+)
+def test_a_power_is_taken_away_and_read_back(power, text, has, can_go, end):
+    data = text.replace("\n", end).encode()
+    marked = powers.without(power, data)
+    assert (bool(powers.lines_of(power, data)), not powers.lines_of(power, marked)) == (has, can_go)
+    assert powers.is_without(power, marked) == (marked != data) == (has and can_go)
+    assert powers.whole(marked) == data
+    if has and can_go:
+        assert not any(
+            word in line for line in marked.splitlines() if line[:1] != b"#" for word in (b"Bash", b"check")
+        )
+
+
+def test_a_power_reaches_only_the_agents_that_had_it_or_are_allowed_it(world):
+    a, b = world.devices("ab")
+    texts = {name: skill(name, TOOLS, "See !`git status`.\n") for name in ("codex", "claude")}
+    for name, text in texts.items():
+        a.write((CLAUDE if name == "claude" else CODEX).format(name), text)
+    a.write(CODEX.format("odd"), "---\n{name: odd, allowed-tools: Bash}\n---\nGo.\n")
+    a.write(CLAUDE.format("gated"), skill("gated", GATE))
+    output = a.setup(providers="codex,claude-code")
+    assert "memsync allow skill/codex --agent claude-code" in output
+    assert "odd is withheld from claude-code" in output and "gated is withheld from codex" in output
+    b.setup(providers="claude-code,opencode")
+
+    def whole(device):
+        return [name for name, text in texts.items() if device.read(CLAUDE.format(name)) == text]
+
+    assert whole(a) == whole(b) == ["claude"] and b.read(CLAUDE.format("gated")) == skill("gated", GATE)
+    assert "\nallowed-tools" not in b.read(CLAUDE.format("codex")) and "!`" not in b.read(
+        CLAUDE.format("codex")
+    )
+
+    # An edit of such a copy takes nothing from the skill, and gives the copy nothing.
+    b.replace(CLAUDE.format("codex"), "See", "Read")
+    texts["codex"] = texts["codex"].replace("See", "Read")
+    world.sync()
+    assert a.read(CODEX.format("codex")) == texts["codex"] and whole(a) == whole(b) == ["claude"]
+
+    a.write(CODEX.format("later"), skill("later", TOOLS))
+    a.path(".claude/skills/later").symlink_to(a.path(".agents/skills/later"))
+    a.run("allow", "skill/codex", "--agent", "claude-code")
+    world.sync()
+    assert whole(a) == ["codex", "claude"] and b.read(CLAUDE.format("later")) == skill("later", TOOLS)
+    assert "\nallowed-tools" in b.read(CLAUDE.format("codex")) and "!`" not in b.read(CLAUDE.format("codex"))
+    a.run("allow", "skill/codex", "--agent", "claude-code", "--undo")
+    assert whole(a) == ["claude"]
+    world.sync()
+    assert [(each.json("sync")["changes"], each.pending()) for each in (a, b)] == [([], [])] * 2
+
+
+def test_a_file_that_its_agent_loads_beside_our_mirror_goes_on_one_answer(world):
+    (a,) = world.devices("a")
+    a.project()
+    for folder in ("code/api", "code/api/pkg"):
+        a.write(f"{folder}/QWEN.md", f"This is {folder}.\n")
+    a.commit("code/api")
+    output = a.run("init", "--providers", "codex,qwen-code", "--yes", cwd="code/api")
+    root, nested = sorted(a.pending(cwd="code/api"), key=lambda each: "pkg" in each["summary"])
+    assert output.count("loads the same text") == 2
+    a.run("approve", root["id"], cwd="code/api")
+    a.run("reject", nested["id"], cwd="code/api")
+    a.sync(cwd="code/api")
+    assert not a.has("code/api/QWEN.md") and a.has("code/api/pkg/QWEN.md") and not a.pending(cwd="code/api")
+    assert a.read("code/api/AGENTS.md") == "This is code/api.\n"
