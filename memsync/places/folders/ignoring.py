@@ -35,7 +35,15 @@ class IgnoringPlace(FolderPlace):
         """A `.gitignore` that changes or goes elsewhere must not publish the files that it covers here."""
         if name.rpartition("/")[2] == IGNORE_FILE:
             self._remember(*self._reasons)
+        elif name in self._once_listed:  # it has gone here, and another device's takes its place
+            self._keep(self._once_listed - {name})
 
     def _remember(self, *reasons: str) -> None:
-        names = (name for name, why in self.staying.items() if why in reasons)
-        self.store.state.set(f"listed {self.id}", sorted(n for n in names if os.path.lexists(self.file(n))))
+        """What has gone is not forgotten, since a build or a login may make it again."""
+        names = {name for name, why in self.staying.items() if why in reasons}
+        there = {name for name in names | self._once_listed if os.path.lexists(self.file(name))}
+        self._keep((names & there) | (self._once_listed - there))
+
+    def _keep(self, names: set[str]) -> None:
+        self._once_listed = names
+        self.store.state.set(f"listed {self.id}", sorted(names))
