@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
+from memsync.errors import UsageError
 from memsync.fast.index import ENTRY
 from memsync.home import Home
 from memsync.memory import entries, files, here, layout, topics
@@ -43,7 +44,7 @@ def import_store(home: Home, path: str, dry_run: bool) -> int:
         origin_of = cache(lambda path: Here(home, spot.store, path and os.path.join(home.paths.home, path)))
         known = _known_ids(spot)
         new: dict[tuple[Collection, str], list[str]] = {}
-        for scope, topic, entry in _entries(store):
+        for scope, topic, entry in _entries(spot, store):
             if entry.id not in known:
                 collection, entry = _placed(spot, origin_of(entry.project), scope, entry)
                 new.setdefault((collection, topic), []).append(entries.render(entry))
@@ -59,13 +60,17 @@ def _known_ids(spot: Here) -> set[str]:
     return {section.id for text in texts for section in entries.sections(text, "")}
 
 
-def _entries(store: str) -> Iterator[tuple[str, str, Entry]]:
+def _entries(spot: Here, store: str) -> Iterator[tuple[str, str, Entry]]:
     for scope, folder in _folders(store).items():
         for name in layout.names_in(folder):
             if not name.endswith(".md"):
                 continue
             # memctl allows the names that Windows reserves, such as `aux`.
             topic = topics.topic_name(name.removesuffix(".md") + "-notes" * windows_forbids(name))
+            try:
+                spot.check_names(name.removesuffix(".md"), topic, scope)
+            except UsageError as error:
+                raise UsageError(f"{error}; rename that topic's file or agent's folder in {store}") from None
             seen: Counter[str] = Counter()
             for section in map(str.rstrip, re.split(_HEADING, files.read(os.path.join(folder, name)))[1:]):
                 seen[section] += 1

@@ -182,6 +182,10 @@ def test_no_command_takes_a_purged_value_or_makes_a_name_of_a_secret(world):
     for value, lines in (secret, names + others), (live, names), (secret.upper(), names[:1]):
         for line in lines:
             assert "purged" in a.run(*line.replace("§", value).split(), code=USAGE), line
+    for file in f"global/topics/{secret}.md", f"global/topics/{live}.md", f"agents/{secret}/topics/t.md":
+        a.write(f".memctl/{file}", "## 2026-05-04T10:00 [type=fact]\nHi\n")
+        assert "rename that topic's file" in a.run("import", a.path(".memctl"), code=USAGE)
+        a.remove(".memctl")
     assert "Nothing" in a.run("search", secret)
     a.sync()
     assert is_nowhere(secret, a) and not [*a.home.rglob(f"*{secret}*")]
