@@ -143,7 +143,9 @@ def values_at_stake(place: Place, slot: Slot) -> list[str]:
     now = place.store.content(slot.key)
     whole = text_of(now) + now.text
     left = whole + "\n".join(slot.values.get(name, "") for name in names_in(whole))
-    return overwritten(place, slot.name, {n: v for n, v in slot.values.items() if v not in left}, text_of)
+    # One that the user has taken out of a mirror goes here too.
+    values = {name: value for name, value in slot.values.items() if slot.value(name) and value not in left}
+    return overwritten(place, slot.name, values, text_of)
 
 
 def _is_first(place: Place, name: str, last: str) -> bool:

@@ -162,11 +162,12 @@ def _plan_place(store: Store, place: Place, judge: Judge, answers: Answers, made
 def _ask_about_overwrite(place: Place, slot: Slot, facts: Copy, answers: Answers, made: Plan) -> Do:
     store, key = place.store, slot.key
     was, now = store.content(key, slot.base), store.content(key)
-    names = first_few(values_at_stake(place, slot))
-    summary = f"{place.show(slot.name)} is not updated: another device wrote over the line with {names}"
+    names = values_at_stake(place, slot)
+    why = f"another device wrote over the line with {first_few(names)}"
+    summary = f"{place.show(slot.name)} is not updated: {why}"
     options = {
         APPROVE: "updated, with the value left in a backup",
-        REJECT: "put back as it is here, everywhere",
+        REJECT: "that edit is taken back everywhere",
     }
 
     def detail(show_secrets: bool) -> str:
@@ -177,7 +178,9 @@ def _ask_about_overwrite(place: Place, slot: Slot, facts: Copy, answers: Answers
     if step is Do.WRITE:
         return step
     if step is Do.REVIVE:
-        made.revive[key] = Content(was.fields, now.text)  # a body's lines are not in question
+        from memsync.sync.repairs.undo import with_values_back  # loads parsers
+
+        made.revive[key] = with_values_back(store, slot, names)
     made.waiting.add(place)
     return Do.NOTHING
 

@@ -180,6 +180,7 @@ def test_a_script_whose_value_is_written_over_waits_for_an_answer(world):
     for name, text in arrived.items():
         b.write(f"{folder}/{name}", re.sub(r".*\{\{secret:.*\n", files[name][2], text, count=1))
     b.append(f"{folder}/head.md", "More\n")
+    b.replace(f"{folder}/head.md", "n: 1", "n: 2")
     b.sync()
     for _ in range(2):
         assert "run.sh is not updated: another device wrote over the line with TOKEN_" in a.sync()
@@ -189,6 +190,35 @@ def test_a_script_whose_value_is_written_over_waits_for_an_answer(world):
     assert "+export GH=changeme" in said and token not in said
     a.run("reject", "--all")
     b.sync()
-    assert texts(a) == new | {"c.json": own["c.json"], "head.md": own["head.md"] + "More\n"}
-    assert (texts(b)["c.json"], texts(b)["head.md"]) == (arrived["c.json"], arrived["head.md"] + "More\n")
+    for device, before in (a, own), (b, arrived):
+        head = before["head.md"].replace("n: 1", "n: 2").replace("---\nB", "login: none\n---\nB") + "More\n"
+        assert (texts(device)["c.json"], texts(device)["head.md"]) == (before["c.json"], head)
+    assert all(texts(a)[name] == new[name] for name in ("run.sh", "deleted.sh", "twice.sh"))
     assert not a.pending() and not b.pending() and token.encode() not in world.everything()
+
+
+def test_rejecting_an_overwrite_takes_back_that_edit_alone(world):
+    a, b = world.devices("ab")
+    folder, later = a.skill("k"), f'NPM_TOKEN="{fake_token()}"\n'
+    run, clash, by_hand = files = [f"{folder}/{name}.sh" for name in ("run", "clash", "by_hand")]
+    own = f'#!/bin/sh\nTOKEN="{fake_token()}"\necho\ncurl -H "$TOKEN" host\n'
+    new = '#!/bin/sh\n. ./env.sh\necho\ncurl -H "$GH" host\n'
+    for file in files:
+        a.write(file, own)
+    a.setup(providers="claude-code,codex")
+    b.setup()
+    for file in files:
+        b.write(file, new)
+    b.sync()
+    b.append(run, later)
+    b.replace(clash, "env.sh", "keys.sh")
+    b.sync()
+    a.sync()
+    a.write(by_hand, new)  # that is an answer for its mirror too
+    a.sync()
+    assert len(a.pending()) == 2
+    a.run("reject", "--all")
+    b.sync()
+    assert a.read(run).startswith(own + 'NPM_TOKEN="{{secret:') and b.read(run).endswith(later)
+    assert (a.read(clash), a.read(by_hand.replace(".claude", ".agents"))) == (own, new)
+    assert not a.pending() and not b.pending()
