@@ -1,12 +1,16 @@
 """A project of an owner that has never been published is named before anything of it leaves."""
 
+import json
 import shlex
+import shutil
 import sqlite3
+import subprocess
 
 import pytest
 
-from memsync.places.projects.newcomers import VARIABLE, owner_of
+from memsync.places.projects.newcomers import GRACE, VARIABLE, owner_of
 from tests.automate.helpers import DEADLINE, STATE, hook, make_stale, settle
+from tests.world import PROGRAM
 
 KEEP_BACK = "memsync setup --exclude-project 'github.com/acme/*'"
 
@@ -76,6 +80,38 @@ def test_an_end_hook_waits_for_a_start_to_name_it(laptop, world):
     assert b"acme" not in world.everything()
     fire("session-end")
     assert b"about api" in world.everything()
+
+
+@pytest.mark.posix
+def test_a_device_that_only_cron_syncs_tells_what_waits_and_what_releases_it(laptop, world):
+    (server,) = world.devices(["server"])
+    del server.environment[VARIABLE]
+    server.setup()
+    work(server)
+    work(server, "tool", "other")
+    cron = shutil.copy(shutil.which("sh"), server.path("cron"))
+    job = [cron, "-c", '"$0" sync; "$0"; "$0" hook timer; :', PROGRAM]
+    subprocess.run(job, env=server.environment, cwd=server.home, input=b"", capture_output=True)
+    for said in (server.run("status"), server.run("doctor", code=1).replace("fix: ", ": ")):
+        assert "github.com/acme/api, github.com/other/tool" in said
+        assert "run this twice: memsync sync" in " ".join(said.split()).replace(" :", ":")
+    assert b"about" not in world.everything()
+
+    work(laptop, "web")
+    laptop.setup()
+    server.run("hook", "timer")
+    assert b"about api" in world.everything() and b"about tool" not in world.everything()
+
+    assert "github.com/other/tool is new" in server.sync()
+    assert "To publish it now, run: memsync sync" in server.run("status")
+    db = sqlite3.connect(server.path(f"{STATE}/state.db"))
+    with db:
+        (named,) = db.execute("SELECT value FROM meta WHERE name = 'new projects'").fetchone()
+        earlier = json.dumps({project: at - GRACE for project, at in json.loads(named).items()})
+        db.execute("UPDATE meta SET value = ? WHERE name = 'new projects'", (earlier,))
+    db.close()
+    server.run("hook", "timer")
+    assert b"about tool" in world.everything()
 
 
 def test_an_upgrade_holds_nothing_back_and_keep_says_what_it_ignores(laptop, world):

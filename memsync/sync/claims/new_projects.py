@@ -14,6 +14,8 @@ from memsync.sync.options import Source
 from memsync.system.environment import is_within
 
 NEW_PROJECTS = "new_projects"  # in the report
+_NAMED = "with the next sync that you run, or an hour after it was first named"
+_UNNAMED = "only after a session's start, or a sync that you run, has named it"
 NO_PROJECTS = (
     "`[keep]` is for items, not projects. To give projects a repository of their own, make a space with "
     "`memsync setup URL --space NAME --projects PATTERN`. `keep_local` under `[projects]` keeps them here"
@@ -68,8 +70,12 @@ class NewProjects(Source):
             if self.options.is_read():
                 self._newcomers.name(projects)
             is_named = all(map(self._newcomers.waiting.get, projects))
-            when = "with the next sync" if is_named else "once a session or `memsync sync` has named it"
-            report.note(*note_about(projects, when, self.home.paths.space)[:2])
+            when = _NAMED if is_named else _UNNAMED
+            text, command = note_about(projects, when, self.home.paths.space)[:2]
+            if self.options.survey:  # `doctor` gives a note's command as its fix
+                how = "run" if is_named else "run this twice"
+                text, command = f"{text}, run `{command}`. To publish it now, {how}", "memsync sync"
+            report.note(text, command)
             report.more[NEW_PROJECTS] = projects
         return report
 
