@@ -109,6 +109,8 @@ class Agent(NamedTuple):
     projects: Callable[[Roots], list[str]] = lambda roots: []
     memory_folders: Callable[[Roots, Checkouts, Environment], dict[str, list[Memory]]] = lambda *_: {}
     transcripts: Listing | None = None
+    # The ids of sessions whose transcripts may be gone, each with the real path of the file that names it.
+    past_sessions: Callable[[Roots], list[tuple[str, str]]] = lambda roots: []
 
     @property
     def has_projects(self) -> bool:

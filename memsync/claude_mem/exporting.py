@@ -4,11 +4,13 @@ from collections import Counter
 
 import orjson
 
+from memsync.claude_mem.accounts import Accounts
 from memsync.claude_mem.database import Database
-from memsync.claude_mem.index import DEFERRED, FOUND, LEAVING, Index, Seen
+from memsync.claude_mem.index import DEFERRED, FOUND, LEAVING, UNTOLD, Index, Seen
 from memsync.claude_mem.masking import Masking
 from memsync.claude_mem.projects import Folders, folder_of
 from memsync.claude_mem.rows import KIND, MAX_ROW_BYTES, PROMPT, WORK, Row, document
+from memsync.errors import UnreadableError
 from memsync.home import Home
 from memsync.model.content import Content
 from memsync.model.keys import Key
@@ -30,6 +32,7 @@ class Exporter:
         self.report = Report()
         self.index = Index(store)
         self.folders = Folders(home, store.choices, checkouts, options.filters.project)
+        self.accounts = Accounts(home, dry_run=options.dry_run)
         self._store = store
         self._options = options
         self._prompts = home.config.get("claude_mem.prompts", False)
@@ -45,12 +48,14 @@ class Exporter:
                 index.notes["birth"] = birth
                 index.start_over()
                 self._compare(database)
+            if is_told := any(map(self.accounts.is_told, index.notes.get(UNTOLD, ()))):
+                del index.notes[UNTOLD]
             for group in sorted(index.row_groups):
                 kind, project, status = group
-                if status == DEFERRED and self._is_sent_now(kind, project):
+                if is_told if status == UNTOLD else status == DEFERRED and self._is_sent_now(kind, project):
+                    index.row_groups.remove(group)
                     for row in database.rows(kind, index.ids(*group)):
                         self._see(row)
-                    index.row_groups.remove(group)
             if not self._options.filters.project:
                 for kind in database.kinds:
                     self._follow_merges(database, kind)
@@ -113,12 +118,15 @@ class Exporter:
         index, project = self.index, self.folders.project_of(row)
         status = FOUND
         name = row.name if index.knows(row.name) else index.namesake(row, unlinked=True)
-        stays = name or row.foreign or row.is_sensitive or self.folders.is_of_other_account(row)
-        if not stays and (row.session or row.kind == WORK):
-            if self._is_sent_now(row.kind, project):
+        stays = name or row.foreign or row.is_sensitive or not (row.session or row.kind == WORK)
+        if not stays and (may_send := self.accounts.may_send(row)) is not False:
+            if not self._is_sent_now(row.kind, project):
+                status = DEFERRED
+            elif may_send:
                 name = self.record(row, project)
             else:
-                status = DEFERRED
+                status = UNTOLD
+                index.notes.setdefault(UNTOLD, {})[row.session] = True
         index.see(row, project, status, name)
 
     def record(self, row: Row, project: str, *, anew: bool = False) -> str | None:
@@ -169,6 +177,18 @@ class Exporter:
         self.index.catch_up()
         if key.travels:
             self.report.changes.append(change_of(self._store, OUT, action, key, self._store.device.id))
+
+    def withholds(self, key: Key) -> bool:
+        """A row may have been recorded before there was a second account, and not have left yet."""
+        if not self.accounts.are_several or self._store.is_published(key):
+            return False
+        try:
+            row = self.index.row_of(key)
+        except UnreadableError:  # it is deleted, but its history has its text
+            return True
+        may_send = self.accounts.may_send(row)
+        # Other devices lose the original of a row that is refiled, so they need the copy.
+        return not row.earlier_sessions if may_send is None else not may_send
 
     def release(self) -> None:
         """Send the rows of a project that is no longer kept local."""

@@ -12,8 +12,8 @@ from memsync.store.state import State
 from memsync.store.store import Store
 
 # A row's status, kept in the column `standing`. Deferred: not sent for now.
-# Leaving: a copy that we are about to remove and import again.
-FOUND, IMPORTED, DEFERRED, LEAVING = "found", "imported", "deferred", "leaving"
+# Leaving: a copy that we are about to remove and import again. Untold: it may be another account's.
+FOUND, IMPORTED, DEFERRED, LEAVING, UNTOLD = "found", "imported", "deferred", "leaving", "untold"
 _SCHEMA = (
     # Every row that has been seen. gone: it has vanished, and that is not recorded yet.
     """TABLE IF NOT EXISTS claude_mem_rows (

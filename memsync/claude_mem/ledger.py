@@ -52,8 +52,7 @@ def _masked(store: Store, kind: str, entry_id: str, data: Any) -> tuple[Key, lis
 
 def _stays(store: Store, config: Config) -> bool:
     """The ledger mixes all projects, so it stays on a device that keeps any local, or has spaces."""
-    spaces = Spaces(store.paths, config)
-    return spaces.keep_any or spaces.are_several
+    return Spaces(store.paths, config).keep_mixed
 
 
 def offer(store: Store, config: Config, kind: str, entry_id: str, data: Any, edited: bool = False) -> Report:

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cache
 
 from memsync.claude_mem.rows import Row
 from memsync.git.checkout import find_tree, normalise_url
 from memsync.home import Home
 from memsync.model.keys import Scope
 from memsync.places.projects import Checkout, is_kept
-from memsync.places.projects.ownership import sessions_of_others
 from memsync.places.projects.spaces import space_of_names
 from memsync.reports import Project, Report
 from memsync.store.choices import Choices
@@ -40,14 +39,6 @@ class Folders:
     def is_wanted(self, project: str) -> bool:
         is_foreign = self._home.spaces.are_several and self._checkout(project).foreign
         return not is_foreign and (not self._only or folder_of(project) == self._only)
-
-    def is_of_other_account(self, row: Row) -> bool:
-        """The database does not say which account made a row, but its session's transcript does."""
-        return not self._sessions_of_others.isdisjoint([row.session, *row.earlier_sessions])
-
-    @cached_property
-    def _sessions_of_others(self) -> set[str]:
-        return sessions_of_others(self._home)
 
     def _checkout(self, project: str) -> Checkout:
         return self._identified(folder_of(project))

@@ -11,7 +11,7 @@ from memsync.claude_mem import ledger_files, rules
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.exporting import Exporter
 from memsync.claude_mem.importing import Importer
-from memsync.claude_mem.index import IMPORTED, LEAVING
+from memsync.claude_mem.index import IMPORTED, LEAVING, UNTOLD
 from memsync.claude_mem.installation import Installation
 from memsync.claude_mem.ledger import Ledger
 from memsync.claude_mem.rows import KIND, WORK, document
@@ -177,11 +177,14 @@ class Reconciler(contextlib.ExitStack):
         totals = {name: sum(kinds.values()) for name, kinds in sorted(devices.items())}
         parts += [f"{count(total, 'row')} from {name}" for name, total in totals.items()]
         parts += [f"{waiting} to import"] * bool(waiting)
+        untold = sum(len(self.index.ids(*group)) for group in self.index.row_groups if group[-1] == UNTOLD)
+        parts += [f"{count(untold, 'row')} kept on this device, whose account cannot be told"] * bool(untold)
         self.report.lines[KIND] = "; ".join(parts)
         self.report.more["claude_mem"] = {
             "database": self.installation.database,
             "worker": {"url": url, "running": not problem, "version": version, "problem": problem},
             "devices": devices,
             "waiting": waiting,
+            "untold": untold,
             "refused": self.index.problems(),
         }

@@ -15,12 +15,14 @@ from memsync.sync.options import Source
 from memsync.system.config import Config
 
 if TYPE_CHECKING:
+    from memsync.claude_mem.exporting import Exporter
     from memsync.claude_mem.reconcile import Reconciler
 
 
 class ClaudeMemSource(Source):
     _reconciler: "Reconciler | None" = None
     _kept: set[str] | None = None  # the projects that stay, once its database has been read
+    _exporter: "Exporter | None" = None  # likewise
 
     def record(self, checkouts: list[Checkout], answers: Answers) -> Report:
         self._close()
@@ -40,6 +42,7 @@ class ClaudeMemSource(Source):
             return self._close(error)
         report = self._reconciler.take_report()
         self._kept = {project.id for project in report.projects if project.kept}
+        self._exporter = self._reconciler.exporter
         return report
 
     def withholds(self, key: Key, ids: list[str]) -> bool:
@@ -49,8 +52,10 @@ class ClaudeMemSource(Source):
         if self._kept and project in self._kept:
             return True
         # The work view mixes all projects, and only the database tells whose a row is.
-        spaces = self.home.spaces
-        is_doubtful = (spaces.keep_any or spaces.are_several) and (not project or self._kept is None)
+        if project and self._exporter:
+            is_doubtful = self._exporter.withholds(key)
+        else:
+            is_doubtful = self.home.spaces.keep_mixed
         return (is_doubtful or not config.get("claude_mem.enabled", True)) and bool(self.store.own(key, ids))
 
     def apply(self, places: list[Place], checkouts: list[Checkout], backup: Backup, done: Report) -> Report:

@@ -5,6 +5,7 @@ import os
 import shutil
 
 from memsync.automate.hooks import SessionHooks
+from memsync.fast.routes import note_sessions
 from memsync.home import Home
 from memsync.memory import layout
 from memsync.memory.entries import private_spans
@@ -59,8 +60,9 @@ def remove(home: Home) -> None:
             kept = dict.fromkeys([*default.get("projects.keep_local", ()), *projects])
             default.save({("projects", "keep_local"): list(kept)})
         # Or that account's sessions would be taken for the default space's.
-        folders = home.spaces.folders(paths.space).keys()
-        if agents := [each.id for each in home.agents.known.values() if folders & set(each.variables)]:
+        folders = home.spaces.folders(paths.space)
+        if agents := [each.id for each in home.agents.known.values() if folders.keys() & set(each.variables)]:
+            note_sessions(paths, [(account, "") for account in folders.items()])  # it outlasts the space
             SessionHooks(home, agents).uninstall()
         os.remove(paths.config)
     for folder in (os.path.dirname(paths.config), paths.state, paths.data, paths.cache):

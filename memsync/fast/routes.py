@@ -2,8 +2,10 @@
 
 import os
 
+from memsync.events import TURN
+from memsync.fast.log import Logged
 from memsync.fast.queue import Request
-from memsync.fast.snapshot import load, save
+from memsync.fast.snapshot import load, moved, save
 from memsync.system.environment import Environment, Paths
 from memsync.system.stamps import stamp_of
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 # The space that claims a folder if any does, the spaces that have a remote, and `Spaces.accounts`.
 Found = tuple[str | None, list[str], list[tuple[str, str, str]]]
 Stamps = dict[str, str]  # of the files that decide that
+Account = tuple[str, str]  # a variable, and the agent's folder that it names
+FIRST = ("", "")
 
 
 def route(environment: Environment, paths: Paths, request: Request, find: "Finder") -> str:
@@ -24,6 +28,11 @@ def route(environment: Environment, paths: Paths, request: Request, find: "Finde
     account = environment.account(accounts)
     own = account if claimant is None else claimant
     request.with_default = bool(own) and not account and "" in served
+    if accounts and request.session and request.event != TURN:
+        seconds = [(name, at) for name, at, space in accounts if space and environment.names_folder(name, at)]
+        if seconds or not moved({name: "" for name, _, _ in accounts}, environment, accounts):
+            with Logged(paths, "noting the session's account"):
+                note_sessions(paths, [(each, request.session) for each in seconds or [FIRST]])
     # A worker may serve later requests too, which are not this account's.
     usual = environment.with_variables({variable: "" for variable, _, space in accounts if space})
     for name in served:
@@ -47,3 +56,23 @@ def _remembered(environment: Environment, paths: Paths, folder: str, find: "Find
         except OSError:
             pass  # another hook saves at this moment, or the disk is full
     return known[folder][0]
+
+
+def note_sessions(paths: Paths, sessions: list[tuple[Account, str]]) -> None:
+    """Only ever appended to, so it takes no lock. A line that a crash cuts short names no real session."""
+    path = paths.of("").accounts
+    lines = (f"\n{variable}\t{at}\t{name}" for (variable, at), name in sessions if name.isprintable())
+    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    with open(path, "ab", buffering=0) as file:
+        file.write(os.fsencode("".join(lines)))
+
+
+def noted_sessions(paths: Paths) -> dict[str, set[Account]]:
+    found: dict[str, set[Account]] = {}
+    if os.path.exists(path := paths.of("").accounts):
+        with open(path, "rb") as file:
+            for line in map(os.fsdecode, file.read().splitlines()):
+                if line.count("\t") == 2:
+                    variable, folder, name = line.split("\t")
+                    found.setdefault(name, set()).add((variable, folder))
+    return found

@@ -70,6 +70,7 @@ class Paths:
         self.news = os.path.join(state, "news")
         self.claimed = os.path.join(state, "claimed.json")  # a named space's checkouts, for the others
         self.held = os.path.join(data, "held")  # every pattern that has been claimed, on any device
+        self.accounts = os.path.join(data, "accounts")  # whose each session is, once there is a second one
         self.git_cache = os.path.join(cache, "git")
         self.index = os.path.join(cache, "index.db")
         self.vectors = os.path.join(cache, "vectors.db")

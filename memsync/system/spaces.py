@@ -93,6 +93,11 @@ class Spaces:
         return bool(self.own or self.kept)
 
     @property
+    def keep_mixed(self) -> bool:
+        """Whether what mixes all projects and accounts must stay on this device."""
+        return self.keep_any or self.are_several or os.path.exists(self._paths.accounts)
+
+    @property
     def usual_variables(self) -> dict[str, str]:
         """Where the agents' folders are, apart from those that are claimed."""
         default = self.configs[""]

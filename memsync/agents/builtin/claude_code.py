@@ -25,6 +25,7 @@ from memsync.formats.servers.dialects import Counterpart
 from memsync.formats.servers.text import References
 from memsync.git.checkout import could_be_committed
 from memsync.system.environment import Environment, expand_home
+from memsync.system.writes import read_if_there
 
 _KEY_LENGTH = 200
 _TRANSCRIPT_LINES = 50  # the first message, which names the working folder, is among these
@@ -145,6 +146,13 @@ def _project_choice(checkout: str, roots: Roots, environment: Environment) -> st
 def _within(path: str, folder: str) -> bool:
     inner, outer = (os.path.normcase(os.path.join(os.path.realpath(each), "")) for each in (path, folder))
     return inner.startswith(outer)
+
+
+def _past_sessions(roots: Roots) -> list[tuple[str, str]]:
+    """The history of prompts outlasts the transcripts. In a prompt, quotes are escaped."""
+    path = os.path.realpath(os.path.join(roots["root"], "history.jsonl"))
+    names = re.findall(rb'"sessionId": ?"([\w-]+)"', read_if_there(path) or b"")
+    return [(name.decode(), path) for name in set(names)]
 
 
 def _transcript_folder(folder: str) -> list[str]:
@@ -309,6 +317,7 @@ AGENT = Agent(
     server_dialects=(_SERVERS,),
     as_server=r"(claude|claude-code(/cli)?|claude/versions/\S+)(@\S+|\.\w+)?( -\S*( \S+)?)* mcp serve",
     transcripts=in_files("projects/*/*.jsonl", _read_record),
+    past_sessions=_past_sessions,
     hooks=_HOOKS,
     prompt_dialects=_PROMPTS,
     guards=_IN_SETTINGS,

@@ -35,17 +35,6 @@ def is_own_file(home: Home, path: str) -> bool:
     return not home.spaces.are_several or is_own_place(home, path, space_of(home, path))
 
 
-def sessions_of_others(home: Home) -> set[str]:
-    """The ids of the sessions whose transcripts lie in the folders of other spaces' accounts."""
-    found: set[str] = set()
-    for variable, folder, space in home.spaces.accounts:
-        for agent in home.agents.known.values() if space not in ("", home.spaces.own) else ():
-            if variable in agent.variables and agent.transcripts:
-                roots = agent.roots(home.paths.home, {variable: folder}, sys.platform)
-                found.update(each.name for each in agent.transcripts(roots, {variable: folder}))
-    return found
-
-
 def _is_the_usual_one(home: Home, account: str, path: str, real: str) -> bool:
     """Whether a link leads from a second account's folder to what the first account has."""
     for variable in home.spaces.folders(account):
