@@ -145,7 +145,18 @@ class ServersPlace(EntriesPlace):
         return GuardedServers(self, self.document.table, self.document.plan if self.document.path else None)
 
     def loosens_for(self, name: str, content: Content) -> dict[str, str]:
-        return {} if self.unknown else self.guarded.loosens_for(name, content.fields)
+        if self.unknown:
+            return {}
+        found, fields = self.guarded.loosens_for(name, content.fields), content.fields
+        texts = (
+            f for f, value in fields.items() if f.startswith(("env.", "header.")) and isinstance(value, str)
+        )
+        if names := [each for each in texts if "$" in fields[each]]:
+            from memsync.places.values.servers import lost_limits
+
+            lost = lost_limits(self, fields, names, self.site)
+            found |= {agent: "; ".join(filter(None, [found.get(agent), *lost])) for agent in self.reach}
+        return found
 
     def lags(self, name: str, key: Key) -> bool:
         return self.guarded.lags(name, key, partial(self._entry, name))

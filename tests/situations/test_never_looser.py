@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from memsync.formats.restrictions import manual
-from tests.world import fake_token
+from tests.world import THREE_AGENTS, fake_token
 
 CODEX, CURSOR = ".codex/config.toml", ".cursor/mcp.json"
 
@@ -365,3 +365,19 @@ def test_an_untrusted_device_lifts_nothing(world):
     output = a.sync()
     assert all(each in output for each in ("exemption from a restriction", "skill's off switch", "server db"))
     assert a.files() == before
+
+
+def test_a_server_is_withheld_where_a_variable_that_limits_it_would_be_left_out(world):
+    (a,) = world.devices("a")
+    variables = {
+        "db": {"READ_ONLY": "${READ_ONLY:-true}"},
+        "files": {"ALLOWED_DIRS": "${WORK}/docs"},
+        "wiki": {"READ_ONLY": "${READ_ONLY}", "LOG_LEVEL": "${LEVEL:-info}"},
+    }
+    a.set_servers(**{name: {"command": name, "env": env} for name, env in variables.items()})
+    assert "db is withheld from codex, as it would allow what its READ_ONLY" in a.setup(
+        providers=THREE_AGENTS
+    )
+    assert set(a.servers("codex")) == {"wiki"} and set(a.servers("gemini-cli")) == set(variables)
+    a.run("allow", "server/db", "--agent", "codex")
+    assert set(a.servers("codex")) == {"wiki", "db"}

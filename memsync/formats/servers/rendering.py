@@ -53,6 +53,17 @@ class Renderer:
                 entry.setdefault(key, value)
         return {key: entry[key] for key in (*self.shape.get("keys", ()), *entry) if key in entry}
 
+    def loses(self, field: str) -> bool:
+        """Whether an `env` value or header would be left out, whole or in part."""
+        kind, _, name = field.partition(".")
+        self.notes = []
+        try:
+            if not (self.dialect.by_name and self._by_name(field, kind == "env", name)):
+                self.native(field)
+        except UnwritableError:
+            return True
+        return bool(self.notes)
+
     def native(self, field: str) -> Any:
         spelling = self.shape.get("spelling", {}).get(field, ())
         notes: list[str] = []

@@ -9,6 +9,7 @@ from memsync.agents import SERVER_DIALECTS
 from memsync.errors import UnwritableError
 from memsync.formats.servers import Site
 from memsync.formats.servers.counterparts import translated, untranslated
+from memsync.formats.servers.rendering import Renderer
 from memsync.formats.servers.scripts import missing_script, runs
 from memsync.places.base import Place, Raw
 from memsync.places.local_paths import is_typed_here
@@ -32,6 +33,15 @@ def for_agent(place: Place, fields: Fields, site: Site) -> Fields:
     dialect = SERVER_DIALECTS[place.row.dialect]
     fields, own = translated(dialect, SERVER_DIALECTS.values(), fields, site)[0], f"only.{dialect.name}."
     return {key: value for key, value in fields.items() if not key.startswith("only.") or key.startswith(own)}
+
+
+def lost_limits(place: Place, fields: Fields, names: list[str], site: Site) -> list[str]:
+    """Of these `env` values and headers, those such as `READ_ONLY` that this dialect cannot hold."""
+    from memsync.redact.words import is_restriction  # loads re2
+
+    renderer = Renderer(SERVER_DIALECTS[place.row.dialect], {"transport": ""} | fields, {}, site)
+    limits = (each for each in names if is_restriction(each.partition(".")[2]) and renderer.loses(each))
+    return [f"what its {each.partition('.')[2]} forbids" for each in limits]
 
 
 def refuse_if_broken(
