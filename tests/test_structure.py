@@ -32,6 +32,7 @@ HEAVY += ["memsync.places.restrictions", "memsync.sync.looser.tighten"]  # when 
 HEAVY += ["memsync.sync.steps"]  # each joins only the passes that need it
 HEAVY += ["memsync.places.added"]  # only a device with added paths needs it
 HEAVY += ["memsync.places.settings.keeper", "memsync.places.settings.approval"]  # every known key
+HEAVY += ["memsync.places.settings.version"]  # only when a settings file is read
 HEAVY += ["memsync.places.settings.needs"]  # only when a file is to be deleted
 HEAVY += [
     "memsync.places.prompts",

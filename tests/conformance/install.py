@@ -28,8 +28,12 @@ PACKAGES = {
 }
 # Their install scripts put the native program in place. No other package's script is run.
 NEED_SCRIPTS = ("node", "@anthropic-ai/claude-code", "opencode-ai", "bun")
+OPTIONS = ("--ignore-scripts", "--no-audit", "--no-fund")
+OPTIONS += ("--no-package-lock", "--omit-lockfile-registry-resolved")
 PROGRAMS = ("node", "claude", "codex", "gemini", "opencode", "copilot", "pi", "cline", "qwen", "kilo", "bun")
 GITEA, GITEA_VERSION = FOLDER / "gitea" / "bin" / "gitea", "1.25.5"
+OLD, OLD_PACKAGE = FOLDER / "old", "@anthropic-ai/claude-code@2.0.77"  # a year older
+OLD_CLAUDE = OLD / "node_modules" / ".bin" / "claude"
 MANIFEST = FOLDER / "package.json"
 STAMP = FOLDER / "installed.json"  # there once the manifest has been installed whole
 
@@ -52,9 +56,9 @@ def install_gitea():
         sys.exit(f"`micromamba create` failed in {FOLDER}")
 
 
-def npm(*arguments):
-    if subprocess.run([shutil.which("npm"), *arguments, "--prefix", FOLDER], cwd=FOLDER).returncode:
-        sys.exit(f"`npm {arguments[0]}` failed in {FOLDER}")
+def npm(*arguments, folder=FOLDER):
+    if subprocess.run([shutil.which("npm"), *arguments, "--prefix", folder], cwd=FOLDER).returncode:
+        sys.exit(f"`npm {arguments[0]}` failed in {folder}")
 
 
 def main():
@@ -65,10 +69,11 @@ def main():
         STAMP.unlink(missing_ok=True)
         manifest = {"dependencies": PACKAGES, "allowScripts": dict.fromkeys(NEED_SCRIPTS, True)}
         MANIFEST.write_text(json.dumps(manifest, indent=2))
-        no_addresses = ("--no-package-lock", "--omit-lockfile-registry-resolved")
-        npm("install", "--ignore-scripts", "--no-audit", "--no-fund", *no_addresses)
+        npm("install", *OPTIONS)
         npm("rebuild", *NEED_SCRIPTS)
         STAMP.write_text(json.dumps(PACKAGES))
+    if not OLD_CLAUDE.exists():
+        npm("install", *OPTIONS, OLD_PACKAGE, folder=OLD)
     if not has_gitea():
         install_gitea()
     versions = PACKAGES | {"gitea": GITEA_VERSION}

@@ -170,3 +170,15 @@ def test_a_mass_removal_lifts_nothing_until_it_is_answered(world, answer):
         assert at(a, CODEX) == {"mcp_servers": {name: {"command": name} for name in ("db", "web")}}
         assert not a.pending() and len(b.pending()) == 1
     assert blocked(b) == ["x"]
+
+
+def test_a_lifted_block_waits_where_settings_do_not_sync(world):
+    a, b = world.devices("ab")
+    a.write(CODEX, '[mcp_servers.db]\ncommand = "db"\ndisabled_tools = ["x", "y"]\n')
+    a.setup(providers="codex"), b.setup(providers="claude-code,codex")
+    b.configure("[resources]\nsettings = false\n")
+    a.replace(CODEX, '"x", ', "")
+    a.sync(), b.sync()
+    assert at(b, CLAUDE, "permissions", "deny") == ["mcp__db__x", "mcp__db__y"] and len(b.pending()) == 1
+    b.run("approve")
+    assert at(b, CLAUDE, "permissions", "deny") == ["mcp__db__y"] and blocked(b) == ["y"]

@@ -69,6 +69,34 @@ def _is_a_providers(model: Any, settings: keys.Document) -> bool:
     )
 
 
+_RULES = under("permissions", "allow deny ask")
+# Later versions skip such a rule, and keep the file.
+_MALFORMED = (
+    r"^(?!mcp__)[a-z]|^mcp__.*\(|\(\)$|^Bash\((?::\*|.*:\*..)|^WebFetch\((?!domain:|\*\))|^WebSearch\(.*[*?]"
+    r"|^(?:Read|Edit|Write|Glob|Notebook\w+)\((?:.*:\*|(?!\*|.*(?:\*[*.)]|/\*)).*\*)"
+)
+_ODD_QUOTES = "|".join(rf"^Bash(?:[^{q}]*{q}[^{q}]*{q})*[^{q}]*{q}[^{q}]*$" for q in "'\"")
+_SINCE = {
+    "2.1.30": {"hooks.Setup": "", _RULES: rf"^(?:Bash|WebFetch)\(\*\)$|{_ODD_QUOTES}"},
+    "2.1.64": {
+        under(
+            "hooks", "Elicitation* TeammateIdle TaskCompleted InstructionsLoaded ConfigChange Worktree*"
+        ): "",
+        "hooks.*": '"type":"http"',
+        _RULES: _MALFORMED,
+    },
+    "2.1.90": {
+        under("hooks", "PermissionDenied StopFailure PostCompact TaskCreated CwdChanged FileChanged"): "",
+        "permissions.defaultMode": "auto",
+        "extraKnownMarketplaces.*": r'"source":"git",.*"url":"[^"]*(?<!\.git)"',
+    },
+    "2.1.128": {
+        under("hooks", "PostToolBatch UserPromptExpansion MessageDisplay DirectoryAdded"): "",
+        "hooks.*": '"type":"mcp_tool"',
+    },
+    "2.1.198": {"$schema": r"^(?!https://json\.schemastore\.org/claude-code-settings\.json$)"},
+    "2.1.221": {"permissions.defaultMode": "manual"},
+}
 _VARIABLE = Setting((str, float, bool), Form.VARIABLE)
 KEYS = keys.Table(
     {
@@ -150,5 +178,6 @@ KEYS = keys.Table(
         sandbox.filesystem.allowRead sandbox.network.allowUnixSockets autoMemoryDirectory cleanupPeriodDays
         defaultShell sshConfigs preferredNotifChannel teammateMode modelOverrides remote minimumVersion
         mcpServers""": STAYS,
-    }
+    },
+    since=_SINCE,
 )

@@ -127,6 +127,22 @@ _ROWS = {
         skills *_credentials_store forced_* *_base_url otel profile profiles
         apps sandbox_workspace_write.writable_roots tui.model_availability_nux mcp_servers""": STAYS,
 }
-KEYS = keys.Table(_ROWS, flaw=_flaw)
-PROFILE = keys.Table(_ROWS)  # it may name a provider of the main config
+_SINCE = {
+    "0.107.0": {"personality": "none"},
+    "0.129.0": {
+        "model_provider": "^amazon-bedrock$",
+        "approvals_reviewer": "auto_review",
+        "permissions": '"default_permissions":":',
+    },
+    "0.136.0": {"service_tier": "^(?!(?:fast|flex)$)", "permissions": '"filesystem":.*"deny"'},
+    "0.142.5": {
+        "*_reasoning_effort": "^(?!(?:none|minimal|low|medium|high|xhigh)$)",
+        "web_search": "indexed",
+        "tui.keymap": r"(?i)\bf(?:1[3-9]|[2-9]\d)\b",
+    },
+    "0.152.0": {"tui.keymap": " "},  # one key after another
+    "0.177.4": {"tui.notification_method": "osc777"},
+}
+KEYS = keys.Table(_ROWS, flaw=_flaw, since=_SINCE)
+PROFILE = keys.Table(_ROWS, since=_SINCE)  # it may name a provider of the main config
 HOOKS = keys.Table(_HOOKS)

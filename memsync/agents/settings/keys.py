@@ -7,6 +7,8 @@ from enum import Enum, auto
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from memsync.model.content import canonical
+
 Path = tuple[str, ...]
 Document = dict[str, Any]
 # From a value before and after, or a member's. None is neither there.
@@ -56,10 +58,14 @@ class Table:
         *,
         start: dict[str, Any] | None = None,
         flaw: Callable[[Document], str] = lambda document: "",
+        since: dict[str, dict[str, str]] | None = None,
     ) -> None:
         """A row's name may hold several keys, and its value may be just a shape."""
         self.start = start or {}  # what the agent needs in any such file
         self.flaw = flaw  # what the agent would refuse in a file whose values each fit
+        # From the oldest up: a version, and the keys and values that the one tried before it rejects.
+        # A value is a pattern, which is searched for in a text, or else in its JSON.
+        self._since = since or {}
         self.rows = {
             tuple(key.split(".")): row if isinstance(row, Setting) else Setting(row)
             for keys, row in rows.items()
@@ -71,6 +77,17 @@ class Table:
 
     def get(self, path: Path) -> Setting | None:
         return self.rows.get(path) or next((self.rows[p] for p in self._wild if _matches(path, p)), None)
+
+    def since(self, path: Path, value: Any) -> str:
+        """The version from which the agent takes a value, or "" if all that were tried do."""
+        versions = [
+            version
+            for version, rows in self._since.items()
+            for keys, pattern in rows.items()
+            if any(_matches(path, tuple(key.split("."))) for key in keys.split())
+            and re.search(pattern, value if isinstance(value, str) else canonical(value))
+        ]
+        return versions[-1] if versions else ""
 
     def has_below(self, path: Path) -> bool:
         return any(_matches(path, pattern) for pattern in self._above)

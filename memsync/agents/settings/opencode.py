@@ -106,7 +106,11 @@ KEYS = keys.Table(
         "agent.*.hidden": bool,
         "agent.*.disable": keys.guard(True, default=False),
         "shell autoupdate server references enterprise mcp": STAYS,
-    }
+    },
+    since={
+        "1.2.20": {"skills.*": "", "agent.*.color": "^[a-z]"},
+        "1.14.34": {"tool_output.*": "", "formatter lsp": "^true$"},
+    },
 )
 TUI = keys.Table(
     {

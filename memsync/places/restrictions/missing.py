@@ -26,5 +26,5 @@ def loosened(place: Place, missing: list[Slot]) -> set[str]:
 def _subjects(place: ServersPlace | SkillsPlace) -> set[Subject]:
     slots = [slot for name, slot in place.slots.items() if name in place.entries]
     if isinstance(place, ServersPlace):
-        return {place.guarded._subject(slot.name) for slot in slots}
-    return {place.guarded._subject(skill) for skill in {slot.key.whole for slot in slots}}
+        return {place.guarded.subject(slot.name) for slot in slots}
+    return {place.guarded.subject(skill) for skill in {slot.key.whole for slot in slots}}

@@ -53,7 +53,7 @@ class GuardedServers(Guarded):
         self._states = f"state.{dialect.name}."
         self._state = self._states + place.store.device.id[:8]
 
-    def _subject(self, name: str) -> Subject:
+    def subject(self, name: str) -> Subject:
         start, entry = plain(name), (*self.place.row.pointer, name)
         longer = tuple(each for each in self._names if each.startswith(start) and each != start)
         return Subject(name, entry=entry, project=self.root.replace("\\", "/"), longer=longer)
@@ -75,11 +75,11 @@ class GuardedServers(Guarded):
         return [each for each in found if not each[0].is_personal] if self._is_the_teams(name) else found
 
     def _said(self, name: str, *, personal: bool | None) -> list[Restriction]:
-        subject = self._subject(name)
+        subject = self.subject(name)
         return [each for agent in self._agents for each in self.read(agent, subject, personal=personal)]
 
     def _draft(self, name: str) -> Draft:
-        return Draft(self._subject(name), key_of(self.place, name))
+        return Draft(self.subject(name), key_of(self.place, name))
 
     def with_settings(self, name: str, fields: Fields) -> Fields:
         """An entry's fields, and the restrictions that stand elsewhere."""
@@ -123,7 +123,7 @@ class GuardedServers(Guarded):
         return {field: value for field, value in fields.items() if field != OFF.kind} | state
 
     def held_by_rules(self, name: str) -> list[Restriction]:
-        return self.held(self._subject(name)) if self._agents and self._waiting else []
+        return self.held(self.subject(name)) if self._agents and self._waiting else []
 
     def _held_for(self, name: str) -> list[Restriction]:
         """What another device has lifted, and this one has not agreed to."""

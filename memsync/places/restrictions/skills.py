@@ -100,7 +100,7 @@ class GuardedSkills(Guarded):
         self._catch_up()
         return self._unusual[1].get(str(skill), (skill.name, False))
 
-    def _subject(self, skill: Key) -> Subject:
+    def subject(self, skill: Key) -> Subject:
         file = os.path.realpath(self.place.file(f"{skill.name}/{SKILL_FILE}"))
         return Subject(skill.name, self._about(skill)[0], file, (), self.root, self.place.home.paths.home)
 
@@ -115,7 +115,7 @@ class GuardedSkills(Guarded):
         return sorted(self.place.reach)
 
     def _switches_here(self, skill: Key) -> list[str]:
-        held = self.held(self._subject(skill)) if self._waiting else []
+        held = self.held(self.subject(skill)) if self._waiting else []
         return [*_switches(self.place.store, skill), *self._kinds(held)]
 
     def is_restricted(self, skill: Key) -> bool:
@@ -143,7 +143,7 @@ class GuardedSkills(Guarded):
     def loosens_for(self, skill: Key) -> dict[str, str]:
         lacking = {}
         for agent in self._agents:
-            draft = Draft(self._subject(skill), skill)
+            draft = Draft(self.subject(skill), skill)
             left = [e for e in self._for_switch(agent, skill) if not draft.add(self.guards(agent), e)]
             is_off = OFF.kind in self._switches_here(skill)
             lacking[agent] = (OFF if is_off else MANUAL).without if left else ""
@@ -160,7 +160,7 @@ class GuardedSkills(Guarded):
             for slot in mains:
                 skill = slot.key.whole
                 last, followed = self.noted(agent).get(skill.name, ([], []))
-                now = self._kinds(self.read(agent, self._subject(skill))) if says_any or last else []
+                now = self._kinds(self.read(agent, self.subject(skill))) if says_any or last else []
                 if now != last:
                     ours, old = self._kinds(self._for_switch(agent, skill)), _switches(store, skill)
                     new = {*old, *(set(now) - set(last) - set(ours))} - (set(last) - set(now))
@@ -193,7 +193,7 @@ class GuardedSkills(Guarded):
         for unit, skill in skills.items():
             if unit in leaving or not (unit in known or unit in new or self.is_restricted(skill)):
                 continue
-            draft, due[unit] = Draft(self._subject(skill), skill), skill
+            draft, due[unit] = Draft(self.subject(skill), skill), skill
             for agent in self._agents:
                 wanted, guards = self._for_switch(agent, skill), self.guards(agent)
                 last, followed = ([], []) if unit in new else self.noted(agent).get(unit, ([], []))
@@ -210,14 +210,14 @@ class GuardedSkills(Guarded):
         for unit in {each.unit for each in self.clauses()}:
             key = key_of(self.place, name := f"{unit}/{SKILL_FILE}")
             if key and name not in self.place.entries and not self.place.store.is_live(key):
-                self.lift_ours(draft := Draft(self._subject(key.whole), key))
+                self.lift_ours(draft := Draft(self.subject(key.whole), key))
                 self.plan(draft)
                 for agent in self._agents:
                     self._note_switch(agent, key.whole, [], [])
 
     def followed(self, skill: Key) -> None:
         for agent in self._agents:
-            says, wanted = self.read(agent, self._subject(skill)), self._for_switch(agent, skill)
+            says, wanted = self.read(agent, self.subject(skill)), self._for_switch(agent, skill)
             is_done = not wanted or says or self.noted(agent).get(skill.name, [[], []])[1]
             self._note_switch(agent, skill, self._kinds(says), self._kinds(wanted) if is_done else [])
 

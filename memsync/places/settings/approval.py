@@ -64,7 +64,8 @@ def _is_replaced_by(place: SettingsPlace, removal: _Change, other: _Change) -> b
 
 def _is_agreed(place: SettingsPlace, change: _Change, answers: Answers, report: Report) -> bool:
     name, key, old, new = change
-    why = "that lets the agent do more" if place.keeper.loosens(old, new) else ""
+    is_due = not (new and place.keeper.why_too_new(new))  # or else it is asked about once it can be written
+    why = "that lets the agent do more" if is_due and place.keeper.loosens(old, new) else ""
     return is_agreed(place, name, new and key, why, answers, report)
 
 

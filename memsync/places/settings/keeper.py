@@ -31,6 +31,7 @@ from memsync.places.settings.file import (
     member_text,
 )
 from memsync.places.settings.names import dotted
+from memsync.places.settings.version import Installed
 from memsync.places.skills import SKILL_FILE
 from memsync.places.values.advice import secrets_command
 from memsync.places.versions import owner_test
@@ -48,7 +49,7 @@ _RESOLVED = "the agent has put a variable's value into it"
 
 
 class Keeper:
-    def __init__(self, place: EntriesPlace, stamps: StampLog, awaiting: str) -> None:
+    def __init__(self, place: EntriesPlace, stamps: StampLog, awaiting: str, installed: Installed) -> None:
         self._place, self._store, self._home = place, place.store, place.home
         self._stamps, self._awaiting = stamps, awaiting
         self.needed: set[str] = set()  # the files that what is about to be written needs
@@ -59,10 +60,11 @@ class Keeper:
             *(("home", each) for each in homes),
         ]
         extra = place.home.config.get("settings", {}).get(place.provider, ())
+        self._table, self._installed = TABLES[place.row.dialect], installed
         self.file = SettingsFile(
             place.document,
             place.row.pointer[0],
-            TABLES[place.row.dialect],
+            self._table,
             extra,
             folders,
             ClausesIn(place.store.state, place.path),
@@ -169,8 +171,14 @@ class Keeper:
             self._runs[name] = self._here(self._scripts(entry))
         self.needed.update(self._needs(entry) if entry else ())
 
+    def why_too_new(self, entry: Entry) -> str:
+        return self._installed.why_too_old(self._table.since(entry.path, entry.value))
+
     def why_not_here(self, entry: Entry) -> str:
         """A hook whose script is missing can block every prompt."""
+        if why := self.why_too_new(entry):
+            self._await(True)
+            return why
         paths = self._needs(entry)
         for path in paths:
             is_folder = any(other != path and is_within(other, path) for other in paths)

@@ -27,6 +27,7 @@ from memsync.system.stamps import identity
 
 if TYPE_CHECKING:
     from memsync.places.settings.keeper import Keeper
+    from memsync.places.settings.version import Installed
 
 KIND = "setting"
 AWAITING = "settings awaiting files"  # in the state: places to scan in any sync that has work to do
@@ -65,7 +66,13 @@ class SettingsPlace(EntriesPlace):
     def keeper(self) -> "Keeper":
         from memsync.places.settings.keeper import Keeper
 
-        return Keeper(self, self._stamps, AWAITING)
+        return Keeper(self, self._stamps, AWAITING, self._installed)
+
+    @cached_property
+    def _installed(self) -> "Installed":
+        from memsync.places.settings.version import Installed
+
+        return Installed(self, self._stamps)
 
     def identity(self) -> str:
         # A profile goes by deleting its file, so only the loss of its folder is a wipe.
@@ -76,6 +83,7 @@ class SettingsPlace(EntriesPlace):
     def scan(self, stamps: StampLog) -> None:
         stamps.add(self.path, group=self.scan_group)
         self._stamps = stamps
+        self._installed.locate()
         if self.document.table or self.slots:
             self.keeper.scan()
 
