@@ -19,8 +19,11 @@ class IgnoringPlace(FolderPlace):
             f"{file} listed that until a sync changed it; a `!` line there lets it go",
         )
 
+    @cached_property
+    def _once_listed(self) -> set[str]:
+        return set(self.store.state.get(f"listed {self.id}", ()))
+
     def scan(self, stamps: StampLog) -> None:
-        self._once_listed: set[str] = set(self.store.state.get(f"listed {self.id}", ()))
         super().scan(stamps)
         if self._once_listed:
             self._remember(self._reasons[1])
