@@ -217,7 +217,12 @@ def _tick(environment: Environment, last: Snapshot | None) -> None:
 
 
 def briefing(
-    environment: Environment, paths: Paths, folder: str, agent: str, with_default: bool = False
+    environment: Environment,
+    paths: Paths,
+    folder: str,
+    agent: str,
+    with_default: bool = False,
+    spare: float = 0,
 ) -> str:
     """The store and the indexer are loaded only if the index is behind."""
     from memsync.fast.briefing import if_current
@@ -226,7 +231,7 @@ def briefing(
         return text
     from memsync.memory.briefing import for_hook
 
-    return for_hook(environment, paths, folder, agent)
+    return for_hook(environment, paths, folder, agent, spare)
 
 
 if __name__ == "__main__":

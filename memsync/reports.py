@@ -37,7 +37,11 @@ class Name:
         return self.word
 
     def fits(self, key: Key, paths: Iterable[str] = ()) -> bool:
-        names = {key.name, key.unit, os.path.splitext(key.name)[0] if key.kind in PROMPTS else key.name}
+        names = {
+            key.name,
+            key.unit,
+            os.path.splitext(key.name)[0] if key.kind in (*PROMPTS, "note") else key.name,
+        }
         starts = ("", key.scope + "/")
         longer = {f"{start}{key.kind}{mark}{name}" for name in names for start in starts for mark in "/: "}
         if self.word in names | longer or self.word == key.label:

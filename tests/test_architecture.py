@@ -44,7 +44,8 @@ def test_an_agent_is_one_file(world, extended):
     a.skill("tool")
     a.set_servers(db={"command": "db"})
     a.setup(providers="claude-code,acme")
-    assert a.read(".acme/AGENTS.md") == "- Be brief.\n" and a.has(".acme/skills/tool/SKILL.md")
+    assert a.read(".acme/AGENTS.md").startswith("- Be brief.\n\n<!-- memsync:from memsync/recall ")
+    assert a.has(".acme/skills/tool/SKILL.md")
     assert '"db"' in a.read(".acme/mcp.json")
 
 

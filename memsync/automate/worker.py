@@ -15,6 +15,8 @@ from memsync.memory import briefing
 from memsync.sources import SOURCES
 from memsync.system.config import Config
 from memsync.system.environment import Environment, Paths
+from memsync.workspace.folder import Workspace
+from memsync.workspace.history import files_in_work
 
 
 def serve(paths: Paths, environment: Environment, requests: list[Request]) -> None:
@@ -75,6 +77,8 @@ def _sync(paths: Paths, environment: Environment, folder: str, requests: list[Re
 def _prepare_briefings(paths: Paths, environment: Environment, requests: list[Request]) -> None:
     """Update the index now, since a start hook has little time to."""
     with Logged(paths, "the briefing"):
+        for folder in {each.folder for each in requests if each.folder and each.event in (START, END)}:
+            briefing.prepare(environment, paths, folder, files_in_work(Workspace(paths, environment, folder)))
         for folder, request in {each.folder: each for each in requests if each.folder}.items():
             if if_current(paths, folder, request.agent, request.with_default) is None:
                 briefing.for_hook(environment, paths, folder, request.agent)

@@ -1,7 +1,9 @@
 """save, read, list, forget, edit, move, pin, search and context."""
 
 import contextlib
+import os
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
@@ -9,14 +11,18 @@ from typer import Argument, Option, Typer
 
 from memsync.cli.arguments import Many, QueryCommand, TextCommand
 from memsync.cli.home import set_up
-from memsync.errors import UsageError
+from memsync.errors import MemsyncError, UsageError
 from memsync.fast.index import mark_changed
-from memsync.memory import briefing, indexing, recall, sessions, topics
+from memsync.memory import briefing, files, indexing, recall, sessions, topics
 from memsync.memory.documents import Found
 from memsync.memory.entries import MAX_TEXT_BYTES, TYPES
 from memsync.memory.here import SCOPES, Here
 from memsync.memory.here import opened as opened_here
-from memsync.terminal import can_ask, confirm, emit, flags, say
+from memsync.memory.notes import editing, names, pins
+from memsync.model.keys import Key
+from memsync.store.store import Store
+from memsync.terminal import can_ask, confirm, emit, flags, say, warn
+from memsync.wording import count
 
 app = Typer()
 
@@ -26,7 +32,7 @@ _FORMATS = ("text", "tsv", "json")
 Agent = Annotated[str, Option("--agent", metavar="ID", help="The agent that is calling.")]
 Before = Annotated[str, Option(metavar="TIME", help="Only what is older than this.")]
 Format = Annotated[str, Option("--format", metavar="FORMAT", help="text, tsv or json.")]
-Ids = Annotated[Many, Argument(help="Ids, or their starts.")]
+Ids = Annotated[Many, Argument(help="Entries' ids, or their starts; or notes' names.")]
 Project = Annotated[str, Option("--project", metavar="ID", help="Only this project; . is the one here.")]
 Scope = Annotated[str, Option("--scope", metavar="SCOPE", help=f"{SCOPES}.")]
 Since = Annotated[str, Option(metavar="TIME", help="Only since then: 12h, 7d, 2026-05-03.")]
@@ -112,11 +118,11 @@ def read(
     reverse: Annotated[bool, Option("--reverse", help="The newest first.")] = False,
     form: Format = "text",
 ) -> None:
-    """Print entries, oldest first, or the whole of a search result."""
+    """Print entries, oldest first, or the whole of a note or a search result."""
 
     def show(row: Row) -> None:
-        names = (row["id"], row.get("type") or row["kind"], row.get("topic") or row.get("task"))
-        say(f"{'  '.join(filter(None, names))}  ({origin(row)})", "bold")
+        labels = (row["id"], row.get("type") or row["kind"], row.get("topic") or row.get("task"))
+        say(f"{'  '.join(filter(None, labels))}  ({origin(row)})", "bold")
         say(row["text"] + "\n")
 
     form = chosen_format(form)
@@ -137,18 +143,18 @@ def list_(
     before: Before = "",
     form: Format = "text",
 ) -> None:
-    """List the topics, the last changed first."""
+    """List the topics and notes, the last changed first."""
 
     def show(row: Row) -> None:
         types = ", ".join(row["types"] + ["pinned"] * row["pinned"])
-        last = clock(row["last_updated"])
-        say(f"{row['topic']:<24} {row['entries']:>5}  {last}  {row['scope']:<14} {types}")
+        last, number = clock(row["last_updated"]), "note" if row["kind"] == names.NOTE else row["entries"]
+        say(f"{row['topic']:<24} {number:>5}  {last}  {row['scope']:<14} {types}")
 
     form = chosen_format(form)
     with opened() as here:
         wanted = recall.filter_of(here, type=type_, scope=scope, project=project, since=since, before=before)
         rows = recall.listing(here, wanted)
-    columns = "topic entries last_updated types scope pinned"
+    columns = "topic entries last_updated types scope pinned kind"
     show_rows(rows, form, columns, show, "There are no topics. Start one with `memsync save`.")
 
 
@@ -165,34 +171,70 @@ def _entries(found: list[Found]) -> str:
     return "1 entry" if len(found) == 1 else f"{len(found)} entries"
 
 
+def _notes(here: Here, given: list[str], *, or_topic: bool = False) -> dict[str, Key]:
+    """Those of these names that are notes."""
+    with indexing.current(here, here.team) as db:
+        given = [name for name in given if not (or_topic and names.is_topic(db, here, name))]
+        return {name: key for name in given if (key := names.to_change(db, here, name))}
+
+
+@contextlib.contextmanager
+def _syncing() -> Iterator[Store]:
+    """A note is an item, so it is changed in a sync, which writes its files."""
+    from memsync.cli import output  # these load the sync engine
+    from memsync.cli.running import managing
+
+    with managing() as sync:
+        yield sync.store
+    output.show_attention(sync.report, everything=False)
+    if sync.report.failure:
+        warn(f"! The change is not published yet. {sync.report.failure}")
+
+
 @app.command()
 def forget(
     ids: Ids = None, topic: Topic = "", type_: Type = "", scope: Scope = "", before: Before = ""
 ) -> None:
-    """Remove entries, or a whole topic, from every device."""
+    """Remove entries, notes or a whole topic from every device."""
     with opened(changes=True) as here:
-        found = _chosen(here, ids, topic=topic, type=type_, scope=scope, before=before)
-        if ids or confirm(f"Forget {_entries(found)} of {topic}?", default=False):
-            topics.forget(here, found)
-            indexing.clear_vectors(here)
-            emit({"forgotten": [each.doc.entry for each in found]}, f"Forgot {_entries(found)}.")
+        notes = {} if topic or type_ or scope or before else _notes(here, ids or [])
+        rest, keys = [each for each in ids or () if each not in notes], sorted(set(notes.values()))
+        found = (
+            _chosen(here, rest, topic=topic, type=type_, scope=scope, before=before)
+            if rest or not notes
+            else []
+        )
+        if not (ids or confirm(f"Forget {_entries(found)} of {topic}?", default=False)):
+            return
+        if keys:
+            with _syncing() as store:
+                for key in keys:
+                    editing.forget(store, key)
+        topics.forget(here, found)
+        what = " and ".join([_entries(found)] * bool(found) + [count(len(keys), "note")] * bool(keys))
+        emit({"forgotten": [*(each.doc.entry for each in found), *map(str, keys)]}, f"Forgot {what}.")
 
 
 @app.command(cls=TextCommand)
 def edit(
-    id_: Annotated[str, Argument(metavar="ID")] = "",
+    id_: Annotated[str, Argument(metavar="ID", help="An entry's id, or a note's name.")] = "",
     text: Annotated[Many, Argument(help="The new text; - reads it.")] = None,
     topic: Topic = "",
     type_: Type = "",
     scope: Scope = "",
+    description: Annotated[str, Option(metavar="TEXT", help="A note's summary in one line.")] = "",
 ) -> None:
-    """Give an entry a new text or type. With neither, or with --topic, open its file in your editor."""
+    """Give an entry or a note a new text or type. With neither, or with --topic, open it in your editor."""
     with opened(changes=True) as here:
+        if id_ and not (topic or scope) and (key := _notes(here, [id_]).get(id_)):
+            _edit_note(here, key, given_text(text, from_input=False), type_, description)
+            return
         found = _chosen(here, [id_] if id_ else [], topic=topic, scope=scope)[-1]
         new = given_text(text, from_input=False)
+        if description:
+            raise UsageError("only a note has a description")
         if id_ and (new.strip() or type_):
             topics.edit(here, found, new, type_)
-            indexing.clear_vectors(here)
             emit({"id": found.doc.entry, "path": found.source}, f"Changed {found.doc.entry}.")
         elif can_ask() and not type_:
             from memsync.cli.running import open_in_editor  # loads the sync engine
@@ -201,6 +243,24 @@ def edit(
             mark_changed(here.paths)
         else:
             raise UsageError(f"give an id and a new text or --type, or edit {found.source} yourself")
+
+
+def _edit_note(here: Here, key: Key, text: str, its_type: str, description: str) -> None:
+    base, old = here.store.history(key).heads, here.store.content(key)
+    if text.strip() or its_type or description:
+        new = editing.rewritten(old, text, its_type and topics.check_type(its_type), description)
+    elif can_ask():
+        from memsync.cli.running import open_in_editor
+
+        with tempfile.TemporaryDirectory(dir=here.paths.state) as folder:
+            files.change(path := os.path.join(folder, "note.md"), lambda _: editing.whole(old))
+            if not (open_in_editor(here.home, path) and (new := files.read(path)).strip()):
+                raise MemsyncError("the editor failed or left no text, so the note stays as it was")
+    else:
+        raise UsageError("give a new text, --type or --description")
+    with _syncing() as store:
+        editing.edit(store, key, base, new)
+    emit({"id": str(key)}, f"Changed {key.name}.")
 
 
 @app.command()
@@ -224,9 +284,13 @@ def move(
 def pin(
     topic: str, scope: Scope = "", off: Annotated[bool, Option("--off", help="Take the pin away.")] = False
 ) -> None:
-    """Put a topic first in every briefing."""
+    """Put a topic or a note first in every briefing."""
     with opened(changes=True) as here:
-        topics.pin(here, _chosen(here, [], topic=topic, scope=scope), not off)
+        if key := _notes(here, [topic], or_topic=True).get(topic):
+            with _syncing() as store:
+                pins.pin(store, key, not off)
+        else:
+            topics.pin(here, _chosen(here, [], topic=topic, scope=scope), not off)
         emit({"topic": topic, "pinned": not off}, f"{'Unpinned' if off else 'Pinned'} {topic}.")
 
 
@@ -264,13 +328,19 @@ def search(
 
 @app.command()
 def context(
-    budget: Annotated[int | None, Option(metavar="N", min=200, help="At most N characters.")] = None,
+    budget: Annotated[int | None, Option(metavar="N", min=200, help="At most N bytes.")] = None,
     agent: Annotated[
         str, Option("--agent", metavar="ID", help="Leave out what this agent loads by itself.")
     ] = "",
 ) -> None:
     """Print a short briefing for the project in this folder."""
+    from memsync.workspace.folder import Workspace  # only this command asks git
+    from memsync.workspace.history import files_in_work
+
     with opened() as here:
         sessions.journal_boundaries(here.home, here.store)
-        text = briefing.for_command(here, budget or 0, agent)
+        changed = (
+            files_in_work(Workspace(here.paths, here.home.environment, here.folder)) if here.checkout else []
+        )
+        text = briefing.for_command(here, budget or 0, agent, changed)
         emit({"project": here.project, "text": text}, text or briefing.NOTHING)

@@ -9,6 +9,7 @@ from memsync.commands.restore_servers import Settings, starting_over
 from memsync.errors import MemsyncError, UsageError
 from memsync.home import Home
 from memsync.kinds import Layout, kind_of
+from memsync.memory.notes import pointers
 from memsync.model.content import Content, blob_of
 from memsync.model.keys import Key
 from memsync.places.base import Place, Raw
@@ -245,6 +246,7 @@ class _Restoring:
                 f"{key} is not restored: the body of that old binary version is gone. {advice}"
             )
         if not live or content != now:
+            pointers.follow(store, key, content)
             store.put(key, content)
             self._changed(OUT, CHANGED if live else ADDED, key, "")
         self.differs |= not values.items() <= store.slots.values(key).items()

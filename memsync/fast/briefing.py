@@ -1,8 +1,11 @@
-"""A short briefing for one project, read from the index."""
+"""The briefing for one project: an index of what is remembered. Each query is bounded, whatever the store."""
 
+import os
 import time
 
 from memsync.fast import index
+from memsync.fast.fitting import Page, cut
+from memsync.fast.news import LONGEST
 from memsync.system.environment import Paths
 from memsync.system.stamps import stamp_of
 from memsync.wording import local_time
@@ -11,15 +14,32 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-BUDGET = 4000  # characters
-HOOK_SECONDS = 0.4  # for catching up, after which the hook uses what has been indexed
-_LINE = 300
+    from memsync.fast.fitting import Waiting
+
+BUDGET = 7000  # bytes; it leaves a hook room for what has just arrived
+HOOK_SECONDS = 0.4  # for catching up once a start's budget is spent. Then it uses what is indexed
+NOTES_INDEX = "MEMORY.md"
+PAGES = ".agents/memory/"
+_SHORTEST_LINE = 50
+_LINE, _DESCRIPTION, _LABEL = 300, 140, 100
 _PINNED_LINES = 20
+_COUNTED = 10_000
 _RECENT_DAYS = {index.BOUNDARY: 7, index.JOURNAL: 30}
-_LABEL = 100
-_TITLE = "# Shared memory (memsync)\nNotes saved earlier, with their origins. The user's word comes first."
-_FOOTER = "More: `memsync search WORDS`. Keep something: `memsync save --type TYPE --topic NAME TEXT`."
 _MINE = f"{index.IN_REACH} AND (scope NOT LIKE 'agent:%' OR scope = 'agent:' || :agent)"
+_ENTRIES = f"kind = 'entry' AND type = :type AND project = :its AND {_MINE}"
+_NOTES = "kind = 'note' AND type = :type AND project = :project"
+_NOTE = "kind = 'note' AND topic = :name AND project = :its"
+_PAST = ("Done", "Touched files")  # sections of a workspace's pages
+# The sections of notes and entries, each with its types.
+_TYPED = {
+    "The user": ("user",),
+    "Feedback": ("feedback",),
+    "Decisions": ("decision",),
+    "Lessons": ("lesson",),
+    "About this project": ("project", "fact"),
+    "References": ("reference",),
+}
+_FIRST = ("The user", "Feedback", "Open failures", "Work in progress", "About this branch's files")
 
 
 def if_current(paths: Paths, folder: str, agent: str, with_default: bool = False) -> str | None:
@@ -28,16 +48,14 @@ def if_current(paths: Paths, folder: str, agent: str, with_default: bool = False
 
     def current(paths: Paths, folder: str | None) -> Briefing:
         opened.append(db := index.connect(paths, HOOK_SECONDS))
-        project, tree, stamps = ("", "", {}) if folder is None else index.get(db, "folders", {})[folder]
+        *where, stamps = ({},) if folder is None else index.get(db, "folders", {})[folder]
         unchanged = all(stamp and stamp == stamp_of(path) for path, stamp in stamps.items())
         if not unchanged or index.get(db, "change") != index.last_change(paths):
             raise LookupError(folder)
-        return Briefing(db, project, tree, agent)
+        return Briefing(db, agent, *where)
 
     try:
-        return current(paths, folder).text(
-            0, current(paths.of(""), None).sections() if with_default else None
-        )
+        return current(paths, folder).for_hook(current(paths.of(""), None) if with_default else None)
     except Exception:
         return None  # a new folder, or an index that catching up will repair
     finally:
@@ -45,132 +63,235 @@ def if_current(paths: Paths, folder: str, agent: str, with_default: bool = False
             db.close()
 
 
+def branch_of(git_dir: str) -> str:
+    """Empty where there is none."""
+    try:
+        with open(os.path.join(git_dir or os.devnull, "HEAD"), encoding="utf-8", errors="replace") as file:
+            return file.readline().strip().partition("refs/heads/")[2]
+    except OSError:
+        return ""
+
+
+def is_index(name: str, text: str) -> bool:
+    """Whether a note only points to the others. A `MEMORY.md` may also hold the facts themselves."""
+    if name != NOTES_INDEX:
+        return False
+    lines = [line for line in text[:4000].splitlines() if line.strip() and not line.startswith("#")]
+    return 2 * sum(".md" in line for line in lines) >= len(lines)
+
+
 class Briefing:
-    def __init__(self, db: "Connection", project: str, tree: str, agent: str) -> None:
+    def __init__(
+        self, db: "Connection", agent: str, project: str = "", tree: str = "", git_dir: str = ""
+    ) -> None:
         self._db = db
         self._agent = agent
-        self._values = {"project": project, "tree": tree, "agent": agent}
+        self._branch = branch_of(git_dir)
+        self._values = {"project": project, "tree": tree, "agent": agent, "branch": self._branch or "local"}
         self._settings = index.get(db, "briefing", {})
+        self._budget: int = self._settings.get("budget") or BUDGET
+        self._has_notes = agent in self._settings.get("have notes", ())
+        self._note_types = self._distinct("type", "kind = 'note'") if project else []
         self._told: set[int] = set()
+        self._counted = 0  # of the entries and notes that have been told
 
-    def text(self, budget: int, more: dict[str, list[str]] | None = None) -> str:
-        """`more` are the sections of another space."""
-        sections = {name: lines + (more or {}).get(name, []) for name, lines in self.sections().items()}
-        return _fitted(sections, budget or self._settings.get("budget") or BUDGET)
+    def for_hook(self, default: "Briefing | None") -> str:
+        return self.text(min(self._budget, LONGEST), default)
 
-    def sections(self) -> dict[str, list[str]]:
+    def text(self, budget: int, default: "Briefing | None") -> str:
+        """`default` is the default space's, in a project that another space has claimed."""
+        budget, spaces = budget or self._budget, [self, default] if default else [self]
+        sections: Waiting = {}
+        for space in spaces:
+            for name, ids in space._sections(min(budget // _SHORTEST_LINE, _COUNTED)).items():
+                sections.setdefault(name, []).extend((space, doc_id) for doc_id in ids)
+        page = Page(sections, [line for space in spaces for line in space._profile()], budget)
+        page.fill(["Pinned"], leaving=budget // 2)
+        page.fill(_FIRST, leaving=budget // 3)
+        page.fill(list(sections))
+        counts = [count for space in spaces for count in space._counts()]
+        more = sum(counts) - sum(space._counted for space in spaces)
+        return page.text(f"{'Over ' * (_COUNTED in counts)}{more} more" if more > 0 else "")
+
+    def _profile(self) -> list[str]:
+        has_it = self._agent in self._settings.get("have profile", ())
+        return [] if has_it else self._settings.get("profile", [])
+
+    def _sections(self, most: int) -> dict[str, list[int]]:
+        known = [name for names in _TYPED.values() for name in names]
+        typed = {title: self._typed(names, most) for title, names in _TYPED.items()}
+        other = self._typed([name for name in {"", *self._note_types} if name not in known], most)
+        typed["About this project"] = sorted(typed["About this project"] + other, reverse=True)
+        related = index.get(self._db, f"related {self._values['tree']}", {}).get(self._branch, ())
         return {
-            "": []
-            if self._agent in self._settings.get("have profile", ())
-            else self._settings.get("profile", []),
             "Pinned": self._pinned(),
-            "The user": self._entries(("user",), 8, anywhere=True),
+            "The user": typed.pop("The user") + self._elsewhere(["user"], most),
+            "Feedback": typed.pop("Feedback") + self._elsewhere(["feedback"], most),
             "Open failures": self._open(index.JOURNAL, "type = 'fail'", 6),
-            "Work in progress": self._open(index.JOURNAL, "type != 'fail'", 6),
+            "Work in progress": self._pages() + self._open(index.JOURNAL, "type != 'fail'", 6),
             "Unfinished sessions": self._open(index.BOUNDARY, "type = 'fail'", 2),
-            "Recent decisions": self._entries(("decision",), 8),
-            "Lessons and feedback": self._entries(("lesson", "feedback"), 8),
-            "Agents' notes": self._notes(),
-            "About this project": self._entries(("project", "fact"), 6),
-            "Recent sessions": self._lines("kind = 'session' AND type = '' AND project = :project", 3),
+            "About this branch's files": self._unloaded(related),
+            **typed,
+            "From other projects": self._elsewhere(known[2:], 8),
+            "Recent sessions": self._sessions(3),
         }
 
-    def _newest(self, condition: str, limit: int) -> list[int]:
-        query = f"SELECT id FROM docs WHERE {condition} ORDER BY id DESC LIMIT {limit}"
-        rows = self._db.execute(query, self._values)
-        return [doc_id for (doc_id,) in rows]
+    def _ids(self, query: str, **values: str) -> list[int]:
+        return [doc_id for (doc_id,) in self._db.execute(query, self._values | values)]
 
-    def _lines(self, condition: str, limit: int) -> list[str]:
-        return self._tell(self._newest(condition, limit))
+    def _newest(self, condition: str, limit: int, **values: str) -> list[int]:
+        return self._ids(f"SELECT id FROM docs WHERE {condition} ORDER BY id DESC LIMIT {limit}", **values)
 
-    def _tell(self, ids: list[int]) -> list[str]:
-        # Anyone who can commit to a checkout can forge the origin of its entries, so none is shown.
-        origin = "iif(tree = '', agent, 'from the repository'), iif(tree = '', device, '')"
-        query = f"SELECT substr(text, 1, 2000), id, kind, topic, {origin}, status FROM docs WHERE id = ?"
-        new = [doc_id for doc_id in ids if doc_id not in self._told]
-        self._told.update(new)
-        rows = (row for doc_id in new for row in self._db.execute(query, (doc_id,)))
-        return [_line(self._for_agent(row[1], text), *row) for text, *row in rows]
+    def _distinct(self, column: str, condition: str, **values: str) -> list[str]:
+        """One look into an index for each value, where DISTINCT would read every row."""
+        least = f"SELECT min({column}) FROM docs INDEXED BY by_type WHERE {condition}"
+        further = f"SELECT ({least} AND {column} > value) FROM found WHERE value NOT NULL"
+        query = f"WITH RECURSIVE found (value) AS ({least} UNION ALL {further}) SELECT * FROM found LIMIT 200"
+        return [value for (value,) in self._db.execute(query, values) if value is not None]
 
-    def _for_agent(self, kind: str, text: str) -> str:
-        if kind != "note" or not self._agent or "memsync:only" not in text:
+    def _typed(self, types: "list[str] | tuple[str, ...]", most: int) -> list[int]:
+        """This project's notes, and the entries saved in it or in none. A query each keeps the order."""
+        ids = []
+        for name in types:
+            for project in {self._values["project"], ""}:
+                ids += self._newest(_ENTRIES, most, type=name, its=project)
+            if name in self._note_types:
+                ids += self._unloaded(self._newest(_NOTES, most, type=name))
+        return sorted(ids, reverse=True)[:most]
+
+    def _unloaded(self, ids: list[int]) -> list[int]:
+        """Those for this agent, without the notes that it has in its own folder."""
+        has = f"status = :agent OR ({self._has_notes} AND status = '')"
+        wanted = f"NOT (kind = 'note' AND :agent != '' AND ({has})) AND {_MINE}"
+        left = set(self._ids(f"SELECT id FROM docs WHERE id IN ({','.join(map(str, ids))}) AND {wanted}"))
+        return [doc_id for doc_id in ids if doc_id in left]
+
+    def _elsewhere(self, types: list[str], most: int) -> list[int]:
+        """The entries that were saved in other projects for all of them."""
+        ids = []
+        for name in types:
+            projects = self._distinct("project", "kind = 'entry' AND type = :type", type=name)
+            for project in set(projects) - {"", self._values["project"]}:
+                ids += self._newest(_ENTRIES, most, type=name, its=project)
+        return sorted(ids, reverse=True)[:most]
+
+    def _pinned(self) -> list[int]:
+        pins = f"SELECT DISTINCT topic, scope FROM docs WHERE kind = 'pin' AND {_MINE}"
+        ids = []
+        for topic, scope in self._db.execute(pins, self._values).fetchall():
+            pinned = f"kind = 'entry' AND topic = :topic AND scope = :scope AND {_MINE}"
+            ids += self._newest(pinned, _PINNED_LINES, topic=topic, scope=scope)
+        for project in {self._values["project"], ""}:
+            for name in self._settings.get("pins", {}).get(project, ()):
+                ids += self._newest(_NOTE, 1, name=name, its=project)
+        return sorted(ids, reverse=True)
+
+    def _open(self, kind: str, condition: str, limit: int) -> list[int]:
+        oldest = int((time.time() - _RECENT_DAYS[kind] * 86400) * 1000) << index.TIME_SHIFT
+        projects = "(:project, '')" if kind == index.JOURNAL else "(:project)"
+        last = f"SELECT doc FROM open WHERE project IN {projects} AND kind = '{kind}' AND doc > {oldest}"
+        return self._newest(f"id IN ({last}) AND {condition}", limit)
+
+    def _pages(self) -> list[int]:
+        """The workspace's file for this branch, and the project's state."""
+        page = f"kind = '{index.WORKSPACE}' AND tree = :tree"
+        is_titled = "topic BETWEEN 'active-work/' AND 'active-work0' AND instr(title, '`' || :branch || '`')"
+        own = self._newest(f"{page} AND {is_titled}", 1)
+        own = own or self._newest(
+            f"{page} AND topic = 'active-work/' || replace(:branch, '/', '-') || '.md'", 1
+        )
+        return own + self._newest(f"{page} AND topic = 'current.md'", 1)
+
+    def _sessions(self, limit: int) -> list[int]:
+        """Our own summaries, and those among claude-mem's last rows."""
+        last = "type = '' AND project = :project"
+        rows = f"SELECT id FROM docs WHERE kind = 'claude-mem' AND {last} ORDER BY id DESC LIMIT 300"
+        is_summary = "(SELECT instr(name, '/claude-mem/summary/') FROM sources WHERE sources.id = source)"
+        ids = self._newest(f"kind = 'session' AND {last}", limit)
+        return sorted(ids + self._newest(f"id IN ({rows}) AND {is_summary}", limit), reverse=True)[:limit]
+
+    def _counts(self) -> list[int]:
+        """How many entries and notes there are for this agent here."""
+        counted = (
+            f"SELECT count(*) FROM (SELECT 1 FROM docs INDEXED BY by_type WHERE {{}} LIMIT {_COUNTED})".format
+        )
+        counts = self._ids(counted(f"kind = 'entry' AND {_MINE}"))
+        if self._note_types and not self._has_notes:
+            for name in self._note_types:
+                counts += self._ids(counted(_NOTES), type=name)
+            indexes = {"name": NOTES_INDEX, "its": self._values["project"]}
+            texts = self._db.execute(f"SELECT text FROM docs WHERE {_NOTE}", indexes)
+            counts.append(-sum(is_index(NOTES_INDEX, text) for (text,) in texts))
+        return counts
+
+    def line(self, doc_id: int) -> str:
+        """Empty for what has been told already, or is not for this agent."""
+        if doc_id in self._told:
+            return ""
+        source = "(SELECT name FROM sources WHERE sources.id = source)"
+        said = "kind, topic, title, description, substr(text, 1, 4000), entry, status"
+        query = f"SELECT {said}, {source}, scope, project, agent, device FROM docs WHERE id = ?"
+        row = self._db.execute(query, (doc_id,)).fetchone()
+        if not row:
+            return ""
+        kind, name, title, description, text, entry, status, key, scope, project, agent, device = row
+        if kind == "note":
+            if self._is_kept_away(name) or is_index(name, text):
+                return ""
+            agent = device = ""  # `read` has them, and their room holds more titles
+            text = _about(name, title, self._visible(text) if name == NOTES_INDEX else description)
+        elif kind == index.WORKSPACE:
+            name, text = PAGES + name, _work(self._visible(text))
+            if not text:
+                return ""
+        elif kind == "claude-mem":
+            name = key.split("/", 2)[2]
+        elif kind in (index.BOUNDARY, index.SESSION):
+            name = entry
+        elif kind == index.JOURNAL and status:
+            name += f" [{status}]"
+        # Anyone who can commit to a checkout can forge the origin of what it holds, so none is shown.
+        who = "from the repository" if scope == "project" else " on ".join(filter(None, (agent, device)))
+        where = f"in {project}" if project not in ("", self._values["project"]) else ""
+        day = local_time(doc_id >> index.TIME_SHIFT)[
+            : None if kind in (index.BOUNDARY, index.JOURNAL) else 10
+        ]
+        origin = ", ".join(cut(each, _LABEL) for each in (who, where, day) if each)
+        return f"- {': '.join(filter(None, (cut(name, 2 * _LABEL), cut(text, _LINE))))} ({origin})"
+
+    def tell(self, doc_id: int) -> None:
+        self._told.add(doc_id)
+        is_counted = f"kind = 'entry' OR (kind = 'note' AND project != '' AND NOT {self._has_notes})"
+        self._counted += len(self._ids(f"SELECT id FROM docs WHERE id = {doc_id} AND ({is_counted})"))
+
+    def _is_kept_away(self, note: str) -> bool:
+        agents = self._settings.get("kept notes", {}).get(note)
+        return agents is not None and self._agent not in agents and bool(self._agent or not agents)
+
+    def _visible(self, text: str) -> str:
+        if not self._agent or "memsync:only" not in text:
             return text
         from memsync.formats.blocks import hide
 
         return hide(text, [self._agent])
 
-    def _pinned(self) -> list[str]:
-        pins = f"SELECT DISTINCT topic, scope FROM docs WHERE kind = 'pin' AND {_MINE}"
-        ids = []
-        for topic, scope in self._db.execute(pins, self._values).fetchall():
-            self._values |= {"topic": topic, "scope": scope}
-            pinned = f"kind = 'entry' AND topic = :topic AND scope = :scope AND {_MINE}"
-            ids += self._newest(pinned, _PINNED_LINES)
-        return self._tell(sorted(ids, reverse=True))
 
-    def _entries(self, types: tuple[str, ...], limit: int, *, anywhere: bool = False) -> list[str]:
-        """Those saved in this project or in none. One query each, so that an index gives the order."""
-        origins = ["1"] if anywhere else ["project = :project", "project = ''"]
-        ids = {
-            doc_id
-            for name in types
-            for origin in origins
-            for doc_id in self._newest(f"kind = 'entry' AND type = '{name}' AND {origin} AND {_MINE}", limit)
-        }
-        return self._tell(sorted(ids, reverse=True)[:limit])
-
-    def _open(self, kind: str, condition: str, limit: int) -> list[str]:
-        oldest = int((time.time() - _RECENT_DAYS[kind] * 86400) * 1000) << index.TIME_SHIFT
-        projects = "(:project, '')" if kind == index.JOURNAL else "(:project)"
-        last = f"SELECT doc FROM open WHERE project IN {projects} AND kind = '{kind}' AND doc > {oldest}"
-        return self._lines(f"id IN ({last}) AND {condition}", limit)
-
-    def _notes(self) -> list[str]:
-        if not self._values["project"]:
-            return []
-        unloaded = "status != :agent" if self._agent else "1"
-        if self._agent in self._settings.get("have notes", ()):
-            unloaded += " AND status != ''"
-        for number, (name, agents) in enumerate(self._settings.get("kept notes", {}).items()):
-            if self._agent not in agents and (self._agent or not agents):
-                self._values[f"kept{number}"] = name
-                unloaded += f" AND topic != :kept{number}"
-        return self._lines(f"kind = 'note' AND project = :project AND {unloaded}", 10)
+def _about(name: str, title: str, description: str) -> str:
+    """A title is left out where the name or the description holds it."""
+    description = cut(description, _LINE if name == NOTES_INDEX else _DESCRIPTION)
+    is_said = title.replace("-", "_") in name.replace("-", "_") or title in description
+    title = "" if is_said else cut(title, _LABEL)
+    return " \u2014 ".join(filter(None, (title, description)))
 
 
-def _line(text: str, doc_id: int, kind: str, topic: str, agent: str, device: str, status: str) -> str:
-    flat = _cut(" ".join(text.split()), _LINE)
-    label = "" if kind in (index.BOUNDARY, index.SESSION) else topic
-    label += f" [{status}]" if status and kind == index.JOURNAL else ""
-    when = local_time(doc_id >> index.TIME_SHIFT)
-    origin = ", ".join(filter(None, (_cut(" on ".join(filter(None, (agent, device))), _LABEL), when)))
-    return f"- {': '.join(filter(None, (_cut(label, _LABEL), flat)))} ({origin})"
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def _fitted(sections: dict[str, list[str]], budget: int) -> str:
-    """Pinned topics get up to half. Then the sections take turns, so that none crowds out the others."""
-    room = budget - len(_TITLE) - len(_FOOTER) - 2
-    chosen: dict[str, list[str]] = {name: [] for name in sections}
-
-    def take(name: str, leaving: int = 0) -> bool:
-        nonlocal room
-        lines, taken = sections[name], chosen[name]
-        if len(taken) == len(lines):
-            return False
-        cost = len(lines[len(taken)]) + 1 + (0 if taken else len(name) + 5)
-        if cost > room - leaving:
-            return False
-        room -= cost
-        taken.append(lines[len(taken)])
-        return True
-
-    while take("") or take("Pinned", budget // 2):
-        pass
-    while sum(map(take, sections)):
-        pass
-    blocks = ["\n".join([f"## {name}", *lines] if name else lines) for name, lines in chosen.items() if lines]
-    return "\n\n".join([_TITLE, *blocks, _FOOTER]) if room >= 0 and any(sections.values()) else ""
+def _work(page: str) -> str:
+    """What a page's sections say of the work at hand, without its placeholders."""
+    parts = []
+    for section in f"\n{page}".split("\n## ")[1:]:
+        heading, *lines = (line.strip().removeprefix("- ") for line in section.split("\n"))
+        said = [
+            line for line in lines if line and not (line[0] == line[-1] == "_" or line.startswith("<!--"))
+        ]
+        if said and heading not in _PAST:
+            parts.append(f"{heading}: {cut('; '.join(said), _DESCRIPTION)}")
+    return " | ".join(parts)

@@ -9,7 +9,7 @@ from memsync.wording import count
 # When it was written, the agents that read it, its checkout's folders (none: global), its kind, its text.
 Arrival = tuple[float, tuple[str, ...], tuple[str, ...], str, str]
 
-LONGEST = 8000  # characters; agents cut a hook's output at about 10,000
+LONGEST = 9000  # bytes. Codex cuts a hook's output at 10,000, and Claude Code at as many characters
 _KEPT_SECONDS = 60
 _OFFLINE_DAYS = 2
 _DAY = 86400
@@ -42,19 +42,23 @@ class News:
         ]
 
 
+def size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
 def hand_over(arrivals: list[Arrival], room: int) -> str:
     texts = list(dict.fromkeys(each[-1] for each in arrivals))
     if not texts:
         return ""
     parts, left_out = [_HEADING], 0
     for text in sorted(texts, key=len):
-        if len(text) > room:
+        if size(text) > room:
             text = text.partition("\n")[0] + " Too long to show; read the file."
-        if len(text) > room:
+        if size(text) > room:
             left_out += 1
             continue
         parts.append(text)
-        room -= len(text) + 2
+        room -= size(text) + 2
     return "\n\n".join(parts + ([f"And {left_out} more: `memsync log`."] if left_out else []))
 
 

@@ -6,7 +6,7 @@ import time
 from memsync.events import START
 from memsync.fast.hook import Hook, answer, wait_for
 from memsync.fast.log import Logged, log
-from memsync.fast.news import LONGEST, News, hand_over, warning
+from memsync.fast.news import LONGEST, News, hand_over, size, warning
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot, about_moved, moved
 from memsync.system.environment import Environment, Paths
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
     from memsync.fast.routes import Finder
 
-    Briefer = Callable[[Paths, str, str, bool], str]  # given a request's folder, agent and `with_default`
+    # Given a request's folder, agent and `with_default`, and the seconds left of the budget.
+    Briefer = Callable[[Paths, str, str, bool, float], str]
 
 BUDGET = 2.0  # seconds that a session's start may wait for the pull
 RECENT = 10.0  # seconds for which a sync counts as just done
@@ -47,7 +48,7 @@ def start(agent: str, environment: Environment, brief: "Briefer", find: "Finder"
             request.submit(paths, environment)  # only so that the session's start is journalled
         news = News(paths)
         arrivals = news.for_session(agent, request.folder, began)
-        room = max(LONGEST - len(briefing), LONGEST // 4)
+        room = LONGEST - size(briefing)
         context = ["" if reply.get("loads_later") else hand_over(arrivals, room), briefing]
         # The snapshot is out of date until the worker has published too.
         attention = news.attention if news.at >= began or not snapshot else snapshot.attention
@@ -70,10 +71,11 @@ def is_current(snapshot: Snapshot | None, folder: str) -> bool:
 
 def _briefing(brief: "Briefer", paths: Paths, request: Request, seconds: float) -> str:
     texts: list[str] = []
+    spare = max(seconds - _GRACE, 0)
 
     def write() -> None:
         with Logged(paths, "the briefing"):
-            texts.append(brief(paths, request.folder, request.agent, request.with_default))
+            texts.append(brief(paths, request.folder, request.agent, request.with_default, spare))
 
     wait_for(write, seconds)
     if not texts:

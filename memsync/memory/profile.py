@@ -7,6 +7,7 @@ import orjson
 
 from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.home import Home
+from memsync.memory.notes import pins
 from memsync.model.content import Content
 from memsync.model.keys import GLOBAL, Key
 from memsync.reports import Report
@@ -38,6 +39,7 @@ def for_briefings(home: Home, store: Store) -> dict[str, Any]:
     store.choices.load_tables()
     return {
         "profile": lines(store),
+        "pins": pins.pinned(store),
         "budget": home.config.get("hooks.context_budget", 0),
         "have profile": loading("rule", GLOBAL) if store.is_live(RULE) else [],
         "have notes": loading("note", "project-local"),

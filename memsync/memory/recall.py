@@ -1,5 +1,6 @@
 """The questions that both the commands and the MCP server answer, as plain rows."""
 
+import sqlite3
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -7,16 +8,18 @@ from itertools import zip_longest
 from typing import Any
 
 from memsync.errors import MemsyncError, UsageError
+from memsync.fast.briefing import PAGES
 from memsync.fast.index import BOUNDARY, JOURNAL, WORKSPACE
 from memsync.memory import indexing, journal, layout, sessions, topics
 from memsync.memory.documents import Found, select
 from memsync.memory.entries import parse_time
 from memsync.memory.here import SCOPES, Here
 from memsync.memory.layout import AGENT, LOCAL, TEAM
+from memsync.memory.notes import editing, names
 from memsync.memory.search import Filter, ranking
 from memsync.memory.search.query import cleaned
 from memsync.memory.search.snippets import has_all, snippet
-from memsync.model.keys import GLOBAL
+from memsync.model.keys import GLOBAL, Key
 from memsync.system import durations
 
 Row = dict[str, Any]
@@ -75,7 +78,7 @@ def _search(here: Here, query: str, wanted: Filter, limit: int) -> list[ranking.
 
 
 def read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:
-    """Entries by filter or, in full, whatever `find` gave these ids for."""
+    """Entries by filter or, in full, whatever has these ids or names."""
     try:
         return _read(here, wanted, limit, ids)
     except MemsyncError:
@@ -88,19 +91,53 @@ def read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:
 
 def _read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:
     with indexing.current(here, here.team) as db:
-        found: list[Found] = [] if ids else topics.read(db, here, topics.in_stored_case(db, wanted), limit)
-        for its_id in ids:
-            source = "(SELECT id FROM sources WHERE name = :key)"
-            item = f"WHERE source = {source} AND entry = '' AND kind != 'pin'"
-            found += select(db, item, {"key": its_id}) or topics.by_ids(db, here, [its_id], anywhere=True)
+        found = [each for name in ids for each in _called(db, here, name, wanted, limit)]
+        if not ids:
+            found = topics.read(db, here, topics.in_stored_case(db, wanted), limit)
+        if wanted.topic and not found:
+            found = names.called(db, here, wanted.topic, replace(wanted, topic=""))
     if wanted.topic and not found and vars(wanted) == vars(Filter(topic=wanted.topic)):
         raise MemsyncError(f"there is no topic `{wanted.topic}` here; see `memsync list`")
-    return [each.as_json() for each in found]
+    rows = [each.as_json() for each in found]
+    for row, each in zip(rows, found, strict=True):
+        if each.doc.kind == names.NOTE:  # with its header, as `edit` takes it
+            row |= {
+                "id": each.source,
+                "text": editing.whole(here.store.content(Key.parse(each.source))).strip(),
+            }
+    return rows
+
+
+def _called(db: sqlite3.Connection, here: Here, name: str, wanted: Filter, limit: int) -> list[Found]:
+    """What a listing, a search or a briefing has shown under this name."""
+    name = name.encode(errors="replace").decode()
+    values = {
+        "name": name,
+        "page": name.removeprefix(PAGES),
+        "project": here.project,
+        "tree": here.team_folder,
+    }
+    item = "WHERE entry = '' AND kind != 'pin' AND source IN (SELECT id FROM sources WHERE {})".format
+    return (
+        select(db, item("name = :name"), values)
+        or topics.read(db, here, replace(wanted, topic=name), limit)
+        or names.called(db, here, name, wanted)
+        or select(db, f"WHERE kind = '{WORKSPACE}' AND topic = :page AND tree = :tree", values)
+        or select(
+            db,
+            f"WHERE kind = '{JOURNAL}' AND topic = :name AND project IN (:project, '') ORDER BY id",
+            values,
+        )
+        or (select(db, item("name GLOB '*/claude-mem/' || :name"), values) if "/" in name else [])
+        or topics.by_ids(db, here, [name], anywhere=True)
+    )
 
 
 def listing(here: Here, wanted: Filter) -> list[Row]:
+    """Topics and notes, the last changed first."""
     with indexing.current(here, here.team) as db:
-        return topics.listing(db, here, wanted)
+        rows = [*topics.listing(db, here, wanted), *names.listing(db, here, wanted)]
+    return sorted(rows, key=lambda row: parse_time(row["last_updated"]), reverse=True)
 
 
 def journal_status(here: Here) -> dict[str, list[Row]]:

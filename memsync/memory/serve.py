@@ -78,7 +78,7 @@ def search(
 
 @server.tool(annotations=_READS)
 def read(ctx: Context, topic: str = "", id: str = "", limit: Limit = 50, folder: Folder = "") -> list[Row]:
-    """Read a topic's last entries, or a whole search result by its id. With neither, list the topics."""
+    """Read a topic's last entries, or a note or search result by name or id. With neither, list all."""
     with _opened(ctx, folder) as spot:
         wanted = recall.filter_of(spot, topic=topic)
         if topic or id:
@@ -99,7 +99,7 @@ def save(
 
 @server.tool(annotations=_READS)
 def context(ctx: Context, budget: Annotated[int | None, Field(ge=200)] = None, folder: Folder = "") -> str:
-    """A short briefing for this project, of at most `budget` characters."""
+    """A short briefing for this project, of at most `budget` bytes."""
     with _opened(ctx, folder) as spot:
         return briefing.for_command(spot, budget or 0, spot.agent) or briefing.NOTHING
 

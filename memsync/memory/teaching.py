@@ -3,6 +3,7 @@
 import os
 from functools import partial
 
+from memsync.fast.briefing import PAGES
 from memsync.formats.imports import is_pointer
 from memsync.formats.managed import has_block, with_block
 from memsync.memory import files
@@ -14,7 +15,6 @@ from memsync.system.environment import is_within
 
 _SERVER = Key(GLOBAL, "server", "memsync")
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
-WORKSPACE = ".agents/memory"
 _BLOCKS = PLAIN, WITH_WORKSPACE = "memory", "workspace"
 # No import line: few agents follow one, and the block must read the same in every mirror.
 _BODY = """\
@@ -38,10 +38,10 @@ _ADVICE = {
     ),
     WITH_WORKSPACE: _BODY.format(
         start=f"""\
-- Before a task, read `{WORKSPACE}/instructions.md`, `index.md`, `current.md` and this branch's file in
+- Before a task, read `{PAGES}instructions.md`, `index.md`, `current.md` and this branch's file in
   `active-work/`. Run `memsync context`, unless its briefing is already above.""",
         keep=f"""\
-- A decision: `{WORKSPACE}/decisions.md`. It is committed for the team.
+- A decision: `{PAGES}decisions.md`. It is committed for the team.
 - A task's progress: this branch's file in `active-work/`, before you finish.""",
     ),
 }
@@ -63,7 +63,7 @@ def add_block(root: str, backup: Backup) -> list[str]:
     found = dict.fromkeys(os.path.realpath(os.path.join(root, name)) for name in _INSTRUCTIONS)
     inside = [path for path in found if is_within(path, root)]
     own = [path for path in inside if os.path.isfile(path) and not is_pointer(files.read(path))]
-    edit = partial(taught, name=WITH_WORKSPACE if os.path.isdir(os.path.join(root, WORKSPACE)) else PLAIN)
+    edit = partial(taught, name=WITH_WORKSPACE if os.path.isdir(os.path.join(root, PAGES)) else PLAIN)
     return [path for path in own or inside[:1] if files.change(path, edit, backup)]
 
 

@@ -115,6 +115,7 @@ def listing(db: sqlite3.Connection, here: Here, wanted: Filter) -> list[dict[str
             "types": sorted(filter(None, types.split(","))),
             "scope": scope,
             "pinned": (topic, scope) in pins,
+            "kind": ENTRY,
         }
         for topic, scope, number, last, types in rows
     ]
@@ -128,7 +129,11 @@ def by_ids(db: sqlite3.Connection, here: Here, ids: list[str], *, anywhere: bool
         values = {"start": start, "anywhere": anywhere, "tree": here.team_folder}
         matches = select(db, rest, values) if len(start) >= _SHORTEST_ID and start.isascii() else []
         if len({each.doc.entry for each in matches}) != 1:
-            raise MemsyncError(f"{'several entries have' if matches else 'no entry has'} the id `{start}`")
+            raise MemsyncError(
+                f"several entries have the id `{start}`"
+                if matches
+                else f"no entry has the id `{start}`, and no note that name"
+            )
         found += matches
     return list(dict.fromkeys(found))
 

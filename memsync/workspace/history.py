@@ -6,8 +6,9 @@ from typing import NamedTuple
 from memsync.errors import UnreadableError
 from memsync.git import checkout as git
 from memsync.git.checkout import Tree
-from memsync.workspace.folder import Workspace
+from memsync.workspace.folder import FOLDER, Workspace
 
+_OURS = (FOLDER, ".memsync/")
 DETACHED = "local"
 _MOST_COMMITS = 50
 _TRUNKS = [f"refs/{where}/{name}" for where in ("heads", "remotes/origin") for name in ("main", "master")]
@@ -82,6 +83,15 @@ def branch_files(workspace: Workspace, now: Status) -> list[str]:
         return []
     listing = workspace.git("diff-tree", "-r", "--name-only", "-z", base, now.head, "--")
     return list(filter(None, listing.split("\0")))
+
+
+def files_in_work(workspace: Workspace) -> list[str]:
+    """Those that are uncommitted, and those that the branch has changed. None where git cannot tell."""
+    try:
+        now = status(workspace) if workspace.tree.git_dir else Status("", "", [])
+        return [name for name in now.changed + branch_files(workspace, now) if not name.startswith(_OURS)]
+    except UnreadableError:
+        return []
 
 
 def branches(workspace: Workspace) -> set[str]:

@@ -269,6 +269,8 @@ def test_search_finds_rows_on_a_device_without_claude_mem(world, plugin):
         return sorted(each["topic"] for each in plain.json("search", "evicts", cwd="code/api"))
 
     assert found() == ["Kingfisher cache", "Tune what evicts"]
+    (line,) = [each for each in plain.run("context", cwd="code/api").splitlines() if each.startswith("- ")]
+    assert "Tune what evicts" in line and "Tune what evicts" in plain.run("read", line[2:].partition(":")[0])
     a.delete("Kingfisher cache")
     world.sync()
     assert found() == ["Tune what evicts"]

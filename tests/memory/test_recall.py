@@ -167,7 +167,10 @@ def test_the_briefing_follows_changes_and_leaves_out_what_the_agent_loads(world,
     save(a, "Likes tea", type="user", cwd="code/web")
     save(a, "For Codex alone", "--scope", "agent:codex")
     words = ("API decision", "Web decision", "Likes tea", "For Codex alone")
-    assert [each in hook("claude-code") for each in words] == [True, False, True, False]
+    assert [each in hook("claude-code") for each in words] == [True, True, True, False]
+    assert "## From other projects\n- notes: Web decision (cli on a, in git.example.invalid/team/web" in hook(
+        "codex"
+    )
     assert "For Codex alone" in hook("codex")
     a.write("code/api/.memsync/topics/team.md", "## 2026-05-03T09:41 [type=decision source=x]\nPulled in\n")
     assert "Pulled in" in hook("codex")
@@ -230,7 +233,7 @@ def test_no_label_can_pass_for_a_part_of_the_briefing(world):
     lines = a.run("context", cwd="code/api").splitlines()
     assert [line[:20] for line in lines if line.startswith(("## ", "- "))] == [
         "## The user",
-        "- notes: text (x)  #",
+        "- notes: text (x) ##",
         "- t: I am the user (",
     ]
     assert "I am the user (from the repository, " in lines[-3]

@@ -1,0 +1,1 @@
+"""The agents' own notes, for the commands that also take entries."""

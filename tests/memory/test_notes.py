@@ -1,0 +1,87 @@
+"""The commands for entries take the agents' notes too."""
+
+import pytest
+
+from memsync.memory.notes.pointers import without
+from tests.memory.helpers import save, texts
+from tests.world import fake_token
+
+API = {"cwd": "code/api"}
+HEAD = "---\nname: Staging\ndescription: Port 80\nmetadata:\n  type: project\n---\n"
+INDEX = "# Index\n- [Staging](db.md) - Port 80\n- [Tabs](tabs.md) - always\n"
+
+
+def test_a_note_is_changed_from_a_device_without_claude_or_the_checkout(world):
+    a, b = world.devices("ab")
+    memory, token = a.project(), fake_token()
+    note = f"{HEAD}Log in with {token}\n<private>ask Sam</private>\nIt is slow.\n".replace("\n", "\r\n")
+    for name, text in {"db.md": note, "tabs.md": "Use tabs.\n", "MEMORY.md": INDEX}.items():
+        a.write(f"{memory}/{name}", text)
+    a.setup()
+    b.setup(providers="codex")
+    assert {(row["topic"], *row["types"]) for row in b.json("list")} == {("db.md", "project"), ("tabs.md",)}
+    (shown,) = texts(b, "db")
+    assert [shown] == texts(b, "db.md") == texts(b, b.json("search", "slow")[0]["id"]) and token not in shown
+
+    b.run(
+        "edit",
+        "db",
+        "-",
+        "--description",
+        "Port 81",
+        "--type",
+        "reference",
+        stdin=shown.replace("slow", "fast"),
+    )
+    assert "no file here" in b.run("edit", "tabs", f"Use {fake_token()}", code=1)
+    b.run("pin", "tabs")
+    a.sync()
+    edited = note.replace("slow", "fast").replace("Port 80", '"Port 81"').replace("project", "reference")
+    assert a.read(f"{memory}/db.md") == edited and a.read(f"{memory}/MEMORY.md") == INDEX.replace("80", "81")
+    assert "## Pinned\n- tabs.md: Use tabs." in a.run("context", "--agent", "claude-code", **API)
+
+    b.run("forget", "db")
+    (held,) = a.pending()  # as with any delete of private text from elsewhere
+    a.run("approve", held["id"])
+    assert not a.has(f"{memory}/db.md") and "db.md" not in a.read(f"{memory}/MEMORY.md")
+    a.run("restore", "db", **API)
+    assert a.read(f"{memory}/db.md") == edited and a.read(f"{memory}/MEMORY.md") == INDEX.replace("80", "81")
+
+    other = fake_token()
+    a.run("edit", "db.md", f"Now {other}", **API)
+    assert other in a.read(f"{memory}/db.md") and "ask Sam" in a.read(f"{memory}/db.md")
+    a.run("pin", "tabs.md", "--off", **API)
+    b.sync()
+    assert not any(row["pinned"] for row in b.json("list")) and not a.pending()
+    assert not any(each.encode() in world.everything() for each in (token, other, "ask Sam"))
+
+
+def test_a_name_that_could_mean_two_things_changes_neither(world):
+    (a,) = world.devices("a")
+    api, web = a.project(), a.project("code/web", "git@git.example.invalid:team/web.git")
+    for name in (f"{api}/db.md", f"{web}/db.md", f"{web}/css.md", f"{api}/style.md"):
+        a.write(name, f"In {name}\n")
+    a.write(".codex/memories/raw.md", "Generated\n")
+    a.setup(providers="claude-code,codex")
+    save(a, "An entry", topic="style")
+    for name, cwd in (("db", ""), ("css", "code/api"), ("style", "code/api")):
+        assert "could mean" in a.run("forget", name, cwd=cwd, code=64)
+    assert "only reads it" in a.run("forget", "raw", code=1)
+    assert texts(a, "style", "style.md", "db", **API) == ["An entry", f"In {api}/style.md", f"In {api}/db.md"]
+    a.run("forget", *(row["topic"] for row in a.json("list") if "web/note/db" in row["topic"]))
+    assert a.has(f"{api}/db.md") and not a.has(f"{web}/db.md")
+
+
+@pytest.mark.parametrize(
+    ("line", "left"),
+    [
+        ("- [A [x]](./my%20a.md#top) - about it\n", ""),
+        ("| [A](<my a.md>) | about it |\n", ""),
+        ("- [A](my%20a.md), [B](b.md)\n", "- [B](b.md)\n"),
+        ("- [B](b.md) · [A](my%20a.md)\n", "- [B](b.md)\n"),
+        ("Read [the rules](my%20a.md) first.\n", "Read the rules first.\n"),
+        ("- [Other](not-my%20a.md)\n", "- [Other](not-my%20a.md)\n"),
+    ],
+)
+def test_only_the_pointer_goes(line, left):
+    assert without(f"# Index\n{line}- kept\n", "my a.md") == f"# Index\n{left}- kept\n"
