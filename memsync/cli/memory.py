@@ -211,6 +211,7 @@ def forget(
                 for key in keys:
                     editing.forget(store, key)
         topics.forget(here, found)
+        indexing.clear_vectors(here)
         what = " and ".join([_entries(found)] * bool(found) + [count(len(keys), "note")] * bool(keys))
         emit({"forgotten": [*(each.doc.entry for each in found), *map(str, keys)]}, f"Forgot {what}.")
 
@@ -235,6 +236,7 @@ def edit(
             raise UsageError("only a note has a description")
         if id_ and (new.strip() or type_):
             topics.edit(here, found, new, type_)
+            indexing.clear_vectors(here)
             emit({"id": found.doc.entry, "path": found.source}, f"Changed {found.doc.entry}.")
         elif can_ask() and not type_:
             from memsync.cli.running import open_in_editor  # loads the sync engine

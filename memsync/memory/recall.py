@@ -1,5 +1,6 @@
 """The questions that both the commands and the MCP server answer, as plain rows."""
 
+import os
 import sqlite3
 import time
 from contextlib import suppress
@@ -74,6 +75,10 @@ def _search(here: Here, query: str, wanted: Filter, limit: int) -> list[ranking.
     with indexing.current(here, here.team) as db:
         wanted = topics.in_stored_case(db, wanted)
         hits = ranking.ranked(db, query, wanted, limit, here.project)
+        if os.path.isdir(here.paths.model):
+            from memsync.memory.semantic.fusion import fused
+
+            hits = fused(here, db, query, wanted, limit, hits)
         return ranking.results(db, hits, limit)
 
 

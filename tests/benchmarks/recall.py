@@ -9,10 +9,12 @@ import json
 import os
 import re
 import sqlite3
+import subprocess
 import tempfile
 import zipfile
 from datetime import datetime
 from difflib import SequenceMatcher
+from functools import partial
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -24,7 +26,7 @@ from memsync.memory.layout import Collection
 from memsync.memory.search import Filter
 from memsync.system.environment import Environment, Paths
 from tests.memory.helpers import TOPICS
-from tests.world import World
+from tests.world import PROGRAM, World
 
 TOP = 5
 TUNING = ("50", "49", "48", "47", "44")  # the first five conversations in locomo10.zip
@@ -158,6 +160,12 @@ def plain_fts5(device, data):
         yield search
 
 
+def with_model(folder, device, data):
+    device.run("semantic", "install", "--from", folder.resolve())
+    subprocess.run([PROGRAM, "semantic", "embed", "-q"], env=device.environment, cwd=device.home, check=True)
+    return memsync_search(device, data)
+
+
 ROWS = {"plain SQLite FTS5 (porter, OR, bm25)": plain_fts5, "`memsync search`": memsync_search}
 
 
@@ -188,7 +196,10 @@ def main():
         "--tune", dest="halves", action="store_const", const=["tune"], help="the tuning halves"
     )
     parser.add_argument("--all", dest="halves", action="store_const", const=["tune", "report"], help="both")
+    parser.add_argument("--model", type=Path, help="a folder for `memsync semantic install --from`")
     given = parser.parse_args()
+    if given.model:
+        ROWS["with the `semantic` extra"] = partial(with_model, given.model)
     sets = (locomo(given.locomo) if given.locomo else []) + (real_notes(given.notes) if given.notes else [])
     if not sets:
         parser.error("give --locomo, --notes or both")

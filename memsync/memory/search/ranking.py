@@ -9,13 +9,13 @@ from memsync.memory.search import Filter
 from memsync.memory.search.query import any_of, period_of, terms_of
 
 _CANDIDATES = 100
-_THIS_PROJECT, _THAT_DATE = 1.3, 1.5  # factors
+THIS_PROJECT, _THAT_DATE = 1.3, 1.5  # factors
 _SITTING = 3_600_000 << TIME_SHIFT  # an hour, within which entries of a topic continue each other
 # Without the inner limit, SQLite would work out each score twice.
 _DOCUMENTS = f"""
 SELECT * FROM (
     SELECT rowid AS id, -bm25(words, 3, 1, 0) AS score,
-        iif(:own != '' AND rowid IN (SELECT rowid FROM words(:own)), {_THIS_PROJECT}, 1)
+        iif(:own != '' AND rowid IN (SELECT rowid FROM words(:own)), {THIS_PROJECT}, 1)
         * iif(rowid >= :first AND rowid < :last, {_THAT_DATE}, 1) AS factor
     FROM words(:match) WHERE rowid >= :low AND rowid < :high LIMIT -1
 ) ORDER BY score * factor DESC, id DESC LIMIT :limit
@@ -31,6 +31,7 @@ class Hit(NamedTuple):
 
     doc: int
     passage: int
+    score: float = 0
 
 
 class Result(NamedTuple):
@@ -51,8 +52,10 @@ def ranked(db: sqlite3.Connection, query: str, wanted: Filter, limit: int, proje
         _DOCUMENTS, values | {"match": match, "own": own, "first": first, "last": last}
     ).fetchall()
     best = _best_passages(db, terms, [doc for doc, _, _ in rows])
-    scores = _with_neighbours(db, {doc: (score + best[doc][0]) * factor for doc, score, factor in rows})
-    return [Hit(doc, best[doc][1]) for doc in sorted(scores, key=scores.__getitem__, reverse=True)]
+    scores = with_neighbours(db, {doc: (score + best[doc][0]) * factor for doc, score, factor in rows})
+    return [
+        Hit(doc, best[doc][1], scores[doc]) for doc in sorted(scores, key=scores.__getitem__, reverse=True)
+    ]
 
 
 def _best_passages(db: sqlite3.Connection, terms: list[str], docs: list[int]) -> dict[int, tuple[float, int]]:
@@ -66,7 +69,7 @@ def _best_passages(db: sqlite3.Connection, terms: list[str], docs: list[int]) ->
     return dict.fromkeys(docs, (0.0, 0)) | {owners[passage]: (score, passage) for score, passage in rows}
 
 
-def _with_neighbours(db: sqlite3.Connection, scores: dict[int, float]) -> dict[int, float]:
+def with_neighbours(db: sqlite3.Connection, scores: dict[int, float]) -> dict[int, float]:
     """An entry often leaves unsaid what the one beside it says, so it rises halfway to a better neighbour."""
     beside = dict(scores)
     for doc in scores:

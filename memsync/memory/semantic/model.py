@@ -53,8 +53,9 @@ class Model:
     def understands(self, text: str) -> bool:
         """Texts that it can only spell out all look alike to it."""
         ids = self._tokenizer.encode(text, add_special_tokens=False).ids
-        tokens = [sum(map(str.isalpha, self._tokenizer.decode([each]))) for each in ids]
-        return sum(tokens) >= _LETTERS_A_TOKEN * len(tokens) > 0
+        tokens = (self._tokenizer.decode([each]) for each in ids)  # an unknown one is empty
+        letters = [number for each in tokens if (number := sum(map(str.isalpha, each))) or not each]
+        return sum(letters) >= _LETTERS_A_TOKEN * len(letters) > 0
 
 
 def require_extra() -> None:
