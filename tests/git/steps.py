@@ -59,6 +59,6 @@ def refusal(url, **options):
 
 def script(path, text):
     path.parent.mkdir(exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.write_text(f"#!/bin/sh\n{text}\n", encoding="utf-8", newline="\n")
     path.chmod(0o755)
     return path

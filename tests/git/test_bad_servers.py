@@ -1,7 +1,9 @@
 """Answers that no real git gives, played back by a stand-in for ssh."""
 
 import os
+import shlex
 import struct
+import sys
 import zlib
 from hashlib import sha1
 
@@ -13,7 +15,7 @@ from dulwich.protocol import pkt_line, pkt_seq
 
 from memsync.git import limits
 from memsync.git.failures import RemoteError
-from tests.git.steps import opened, script
+from tests.git.steps import opened
 
 BLOB, TREE = Blob.from_string(b"text"), Tree()
 TREE.add(b"note", 0o100644, BLOB.id)
@@ -35,16 +37,27 @@ def pack(*entries):
 
 WHOLE = [entry(each.type_num, each.as_raw_string()) for each in (COMMIT, TREE, BLOB)]
 TERABYTE = b"\x80\x80\x80\x80\x80\x20"  # as a delta spells it
+SERVER = """
+import sys, time
+for name in sys.argv[1:-2]:
+    with open(name, "rb") as part:
+        sys.stdout.buffer.write(part.read())
+    sys.stdout.flush()
+    time.sleep(0.25 * (name != sys.argv[-3]))
+sys.stdin.buffer.read()
+"""
 
 
 @pytest.fixture
 def answering(scratch_home, monkeypatch):
-    def serve(answer):
-        (scratch_home / "answer").write_bytes(answer)
-        program = script(scratch_home / "server", "cat ~/answer; cat > /dev/null")
-        monkeypatch.setenv("GIT_SSH", str(program))
+    def serve(*parts, **options):
+        """The parts come a quarter of a second apart."""
+        for number, part in enumerate(parts):
+            (scratch_home / str(number)).write_bytes(part)
+        command = [sys.executable, "-ISc", SERVER, *map(str, range(len(parts)))]
+        monkeypatch.setenv("GIT_SSH_COMMAND", shlex.join(command))
         monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
-        return opened("box:memory.git", "a")
+        return opened("box:memory.git", "a", **options)
 
     return serve
 
@@ -64,16 +77,11 @@ def test_a_huge_delta_is_passed_over(answering):
 
 
 @pytest.mark.parametrize("most", [20, 1])
-def test_a_server_that_is_preparing_a_pack_is_waited_for_up_to_a_limit(
-    answering, scratch_home, monkeypatch, most
-):
+def test_a_server_that_is_preparing_a_pack_is_waited_for_up_to_a_limit(answering, monkeypatch, most):
     monkeypatch.setattr(limits, "MAX_KEEPALIVES", most)
     start = refs() + pkt_line(b"NAK\n")
-    (scratch_home / "rest").write_bytes(pack(*WHOLE).removeprefix(start))
-    with answering(start):
-        alive = "for i in 1 2 3 4 5 6 7 8; do printf '0005\\001'; sleep 0.25; done"
-        script(scratch_home / "server", f"cat ~/answer; {alive}; cat ~/rest; cat > /dev/null")
-    with opened("box:memory.git", "a", timeout=1) as repository:
+    alive = [pkt_line(b"\1")] * 8
+    with answering(start, *alive, pack(*WHOLE).removeprefix(start), timeout=1) as repository:
         if most > 1:
             assert repository.fetch() == COMMIT.id.decode()
         else:

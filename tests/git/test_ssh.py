@@ -86,6 +86,7 @@ def test_the_users_ssh_command(ssh_remote, monkeypatch, scratch_home, setting):
     assert (ssh_remote.relay.connections, len(sockets(ssh_remote))) == (0, 1)
 
 
+@pytest.mark.posix
 def test_a_command_that_takes_no_options(disk_remote, monkeypatch, scratch_home):
     monkeypatch.setenv(
         "GIT_SSH", str(script(scratch_home / "tunnel", '[ $# = 2 -a "$1" = box ] && exec sh -c "$2"'))
