@@ -6,6 +6,7 @@ from tests.world import World, home_variables
 
 # What a process needs in order to start at all. Everything else could lead to the real home.
 KEPT_VARIABLES = {"PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "CI"}
+KEPT_PREFIXES = ("PYTEST_", "WINE")  # Wine finds its own libraries by those
 LONG_SUITES = {"released", "simulation"}
 
 
@@ -21,7 +22,7 @@ def scratch_home(tmp_path_factory, monkeypatch):
     """No test sees the real home, working folder or environment."""
     home = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name not in KEPT_VARIABLES and not name.startswith("PYTEST_"):
+        if name not in KEPT_VARIABLES and not name.startswith(KEPT_PREFIXES):
             monkeypatch.delenv(name)
     for name, value in home_variables(home).items():
         monkeypatch.setenv(name, value)

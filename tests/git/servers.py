@@ -38,9 +38,9 @@ def need(program):
 def git(folder, *arguments, given=None):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     command = [need("git"), "-C", str(folder), *identity, *map(str, arguments)]
-    done = subprocess.run(command, input=given, capture_output=True, text=True)
+    done = subprocess.run(command, input=given and given.encode(), capture_output=True)  # text would get CRLF
     assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
+    return done.stdout.decode().strip()
 
 
 class Server(socketserver.ThreadingTCPServer):

@@ -38,7 +38,7 @@ def test_paths(scratch_home):
     for url in ("a b.git", "./a b.git", "~/a b.git"):
         assert absolute_url(url, here) == local_path(url, here) == str(scratch_home / "a b.git")
     assert local_path((scratch_home / "a b.git").as_uri(), here) == str(scratch_home / "a b.git")
-    assert local_path("./a:b", here) == os.path.abspath("./a:b")
+    assert local_path("./a:b", here) == f"{scratch_home}{os.sep}a:b"
     for url in ("host:a.git", "git@host:a/b", "https://host/a", ""):
         assert (local_path(url, here), absolute_url(url, here)) == (None, url)
 
