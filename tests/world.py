@@ -178,6 +178,8 @@ class Device:
 
     def remove(self, name):
         path = self.path(name)
+        for file in path.glob("**/objects/*/*") if os.name == "nt" else ():
+            file.chmod(0o600)  # git's are read-only, and Windows removes no such file
         shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
 
     def files(self):

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from copy import copy
 from glob import glob
-from shutil import rmtree
 
 from dulwich.file import FileLocked
 from dulwich.objects import ZERO_SHA
@@ -138,6 +137,7 @@ class DiskRemote:
             store.fold(packs, {name for _, name, _ in trees.everything(store, _tips(folder))})
         except DamagedError as error:
             raise failure("damaged", self._path, str(error)) from error
-        for path in [*loose, "objects/info/commit-graph"]:  # A commit graph would name commits that are gone.
+        # A commit graph would name commits that are gone.
+        graphs = ["objects/info/commit-graph", *glob("objects/info/commit-graphs/*", root_dir=folder)]
+        for path in [*loose, *graphs]:
             remove(os.path.join(folder, path))
-        rmtree(os.path.join(folder, "objects/info/commit-graphs"), ignore_errors=True)

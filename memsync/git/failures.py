@@ -73,6 +73,7 @@ _READ_ONLY = (
     "not authorized to write",
     "permission denied for writing",
     "genericcontribute",
+    "is archived",
 )
 _REJECTIONS: dict[str, tuple[str, ...]] = {
     "secret": ("push protection", "cannot contain secrets", "secrets detected", "secret detected"),

@@ -12,6 +12,8 @@ import pytest
 from tests.conformance import install
 from tests.conformance.gitea import Gitea, make_key
 from tests.git.servers import LOOPBACK
+from tests.git.steps import script
+from tests.terminal import converse
 
 MAIN = ".claude/CLAUDE.md"
 BARE = ("--providers", "claude-code", "--no-hooks", "--no-skill", "--yes")
@@ -101,9 +103,11 @@ def test_setup_join_sync_race_and_purge(hosted):
 
 
 def test_a_protected_branch(hosted):
-    a, word = hosted.device("a"), secrets.token_hex(4)
+    a, b, word = hosted.device("a"), hosted.device("b"), secrets.token_hex(4)
     a.write(MAIN, f"- say {word}\n")
     hosted.join(a, "--plain")
+    hosted.join(b)
+    a.run("devices", "trust", b.id)
     hosted.api("POST", "/branch_protections", rule_name="main", enable_push=False)
     a.append(MAIN, "- second\n")
     assert "is protected" in a.sync(code=5)
@@ -111,9 +115,14 @@ def test_a_protected_branch(hosted):
     hosted.api("PATCH", "/branch_protections/main", enable_push=True)  # as GitLab's default: no forced push
     assert "forced push to main" in a.run("purge", "--secret", "--yes", stdin=word, code=5)
     assert "- second" in hosted.history() and word in hosted.history()
+    b.write(".claude/rules/b.md", f"Written before b heard of the purge: {word}\n")
+    assert "still holds what was purged" in b.sync() and "- second" in b.read(MAIN)
+    assert word.encode() not in hosted.gitea.git(hosted.name, "archive", "main")
     hosted.api("PATCH", "/branch_protections/main", enable_push=True, enable_force_push=True)
-    assert "no longer holds" in a.sync()
-    assert "- second" in hosted.history() and word not in hosted.history()
+    assert "no longer holds" in b.sync()
+    a.append(MAIN, "- third\n")
+    assert "still holds" not in a.sync() and "before b heard" in a.read(".claude/rules/b.md")
+    assert "- second" in hosted.history() and "- third" in hosted.history() and word not in hosted.history()
 
 
 def test_a_public_repository(hosted):
@@ -143,8 +152,27 @@ def test_refused_logins(hosted, tmp_path):
     assert "may not write" in a.sync(code=5)
 
     hosted.log_in(a, gitea.key, gitea.token)
+    hosted.api("PATCH", archived=True)
+    assert "may not write" in a.sync(code=5)
     hosted.api("DELETE")
     assert "There is no git repository" in a.sync(code=5)
+
+
+def test_an_expired_token(gitea, world, tmp_path):
+    hosted, token = Hosted(gitea, world, is_ssh=False), gitea.new_token("write")
+    a = hosted.device("a")
+    hosted.log_in(a, gitea.key, token)
+    hosted.join(a, "--plain")
+    tokens = gitea.api("GET", "users/ann/tokens")
+    (number,) = (each["id"] for each in tokens if token.endswith(each["token_last_eight"]))
+    gitea.api("DELETE", f"users/ann/tokens/{number}")
+    a.write(MAIN, "- waits\n")
+    a.environment["GIT_ASKPASS"] = str(script(tmp_path / "ask", f"echo {gitea.token}"))
+    assert "refused the login" in a.run("hook", "timer", code=5) and token in a.read(".git-credentials")
+
+    assert converse(a, [], [])[0] == 0 and "- waits" in hosted.history()
+    kept = a.read(".git-credentials")
+    assert token not in kept and f"ann:{gitea.token}" in kept and "bob:" in kept
 
 
 def test_required_signatures(hosted, tmp_path):

@@ -57,7 +57,7 @@ def https_remote(disk_remote, tmp_path, monkeypatch):
     path, store, config = disk_remote.path, tmp_path / "credentials", tmp_path / "gitconfig"
     certificate = make_certificate(tmp_path / "server.pem")
     with GitHttp(path.parent, certificate) as server, Relay(server.port) as relay:
-        store.write_text(f"https://test:{server.password}@{LOOPBACK}%3a{relay.port}\n")
+        store.write_text(f"https://test:{server.password}@{LOOPBACK}%3a{relay.port}\n", newline="\n")
         config.write_text(
             f"[credential]\nhelper = store --file {store.as_posix()}\n"
             f"[http]\nsslCAInfo = {certificate.as_posix()}\n"

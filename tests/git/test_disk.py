@@ -85,6 +85,8 @@ def test_a_rewrite_leaves_only_what_a_ref_needs(disk_remote, packed):
     append(disk_remote.url, "a", {"another": b"another leak"})
     if packed:
         git(disk_remote.path, "gc", "-q")
+    else:
+        git(disk_remote.path, "commit-graph", "write", "--reachable", "--split")  # as `git maintenance` does
     with opened(disk_remote.url, "a") as repository:
         repository.push({"a": {"clean": b"clean"}}, "Purge", rewrite=True)
     needed = {

@@ -27,7 +27,7 @@ def configure(**settings):
 
 def stored(remote, **passwords):
     lines = (f"https://{user}:{each}@{LOOPBACK}%3a{remote.relay.port}\n" for user, each in passwords.items())
-    remote.store.write_text("".join(lines))
+    remote.store.write_text("".join(lines), newline="\n")
 
 
 def test_a_private_ca_as_openssl_makes_it(https_remote, monkeypatch):
@@ -177,13 +177,14 @@ def test_a_public_repository_on_another_port_and_with_an_unknown_certificate(htt
     assert not any("Authorization" in headers for *_, headers in server.requests)
 
 
+@pytest.mark.posix
 def test_a_locked_key_opens_no_prompt_unattended(https_remote, scratch_home):
     prompt = script(scratch_home / ".gnupg/prompt", f"touch {scratch_home}/asked")
     Path(".gnupg/gpg-agent.conf").write_text(f"pinentry-program {prompt}\ns2k-count 65536\n")
     new = ("--passphrase", "fake", "--quick-gen-key", "Ann <ann@example.invalid>", "ed25519")
     configure(user_name="Ann", user_email="ann@example.invalid", commit_gpgSign="1", memsync_useIdentity="1")
+    gpg = [need("gpg"), "--batch", "--pinentry-mode=loopback"]
     try:
-        gpg = [need("gpg"), "--batch", "--pinentry-mode=loopback"]
         subprocess.run([*gpg, *new], check=True, capture_output=True)
         assert "Cannot sign" in str(refusal(https_remote.url)) and not Path("asked").exists()
         assert "Cannot sign" in str(refusal(https_remote.url, interactive=True)) and Path("asked").exists()
