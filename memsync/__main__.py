@@ -24,6 +24,8 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
+    if sys.platform == "win32":  # or it would run a git.exe or ssh.exe that came with the project we are in
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     arguments = sys.argv[1:]
     command = next((word for word in arguments if not word.startswith("-")), "")
     if command not in _LONG_LIVED:

@@ -41,14 +41,26 @@ def start(
 
 
 def kill(process: "Popen[bytes]") -> None:
-    """End a program, and its children if it has a session of its own."""
-    import signal
-
-    if sys.platform != "win32" and process.returncode is None:
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
+    """End a program, and its children on Windows or if it has a session of its own."""
+    if process.returncode is None:
+        _kill_children(process.pid)
     process.kill()
     process.wait()
+
+
+def _kill_children(parent: int) -> None:
+    if sys.platform == "win32":  # There, closing a pipe waits for a child that has kept its other end.
+        import psutil
+
+        with suppress(psutil.Error):
+            for child in psutil.Process(parent).children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
+    else:
+        import signal
+
+        with suppress(OSError):
+            os.killpg(parent, signal.SIGKILL)
 
 
 def finish(process: "Popen[bytes]", timeout: float, given: str = "") -> "CompletedProcess[bytes]":

@@ -94,6 +94,10 @@ class Wine:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
+    def pytest(self, *words):
+        options = ("-q", "--assert=plain", "-p", "no:cacheprovider")
+        return self.run(PYTHON, "-B", "-m", "pytest", *options, *words, folder=foreign.CHECKOUT)
+
     def close(self):
         self._manage("wineserver", "--kill")  # the processes of this prefix alone
         self._network.close()
@@ -181,6 +185,11 @@ def test_a_windows_laptop_beside_a_linux_one(world, wine):
     assert "Traceback" not in w.read(f"{STATE}/hooks.log")
     assert "type this in PowerShell: C:/venv/Scripts/python.exe -P -m pip" in w.run("update", code=1)
 
+    # Windows looks for a program in the working folder first, where a clone may have brought one.
+    w.write("code/api/CLAUDE.local.md", "- mine\n")
+    shutil.copy(wine.root / "wine/drive_c/windows/system32/hostname.exe", w.path("code/api/git.exe"))
+    assert "git is not installed" in w.process("status", cwd="code/api").stdout
+
     # What the workflow selects on Windows can be collected there.
-    options = ("--collect-only", "-q", "--assert=plain", "-p", "no:cacheprovider", "@tests/portable.txt")
-    assert "cli/test_sync.py::" in wine.run(PYTHON, "-B", "-m", "pytest", *options, folder=foreign.CHECKOUT)
+    assert "cli/test_sync.py::" in wine.pytest("--collect-only", "@tests/portable.txt")
+    assert "1 passed" in wine.pytest("tests/reliability/test_platforms.py", "-k", "wraps_another")

@@ -117,7 +117,7 @@ def test_a_host_that_refuses_everyone_for_a_while(https_remote, world):
 
 
 def test_helpers_hear_of_a_login_that_works_but_not_in_an_idle_check(https_remote, scratch_home):
-    git(".", "config", "--global", "--add", "credential.helper", f"!echo >> {scratch_home}/heard")
+    git(".", "config", "--global", "--add", "credential.helper", f"!echo >> {scratch_home.as_posix()}/heard")
     remote_tip(https_remote.url, "a")
     assert not Path("heard").exists()
     append(https_remote.url, "a", NOTE)

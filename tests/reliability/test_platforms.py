@@ -1,14 +1,17 @@
 """What differs between systems. These need no git, and run on any file system under --basetemp."""
 
 import os
+import sys
 import time
 import unicodedata
 from types import SimpleNamespace
 
 import pytest
 
+from memsync.git import programs
 from memsync.git.bare import create_bare
 from memsync.system import stamps
+from memsync.system.environment import Environment
 from memsync.system.lock import BusyError, Lock
 from tests.trust.helpers import made_up, stranger
 from tests.world import Device
@@ -94,6 +97,19 @@ def test_a_lock_keeps_out_a_second_holder_until_it_is_dropped(tmp_path):
         pass
     with Lock(path, wait=0):
         assert os.path.exists(path)
+
+
+def test_a_program_that_wraps_another_ends_in_time():
+    """As Git for Windows' git.exe does, while a credential helper waits."""
+    python = sys._base_executable  # on Windows, a venv's own takes its children along
+    inner = [python, "-ISc", "import time; print(flush=True); time.sleep(60)"]
+    wrapper = f"import subprocess, sys; subprocess.run({inner}, stdout=sys.stdout)"
+    process = programs.start([python, "-ISc", wrapper], Environment.current())
+    assert process.stdout.readline()
+    began = time.monotonic()
+    with pytest.raises(TimeoutError):
+        programs.finish(process, 0.1)
+    assert time.monotonic() - began < 30
 
 
 def test_a_stamp_that_is_trusted_shows_the_next_write_of_the_same_size(tmp_path):
