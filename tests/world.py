@@ -48,6 +48,12 @@ def needs_posix(what):
         pytest.skip(f"Windows has no {what}")
 
 
+def remove_tree(path):
+    for file in path.glob("**/objects/*/*") if os.name == "nt" else ():
+        file.chmod(0o600)  # git's are read-only, and Windows removes no such file
+    shutil.rmtree(path)
+
+
 def fake_token():
     return "ghp" + "_" + "".join(random.choices(string.ascii_letters + string.digits, k=36))
 
@@ -178,9 +184,7 @@ class Device:
 
     def remove(self, name):
         path = self.path(name)
-        for file in path.glob("**/objects/*/*") if os.name == "nt" else ():
-            file.chmod(0o600)  # git's are read-only, and Windows removes no such file
-        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        remove_tree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
 
     def files(self):
         """Every file outside memsync's own folders, with its bytes and time."""

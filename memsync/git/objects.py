@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from tempfile import TemporaryFile
+from traceback import clear_frames
 
 from dulwich.object_format import SHA1
 from dulwich.object_store import DiskObjectStore
@@ -44,6 +45,7 @@ def _as_damage(message: str) -> Iterator[None]:
     except (limits.LimitError, OSError):
         raise
     except Exception as error:
+        clear_frames(error.__traceback__)  # They hold the damaged file open, and Windows would not remove it.
         raise DamagedError(message) from error
 
 

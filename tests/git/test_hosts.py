@@ -5,6 +5,7 @@ import hashlib
 import os
 import secrets
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,10 @@ def test_a_private_ca_as_openssl_makes_it(https_remote, monkeypatch):
     configure(http_sslCAInfo=https_remote.server.certificate)
     assert "certificate" in str(refusal(url))
     git(".", "config", "--global", "--unset", "http.sslCAInfo")
-    assert remote_tip(url, "a") is None
+    if sys.platform == "linux":
+        assert remote_tip(url, "a") is None
+    else:
+        assert "certificate" in str(refusal(url))
 
 
 @pytest.mark.parametrize("verifies", ["true", "false"])

@@ -79,7 +79,8 @@ def test_a_closed_port_is_offline(network_remote):
     assert refusal(network_remote.url).offline
 
 
-def test_a_remote_that_never_answers_is_offline(network_remote):
+def test_a_remote_that_never_answers_is_offline(network_remote, monkeypatch):
+    monkeypatch.setenv("MEMSYNC_TOKEN", "unused")  # On Windows, a credential helper would take all the time.
     network_remote.relay.fail_after(0, "hang")
     assert refusal(network_remote.url, timeout=0.2).offline
     with pytest.raises(RemoteError, match="timed out"):

@@ -15,6 +15,7 @@ from memsync.git.bare import create_bare
 from memsync.git.failures import MovedError, RemoteError
 from tests.git.servers import git
 from tests.git.steps import append, checking, contents, opened, receive, remote_tip
+from tests.world import remove_tree
 
 
 def commit_with_git(remote, files, branch="main"):
@@ -51,7 +52,7 @@ def test_files_reach_another_device_and_git(remote):
 
 def test_the_cache_answers_without_the_remote(remote):
     tip = append(remote.url, "a", {"note": b"1"})
-    shutil.rmtree(remote.path)
+    remove_tree(remote.path)
     with opened(remote.url, "a") as repository:
         assert (repository.tip, contents(repository)) == (tip, {"a/note": b"1"})
         repository.forget()
@@ -103,7 +104,7 @@ def test_a_remote_that_went_back_gets_the_old_blobs_again(remote, how):
         git(remote.path, "update-ref", "refs/heads/main", first)
         git(remote.path, "gc", "-q", "--prune=now")
     else:
-        shutil.rmtree(remote.path)
+        remove_tree(remote.path)
         create_bare(remote.path)
     with opened(remote.url, "a") as repository:
         mine = repository.files(repository.folders()["a"])
