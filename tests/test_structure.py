@@ -19,7 +19,7 @@ TREES = {module: ast.parse(text) for module, text in SOURCE.items()}
 
 # What may be imported inside a function. The libraries take longer to load than some commands take to run.
 HEAVY = ["dulwich", "urllib3", "cryptography", "tomlkit", "platformdirs", "ctypes", "concurrent.futures"]
-HEAVY += ["http.client", "urllib.parse", "urllib.request", "subprocess", "signal"]
+HEAVY += ["http.client", "urllib.parse", "urllib.request", "subprocess", "signal", "psutil"]
 HEAVY += ["memsync.redact", "memsync.workspace.cleaning"]  # re2
 HEAVY += [f"memsync.git.{name}" for name in ("repository", "network", "https", "route", "wire")]
 HEAVY += ["truststore", "memsync.git.hosting"]  # only some remotes need these
