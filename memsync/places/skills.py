@@ -102,7 +102,7 @@ class SkillsPlace(IgnoringPlace):
         self._ignored: dict[str, tuple[Ignored, str]] = {}
         super().scan(stamps)
         self._categories.add_twins()
-        self.guarded.unseen = self.entries.keys() - self.slots.keys()
+        self.guarded.digests = {name: slot.digest for name, slot in self.slots.items()}
         for name in self.slots.keys() - self.entries.keys():
             try:
                 why = self._why_it_stays(name, is_folder=False)

@@ -61,6 +61,6 @@ def test_its_copy_keeps_a_skills_power_until_one_answer(world, release, tree):  
         return [name for name in ("go", "stay", "own") if line in a.read(f".claude/skills/{name}/SKILL.md")]
 
     assert with_power() == ["go", "stay", "own"] and len(a.pending()) == 2
-    a.run("approve", "go")
+    assert "withheld" not in a.run("approve", "go")
     a.run("reject", "stay")
     assert with_power() == ["stay", "own"] and a.pending() == []

@@ -373,11 +373,16 @@ def test_a_server_is_withheld_where_a_variable_that_limits_it_would_be_left_out(
         "db": {"READ_ONLY": "${READ_ONLY:-true}"},
         "files": {"ALLOWED_DIRS": "${WORK}/docs"},
         "wiki": {"READ_ONLY": "${READ_ONLY}", "LOG_LEVEL": "${LEVEL:-info}"},
+        "jail": {"ENABLE_SANDBOX": "${ENABLE_SANDBOX:-true}"},
+        "open": {
+            name: f"${{{name}:-{default}}}"
+            for name, default in {"ENABLED_TOOLS": "", "READ_ONLY": "false", "ENABLE_LOGS": "true"}.items()
+        },
     }
     a.set_servers(**{name: {"command": name, "env": env} for name, env in variables.items()})
     assert "db is withheld from codex, as it would allow what its READ_ONLY" in a.setup(
         providers=THREE_AGENTS
     )
-    assert set(a.servers("codex")) == {"wiki"} and set(a.servers("gemini-cli")) == set(variables)
+    assert set(a.servers("codex")) == {"wiki", "open"} and set(a.servers("gemini-cli")) == set(variables)
     a.run("allow", "server/db", "--agent", "codex")
-    assert set(a.servers("codex")) == {"wiki", "db"}
+    assert set(a.servers("codex")) == {"wiki", "open", "db"}

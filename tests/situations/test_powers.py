@@ -78,6 +78,27 @@ def test_a_power_reaches_only_the_agents_that_had_it_or_are_allowed_it(world):
     assert [(each.json("sync")["changes"], each.pending()) for each in (a, b)] == [([], [])] * 2
 
 
+def test_a_mark_that_a_person_keeps_holds_everywhere_and_one_that_they_remove_is_gone(world):
+    a, b = world.devices("ab")
+    texts = {name: skill(name, TOOLS, "See !`git status`.\n") for name in ("widened", "lifted", "updated")}
+    for name, text in texts.items():
+        a.write(CODEX.format(name), text)
+    a.write(CLAUDE.format("dotfiles"), powers.without("allowed-tools", skill("dotfiles", TOOLS).encode()))
+    a.setup(providers="claude-code,codex")
+    a.replace(CLAUDE.format("widened"), "git:*", "*")
+    a.write(CLAUDE.format("lifted"), texts["lifted"])
+    for path in (CLAUDE, CODEX):  # as an installer does
+        a.write(path.format("updated"), texts["updated"].replace("git:*", "gh:*"))
+    saved = {name: a.read(CLAUDE.format(name)) for name in (*texts, "dotfiles")}
+    a.sync()
+    b.setup(providers="claude-code")
+    for device in (a, b):
+        assert {name: device.read(CLAUDE.format(name)) for name in saved} == saved
+    assert b"memsync: not" not in world.everything()
+    b.run("allow", "skill/dotfiles", "--agent", "claude-code")
+    assert b.read(CLAUDE.format("dotfiles")) == skill("dotfiles", TOOLS)
+
+
 def test_a_file_that_its_agent_loads_beside_our_mirror_goes_on_one_answer(world):
     (a,) = world.devices("a")
     a.project()

@@ -9,6 +9,8 @@ from memsync.places.bind import shared_version
 from memsync.store.choices import CHOICE, KEPT
 from memsync.store.store import Store
 
+_NO_AGENT = ""
+
 
 def _key(item: Key, agent: str) -> Key:
     """Hashed, like the value, since the item itself may never leave this device."""
@@ -45,3 +47,12 @@ def is_given(store: Store, item: Key, agent: str) -> bool:
 
 def undo(store: Store, item: Key, agent: str) -> None:
     store.delete(_key(item, agent))
+
+
+def disown(store: Store, skill: Key, power: str) -> None:
+    """From now on, the agent in which this power was written says nothing about who may have it."""
+    allow(store, skill, _NO_AGENT, [power])
+
+
+def is_disowned(store: Store, skill: Key, power: str) -> bool:
+    return not unallowed(store, skill, _NO_AGENT, [power])

@@ -31,10 +31,11 @@ class Part(NamedTuple):
     can_go: bool = False
 
 
-def _words(lines: list[str]) -> str:
+def _words(lines: list[str], power: str = "") -> str:
     """They differ whenever the lines do, since allowances are kept by them."""
     text = " ".join(lines).replace("; ", ";")
-    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}... ({short_hash(text)[:12]})"
+    shown = text if len(text) <= _SHOWN else f"{text[:_SHOWN]}... ({short_hash(text)[:12]})"
+    return f"its {'commands ' * (power == COMMANDS)}{shown}"
 
 
 def _is_by(agents: set[str], history: History, lines: list[str]) -> bool:
@@ -68,15 +69,13 @@ class Powers:
             if lines := powers.lines_of(power, data):
                 agents = {name for name, ways in known.items() if power in ways.powers}
                 is_meant = _is_by(agents, self._store.history(key), lines)
-                words = f"its {'commands ' * (power == COMMANDS)}{_words(lines)}"
-                yield Part(
-                    power, words, False, is_meant, not powers.lines_of(power, powers.without(power, data))
-                )
+                can_go = not powers.lines_of(power, powers.without(power, data))
+                yield Part(power, _words(lines, power), False, is_meant, can_go)
         for limit, pattern in {k: v for ways in known.values() for k, v in ways.limits.items()}.items():
             if re.search(pattern, " ".join(lines := powers.lines_of(limit, data)).partition(":")[2].strip()):
                 agents = {name for name, ways in known.items() if limit in ways.limits}
                 is_meant = _is_by(agents, self._store.history(key), lines)
-                yield Part(limit, f"what its {_words(lines)} forbids", True, is_meant)
+                yield Part(limit, f"what {_words(lines)} forbids", True, is_meant)
 
     def _of(self, skill: Key) -> list[Part]:
         store = self._store
@@ -89,7 +88,9 @@ class Powers:
             self._seq, self._parts = store.items.seq, {name: its for name, its in parts.items() if its}
             if changed:
                 store.state.set(_MEMO, (self._seq, self._parts))
-        return [Part(*each) for each in self._parts.get(str(skill), ())]
+        found = [Part(*each) for each in self._parts.get(str(skill), ())]
+        disowned = {e for e in found if not e.is_limit and allowances.is_disowned(store, skill, e.key)}
+        return [each._replace(is_meant=False) if each in disowned else each for each in found]
 
     def _gaining(self, part: Part) -> list[str]:
         agents = () if part.is_limit else sorted(self._place.reach)
@@ -103,13 +104,25 @@ class Powers:
         slot = self._place.slots.get(name)
         return bool(slot and slot.made == BY_US and not slot.tracked and not is_linked(self._place, slot))
 
-    def _keeps(self, name: str, part: Part) -> bool:
-        if name not in self._place.entries or self._is_ours(name):
-            return False
+    def _data(self, name: str) -> bytes:
         try:
-            return bool(powers.lines_of(part.key, self._place.read(name).data))
+            return self._place.read(name).data if name in self._place.entries else b""
         except (UnreadableError, OSError):
-            return False
+            return b""
+
+    def _keeps(self, name: str, part: Part) -> bool:
+        return not self._is_ours(name) and bool(powers.lines_of(part.key, self._data(name)))
+
+    def record(self, name: str) -> None:
+        """Of a file that a person has saved. A power under our mark is not meant, and one without it is."""
+        for skill, part in self._parts_of(name):
+            data = self._data(name)
+            if powers.is_without(part.key, data):
+                if part.is_meant:
+                    allowances.disown(self._store, skill, part.key)
+            elif self._is_ours(name) and _words(powers.lines_of(part.key, data), part.key) == part.words:
+                for agent in self._unallowed(skill, part):
+                    allowances.allow(self._store, skill, agent, [part.words])
 
     def may_loosen(self, skill: Key) -> bool:
         return any(part.is_limit == part.is_meant for part in self._of(skill))
@@ -147,7 +160,7 @@ class Powers:
         return [(key.whole, part) for part in self._of(key.whole) if part.can_go] if key else []
 
     def marked(self, name: str, data: bytes, old: bytes) -> bytes:
-        """Only `allow` takes a mark away: the file may have come through a link, or with a team's commit."""
+        """A mark stays until it is allowed: it may have come through a link, or with a team's commit."""
         for skill, part in self._parts_of(name):
             is_due = not part.is_meant and self._gaining(part) and not self._keeps(name, part)
             if (is_due or powers.is_without(part.key, old)) and not self._is_allowed(skill, part):

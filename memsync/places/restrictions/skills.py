@@ -73,7 +73,7 @@ class GuardedSkills(Guarded):
         super().__init__(place)
         self.added_policies: set[str] = set()  # the skills in which the scan has found one
         self.powers = Powers(place, self.ways_of)
-        self.unseen: set[str] = set()  # the names that the scan has found and no slot held
+        self.digests: dict[str, str] = {}  # of the slots, before anything was recorded
         self._unusual: tuple[int, dict[str, tuple[str, bool]]] = -1, {}
 
     def is_our_policy(self, relative: str, entry: os.DirEntry[str]) -> bool:
@@ -155,6 +155,9 @@ class GuardedSkills(Guarded):
         """Turn the switches that a person has changed into choices. Gives the slots of those skills."""
         store, mains = self.place.store, list(self._mains())
         self._catch_up()
+        for slot in mains:
+            if slot.digest != self.digests.get(slot.name) and slot.name not in self.place.stale:
+                self.powers.record(slot.name)
         for agent in self._agents if mains else ():
             says_any = any(lookup(file.table, guard.rules.path, None) for guard, file in self.guards(agent))
             for slot in mains:
@@ -173,8 +176,9 @@ class GuardedSkills(Guarded):
         """At first sight, a copy of the user's that no agent has switched off stays on."""
         for slot in self._mains():
             skill = slot.key.whole
-            is_new = slot.name in self.unseen and slot.made == BY_USER and _switches(self.place.store, skill)
-            if is_new and not any(self.noted(agent).get(skill.name, [[]])[0] for agent in self._agents):
+            is_new = slot.name not in self.digests and slot.made == BY_USER
+            is_off = is_new and _switches(self.place.store, skill)
+            if is_off and not any(self.noted(agent).get(skill.name, [[]])[0] for agent in self._agents):
                 for agent in self._agents:
                     self._note_switch(agent, skill, [], self._kinds(self._for_switch(agent, skill)))
 

@@ -1,5 +1,6 @@
 """Fitting a server to one agent's config: its keys are translated, and one that cannot work is refused."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,12 @@ from memsync.store.slots import Slot
 from memsync.system.stamp_log import StampLog
 
 Fields = dict[str, Any]
+# Words of a switch's name, and the default with which it forbids nothing. The first row that fits counts.
+_OPEN = {
+    "disallow|disable|den[yi]|block|only|restrict|forbid|protect|exclu|filter|list|polic|acl"
+    "|safe|sandbox|secur|auth|limit|guard|verif|confirm|approv|redact|mask": "false|no|off|0",
+    "allow|enable|permit|include": "true|yes|on|1",
+}
 
 
 def fitted(place: Place, name: str, fields: Fields, old: Raw | None, site: Site) -> tuple[Fields, list[str]]:
@@ -39,9 +46,16 @@ def lost_limits(place: Place, fields: Fields, names: list[str], site: Site) -> l
     """Of these `env` values and headers, those such as `READ_ONLY` that this dialect cannot hold."""
     from memsync.redact.words import is_restriction  # loads re2
 
-    renderer = Renderer(SERVER_DIALECTS[place.row.dialect], {"transport": ""} | fields, {}, site)
+    strict = {each: _without_open_default(each, fields[each]) for each in names}
+    renderer = Renderer(SERVER_DIALECTS[place.row.dialect], {"transport": ""} | fields | strict, {}, site)
     limits = (each for each in names if is_restriction(each.partition(".")[2]) and renderer.loses(each))
     return [f"what its {each.partition('.')[2]} forbids" for each in limits]
+
+
+def _without_open_default(name: str, value: str) -> str:
+    """An empty default forbids nothing. Nor does that of `READ_ONLY:-false` or `ALLOW_WRITE:-true`."""
+    default = next((its for words, its in _OPEN.items() if re.search(words, name.lower())), "")
+    return re.sub(rf"(?i)\A(\$\{{\w+):-(?:{default})?\}}\Z", r"\1}", value)
 
 
 def refuse_if_broken(

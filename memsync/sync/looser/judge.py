@@ -80,13 +80,14 @@ class Judge:
             own=is_cloned or any(self._is_the_users(place, s) or is_linked(place, s) for s in telling),
             ours=all(map(self._is_ours, slots)),
         )
-        given = place.gives(whole) if facts.own else {}
-        if meant := [(whole, a, its) for a, its in given.items() if {*its} & {*excess.get(a, ())}]:
-            self.allowed += meant  # the user has it whole in that agent, and so on other devices too
+        powers = [(whole, a, its) for a, its in place.gives(whole).items() if {*its} & {*excess.get(a, ())}]
+        if powers and facts.own:
+            self.allowed += powers  # the user has it whole in that agent, and so on other devices too
             return Do.ALLOW
         text = f"{shown} allows {', '.join(sorted(excess))} more than {whole.label} does: {in_words(excess)}"
         if decide(facts) is Do.ASK:
-            options = {APPROVE: "that copy is taken away", REJECT: "that copy stays"}
+            fate = "that copy loses it" if powers else "that copy is taken away"
+            options = {APPROVE: fate, REJECT: "that copy stays"}
             question = Pending("looser", whole, text, options, (place.id, sorted(excess.items())))
             facts = facts._replace(answer=self._report.ask(question, self._answers) or "")
         match step := decide(facts):
@@ -111,6 +112,8 @@ class Judge:
 
     def tell_withheld(self, item: Key, places: list[Place], agents: set[str]) -> None:
         """Of these agents, which lack an item, name those that lack it because of a restriction."""
+        if any((place, item.whole) in self.leaving for place in places):
+            return  # the next pass may put a tighter copy there
         blamed: Excess = {}
         lacking: dict[str, str] = {}  # with the program, where an agent has two
         for agent in sorted(agents):
