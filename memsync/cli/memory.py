@@ -2,9 +2,10 @@
 
 import contextlib
 import os
+import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
@@ -12,12 +13,13 @@ from typer import Argument, Option, Typer
 from memsync.cli.arguments import Many, QueryCommand, TextCommand
 from memsync.cli.home import set_up
 from memsync.errors import MemsyncError, UsageError
-from memsync.fast.index import mark_changed
+from memsync.fast.index import ENTRY, WORKSPACE, mark_changed
 from memsync.memory import briefing, files, indexing, recall, sessions, topics
 from memsync.memory.documents import Found
 from memsync.memory.entries import MAX_TEXT_BYTES, TYPES
 from memsync.memory.here import SCOPES, Here
 from memsync.memory.here import opened as opened_here
+from memsync.memory.layout import TEAM
 from memsync.memory.notes import editing, names, pins
 from memsync.model.keys import Key
 from memsync.store.store import Store
@@ -93,6 +95,8 @@ def clock(time: str) -> str:
 
 def origin(row: Row) -> str:
     who = " on ".join(filter(None, (row["agent"], row["device"])))
+    if row["kind"] in (ENTRY, WORKSPACE) and row["scope"] == TEAM:
+        who = "from the repository"  # anyone who can commit there can forge an origin
     return ", ".join(filter(None, (clock(row["time"]), who, row["project"])))
 
 
@@ -179,12 +183,18 @@ def _notes(here: Here, given: list[str], *, or_topic: bool = False) -> dict[str,
 
 
 @contextlib.contextmanager
-def _syncing() -> Iterator[Store]:
+def _syncing(changed: Iterable[Key] = ()) -> Iterator[Store]:
     """A note is an item, so it is changed in a sync, which writes its files."""
     from memsync.cli import output  # these load the sync engine
     from memsync.cli.running import managing
+    from memsync.places.bind import is_excluded, is_kept_here, scopes_of
 
     with managing() as sync:
+        for key in changed:
+            places = (each for each in sync.found.found if each.kind == key.kind)
+            is_out = any(key.scope in scopes_of(each) and is_excluded(each, key.name) for each in places)
+            if is_out or is_kept_here(sync.home, key):  # the change would reach every file but this one
+                raise MemsyncError(f"{key.name} does not sync from this device, so change its file yourself")
         yield sync.store
     output.show_attention(sync.report, everything=False)
     if sync.report.failure:
@@ -207,13 +217,23 @@ def forget(
         if not (ids or confirm(f"Forget {_entries(found)} of {topic}?", default=False)):
             return
         if keys:
-            with _syncing() as store:
-                for key in keys:
-                    editing.forget(store, key)
+            _forget_notes(here, keys)
         topics.forget(here, found)
         indexing.clear_vectors(here)
         what = " and ".join([_entries(found)] * bool(found) + [count(len(keys), "note")] * bool(keys))
         emit({"forgotten": [*(each.doc.entry for each in found), *map(str, keys)]}, f"Forgot {what}.")
+
+
+def _forget_notes(here: Here, keys: list[Key]) -> None:
+    known = {key: here.store.content(key) for key in keys}
+    with _syncing(keys) as store:
+        changed = [key.name for key in keys if store.content(key) != known[key]]
+        for key in () if changed else keys:
+            editing.forget(store, key)
+    if changed:
+        raise MemsyncError(
+            f"nothing is forgotten, since {changed[0]} has just changed; read it and try again"
+        )
 
 
 @app.command(cls=TextCommand)
@@ -249,19 +269,27 @@ def edit(
 
 def _edit_note(here: Here, key: Key, text: str, its_type: str, description: str) -> None:
     base, old = here.store.history(key).heads, here.store.content(key)
+
+    def change(new: str) -> None:
+        with _syncing([key]) as store:
+            editing.edit(store, key, base, new)
+
     if text.strip() or its_type or description:
-        new = editing.rewritten(old, text, its_type and topics.check_type(its_type), description)
+        change(editing.rewritten(old, text, its_type and topics.check_type(its_type), description))
     elif can_ask():
         from memsync.cli.running import open_in_editor
 
-        with tempfile.TemporaryDirectory(dir=here.paths.state) as folder:
-            files.change(path := os.path.join(folder, "note.md"), lambda _: editing.whole(old))
+        path = os.path.join(folder := tempfile.mkdtemp(dir=here.paths.state), "note.md")
+        files.change(path, lambda _: editing.whole(old))
+        try:
             if not (open_in_editor(here.home, path) and (new := files.read(path)).strip()):
                 raise MemsyncError("the editor failed or left no text, so the note stays as it was")
+            change(new)
+        except MemsyncError as error:
+            raise MemsyncError(f"{error}. Your text is in {path}", error.exit_code) from None
+        shutil.rmtree(folder)
     else:
         raise UsageError("give a new text, --type or --description")
-    with _syncing() as store:
-        editing.edit(store, key, base, new)
     emit({"id": str(key)}, f"Changed {key.name}.")
 
 

@@ -219,9 +219,10 @@ class Briefing:
         if self._note_types and not self._has_notes:
             for name in self._note_types:
                 counts += self._ids(counted(_NOTES), type=name)
-            indexes = {"name": NOTES_INDEX, "its": self._values["project"]}
-            texts = self._db.execute(f"SELECT text FROM docs WHERE {_NOTE}", indexes)
-            counts.append(-sum(is_index(NOTES_INDEX, text) for (text,) in texts))
+            for name in {NOTES_INDEX, *self._settings.get("kept notes", ())}:
+                note = {"name": name, "its": self._values["project"]}
+                texts = self._db.execute(f"SELECT text FROM docs WHERE {_NOTE}", note)
+                counts.append(-sum(self._is_kept_away(name) or is_index(name, text) for (text,) in texts))
         return counts
 
     def line(self, doc_id: int) -> str:
@@ -235,13 +236,14 @@ class Briefing:
         if not row:
             return ""
         kind, name, title, description, text, entry, status, key, scope, project, agent, device = row
+        text = self._visible(text)
         if kind == "note":
             if self._is_kept_away(name) or is_index(name, text):
                 return ""
             agent = device = ""  # `read` has them, and their room holds more titles
-            text = _about(name, title, self._visible(text) if name == NOTES_INDEX else description)
+            text = _about(name, title, text if name == NOTES_INDEX else description)
         elif kind == index.WORKSPACE:
-            name, text = PAGES + name, _work(self._visible(text))
+            name, text = PAGES + name, _work(text)
             if not text:
                 return ""
         elif kind == "claude-mem":
@@ -249,7 +251,7 @@ class Briefing:
         elif kind in (index.BOUNDARY, index.SESSION):
             name = entry
         elif kind == index.JOURNAL and status:
-            name += f" [{status}]"
+            text = f"[{status}] {text}"
         # Anyone who can commit to a checkout can forge the origin of what it holds, so none is shown.
         who = "from the repository" if scope == "project" else " on ".join(filter(None, (agent, device)))
         where = f"in {project}" if project not in ("", self._values["project"]) else ""
@@ -269,7 +271,7 @@ class Briefing:
         return agents is not None and self._agent not in agents and bool(self._agent or not agents)
 
     def _visible(self, text: str) -> str:
-        if not self._agent or "memsync:only" not in text:
+        if "memsync:only" not in text:
             return text
         from memsync.formats.blocks import hide
 

@@ -75,7 +75,8 @@ def _where(here: Here) -> tuple[str, str, str]:
 def _remember_related(db: sqlite3.Connection, here: Here, changed: list[str]) -> None:
     """The notes and entries that name these files. A name that many hold counts for little."""
     names = {os.path.basename(path): 4 for path in changed[:_MOST_FILES]}
-    stems = {stem: 1 for stem, _ in map(os.path.splitext, names) if len(stem) > 3}
+    # A page is named with an everyday word, as `AGENTS.md` is.
+    stems = {stem: 1 for stem, suffix in map(os.path.splitext, names) if len(stem) > 3 and suffix != ".md"}
     kinds = " OR ".join(f'"{facet("kind", kind)}"' for kind in ("note", index.ENTRY))
     query = f"SELECT rowid FROM words WHERE words MATCH ? LIMIT {_COMMON}"
     scores: dict[int, float] = defaultdict(float)

@@ -2,7 +2,10 @@
 
 import pytest
 
-from memsync.memory.notes.pointers import without
+from memsync.formats import front_matter
+from memsync.memory.notes.editing import rewritten
+from memsync.memory.notes.pointers import reworded, without
+from memsync.model.content import Content
 from tests.memory.helpers import save, texts
 from tests.world import fake_token
 
@@ -72,6 +75,45 @@ def test_a_name_that_could_mean_two_things_changes_neither(world):
     assert a.has(f"{api}/db.md") and not a.has(f"{web}/db.md")
 
 
+def test_no_change_passes_a_line_that_is_unseen_or_a_note_that_stays_here(world):
+    a, b = world.devices("ab")
+    memory, theirs = a.project(), b.project()
+    index = "- [Own](own.md) - x\n- [Db](db.md), [Out](out.md)\n- Use tabs, as [it](db.md) says\n"
+    for name, text in {"db.md": HEAD, "own.md": HEAD, "out.md": HEAD, "MEMORY.md": index}.items():
+        a.write(f"{memory}/{name}", text)
+    a.setup()
+    b.setup()
+    b.append(f"{theirs}/db.md", "From b\n")
+    b.sync()
+    assert "just changed" in a.run("forget", "db", code=1) and "From b" in a.read(f"{memory}/db.md")
+    a.run("forget", "db")
+    a.run("restore", "db", **API)
+    assert "From b" in a.read(f"{memory}/db.md") and a.read(f"{memory}/MEMORY.md") == index
+
+    a.run("keep", "own", "--here", **API)
+    a.configure('exclude = ["out.md"]')
+    for name in ("own", "out"):
+        assert "its file" in a.run("edit", name, "--description", "Not for b", code=1)
+        assert "its file" in a.run("forget", name, code=1)
+    b.sync()
+    assert b"Not for b" not in world.everything() and b.read(f"{theirs}/MEMORY.md") == index
+
+
+@pytest.mark.parametrize(
+    ("line", "new"),
+    [
+        ("- [A](a.md) - old\n", "- [A](a.md) - Use …\n"),
+        ("Read [this](a.md) before a deploy.\n", None),
+        ("- [A](a.md) - ask <!-- kept:span-1 -->\n", None),
+    ],
+)
+def test_a_new_description_replaces_only_the_old_one(line, new):
+    old = Content(*front_matter.split("---\n# by hand\ndescription: old\n---\n"))
+    text = rewritten(old, "", "", "Use {{secret:KEY}}")
+    assert text == '---\n# by hand\ndescription: "Use {{secret:KEY}}"\n---\n'
+    assert reworded(line, "a.md", old, Content(*front_matter.split(text))) == (new or line)
+
+
 @pytest.mark.parametrize(
     ("line", "left"),
     [
@@ -80,6 +122,10 @@ def test_a_name_that_could_mean_two_things_changes_neither(world):
         ("- [A](my%20a.md), [B](b.md)\n", "- [B](b.md)\n"),
         ("- [B](b.md) · [A](my%20a.md)\n", "- [B](b.md)\n"),
         ("Read [the rules](my%20a.md) first.\n", "Read the rules first.\n"),
+        ("- Never push to main (see [why](my%20a.md))\n", "- Never push to main (see why)\n"),
+        ("1. **[A](my%20a.md)**: about it\n", ""),
+        ("- [A](my%20a.md)\n  - not on Fridays\n", "- A\n  - not on Fridays\n"),
+        ("- [A](my%20a.md) <!-- kept:span-1 -->\n", "- A <!-- kept:span-1 -->\n"),
         ("- [Other](not-my%20a.md)\n", "- [Other](not-my%20a.md)\n"),
     ],
 )

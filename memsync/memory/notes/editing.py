@@ -28,7 +28,9 @@ def rewritten(old: Content, text: str, its_type: str, description: str) -> str:
     fields = fields or dict(old.fields)
     if description:
         quoted = json.dumps(" ".join(description.split()), ensure_ascii=False)
-        fields[f"{front_matter.HEAD}description"] = f"description: {quoted}\n"
+        field = f"{front_matter.HEAD}description"
+        comments = re.findall(r"(?m)^#.*\n", fields.get(field, ""))
+        fields[field] = "".join([*comments, f"description: {quoted}\n"])
     if its_type:
         # Claude Code has it at the top, or under `metadata`.
         lines = {name: fields.get(front_matter.HEAD + name, "") for name in ("type", "metadata")}

@@ -2,12 +2,14 @@
 
 import posixpath
 import re
+from itertools import pairwise
 from urllib.parse import unquote
 
 from memsync.fast.briefing import NOTES_INDEX
 from memsync.formats import front_matter
 from memsync.model.content import Content, split_lines
 from memsync.model.keys import Key
+from memsync.redact.placeholders import PLACEHOLDER, placeholders_in
 from memsync.store.store import Store
 
 _LINK = r"\[((?:[^][\n]|\[[^][\n]*\])*)\]\(<?([^()\n]+?\.md)(?:#[^()\n]*)?>?\)"
@@ -34,19 +36,27 @@ def _links(line: str, name: str) -> list[re.Match[str]]:
     return [each for each in re.finditer(_LINK, line) if posixpath.normpath(unquote(each[2])) == name]
 
 
+def _is_pointer(line: str) -> bool:
+    """Whether it only speaks for the note that it starts with. Any other line says something of its own."""
+    starts = re.match(rf"\W*(?:\d+\.\W+)?{_LINK}", line)
+    return bool(starts) and len(re.findall(_LINK, line)) == 1 and not placeholders_in(line)
+
+
 def without(text: str, name: str) -> str:
-    """A list's or table's line that is about this note alone goes. Any other only loses its link."""
+    """The note's pointer goes, unless lines hang below it. Any other line only loses its link."""
     lines = []
-    for line in split_lines(text):
-        links = _links(line, name)
-        others = len(re.findall(_LINK, line)) - len(links)
-        if links and not others and re.match(r"\s*([-*+|[]|\d+\.)", line):
-            continue
-        for link in map(re.escape, (each[0] for each in links)):
-            line = re.sub(f"{link}{_BETWEEN}(?=\\[)|(?<=\\)){_BETWEEN}{link}", "", line)
-            line = re.sub(link, lambda found: re.sub(_LINK, r"\1", found[0]), line)
-        lines.append(line)
+    for line, below in pairwise([*split_lines(text), ""]):
+        is_parent = below.strip() and len(below) - len(below.lstrip()) > len(line) - len(line.lstrip())
+        if is_parent or not (_links(line, name) and _is_pointer(line)):
+            lines.append(_unlinked(line, name))
     return "".join(lines)
+
+
+def _unlinked(line: str, name: str) -> str:
+    for link in [re.escape(each[0]) for each in _links(line, name)]:
+        line = re.sub(f"{link}{_BETWEEN}(?=\\[)|(?<=\\)){_BETWEEN}{link}", "", line)
+        line = re.sub(link, lambda found: re.sub(_LINK, r"\1", found[0]), line)
+    return line
 
 
 def reworded(text: str, name: str, old: Content, new: Content) -> str:
@@ -56,7 +66,7 @@ def reworded(text: str, name: str, old: Content, new: Content) -> str:
     for line in split_lines(text):
         for link in _links(line, name)[:1]:
             rest = line[link.end() :]
-            if description and len(re.findall(_LINK, line)) == 1 and "|" not in rest[-3:]:
+            if description and _is_pointer(line) and "|" not in rest[-3:]:
                 dash = re.match(r"\W*?[-:\u2013\u2014] ", rest)
                 rest = (dash[0] if dash else " \u2014 ") + description + "\n" * line.endswith("\n")
             line = line[: link.start(1)] + (title or link[1]) + line[link.end(1) : link.end()] + rest
@@ -66,7 +76,8 @@ def reworded(text: str, name: str, old: Content, new: Content) -> str:
 
 def _changed(field: str, old: Content, new: Content) -> str:
     before, after = (front_matter.value(each.fields, field) or "" for each in (old, new))
-    return " ".join(after.split()) if after != before else ""
+    # Only the note's own file has the values of its placeholders.
+    return " ".join(re.sub(PLACEHOLDER, "…", after).split()) if after != before else ""
 
 
 def _brought_back(store: Store, key: Key, note: Key) -> str:
@@ -81,6 +92,9 @@ def _brought_back(store: Store, key: Key, note: Key) -> str:
             if line in lines[at:]:
                 at = lines.index(line, at) + 1
             elif _links(line, note.name):
+                left = _unlinked(line, note.name)
+                if left in lines[at:]:
+                    lines.pop(at := lines.index(left, at))
                 lines.insert(at, line)
         if any(_links(line, note.name) for line in before):
             break
