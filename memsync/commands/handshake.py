@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -20,6 +19,7 @@ from memsync import __version__
 from memsync.formats.restrictions.switches import members
 from memsync.formats.spans import lookup
 from memsync.git import programs
+from memsync.system.search_path import find_program
 
 _LINE_BYTES = 8 << 20
 _SECONDS_TO_END = 2
@@ -129,7 +129,7 @@ def _with_program(launch: Launch, talk: _Talk) -> Outcome:
     if not os.path.isdir(launch.folder):
         return False, "cannot be started: its working folder is missing"
     named = os.path.join(launch.folder, command) if os.path.dirname(command) else command
-    program = shutil.which(named, path=variables.get("PATH", os.defpath))
+    program = find_program(named, variables.get("PATH", os.defpath))
     if not program:
         return False, "cannot be started: its program is not found"
     pipes: dict[str, Any] = {

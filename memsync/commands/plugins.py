@@ -1,7 +1,6 @@
 """Having each agent install the plugins that are declared for it. Only a typed command comes here."""
 
 import contextlib
-import shutil
 from typing import Any, NamedTuple
 
 from memsync.agents.plugins import INSTALLERS, Missing
@@ -13,6 +12,7 @@ from memsync.kinds import SETTINGS
 from memsync.model.content import DATA
 from memsync.model.keys import Key, Scope
 from memsync.store.store import Store
+from memsync.system.search_path import find_program
 
 _KIND = "extension"
 _SECONDS = 600
@@ -69,7 +69,7 @@ def install(home: Home, plugin: Plugin) -> str:
     import subprocess  # slow to load
 
     agent, path = plugin.agent, home.environment.get("PATH")
-    program = next(filter(None, (shutil.which(each, path=path) for each in agent.programs)), "")
+    program = next(filter(None, (find_program(each, path) for each in agent.programs)), "")
     if not plugin.missing.arguments:
         return "its name or source is not one to pass to a program, or holds a masked secret"
     if not program:

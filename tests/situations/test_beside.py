@@ -98,3 +98,15 @@ def test_rules_are_joined_and_merged_and_name_each_devices_home(world):
         expected = STATUS + rule(f"{each.home}/bin/x") + rule("cat", f"{b.home}/literal", "{{home}}")
         expected += rule("ls") + rule("make") + rule("tsc") + rule("go", f"{each.home}/y")
         assert each.read(RULES) == expected and not each.pending()
+
+
+@pytest.mark.posix
+def test_no_installer_is_run_from_the_working_folder(world):
+    a, b = world.devices("ab")
+    note = {"type": "git", "source": "https://git.example.invalid/x.git"}
+    a.write(".gemini/extensions/x/.gemini-extension-install.json", json.dumps(note))
+    a.setup(providers="gemini-cli")
+    b.setup(providers="gemini-cli")
+    b.write("gemini", '#!/bin/sh\ntouch "$HOME/ran"\n', 0o755)
+    b.environment["PATH"] = f".{os.pathsep}{os.environ['PATH']}"  # as Windows searches anyway
+    assert "`gemini` is not on the PATH" in b.run("plugins", "install", code=1) and not b.has("ran")
