@@ -182,3 +182,32 @@ def test_a_lifted_block_waits_where_settings_do_not_sync(world):
     assert at(b, CLAUDE, "permissions", "deny") == ["mcp__db__x", "mcp__db__y"] and len(b.pending()) == 1
     b.run("approve")
     assert at(b, CLAUDE, "permissions", "deny") == ["mcp__db__y"] and blocked(b) == ["y"]
+
+
+def test_a_wait_outlasts_a_delete_and_new_names_and_stays_on_its_device(world):
+    def server(name, lists=""):
+        return f'[mcp_servers.web]\ncommand = "web"\n[mcp_servers.{name}]\ncommand = "db"\n{lists}'
+
+    def lists(device, name):
+        return [device.servers("codex")[name].get(each) for each in ("enabled_tools", "disabled_tools")]
+
+    a, b = world.devices("ab")
+    a.write(CODEX, server("db", 'enabled_tools = ["r", "x"]\ndisabled_tools = ["x"]\n'))
+    a.setup(providers="codex"), b.setup(providers="codex,gemini-cli")
+    a.write(CODEX, a.read(CODEX).partition("[mcp_servers.db]")[0])
+    a.sync(), b.sync()
+    assert "db" not in b.servers("codex")
+    a.write(CODEX, server("db", 'enabled_tools = ["r", "x"]\n'))
+    a.sync(), b.sync()
+    assert (lists(a, "db"), lists(b, "db")) == ([["r", "x"], None], [["r", "x"], ["x"]])
+
+    a.write(CODEX, server("data", 'enabled_tools = ["r", "w", "x"]\n'))  # renamed and lifted at once
+    a.sync(), b.sync()
+    assert (lists(a, "data"), lists(b, "data")) == ([["r", "w", "x"], None], [["r", "x"], ["x"]])
+
+    b.replace(CODEX, "servers.data", "servers.sql")
+    b.sync(), a.sync()
+    assert (lists(a, "sql"), lists(b, "sql")) == ([["r", "w", "x"], None], [["r", "x"], ["x"]])
+    assert not a.pending() and len(b.pending()) == 1
+    b.run("approve")
+    assert lists(b, "sql") == lists(a, "sql") and is_idle(b)

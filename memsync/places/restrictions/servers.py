@@ -100,15 +100,16 @@ class GuardedServers(Guarded):
 
     def as_meant(self, name: str, fields: Fields, before: Fields, *, is_first: bool) -> Fields:
         """What was read, with each restriction that still holds in the words of the item."""
-        have = in_fields(fields)
-        if not before and (more := [e for e in self._of_old_name(name, fields) if not implies(have, e)]):
+        have, old = in_fields(fields), "" if before or not self._agents else self._old_name(name, fields)
+        if old and (more := [each for each in self._left_behind(name, old) if not implies(have, each)]):
             fields = with_only(fields, have := have + more)
         if _of_conflicts(self.place, key_of(self.place, name)) and have == self._to_write(name, before):
             have = in_fields(before)  # or the other side would outlast the choice
             fields = with_only(fields, have)
-        if here := self._only_here(name, have, in_fields(before)):
+        item = in_fields(self._last_fields(old) if old else before)
+        if here := self._only_here(old or name, have, item):
             have = [each for each in have if each not in here]
-            have += [each for each in in_fields(before) if implies(here, each) and not implies(have, each)]
+            have += [each for each in item if implies(here, each) and not implies(have, each)]
             fields = with_only(fields, have)
         elsewhere = (each for each in in_fields(before) if each.kind not in (*self._in_entry, OFF.kind))
         kept = [each for each in elsewhere if implies(have, each) or (OFF in have and self._agents)]
@@ -145,19 +146,26 @@ class GuardedServers(Guarded):
         held = [(kind, set(tools)) for kind, tools in self._held_in_copy(name)]
         return [each for each in have if (each.kind, set(each.tools)) in held and each not in item]
 
-    def _of_old_name(self, name: str, fields: Fields) -> list[Restriction]:
+    def _old_name(self, name: str, fields: Fields) -> str:
+        """Of a restricted server that has just been renamed."""
+        place = self.place
+        topics = [f"{agent} {file.path}" for agent, file in self._files_of(name)]
+        restricted = {unit for topic in ("held", *topics) for unit in self.noted(topic)}
+        for old in sorted(restricted - place.entries.keys()) if name in place.entries else ():
+            is_recent = old in place.slots or key_of(place, old) in place.store.touched
+            if is_recent and is_same_server(self._last_fields(old), fields):
+                return old
+        return ""
+
+    def _left_behind(self, name: str, old: str) -> list[Restriction]:
         """Rules name their server, so a new name would leave them behind."""
-        place, store = self.place, self.place.store
-        files = [
-            (a, file) for a in self._agents for _, file in self._guards_of(name, a) if name in place.entries
-        ]
-        restricted = {unit for agent, file in files for unit in self.noted(f"{agent} {file.path}")}
-        for old in sorted(restricted - place.entries.keys()):
-            key = key_of(place, old)
-            is_recent = old in place.slots or key in store.touched
-            if key and is_recent and is_same_server(store.content(key).fields, fields):
-                return sorted({each for file in files for each in self.last_said(*file, old)})
-        return []
+        return sorted({each for file in self._files_of(name) for each in self.last_said(*file, old)})
+
+    def _files_of(self, name: str) -> list[tuple[str, Settings]]:
+        return [(agent, file) for agent in self._agents for _, file in self._guards_of(name, agent)]
+
+    def _last_fields(self, name: str) -> Fields:
+        return self.place.store.content(key).fields if (key := key_of(self.place, name)) else {}
 
     def _is_old_version(self, name: str, fields: Fields) -> bool:
         key = key_of(self.place, name)

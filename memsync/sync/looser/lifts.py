@@ -15,17 +15,21 @@ from memsync.store.store import Store
 
 # For each server: what its item says, what is held besides, which of that is refused, and each copy's.
 Memo = dict[str, Any]
+_GONE = "restrictions of gone servers"  # in the state, until one comes back under any name
 
 
 def settle_lifts(store: Store, places: list[ServersPlace], answers: Answers) -> Report:
     report, before = Report(), store.state.get(IN_FORCE, {})
-    gone = {key: memo for text, memo in before.items() if not store.is_live(key := Key.parse(text))}
-    after = {text: memo for text, memo in before.items() if Key.parse(text) not in gone}
+    after = {text: memo for text, memo in before.items() if store.is_live(Key.parse(text))}
+    earlier = store.state.get(_GONE, {})
+    gone = earlier | {text: memo for text, memo in before.items() if text not in after and any(memo.values())}
     for key, copies in _servers(store, places).items():
         memo = before.get(str(key)) or _first(store, key, gone)
         after[str(key)] = _settled(store, key, copies, memo, answers, report)
     if after != before:
         store.state.set(IN_FORCE, after)
+    if gone != earlier:
+        store.state.set(_GONE, gone)
     return report
 
 
@@ -40,12 +44,16 @@ def _servers(store: Store, places: list[ServersPlace]) -> dict[Key, list[tuple[S
     return found
 
 
-def _first(store: Store, key: Key, gone: dict[Key, Memo]) -> Memo:
-    """A server is bound by what held under its old name, and by the older versions that are here."""
+def _first(store: Store, key: Key, gone: dict[str, Memo]) -> Memo:
+    """A server is bound by what held when it went, which leaves `gone`, or by its older versions here."""
     fields, history = store.fields(key), store.history(key)
-    renamed = (memo for old, memo in gone.items() if is_same_server(store.content(old).fields, fields))
+    renamed = (old for old in gone if is_same_server(store.content(Key.parse(old)).fields, fields))
+    if memo := gone.pop(str(key), None) or gone.pop(next(renamed, ""), None):
+        made = (each for each in history.in_order() if each.id in store.made)
+        is_added_here = any(all(history.records[parent].deleted for parent in each.parents) for each in made)
+        return memo | {"item": []} if is_added_here else memo  # its own user needs no approval
     views = (history.view(slot.base) for slot in store.slots.holding(key) if slot.base)
-    return next(renamed, {"item": [each for view in views for each in _in_view(key, view)]})
+    return {"item": [each for view in views for each in _in_view(key, view)]}
 
 
 def _settled(
@@ -113,7 +121,7 @@ def _stored(restrictions: Iterable[Restriction]) -> list[Any]:
 def _question(store: Store, key: Key, lifted: list[Restriction]) -> Pending:
     records = store.history(key).in_order()
     others = [each.origin.device for each in records if each.origin.device != store.device.id]
-    device = store.device_name(others[-1] if others else store.device.id)
+    device = store.device_name(others[-1]) if others else "another device"
     summary = f"{key.label} was changed on {device}, and waits here: that allows "
     options = {APPROVE: "allowed here too", REJECT: "restricted as before on this device"}
     return Pending("lift", key, summary + "; ".join(each.without for each in lifted), options, lifted)
