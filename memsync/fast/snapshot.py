@@ -207,9 +207,8 @@ class Snapshot:
         """Not by stamps, since the PATH differs between a shell, a hook and a scheduled run."""
         import shutil
 
-        return any(
-            shutil.which(each, path=self._environment.get("PATH", os.defpath)) for each in self.programs
-        )
+        found = (shutil.which(each, path=self._environment.get("PATH", os.defpath)) for each in self.programs)
+        return any(path and path not in self.stamps() for path in found)
 
     def touch(self) -> None:
         """Note one more run that found nothing to do, without writing all of the snapshot again."""

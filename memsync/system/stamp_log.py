@@ -15,7 +15,7 @@ class StampLog:
         self.groups: dict[str, set[str]] = {}
         # Folders of which only the outline counts: the stamp, the files sought, and the outline.
         self.outlines: dict[str, tuple[str, tuple[str, ...], list[str]]] = {}
-        self.programs: set[str] = set()  # that were looked for on the PATH in vain
+        self.programs: set[str] = set()  # awaited on the PATH, at a path that has no stamp
         self.unfinished = False  # the next sync has work whatever the files say
         self._written: dict[str, int | None] = {}  # hashes, since the bytes could fill the memory
         self._listed: dict[str, set[str]] = {}  # folders that we are changing, and what they held before

@@ -14,16 +14,16 @@ from tests.world import needs_posix
 BARE = {"PATH": os.defpath}
 
 
-def install(device, package, program, version):
+def install(device, package, program, version, prefix="tools"):
     """As npm does, in a prefix that only the shell's PATH names."""
     needs_posix("programs without an extension")
-    folder = f"tools/lib/node_modules/{package}"
+    folder = f"{prefix}/lib/node_modules/{package}"
     device.write(f"{folder}/package.json", json.dumps({"name": package, "version": version}))
-    if not device.has(f"tools/bin/{program}"):
+    if not device.has(f"{prefix}/bin/{program}"):
         device.write(f"{folder}/bin/cli.js", "", mode=0o755)
-        device.path("tools/bin").mkdir()
-        device.path(f"tools/bin/{program}").symlink_to(device.path(f"{folder}/bin/cli.js"))
-    device.environment["PATH"] = f"{device.path('tools/bin')}:{os.defpath}"
+        device.path(f"{prefix}/bin").mkdir()
+        device.path(f"{prefix}/bin/{program}").symlink_to(device.path(f"{folder}/bin/cli.js"))
+    device.environment["PATH"] = f"{device.path(prefix) / 'bin'}:{os.defpath}"
 
 
 def test_a_newer_value_waits_for_the_update_and_is_no_removal(world):
@@ -66,6 +66,46 @@ def test_a_program_that_hides_its_version_gets_the_rest_until_a_start_shows_it(w
     assert read(b, CODEX) == {"model": "quince"} and "has 0.79.0" in b.run("status")
     start("0.150.0-alpha.1", "02")
     assert read(b, CODEX) == read(a, CODEX)
+
+
+def test_the_program_that_the_shell_runs_counts_and_not_one_that_is_left_over(world):
+    a, b = world.devices("ab")
+    change(a, hooks={"PostCompact": [group("echo b")]})
+    install(b, "@anthropic-ai/claude-code", "claude", "2.0.77", ".npm-global")
+    a.setup(), b.setup(), b.sync()
+    assert is_idle(b) and "has 2.0.77" in b.run("status")
+    install(b, "@anthropic-ai/claude-code", "claude", "2.1.100")
+    b.sync()
+    assert read(b) == read(a)
+    change(a, hooks={"StopFailure": [group("echo c")]})
+    a.sync(), b.sync(env=BARE)
+    assert read(b) == read(a)
+
+
+def test_a_start_shows_in_a_file_or_folder_that_is_there_already(world):
+    session = '{{"sessionId":"6a1d-b3","version":"{}","toolUseResult":{{"version":"18.2.0"}}}}\n'.format
+    started = "message=created slug=proud-nebula version={}\nservice=bun pkg=x version=9.0.0\n".format
+    log, config = ".local/share/opencode/log/opencode.log", ".config/opencode/opencode.json"
+    a, b = world.devices("ab")
+    change(a, hooks={"ConfigChange": [group("echo a")], "PostCompact": [group("echo b")]})
+    a.write(config, '{"lsp": true}')
+    b.write(log, started("1.1.11"))
+    b.write(".claude/projects/one/a.jsonl", session("2.0.77"))
+    b.write(".claude/projects/two/b.jsonl", session("2.0.77") + session("2.1.64"))  # resumed
+    b.write(".claude/projects/two/c.jsonl", '{"type":"summary"}\n')
+    for age, name in enumerate(("two/c", "two/b", "one/a"), 1):
+        os.utime(b.path(f".claude/projects/{name}.jsonl"), (1e9 - age, 1e9 - age))
+    b.environment |= BARE
+    a.setup(providers="claude-code,opencode"), b.setup(providers="claude-code,opencode"), b.sync()
+    assert list(read(b)["hooks"]) == ["ConfigChange"] and "has 1.1.11" in b.run("status")
+
+    b.append(log, "\n" * 3_000_000 + started("1.19.5"))
+    b.sync()
+    assert read(b, config)["lsp"] is True
+    b.sync()
+    b.write(".claude/projects/one/d.jsonl", session("2.1.358"))
+    b.sync()
+    assert read(b) == read(a)
 
 
 @pytest.mark.parametrize(

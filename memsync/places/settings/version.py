@@ -17,7 +17,7 @@ class Installed:
         """The agent's program. It is remembered for runs with a bare PATH."""
         home, state, note = self._place.home, self._place.store.state, f"program {self._place.provider}"
         path = home.environment.get("PATH", os.defpath)
-        if self._install and (found := self._install.find(path, home.environment.home)):
+        if self._install and (found := self._install.find(path, home.environment.home, state.get(note, ""))):
             state.set(note, found)
         return str(state.get(note, ""))
 
@@ -39,7 +39,7 @@ class Installed:
         if not needed or self._version is None or numbers(self._version) >= numbers(needed):
             return ""
         self._stamps.add(*self._looked, group=self._place.scan_group)
-        if self._install and not self.locate():
+        if self._install:  # an update may put it in another folder of the PATH
             self._stamps.programs.add(self._install.program)
         title = self._place.home.agents.known[self._place.provider].title
         here = f"this device has {self._version}" if self._version else "its next start shows which is here"
