@@ -1,6 +1,7 @@
 """Finding a folder's space for a hook. `fast/routes.py` remembers the answer."""
 
 import os
+from functools import partial
 
 from memsync.fast.routes import Found, Stamps
 from memsync.git import checkout as git
@@ -12,21 +13,22 @@ from memsync.system.stamps import stamp_of
 
 def find(environment: Environment, paths: Paths, folder: str) -> tuple[Found, Stamps]:
     """A folder that is in doubt is the default space's, which keeps it here and says so."""
-    stamps = {path: stamp_of(path) for path in _deciding(environment, paths, folder)}
+    stamps = {path: stamp_of(path) for path in _deciding(paths, folder)}
     home = Home.load(environment, paths)
-    claimed = folder and space_of(home, folder)
+    remotes = partial(git.remotes, environment=environment, stamps=stamps)
+    claimed = folder and space_of(home, folder, remotes=remotes)
     served = [name for name, config in home.spaces.configs.items() if config.remote]
     if claimed == DOUBT:
         return ("", served, home.spaces.accounts), {folder: ""}  # the doubt may pass with no file changing
     return (claimed or None, served, home.spaces.accounts), stamps
 
 
-def _deciding(environment: Environment, paths: Paths, folder: str) -> list[str]:
+def _deciding(paths: Paths, folder: str) -> list[str]:
     spaces = map(paths.of, ("", *paths.spaces()))
     files = [path for each in spaces for path in (each.config, each.claimed)]
     for above in upwards(folder) if folder else ():
         own = os.path.join(above, ".git")
         files.append(os.path.join(own, "config"))
         if os.path.isfile(own):  # a worktree's or a submodule's
-            files += [own, os.path.join(git.find_tree(above).common_dir, "config")]
-    return files + git.naming_files(environment)
+            files.append(own)
+    return files

@@ -4,13 +4,15 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import NamedTuple
+from functools import partial
+from typing import BinaryIO, NamedTuple
 
 from memsync.errors import UnreadableError
 from memsync.git import programs, urls
 from memsync.system.environment import Environment, upwards
+from memsync.system.stamps import stamp_of
 from memsync.system.writes import read_if_there, replace_file
 
 TRACKED, MODIFIED, LOOSE, IGNORED = "tracked", "modified", "loose", "ignored"
@@ -73,17 +75,31 @@ def normalise_url(url: str) -> str:
     return f"{host}/{path.lstrip('/').lower()}"
 
 
-def remotes(tree: Tree, environment: Environment, hops: int = 3) -> list[str]:
-    """The normalised URLs of a repository's remotes, `origin` first."""
+def remotes(
+    tree: Tree, environment: Environment, stamps: dict[str, str] | None = None, hops: int = 3
+) -> list[str]:
+    """The normalised URLs of a repository's remotes, `origin` first. `stamps` gets the files that decide."""
     from dulwich.config import ConfigFile, StackedConfig, apply_instead_of, get_win_system_paths
+
+    read = {} if stamps is None else stamps
+    read.setdefault(_ssh_config(environment), stamp_of(_ssh_config(environment)))
+
+    def opened(path: str | os.PathLike[str]) -> BinaryIO:
+        read.setdefault(os.fspath(path), stamp_of(os.fspath(path)))
+        return open(path, "rb")
+
+    def load(file: str) -> ConfigFile:
+        is_in = partial(_is_in, tree, environment, os.path.dirname(file))
+        conditions = {"gitdir:": partial(is_in, str), "gitdir/i:": partial(is_in, str.lower)}
+        return ConfigFile.from_path(file, file_opener=opened, condition_matchers=conditions)
 
     files = [*_config_files(environment), *(get_win_system_paths() if sys.platform == "win32" else ())]
     try:
-        config = ConfigFile.from_path(os.path.join(tree.common_dir, "config"))
+        config = load(os.path.join(tree.common_dir, "config"))
         stack = StackedConfig([config])
-        for file in files:
+        for file in filter(None, files):
             with suppress(FileNotFoundError):
-                stack.backends.append(ConfigFile.from_path(file))
+                stack.backends.append(load(file))
     except FileNotFoundError:
         return []
     except ValueError:
@@ -94,15 +110,33 @@ def remotes(tree: Tree, environment: Environment, hops: int = 3) -> list[str]:
     found = []
     for url in (each.decode(errors="replace") for each in named):
         if hops and os.path.isabs(url) and os.path.lexists(os.path.join(url, ".git")):
-            found += remotes(find_tree(url), environment, hops - 1)  # a clone of a clone is the same project
+            # A clone of a clone is the same project.
+            found += remotes(find_tree(url), environment, read, hops - 1)
         # Shorthands such as `gh:team/api` and ssh aliases are resolved, as other devices lack them.
-        if "." not in normalise_url(url).partition("/")[0]:
-            url = apply_instead_of(stack, url)
-        host, _, path = normalise_url(url).partition("/")
-        real = _ssh_host(host, environment) if host and not url.startswith("http") else host
-        is_alias = "." not in host or host.startswith(real) or host.endswith(real)
-        found += [f"{name}/{path}" if path else name for name in ((real, host) if is_alias else (host, real))]
+        if "." in normalise_url(url).partition("/")[0]:
+            found += _names(url, environment)
+        found += _names(apply_instead_of(stack, url), environment)
     return list(dict.fromkeys(found))
+
+
+def _names(url: str, environment: Environment) -> list[str]:
+    host, _, path = normalise_url(url).partition("/")
+    real = _ssh_host(host, environment) if host and not url.startswith("http") else host
+    is_alias = "." not in host or host.startswith(real) or host.endswith(real)
+    return [f"{name}/{path}" if path else name for name in ((real, host) if is_alias else (host, real))]
+
+
+def _is_in(
+    tree: Tree, environment: Environment, beside: str, fold: Callable[[str], str], pattern: str
+) -> bool:
+    """The condition `includeIf "gitdir:PATTERN"`, in a config file that lies in the folder `beside`."""
+    from dulwich.config import match_glob_pattern
+
+    start, _, rest = pattern.partition("/")
+    if base := {"~": environment.home, ".": beside}.get(start):
+        pattern = f"{os.path.realpath(base)}/{rest}".replace(os.sep, "/")
+    pattern = ("" if os.path.isabs(pattern) else "**/") + pattern + "**" * pattern.endswith("/")
+    return match_glob_pattern(fold(tree.git_dir.replace(os.sep, "/")), fold(pattern))
 
 
 def _user_files(environment: Environment) -> list[str]:
@@ -119,11 +153,6 @@ def _config_files(environment: Environment) -> list[str]:
     own = [variables["GIT_CONFIG_GLOBAL"]] if "GIT_CONFIG_GLOBAL" in variables else own
     system = "" if "GIT_CONFIG_NOSYSTEM" in variables else "/etc/gitconfig"
     return [*own, environment.get("GIT_CONFIG_SYSTEM", system)]
-
-
-def naming_files(environment: Environment) -> list[str]:
-    """The files outside a repository that `remotes` reads."""
-    return [*_config_files(environment), _ssh_config(environment)]
 
 
 def _ssh_config(environment: Environment) -> str:

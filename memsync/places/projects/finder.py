@@ -19,7 +19,7 @@ from memsync.store.store import Store
 from memsync.system.config import PROJECT_CONFIG, initialised_root
 from memsync.system.environment import is_text, is_within, upwards
 from memsync.system.stamp_log import BASE, StampLog
-from memsync.system.stamps import identity, is_denied, stamp_of, stamp_of_all
+from memsync.system.stamps import identity, is_denied, stamp_of_all
 
 _PLAIN_FOLDERS = 4
 _SEARCH_DEPTH = 4
@@ -225,11 +225,15 @@ class Projects:
     def _remotes_of(self, tree: git.Tree) -> list[str]:
         if not tree.git_dir:
             return []
-        config = os.path.join(tree.common_dir, "config")
-        stamp = self._stamps.note(config, stamp_of(config), BASE)
-        if not stamp or stamp != self._remotes.get(tree.common_dir, [""])[0]:
-            self._remotes[tree.common_dir] = [stamp, git.remotes(tree, self._home.environment)]
-        return list(self._remotes[tree.common_dir][1])
+        _, names, *read = self._remotes.get(tree.common_dir, ["", []])
+        self._stamps.add(*(path for path, _ in read))
+        if not read or not all(stamp and stamp == self._stamps.taken[path] for path, stamp in read):
+            stamps: dict[str, str] = {}
+            self._stamps.add(os.path.join(tree.common_dir, "config"))  # even if it cannot be read
+            names = git.remotes(tree, self._home.environment, stamps)
+            read = [[path, self._stamps.note(path, stamp, BASE)] for path, stamp in stamps.items()]
+            self._remotes[tree.common_dir] = ["", names, *read]  # version 0.1 has its stamp first
+        return list(names)
 
     def _own_id(self, root: str, remotes: list[str]) -> str:
         shown = self._home.paths.show(root).replace(os.sep, "/")
