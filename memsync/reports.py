@@ -131,6 +131,7 @@ class Report:
     projects: list[Project] = field(default_factory=list)
     gone_projects: list[Project] = field(default_factory=list)  # their memory is here, but no checkout
     waiting_projects: list[str] = field(default_factory=list)  # have records, but are not on this device
+    unsent_projects: dict[str, None] = field(default_factory=dict)  # new ones, whose records wait here
     denied: dict[str, Note] = field(default_factory=dict)  # working folders that may not be read
     unagreed: dict[str, Note] = field(default_factory=dict)  # work trees whose config waits for agreement
     changes: list[Change] = field(default_factory=list)

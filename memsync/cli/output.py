@@ -118,7 +118,13 @@ def last_line(report: Report) -> str:
         parts.append(f"Replaced files are in backup {report.backup}.")
     if report.denied:
         parts.append(f"{count(len(report.denied), 'folder')} could not be read.")
+    if report.unsent_projects:
+        parts.append(unsent(report))
     return " ".join(parts) or ("Synced." if report.changes or report.pending else "Up to date.")
+
+
+def unsent(report: Report) -> str:
+    return f"Not published yet: {', '.join(report.unsent_projects)}."
 
 
 def change_as_json(change: Change) -> dict[str, Any]:

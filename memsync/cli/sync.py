@@ -98,6 +98,8 @@ def status(context: Context, no_fetch: NoFetch = False) -> None:
         say("To do this: memsync sync")
     elif report.unpublished:
         say(f"{count(report.unpublished, 'record')} to publish: memsync sync")
+    elif report.unsent_projects:
+        say(output.unsent(report))
     elif not (report.pending or report.failure or report.denied):
         say("Up to date.")
 

@@ -61,6 +61,7 @@ class NewProjects(Source):
             return report
         waiting = self.store.unpublished().items()
         due = {each for each in self._held if any(self._tells_of(each, *item) for item in waiting)}
+        report.unsent_projects = dict.fromkeys(sorted(due))
         if projects := sorted(due | (self._held.keys() & projects_at(checkouts, [self.options.folder]))):
             if self.store.state.get(UNREAD):
                 text = f"The memory of {', '.join(projects)} waits until your devices' claims reach this one"
