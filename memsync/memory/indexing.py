@@ -23,7 +23,7 @@ from memsync.memory.outline import outline
 from memsync.model.content import DATA
 from memsync.model.keys import Key, Scope
 from memsync.model.times import edited_at
-from memsync.places.projects.spaces import is_foreign, space_of
+from memsync.places.projects.spaces import is_foreign, noted, space_of, space_of_names
 from memsync.redact.placeholders import replace_spans
 from memsync.reports import Report
 from memsync.store.state import is_damage
@@ -95,13 +95,14 @@ class _Refresh:
         self._deadline = deadline
         self._writer = Writer(db)
         self._purged = PurgeFilter(store)
+        self._claimed = _claimed(home, store)
 
     def masks_hold(self) -> bool:
         """Whether what is indexed would still be masked and filed as it was."""
         store, db = self._store, self._db
         named = store.choices.named
         choices = [sorted(each.items()) for each in (named("allow"), named("alias"), named("alias", "kept"))]
-        rules = mark_of(ascii([self._home.config.get("secrets.patterns"), choices]))
+        rules = mark_of(ascii([self._home.config.get("secrets.patterns"), choices, *sorted(self._claimed)]))
         if index.get(db, "rules", rules) != rules:
             return False
         index.put(db, "rules", rules)
@@ -258,11 +259,21 @@ class _Refresh:
 
     def _item(self, key: Key, deleted: bool) -> None:
         found = None if deleted else _item_document(self._home, self._store, key)
-        if found:
+        if found and found[1].project not in self._claimed:
             mark = mark_of(*found[1])
             self._writer.update(str(key), None, [mark], lambda marks: [(mark, *found) for _ in marks])
         else:
             self._writer.drop(str(key))
+
+
+def _claimed(home: Home, store: Store) -> set[str]:
+    """The projects that have moved to another space. The default one still has their old items."""
+    if home.spaces.own or not home.spaces.projects:
+        return set()
+    names = {name for space in home.spaces.projects for *_, earlier in noted(home, space) for name in earlier}
+    ids = {Scope.parse(scope).project for scope, _ in store.items.collections()} - {""}
+    ids |= {store.choices.project(each) for each in ids}
+    return {store.choices.project(each) for each in ids if each in names or space_of_names(home, each)}
 
 
 def _shown(text: str, section: entries.Section, spans: list[tuple[int, int]]) -> str:

@@ -9,6 +9,7 @@ from memsync.home import Home
 from memsync.memory import entries, files, layout
 from memsync.memory.layout import LOCAL, Collection
 from memsync.memory.moving.claimed import Claimed
+from memsync.memory.notes import pins
 from memsync.model.keys import Key
 from memsync.reports import Report
 from memsync.store.records import to_line
@@ -41,10 +42,12 @@ class Moving(Source):
             ]
             if mark != self.store.state.get(_MOVED):
                 self._mark = mark
-                items = Claimed(home, old).items(home.spaces.own)
+                claimed, own = Claimed(home, old), home.spaces.own
+                items = claimed.items(own)
                 self.store.state.set(_LEFT, bool(items))
                 for key in items:
                     self._copy(old, key)
+                pins.take_over(self.store, old, lambda project: claimed.space(project) == own)
         self.stamps.add(kept)
         if self.store.state.get(_LEFT):  # a device that has not heard of the claim may add to them
             self.stamps.add(self._old.paths.database)
@@ -96,8 +99,8 @@ class Moving(Source):
             return False
         for path in collection.files():
             text, name = files.read(path), os.path.basename(path)
-            found = {}
-            for each in entries.sections(text, name):
+            found, sections = {}, entries.sections(text, name)
+            for each in sections:
                 project = collection.project or entries.parse(each.id, text[each.start : each.end]).project
                 if claimed.space(project) == own:
                     found[each] = old.choices.project(project)
@@ -105,6 +108,8 @@ class Moving(Source):
             for each, project in found.items():
                 target = layout.collection(self.home.paths, collection.kind, LOCAL, project)
                 self._add(target, name, each.id, text[each.start : each.end].rstrip("\n") + "\n")
+                if entries.is_pinned(text) and len(found) == len(sections):
+                    self._pin(target, name)
             if collection.project:
                 os.remove(path)
             elif found:
@@ -131,6 +136,12 @@ class Moving(Source):
                     replace_file(path, read_if_there(path), new.encode(), private=True)
                     return
         files.append(target, topic, [section], PurgeFilter(self.store).bans)
+
+    def _pin(self, target: Collection, name: str) -> None:
+        """Unless the records have brought the pin, or have since taken it away."""
+        if entries.PINNED not in self._lines(target.key(name)):
+            for path in files.parts(target, files.split_name(name)[0])[:1]:
+                files.change(path, lambda text: entries.with_pin(text, True), private=True)
 
     def _lines(self, key: Key) -> set[str]:
         if key not in self._known:

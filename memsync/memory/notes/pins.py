@@ -1,6 +1,6 @@
 """A note's pin is a choice in the note's scope: it goes where the note may go, and changes no file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from memsync.model.keys import Key, Scope
 from memsync.store.choices import CHOICE
@@ -25,6 +25,15 @@ def pin(store: Store, note: Key, is_on: bool) -> None:
     for project, key in list(_pins(store)):
         if (project, key.name) == (_project(store, note.scope), name):
             store.delete(key)
+
+
+def take_over(store: Store, old: Store, is_claimed: Callable[[str], bool]) -> None:
+    """The pins of a project that was kept local in the `old` space. Each comes once: it may be taken away."""
+    for project, key in _pins(old):
+        scope = Scope.parse(key.scope)
+        new = key._replace(scope=str(scope._replace(tier=scope.tier.replace("kept", "project"))))
+        if new != key and is_claimed(project) and not store.holders_of(new):
+            store.choose(new, True)
 
 
 def _pins(store: Store) -> Iterator[tuple[str, Key]]:

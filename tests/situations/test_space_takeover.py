@@ -1,0 +1,85 @@
+"""What a claim takes out of the default space, and the git settings that bring a project under one."""
+
+import pytest
+
+from memsync.git.checkout import find_tree, remotes
+from memsync.system.environment import Environment
+from tests.automate.helpers import STATE, hook
+from tests.automate.test_space_hooks import settle
+from tests.situations.test_spaces import ACME, BILLING, CLAIM, PLAIN, save, second_remote
+
+SHORTHAND = '[url "git@git.example.invalid:acme/"]\n\tinsteadOf = {}\n'
+
+
+@pytest.mark.parametrize("kept", [False, True])
+def test_pins_move_with_a_project_and_the_default_index_forgets_it(world, kept):
+    (a,), work = world.devices("a"), second_remote(world)
+    a.write(f"{a.project(BILLING, ACME)}/ledger.md", "Employer note\n")
+    a.setup(*["--exclude-project", CLAIM[-1]] * kept)
+    save(a, "Employer entry", cwd=BILLING)
+    for name in ("facts", "ledger.md"):
+        a.run("pin", name, cwd=BILLING)
+    a.sync()
+    assert a.json("search", "Employer")
+    a.run("setup", work.remote, *CLAIM, *PLAIN)
+    a.sync()
+
+    def pinned():
+        return sorted(each["topic"] for each in a.json("list", cwd=BILLING) if each["pinned"])
+
+    assert pinned() == ["facts", "ledger.md"]
+    assert a.json("search", "Employer") == [] and len(a.json("search", "Employer", cwd=BILLING)) == 2
+    assert b"employer" not in a.path(".cache/memsync/index.db").read_bytes().lower()
+    a.run("pin", "ledger.md", "--off", cwd=BILLING)
+    save(a, "Personal entry")  # the default space changes, so the move looks at it again
+    a.sync()
+    a.sync()
+    assert pinned() == ["facts"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "url", "expected"),
+    [
+        ("gitdir:~/code/", "corp:", ["git.example.invalid/acme/x"]),
+        ("gitdir:./code/x/.git", "corp:", ["git.example.invalid/acme/x"]),
+        ("gitdir:code/", "corp:", ["git.example.invalid/acme/x"]),
+        ("gitdir/i:~/CODE/", "corp:", ["git.example.invalid/acme/x"]),
+        ("gitdir:~/other/", "corp:", ["corp/x"]),
+        ("gitdir:~/code/", "https://go.invalid/", ["go.invalid/x", "git.example.invalid/acme/x"]),
+    ],
+)
+def test_a_remote_is_rewritten_where_git_rewrites_it(world, condition, url, expected):
+    (a,) = world.devices("a")
+    a.project("code/x", f"{url}x")
+    a.write(".gitconfig", f'[includeIf "{condition}"]\n\tpath = job\n')
+    a.write("job", SHORTHAND.format(url))
+    assert ("acme" in a.git("code/x", "remote", "get-url", "origin")) == ("acme" in expected[-1])
+    assert remotes(find_tree(str(a.path("code/x"))), Environment(a.environment, str(a.home))) == expected
+
+
+def test_an_included_config_brings_a_known_folder_under_a_claim(world):
+    (a,), work = world.devices("a"), second_remote(world)
+    a.write(".gitconfig", "[include]\n\tpath = job\n")
+    memory = a.project(BILLING, "corp:billing")
+    a.setup()
+    a.run("setup", work.remote, *CLAIM, *PLAIN)
+    for _ in range(2):
+        hook(a, "session-end", cwd=BILLING)
+        settle(a)
+    a.write("job", SHORTHAND.format("corp:"))
+    a.write(f"{memory}/ledger.md", "Employer note\n")
+    hook(a, "session-end", cwd=BILLING)
+    settle(a)
+    assert b"Employer" in work.everything() and b"Employer" not in world.everything()
+    assert a.read(f"{STATE}/spaces/work/hooks.log").count("session-end") == 1
+
+
+def test_a_project_that_waits_is_not_up_to_date(world):
+    (a,) = world.devices("a")
+    a.setup()
+    del a.environment["MEMSYNC_NEW_PROJECTS"]
+    a.write(f"{a.project(BILLING, ACME)}/ledger.md", "Employer note\n")
+    for command in ("pull", "status"):
+        assert a.run(command).count("Not published yet: git.example.invalid/acme/billing.") == 1
+    a.sync()
+    assert a.run("status").endswith("Up to date.\n")
