@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
@@ -17,7 +18,14 @@ APPROVE, REJECT = "approve", "reject"
 MINE, THEIRS, BOTH = "mine", "theirs", "both"
 STOP = "stop"
 EDIT = "edit"  # at a prompt: keep what can be kept of both, for the person to edit
-CONFLICTS = ("conflict", "clash", "apart")
+APART = "apart"
+CONFLICTS = ("conflict", "clash", APART)
+# How loudly a note is told. The first two are warnings, which are shown with `!`.
+URGENT = "urgent"  # something may be lost or leak, so it cannot be dismissed
+WARNING = "warning"  # the user can and should act on it
+NEWS = "news"  # a plain line. If it is standing, it is said once, and is a fact from then on
+FACT = "fact"  # for `ls` alone
+DISMISSED = "dismissed"  # a warning that the user has ended on this device
 
 Progress = Callable[[str, int, int], None]  # a stage's name, how much is done, and of how much
 Version = tuple[Key, tuple[str, ...]]  # an item, as these of its records leave it
@@ -74,13 +82,18 @@ class Pending:
         return name.word == self.id or bool(self.key and name.fits(self.key, filter(None, [self.path])))
 
     @property
+    def commands(self) -> list[str]:
+        """One for each choice, ready to be pasted."""
+        return [
+            f"memsync {choice} {self.id}"
+            if choice in (APPROVE, REJECT)
+            else f"memsync resolve {self.id} --keep {shlex.quote(choice)}"
+            for choice in self.options
+        ]
+
+    @property
     def command(self) -> str:
-        if APPROVE not in self.options:
-            return f"memsync resolve {self.id} --keep {'|'.join(self.options)}"
-        others = [f"memsync resolve {self.id} --keep {o}" for o in self.options if o not in (APPROVE, REJECT)]
-        return " or ".join(
-            [*(f"memsync {o} {self.id}" for o in (APPROVE, REJECT) if o in self.options), *others]
-        )
+        return " or ".join(self.commands)
 
 
 class Answers(NamedTuple):
@@ -114,6 +127,26 @@ class Note(NamedTuple):
     text: str
     command: str = ""  # that settles it
     standing: bool = False  # a lasting state of things: a sync mentions it once, `status` always
+    level: str = WARNING
+    cause: str = ""  # a heading, under which several warnings are shown as one
+
+    @classmethod
+    def fact(cls, text: str, command: str = "") -> "Note":
+        return cls(text, command, standing=True, level=FACT)
+
+    @property
+    def is_warning(self) -> bool:
+        return self.level in (URGENT, WARNING)
+
+    def __str__(self) -> str:
+        return f"{self.text}: {self.command}" if self.command else self.text
+
+
+def by_cause(notes: Iterable[Note]) -> list[list[Note]]:
+    groups: dict[str, list[Note]] = {}
+    for note in notes:
+        groups.setdefault(note.cause or str(note), []).append(note)
+    return list(groups.values())
 
 
 class Project(NamedTuple):
@@ -154,8 +187,16 @@ class Report:
     dry_run: bool = False
     shown: bool = False  # its changes were shown as a plan already
 
-    def note(self, text: str, command: str = "", *, standing: bool = False) -> None:
-        self.notes[Note(text, command, standing)] = True
+    def note(
+        self, text: str, command: str = "", *, standing: bool = False, level: str = WARNING, cause: str = ""
+    ) -> None:
+        self.notes[Note(text, command, standing, level, cause)] = True
+
+    def fact(self, text: str, command: str = "") -> None:
+        self.notes[Note.fact(text, command)] = True
+
+    def news(self, text: str, command: str = "", *, standing: bool = False) -> None:
+        self.note(text, command, standing=standing, level=NEWS)
 
     def ask(self, pending: Pending, answers: Answers) -> str | None:
         """The answer that was given to a question. With none, the question is listed."""
@@ -185,6 +226,20 @@ class Report:
         later.changes, later.settled = self.changes + later.changes, self.settled | later.settled
         later.notes, later.backup = self.notes | later.notes, self.backup or later.backup
         return later
+
+    @property
+    def warnings(self) -> list[Note]:
+        return [note for note in self.notes if note.is_warning]
+
+    @property
+    def facts(self) -> list[Note]:
+        """How things stand, with nothing to do about it. Only a sync that surveys finds them all."""
+        return [note for note in self.notes if note.standing and not note.is_warning]
+
+    @property
+    def needs_you(self) -> list[Pending]:
+        """Instructions that are apart can be joined, but nothing waits for that."""
+        return [pending for pending in self.pending.values() if pending.kind != APART]
 
     @property
     def conflicts(self) -> list[Pending]:

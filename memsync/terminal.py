@@ -71,12 +71,31 @@ def for_space(command: str) -> str:
     return f"{command} --space {flags.space}" if flags.space and command.startswith("memsync ") else command
 
 
-def show_pending(pending: list[tuple[str, str]], *, everything: bool) -> None:
+def advise(lead: str, text: str, command: str = "", colour: str = "yellow", *, warns: bool = True) -> None:
+    """One line, unless a terminal is too narrow. Then the command gets its own, so that it can be copied."""
+    show = warn if warns else say
+    line = f"{lead}{text}: {command}" if command else lead + text
+    width = os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
+    if not width or len(line) <= width:
+        show(line, colour)
+        return
+    from textwrap import TextWrapper  # loads re
+
+    indent = " " * len(lead)
+    text += ":" if command else ""
+    wrapper = TextWrapper(width, lead, indent, break_long_words=False, break_on_hyphens=False)
+    show(wrapper.fill(text), colour)
+    if command:
+        show(f"{indent}  {command}", "")
+
+
+def show_pending(pending: list[tuple[str, list[str]]], *, everything: bool) -> None:
     if pending:
         warn("Needs you", "bold")
-    for summary, command in pending if everything else pending[:LISTED]:
-        warn(f"  {summary}")
-        warn(f"    {for_space(command)}", "")
+    for summary, commands in pending if everything else pending[:LISTED]:
+        advise("  ", summary)
+        for command in commands:
+            warn(f"    {for_space(command)}", "")
     if not everything and len(pending) > LISTED:
         warn(f"  and {len(pending) - LISTED} more: memsync status")
 

@@ -52,7 +52,7 @@ class Arrivals(Source):
                 folders = (place.checkout.root, *(tree.root for tree in place.checkout.trees))
             text = _describe(change, self.home.paths.show(change.path))
             arrivals.append((time.time(), change.agents, folders, change.key.kind, text))
-        attention = [f"{each.summary}: {each.command}" for each in done.pending.values()]
+        attention = [f"{each.summary}: {each.command}" for each in done.needs_you]
         snapshot = Snapshot.load(self.home.environment)
         is_well = not done.failure and not (snapshot and snapshot.failure)
         named = self._new_projects(checkouts, done, is_first_line=is_well)

@@ -38,7 +38,7 @@ def sync_unattended(
 
 def outcome(report: Report) -> str:
     arrived = sum(change.direction == IN for change in report.changes)
-    text = f"{arrived} in, {report.published} out, {len(report.pending)} pending"
+    text = f"{arrived} in, {report.published} out, {len(report.needs_you)} pending"
     troubles = [report.failure, *(note.text for note in report.denied.values())]
     return ". ".join([text, *map(str, filter(None, troubles))])
 

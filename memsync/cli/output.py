@@ -3,16 +3,30 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from memsync.errors import ERROR
 from memsync.kinds import TABLES
 from memsync.model.keys import Key, Scope
-from memsync.reports import ADDED, CHANGED, DELETED, DIRECTIONS, HERE, IN, MIRROR, OUT, Change, Note, Report
+from memsync.reports import (
+    ADDED,
+    CHANGED,
+    DELETED,
+    DIRECTIONS,
+    HERE,
+    IN,
+    MIRROR,
+    NEWS,
+    OUT,
+    URGENT,
+    Change,
+    Note,
+    Report,
+    by_cause,
+)
 from memsync.store.backups import Step
 from memsync.system.environment import Paths
-from memsync.terminal import LISTED, emit, flags, say, show_pending, warn
+from memsync.terminal import LISTED, advise, emit, flags, say, show_pending, warn
 from memsync.wording import count, first_few
 
 if TYPE_CHECKING:
@@ -86,24 +100,30 @@ def tally(keys: list[Key]) -> str:
 
 
 def show_attention(report: Report, *, everything: bool) -> None:
-    notes = [note for note, news in report.notes.items() if news or everything]
+    for note, is_new in report.notes.items():
+        if note.level == NEWS and is_new and not (everything and note.standing):
+            advise("", note.text, note.command, "", warns=False)
+    notes = [note for note in report.warnings if report.notes[note] or everything]
     notes = [note for note in notes if not (flags.quiet and note.standing)]
-    notes.sort(key=lambda note: note.standing)
-    shown = notes if everything else list(_few_of_each(notes))[:LISTED]
-    for note in shown:
-        warn(f"! {note.text}: {note.command}" if note.command else f"! {note.text}")
-    if len(shown) < len(notes):
-        warn(f"! and {len(notes) - len(shown)} more: memsync status")
-    show_pending([(each.summary, each.command) for each in report.pending.values()], everything=everything)
+    groups = by_cause(sorted(notes, key=lambda note: (note.level != URGENT, note.standing)))
+    for group in groups if everything else groups[:LISTED]:
+        show_warning(group, most=len(group) if everything else _ALIKE)
+    if not everything and len(groups) > LISTED:
+        warn(f"! and {len(groups) - LISTED} more: memsync status")
+    show_pending([(each.summary, each.commands) for each in report.needs_you], everything=everything)
 
 
-def _few_of_each(notes: list[Note]) -> Iterator[Note]:
-    """Forty withheld subagents must not crowd out the rest. Notes are alike if one command settles them."""
-    seen = Counter[tuple[str, ...]]()
-    for note in notes:
-        seen[verb := tuple(note.command.split()[:2])] += 1
-        if not (verb and note.standing) or seen[verb] <= _ALIKE:
-            yield note
+def show_warning(notes: list[Note], most: int, lead: str = "! ") -> None:
+    """The notes of one cause."""
+    if len(notes) == 1:
+        advise(lead, notes[0].text, notes[0].command)
+        return
+    advise(lead, notes[0].cause)
+    indent = " " * len(lead)
+    for note in notes[:most]:
+        advise(f"{indent}- ", note.text, note.command, "")
+    if len(notes) > most:
+        warn(f"{indent}- and {len(notes) - most} more: memsync status", "")
 
 
 def last_line(report: Report) -> str:
@@ -120,7 +140,7 @@ def last_line(report: Report) -> str:
         parts.append(f"{count(len(report.denied), 'folder')} could not be read.")
     if report.unsent_projects:
         parts.append(unsent(report))
-    return " ".join(parts) or ("Synced." if report.changes or report.pending else "Up to date.")
+    return " ".join(parts) or ("Synced." if report.changes or report.needs_you else "Up to date.")
 
 
 def unsent(report: Report) -> str:
@@ -156,7 +176,7 @@ def as_json(report: Report) -> dict[str, Any]:
         ],
         "settled": list(report.settled),
         "masked": report.masked,
-        "notes": [{"text": note.text, "command": note.command} for note in report.notes],
+        "notes": [{"text": note.text, "command": note.command, "level": note.level} for note in report.notes],
         "published": report.published,
         "shared": report.shared,
         "unpublished": report.unpublished,

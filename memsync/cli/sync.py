@@ -18,7 +18,7 @@ from memsync.errors import MemsyncError, UsageError
 from memsync.fast.spaces import served, side_by_side
 from memsync.home import Home
 from memsync.places.filters import Filters
-from memsync.reports import HERE, OUT, Name, Report
+from memsync.reports import FACT, HERE, OUT, Name, Report
 from memsync.store.texts import difference
 from memsync.system.config import STRATEGIES, require_setup
 from memsync.system.environment import DEFAULT_SPACE
@@ -100,7 +100,7 @@ def status(context: Context, no_fetch: NoFetch = False) -> None:
         say(f"{count(report.unpublished, 'record')} to publish: memsync sync")
     elif report.unsent_projects:
         say(output.unsent(report))
-    elif not (report.pending or report.failure or report.denied):
+    elif not (report.needs_you or report.failure or report.denied):
         say("Up to date.")
 
 
@@ -197,7 +197,7 @@ class _WatchOutput:
 
     def _show(self, outcome: Report | str) -> None:
         report = outcome if isinstance(outcome, Report) else Report(failure=MemsyncError(outcome))
-        troubles = {*report.pending, *(note.text for note in report.notes)}
+        troubles = {*report.pending, *(note.text for note in report.notes if note.level != FACT)}
         failure = str(report.failure or "")
         new_trouble, new_failure = troubles - self._troubles, failure not in ("", self._failure)
         mended = self._failure and not failure

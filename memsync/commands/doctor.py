@@ -153,8 +153,8 @@ class _Doctor:
         folder = self._home.environment.folder
         asked = Options(dry_run=True, survey=True, strategy="merge", folder=folder, sources=SOURCES)
         report = pipeline.sync(self._home, asked)
-        self.memory = [(False, each.summary, each.command) for each in report.pending.values()]
-        self.memory += [(False, note.text, note.command) for note in report.notes]
+        self.memory = [(False, each.summary, each.command) for each in report.needs_you]
+        self.memory += [(False, note.text, note.command) for note in report.warnings]
         if not self.memory:
             self.memory = [(True, f"{count(report.items or 0, 'item')}; no secret or limit in the way", "")]
         if report.failure:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Whatever decides where memsync's own folders are.
 _VARIABLES = ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "LOCALAPPDATA")
-_FORMAT = 3  # a snapshot of another format counts as none
+_FORMAT = 4  # a snapshot of another format counts as none
 _NOT_SAVED = ("paths", "_environment", "_changed")
 
 
@@ -115,7 +115,7 @@ class Snapshot:
         self.failure = ""
         self.offline = False  # that failure may pass by itself
         self.attention: list[str] = []  # one line for each thing that needs a person
-        self.pending: list[tuple[str, str]] = []  # the summary and command of each
+        self.pending: list[tuple[str, list[str]]] = []  # the summary and commands of each
         self.variables: dict[str, str] = {}  # that move the agents' folders
         self.accounts: Accounts = []  # as in `Spaces`
         self.settings: dict[str, Any] = {}  # the config's `hooks` table

@@ -10,13 +10,11 @@ from memsync.places.bind import bind, own_version
 from memsync.places.imported import ImportsPlace
 from memsync.places.instructions.files import added_key, imported_by
 from memsync.places.versions import is_edited_copy
-from memsync.reports import BOTH, Answers, Pending, Report
+from memsync.reports import APART, BOTH, Answers, Pending, Report
 from memsync.store.choices import apart_key
 from memsync.store.slots import Slot
 from memsync.store.store import Store
 from memsync.store.texts import difference, text_of
-
-APART = "apart"
 
 
 def _is_apart(store: Store, shared: Key, own: Key) -> bool:
@@ -160,6 +158,9 @@ def settle_apart(store: Store, places: list[Place], answers: Answers) -> Report:
                 store.choose(apart_key(shared.scope, own.scope), True)
         elif choice:
             _join(store, shared, {key: _without_loops(key, contents, members) for key in contents}, choice)
+        else:
+            text = f"{question.summary}. To compare or join them"
+            report.news(text, f"memsync resolve {question.id}", standing=True)
     return report
 
 

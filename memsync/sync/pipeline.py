@@ -14,11 +14,10 @@ from memsync.fast.snapshot import IdleCheck, Snapshot
 from memsync.git.failures import RemoteError
 from memsync.home import Home
 from memsync.kinds import SETTINGS
-from memsync.model.content import short_hash
 from memsync.model.keys import Key
 from memsync.places.projects import plain_folders
-from memsync.reports import Note, Report
-from memsync.store import backups, intents, state
+from memsync.reports import DISMISSED, Note, Report
+from memsync.store import backups, intents, state, told
 from memsync.store.store import Store, opened
 from memsync.sync.changed import Changed
 from memsync.sync.old_copies.undone import tell_undone
@@ -33,7 +32,6 @@ from memsync.system.stamp_log import StampLog
 from memsync.trust import admission, carrying, new_keys, purge
 from memsync.trust.remote import Remote
 
-_NOTES_REMEMBERED = 1000
 _REBUILT = "This device's state was damaged, and has been rebuilt"
 
 
@@ -157,17 +155,13 @@ class Sync:
             report.lines["Settings"] = "not synced; `memsync sync` in a terminal asks about that"
         report.items = store.items.count() if self.options.survey else None
         report.unpublished = sum(map(len, publish.outgoing(self.remote, self._stays).values()))
-        said = store.state.get("said", [])
-        report.notes = {note: not note.standing or short_hash(note.text) not in said for note in report.notes}
-        news = [short_hash(note.text) for note, is_news in report.notes.items() if is_news and note.standing]
-        if self.options.shown:
-            store.state.set("said", (said + news)[-_NOTES_REMEMBERED:])
         if self.backup.is_used:
             report.backup = self.backup.id
             try:
                 backups.prune(self.home.paths.backups)
             except OSError as error:
                 report.note(f"Old backups could not be removed: {cause(error)}")
+        told.sort_out(store.state, report, is_shown=self.options.shown)
         if not self.options.dry_run:
             self._leave_snapshot()
             store.commit()
@@ -187,10 +181,10 @@ class Sync:
         snapshot.variables = self.home.agents.as_set_up()
         snapshot.accounts = self.home.spaces.accounts
         snapshot.settings = config.get("hooks", {})
-        snapshot.pending = [(each.summary, each.command) for each in report.pending.values()]
+        snapshot.pending = [(each.summary, each.commands) for each in report.needs_you]
         warnings = [note for note in report.notes if not note.standing]
-        lines = snapshot.pending + [(note.text, note.command) for note in warnings]
-        snapshot.attention = [": ".join(filter(None, line)) for line in lines]
+        snapshot.attention = [f"{each.summary}: {each.command}" for each in report.needs_you]
+        snapshot.attention += [str(note) for note in warnings if note.level != DISMISSED]
         snapshot.retry_at = refused.retry_at(self.remote)
         snapshot.denied = list(report.denied)
         snapshot.complete = not (
