@@ -374,9 +374,18 @@ def test_a_server_is_withheld_where_a_variable_that_limits_it_would_be_left_out(
         "files": {"ALLOWED_DIRS": "${WORK}/docs"},
         "wiki": {"READ_ONLY": "${READ_ONLY}", "LOG_LEVEL": "${LEVEL:-info}"},
         "jail": {"ENABLE_SANDBOX": "${ENABLE_SANDBOX:-true}"},
+        "mode": {"MODE": "${MODE:-read-only}"},
+        "dry": {"DRY_RUN": "${DRY_RUN:-true}"},
+        "some": {"GITHUB_TOOLSETS": "${SETS:-repos}"},
+        "tls": {"ALLOW_INSECURE": "${ALLOW_INSECURE:-false}"},
         "open": {
             name: f"${{{name}:-{default}}}"
-            for name, default in {"ENABLED_TOOLS": "", "READ_ONLY": "false", "ENABLE_LOGS": "true"}.items()
+            for name, default in {
+                "ENABLED_TOOLS": "",
+                "READ_ONLY": "false",
+                "ENABLE_LOGS": "true",
+                "DRY_RUN": "0",
+            }.items()
         },
     }
     a.set_servers(**{name: {"command": name, "env": env} for name, env in variables.items()})

@@ -21,10 +21,14 @@ from memsync.system.stamp_log import StampLog
 Fields = dict[str, Any]
 # Words of a switch's name, and the default with which it forbids nothing. The first row that fits counts.
 _OPEN = {
+    "(?:un|in)(?:safe|secur|auth|restrict|limit)": "",
     "disallow|disable|den[yi]|block|only|restrict|forbid|protect|exclu|filter|list|polic|acl"
-    "|safe|sandbox|secur|auth|limit|guard|verif|confirm|approv|redact|mask": "false|no|off|0",
+    "|safe|sandbox|secur|auth|limit|guard|verif|confirm|approv|redact|mask|dry.?run|no_": "false|no|off|0",
     "allow|enable|permit|include": "true|yes|on|1",
 }
+# Limits that no secret's name resembles, so that `is_restriction` does not know them.
+_LIMIT = r"(?i)(?<![a-z])(?:safe|sandbox(?:ed)?|dry.?run|tools(?:ets)?|no.(?:write|delete|exec)s?)(?![a-z])"
+_LIMITING_DEFAULT = r"(?i):-(?:read.?only|restricted|safe|sandbox(?:ed)?|dry.?run)\}"
 
 
 def fitted(place: Place, name: str, fields: Fields, old: Raw | None, site: Site) -> tuple[Fields, list[str]]:
@@ -44,12 +48,19 @@ def for_agent(place: Place, fields: Fields, site: Site) -> Fields:
 
 def lost_limits(place: Place, fields: Fields, names: list[str], site: Site) -> list[str]:
     """Of these `env` values and headers, those such as `READ_ONLY` that this dialect cannot hold."""
-    from memsync.redact.words import is_restriction  # loads re2
-
     strict = {each: _without_open_default(each, fields[each]) for each in names}
     renderer = Renderer(SERVER_DIALECTS[place.row.dialect], {"transport": ""} | fields | strict, {}, site)
-    limits = (each for each in names if is_restriction(each.partition(".")[2]) and renderer.loses(each))
+    limits = (
+        each for each in names if _is_limit(each.partition(".")[2], fields[each]) and renderer.loses(each)
+    )
     return [f"what its {each.partition('.')[2]} forbids" for each in limits]
+
+
+def _is_limit(name: str, value: str) -> bool:
+    """By its name, or by a default of one word, as in `${MODE:-read-only}`."""
+    from memsync.redact.words import is_restriction  # loads re2
+
+    return is_restriction(name) or bool(re.search(_LIMIT, name) or re.search(_LIMITING_DEFAULT, value))
 
 
 def _without_open_default(name: str, value: str) -> str:
