@@ -81,7 +81,7 @@ class SkillsPlace(IgnoringPlace):
     def render(self, name: str, content: Content, values: Values, old: Raw | None, was: Content) -> Rendering:
         plain = old and old._replace(data=self.guarded.unmarked(name, old.data))
         made = super().render(name, content, values, plain, was)
-        data = self.guarded.marked(name, made.raw.data, old.data if old else b"")
+        data = self.guarded.marked(name, self.guarded.unmarked(name, made.raw.data), old.data if old else b"")
         notes = made.notes + self.guarded.powers.notes(name, data)
         return made._replace(raw=made.raw._replace(data=data), notes=notes)
 
@@ -102,7 +102,7 @@ class SkillsPlace(IgnoringPlace):
         self._ignored: dict[str, tuple[Ignored, str]] = {}
         super().scan(stamps)
         self._categories.add_twins()
-        self.guarded.digests = {name: slot.digest for name, slot in self.slots.items()}
+        self.guarded.before = dict(self.slots)
         for name in self.slots.keys() - self.entries.keys():
             try:
                 why = self._why_it_stays(name, is_folder=False)

@@ -64,3 +64,20 @@ def test_its_copy_keeps_a_skills_power_until_one_answer(world, release, tree):  
     assert "withheld" not in a.run("approve", "go")
     a.run("reject", "stay")
     assert with_power() == ["stay", "own"] and a.pending() == []
+
+
+def test_a_mark_that_it_publishes_is_no_part_of_the_skill(world, release, tree):  # noqa: F811
+    a, b = Member(world, "a", release), Member(world, "b", release)
+    own, copy = f"{a.skill('go', root='.agents/skills')}/SKILL.md", ".claude/skills/go/SKILL.md"
+    a.replace(own, "description:", "allowed-tools: Bash\ndescription:")
+    text = a.read(own)
+    for device in (a, b):
+        device.setup(providers="claude-code,codex")
+    a.install(tree)
+    a.run("approve", "--all")
+    b.write(copy, a.read(copy) + "More.\n")  # as a dotfiles tool does
+    b.sync()
+    a.sync()
+    assert a.read(own) == text + "More.\n" and "\nallowed-tools" not in a.read(copy)
+    a.run("allow", "skill/go", "--agent", "claude-code")
+    assert a.read(copy) == a.read(own) and a.json("sync")["changes"] == []

@@ -99,6 +99,41 @@ def test_a_mark_that_a_person_keeps_holds_everywhere_and_one_that_they_remove_is
     assert b.read(CLAUDE.format("dotfiles")) == skill("dotfiles", TOOLS)
 
 
+def test_a_key_written_beside_the_marked_one_takes_its_place(world):
+    a, b = world.devices("ab")
+    a.write(CODEX.format("git"), skill("git", "allowed-tools:\n  - Bash\n"))
+    for device in (a, b):
+        device.setup(providers="claude-code,codex")
+    b.replace(CLAUDE.format("git"), "description:", "allowed-tools: Read\ndescription:")
+    b.sync()
+    world.sync()
+    expected = skill("git", "# allowed-tools:\n#   - Bash\nallowed-tools: Read\n")
+    assert [a.read(CODEX.format("git")), a.read(CLAUDE.format("git"))] == [expected] * 2
+    assert powers.whole(b.read(CLAUDE.format("git")).encode()).decode() == expected
+    assert "\nallowed-tools: Read" in b.read(CLAUDE.format("git"))
+    assert "goes without" not in a.run("status") + b.run("status")
+
+
+def test_only_the_removal_of_a_mark_allows_a_power(world):
+    a, b = world.devices("ab")
+    a.write(CODEX.format("git"), skill("git", TOOLS))
+    for device in (a, b):
+        device.setup(providers="claude-code,codex")
+    b.replace(CLAUDE.format("git"), "git:*", "gh:*")
+    b.sync()
+    b.replace(CLAUDE.format("git"), "# memsync: not allowed here: ", "")
+    b.sync()
+    assert "\nallowed-tools" in b.read(CLAUDE.format("git")) and "goes without" not in b.run("status")
+
+    # Another edit of that copy does not undo an `--undo` that it crosses.
+    a.run("allow", "skill/git", "--agent", "claude-code", "--undo")
+    b.append(CLAUDE.format("git"), "More.\n")
+    b.sync()
+    a.sync()
+    for text in (device.read(CLAUDE.format("git")) for device in (a, b)):
+        assert "More." in text and "\nallowed-tools" not in text
+
+
 def test_a_file_that_its_agent_loads_beside_our_mirror_goes_on_one_answer(world):
     (a,) = world.devices("a")
     a.project()

@@ -51,12 +51,23 @@ def without(power: str, data: bytes) -> bytes:
     return data
 
 
+def _is_replaced(key: str, data: bytes) -> bool:
+    """Whether a person has written the key anew, beside the one that has our mark."""
+    head = re.match(HEAD, data)
+    return bool(head and re.search(_entry(key), head[1]))
+
+
 def is_without(power: str, data: bytes) -> bool:
-    return _NOT_RUN in data if power == COMMANDS else bool(re.search(_entry(power, _COMMENT), data))
+    if power == COMMANDS:
+        return _NOT_RUN in data
+    return bool(re.search(_entry(power, _COMMENT), data)) and not _is_replaced(power, data)
 
 
 def whole(data: bytes) -> bytes:
     """An editor may have taken the space from the end of a comment."""
     if b"memsync: not " not in data:
         return data
+    for key in map(bytes.decode, re.findall(rb"(?m)^%s['\"]?(\w[\w-]*)" % _COMMENT, data)):
+        if _is_replaced(key, data):  # the old one becomes a plain comment, as no header may have a key twice
+            data = re.sub(_entry(key, _COMMENT), lambda entry: entry[0].replace(_COMMENT, b"# "), data)
     return re.sub(rb"(?m)^%s?|(?:(?<=!)|(?<=```))%s" % (_COMMENT, re.escape(_NOT_RUN)), b"", data)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from memsync.errors import UnreadableError
@@ -9,15 +10,16 @@ from memsync.formats import front_matter
 from memsync.formats.restrictions import powers
 from memsync.formats.restrictions.guards import COMMANDS, Guards
 from memsync.formats.restrictions.manual import SKILL_FILE
-from memsync.model.content import short_hash
+from memsync.model.content import Content, short_hash
 from memsync.model.history import History
 from memsync.model.keys import Key
 from memsync.places.base import Place
 from memsync.places.restrictions import allowances
 from memsync.places.versions import is_linked, key_of
-from memsync.store.slots import BY_US
+from memsync.store.slots import BY_US, Slot
 
 _MEMO = "skills with powers"
+_LACKING = "it goes without "
 _SHOWN = 60  # characters
 
 
@@ -36,6 +38,11 @@ def _words(lines: list[str], power: str = "") -> str:
     text = " ".join(lines).replace("; ", ";")
     shown = text if len(text) <= _SHOWN else f"{text[:_SHOWN]}... ({short_hash(text)[:12]})"
     return f"its {'commands ' * (power == COMMANDS)}{shown}"
+
+
+def _whole(content: Content) -> bytes:
+    """The first release publishes the marks of a copy that reaches it."""
+    return powers.whole(front_matter.join(content.fields, content.text).encode())
 
 
 def _is_by(agents: set[str], history: History, lines: list[str]) -> bool:
@@ -61,8 +68,7 @@ class Powers:
     def _read(self, key: Key) -> Iterator[Part]:
         known = {name: agent.guards for name, agent in self._place.home.agents.known.items()}
         try:
-            content = self._store.content(key)
-            data = front_matter.join(content.fields, content.text).encode()
+            data = _whole(self._store.content(key))
         except (TypeError, AttributeError, ValueError):  # a malformed record is not written
             return
         for power in sorted({each for ways in known.values() for each in ways.powers}):
@@ -113,16 +119,25 @@ class Powers:
     def _keeps(self, name: str, part: Part) -> bool:
         return not self._is_ours(name) and bool(powers.lines_of(part.key, self._data(name)))
 
-    def record(self, name: str) -> None:
-        """Of a file that a person has saved. A power under our mark is not meant, and one without it is."""
-        for skill, part in self._parts_of(name):
-            data = self._data(name)
+    def _was_whole(self, before: Slot, part: Part) -> bool:
+        lines = powers.lines_of(part.key, _whole(self._store.content(before.key, before.base)))
+        return _words(lines, part.key) == part.words and not any(part.words in each for each in before.notes)
+
+    def record(self, slot: Slot, before: Slot | None) -> None:
+        """Of a file that a person has saved. A power under our mark is not meant, and one freed of it is."""
+        name, parts = slot.name, self._parts_of(slot.name)
+        data = self._data(name) if parts else b""
+        for skill, part in parts:
+            is_there = _words(powers.lines_of(part.key, data), part.key) == part.words
             if powers.is_without(part.key, data):
                 if part.is_meant:
                     allowances.disown(self._store, skill, part.key)
-            elif self._is_ours(name) and _words(powers.lines_of(part.key, data), part.key) == part.words:
+            elif is_there and self._is_ours(name) and not (before and self._was_whole(before, part)):
                 for agent in self._unallowed(skill, part):
                     allowances.allow(self._store, skill, agent, [part.words])
+        notes = [each for each in slot.notes if not each.startswith(_LACKING)] + self.notes(name, data)
+        if notes != slot.notes:
+            self._store.slots.save(replace(slot, notes=notes))
 
     def may_loosen(self, skill: Key) -> bool:
         return any(part.is_limit == part.is_meant for part in self._of(skill))
@@ -175,4 +190,4 @@ class Powers:
             "; ".join(part.words for _, part in lacking),
             allowances.command(lacking[0][0], agents),
         )
-        return [f"it goes without {words}. To send it whole: {command}"]
+        return [f"{_LACKING}{words}. To send it whole: {command}"]

@@ -73,7 +73,7 @@ class GuardedSkills(Guarded):
         super().__init__(place)
         self.added_policies: set[str] = set()  # the skills in which the scan has found one
         self.powers = Powers(place, self.ways_of)
-        self.digests: dict[str, str] = {}  # of the slots, before anything was recorded
+        self.before: dict[str, Slot] = {}  # the slots, before anything was recorded
         self._unusual: tuple[int, dict[str, tuple[str, bool]]] = -1, {}
 
     def is_our_policy(self, relative: str, entry: os.DirEntry[str]) -> bool:
@@ -156,8 +156,9 @@ class GuardedSkills(Guarded):
         store, mains = self.place.store, list(self._mains())
         self._catch_up()
         for slot in mains:
-            if slot.digest != self.digests.get(slot.name) and slot.name not in self.place.stale:
-                self.powers.record(slot.name)
+            before = self.before.get(slot.name)
+            if not (before and before.digest == slot.digest) and slot.name not in self.place.stale:
+                self.powers.record(slot, before)
         for agent in self._agents if mains else ():
             says_any = any(lookup(file.table, guard.rules.path, None) for guard, file in self.guards(agent))
             for slot in mains:
@@ -176,7 +177,7 @@ class GuardedSkills(Guarded):
         """At first sight, a copy of the user's that no agent has switched off stays on."""
         for slot in self._mains():
             skill = slot.key.whole
-            is_new = slot.name not in self.digests and slot.made == BY_USER
+            is_new = slot.name not in self.before and slot.made == BY_USER
             is_off = is_new and _switches(self.place.store, skill)
             if is_off and not any(self.noted(agent).get(skill.name, [[]])[0] for agent in self._agents):
                 for agent in self._agents:
