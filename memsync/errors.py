@@ -28,6 +28,12 @@ class UnwritableError(MemsyncError):
     """An item cannot be written to one slot. The other slots and items go on."""
 
 
+class LacksSecretError(UnwritableError):
+    def __init__(self, text: str, command: str) -> None:
+        super().__init__(text)
+        self.command = command  # that gives the value
+
+
 def cause(error: Exception) -> str:
     """An error's reason, to follow the name of the file that it is about."""
     if isinstance(error, OSError) and error.strerror:

@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from memsync import causes
 from memsync.claude_mem import ledger, ledger_files
 from memsync.claude_mem.exporting import Exporter
 from memsync.claude_mem.installation import read_object
@@ -63,7 +64,10 @@ class _Reader:
             if read_object(os.path.join(folder, "manifest.json")).get("format") in _FORMATS:
                 self._folders.append(folder)
             else:
-                self.report.note(f"{home.paths.show(folder)} is skipped: its cm-sync format is unknown")
+                self.report.note(
+                    f"{home.paths.show(folder)} is skipped: its cm-sync format is unknown",
+                    cause=causes.SKIPPED,
+                )
         self._deleted = {str(line.get("key")) for _, line in self._lines("tombstones")}
 
     def _lines(self, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -77,7 +81,9 @@ class _Reader:
                     if isinstance(line := parsed(text), dict):
                         yield folder, line
                     elif text.strip():
-                        self.report.note(f"Line {number} of {self._home.paths.show(path)} is no row")
+                        self.report.note(
+                            f"Line {number} of {self._home.paths.show(path)} is no row", cause=causes.SKIPPED
+                        )
 
     def rows(self) -> Iterator[Row]:
         sessions: dict[tuple[str, str], dict[str, Any]] = {}

@@ -4,6 +4,7 @@ from collections import Counter
 
 import orjson
 
+from memsync import causes
 from memsync.claude_mem.accounts import Accounts
 from memsync.claude_mem.database import Database
 from memsync.claude_mem.index import DEFERRED, FOUND, LEAVING, UNTOLD, Index, Seen
@@ -44,7 +45,7 @@ class Exporter:
         with database.still():
             birth = database.birth()
             if index.notes.setdefault("birth", birth) != birth or not self._compare(database):
-                self.report.note("claude-mem's database was reset or replaced, so it is filled again")
+                self.report.news("claude-mem's database was reset or replaced, so it is filled again")
                 index.notes["birth"] = birth
                 index.start_over()
                 self._compare(database)
@@ -143,7 +144,9 @@ class Exporter:
             if not (self.index.live_keys if anew else self.index.knows)(key.name):
                 self._put(key, masked.content)
         except (ValueError, TypeError, RecursionError) as error:
-            self.report.note(f"claude-mem's {row.kind} {row.id} stays on this device: {error}")
+            self.report.note(
+                f"claude-mem's {row.kind} {row.id} stays on this device: {error}", cause=causes.SKIPPED
+            )
             return None
         if secrets := masking.secrets:
             # Remember them, since a later row may hold one with no label by which to find it.

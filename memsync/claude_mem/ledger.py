@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from memsync import causes
 from memsync.claude_mem import ledger_files as files
 from memsync.claude_mem.exporting import change_of
 from memsync.claude_mem.index import Index
@@ -23,9 +24,8 @@ from memsync.system.writes import read_if_there
 
 SCOPE = str(Scope("agent", KIND))
 _ENTRY = "_entry"  # a field with a leading underscore never conflicts; ranks decide instead
-_STAYS = Note(
+_STAYS = Note.fact(
     "claude-mem's work view stays on this device, since it may tell of a project that is kept local",
-    standing=True,
 )
 
 
@@ -96,7 +96,9 @@ class Ledger:
 
     def _skip(self, name: str, error: Exception) -> None:
         self.unreadable.add(name)
-        self.report.note(f"{self._home.paths.show(self._path(name))} is skipped: {cause(error)}")
+        self.report.note(
+            f"{self._home.paths.show(self._path(name))} is skipped: {cause(error)}", cause=causes.SKIPPED
+        )
 
     def record(self) -> None:
         for (kind, entry_id), data in self._entries.items():

@@ -101,11 +101,10 @@ class Folders:
                 listed.add(checkout.id)
                 report.projects.append(Project(checkout.id, checkout.root or "(claude-mem)", checkout.kept))
             if name in self._doubtful:
-                report.note(
+                report.fact(
                     f"claude-mem's rows of {name} stay on this device, "
                     "since it may be a project that is kept local",
                     f'to send them, add "{name}" = "{checkout.id}" under [projects.names] in '
                     + self._home.paths.show(self._home.config.path),
-                    standing=True,
                 )
         return report

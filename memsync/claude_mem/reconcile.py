@@ -109,7 +109,7 @@ class Reconciler(contextlib.ExitStack):
                 name, problem = min(problems.items())
                 self.report.note(f"{text} ({name}: {problem})", "memsync claude-mem import --full")
             else:
-                self.report.note(text, "memsync claude-mem status", standing=True)
+                self.report.note(f"{text}. To try again", "memsync claude-mem import --full", standing=True)
         if self._options.survey:
             self._describe(len(importer.due()))
 

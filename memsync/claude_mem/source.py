@@ -78,7 +78,7 @@ class ClaudeMemSource(Source):
             with self._reconciler as reconciler:
                 report, self._reconciler = reconciler.take_report(), None
         if error:
-            report.note(f"claude-mem is skipped: {cause(error)}", "memsync doctor")
+            report.note(f"claude-mem is skipped: {cause(error)}. `memsync doctor` says how to mend it")
         return report
 
 

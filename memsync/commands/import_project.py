@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from memsync import causes
 from memsync.errors import UnreadableError, UnwritableError, UsageError, cause
 from memsync.formats.imports import is_pointer
 from memsync.git import checkout as git
@@ -75,7 +76,7 @@ def import_project(home: Home, store: Store, request: Request) -> Report:
                 report.note(text, f"memsync import --from {other.place.provider} SOURCE")
         holders = present.get(key) or _new_holders(targets, key, newest.place, request)
         if not holders:
-            report.note(f"{newest.place.show(key.name)} is left out: no agent here has a place for it")
+            report.news(f"{newest.place.show(key.name)} is left out: no agent here has a place for it")
         for holder in holders:
             actions += _actions(request, key, newest, holder, os.path.basename(source.root), report)
     report.add(scan.problems(targets + sources))
@@ -158,10 +159,10 @@ def _actions(
         try:
             rendering = place.rendered(name, content, values, old, before.content)
         except (UnreadableError, UnwritableError) as error:
-            report.note(f"{place.show(name)} is not written: {cause(error)}")
+            report.note(f"{place.show(name)} is not written: {cause(error)}", cause=causes.UNWRITTEN)
             continue
         for note in rendering.notes:
-            report.note(f"{place.show(name)}: {note}")
+            report.news(f"{place.show(name)}: {note}")
         if not old or rendering.raw.digest != old.digest:
             item, action = key._replace(name=name), CHANGED if old else ADDED
             change = Change(IN, action, item, source, new.place.provider, path, (place.provider,))

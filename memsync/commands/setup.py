@@ -146,7 +146,7 @@ class Setup(contextlib.ExitStack):
             if matches_project(self.home, pattern, *names):
                 continue
             if is_remote_pattern:
-                report.note(f"`{pattern}` matches no project on this device yet", standing=True)
+                report.news(f"`{pattern}` matches no project on this device yet", standing=True)
             else:
                 known = ", ".join(each.id for each in report.projects) or "none"
                 raise UsageError(f"no project here is called `{pattern}`; the projects are: {known}")

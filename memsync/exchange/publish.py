@@ -69,7 +69,7 @@ def publish(
     deadline, pause = time.monotonic() + _RETRY_SECONDS, 0.02
     while is_due(remote, stays):
         if remote.config.withholds_otherwise():  # a remote can take many seconds to answer
-            report.note("The config changed during this sync, so nothing more is published", "memsync sync")
+            report.news("The config changed during this sync, so nothing more is published", "memsync sync")
             return
         try:
             _push(remote, repository, stays, report, progress)

@@ -10,7 +10,7 @@ from memsync.git.limits import OversizedError
 from memsync.model.content import MAX_LINES
 from memsync.model.keys import Key
 from memsync.model.records import Record
-from memsync.reports import Report
+from memsync.reports import URGENT, Report
 from memsync.store.folders import segment_id, segments_in
 from memsync.store.histories import from_line, is_with_body
 from memsync.store.notices import AMEND, PURGE, Notice
@@ -64,12 +64,17 @@ def folder_problems(remote: Remote) -> Report:
         if folder.get("problem") and device != me and device not in graph.retired:
             name = remote.store.device_name(device)
             advice = f"A sync on {name} publishes it again"
-            report.note(f"The folder of {name} is set aside: {folder['problem']}. {advice}")
+            report.note(f"The folder of {name} is set aside: {folder['problem']}. {advice}", level=URGENT)
     if me in graph.retired:
-        report.note("This device has been retired, and publishes nothing. To join again", "memsync setup")
+        report.note(
+            "This device has been retired, and publishes nothing. To join again",
+            "memsync setup",
+            level=URGENT,
+        )
     elif not graph.roots and remote.has_others and len(graph.members) < 2:
-        text = "The devices disagree on which of them came first, so none is trusted here. Compare their ids"
-        report.note(text, "memsync devices", standing=True)
+        text = "The devices disagree on which of them came first, so none is trusted here"
+        step = "Compare their ids in `memsync devices`, and trust yours with `memsync devices trust ID`"
+        report.note(f"{text}. {step}", standing=True)
     return report
 
 
@@ -232,7 +237,7 @@ class Intake:
         if is_copy and me not in graph.retired:
             membership.renew(remote)
             remote.store.recovering = True
-            self._report.note("This device's state was copied, restored or lost, so it has taken a new id")
+            self._report.news("This device's state was copied, restored or lost, so it has taken a new id")
         return received
 
     def _read_folder(self, device: str, seal: Seal, purged: PurgeFilter) -> set[Key]:
@@ -281,7 +286,7 @@ class Intake:
             manifest.name = remote.folders[device]["name"]
         name = remote.store.device_name(device)
         text = f"The folder of {name} has gone back to an older state; what it lost is published again"
-        self._report.note(text)
+        self._report.news(text)
         if purged and remote.graph.vouched_for and not remote.rewrite:
             remote.rewrite = PURGE  # what was purged may be back with it
 

@@ -6,7 +6,7 @@ A notice tells every device, since the one that asked may be a container that ne
 from typing import TYPE_CHECKING
 
 from memsync.git.failures import MovedError, RemoteError
-from memsync.reports import Note, Report
+from memsync.reports import URGENT, Note, Report
 from memsync.store.notices import HISTORY, Notice
 from memsync.trust import membership
 from memsync.trust.manifest import Files
@@ -84,7 +84,7 @@ def retry(remote: Remote, repository: "Repository", report: Report) -> None:
         remote.store.state.set(_TRIED, {"at": remote.store.now, "why": str(error)})
         return
     text = f"memsync's history on branch main no longer holds {' or '.join(_holds(remote))}"
-    report.note(f"{text}. Other branches and tags are as they were")
+    report.news(f"{text}. Other branches and tags are as they were")
     end(remote)
 
 
@@ -97,6 +97,7 @@ def tell(remote: Remote, report: Report) -> Note | None:
         f"The repository's history still holds {' and '.join(holds)}. {why} It takes one forced push "
         "to main, which a trusted device's sync tries (`memsync purge --keep-history` gives that up)",
         "memsync sync",
+        level=URGENT,
     )
-    report.note(*note[:2])
+    report.notes[note] = True
     return note

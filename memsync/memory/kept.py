@@ -53,7 +53,7 @@ def move_to_their_projects(home: Home, store: Store, report: Report) -> bool:
             moved = True
             where = ", ".join(sorted(set(projects.values())))
             text = f"What was saved in {where} and had not left yet has moved there, since it is kept local"
-            report.note(text, standing=True)
+            report.news(text, standing=True)
     return moved
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 
+from memsync import causes
 from memsync.errors import MemsyncError, UnreadableError
 from memsync.git.checkout import Tree, find_tree, run
 from memsync.home import Home
@@ -77,7 +78,7 @@ class CheckoutConfigs:
             agreements.add(tree, once=once)
             text = f"hooks and background syncs follow {self._show_config(tree)} too"
             if once or self._store.state.dry_run:
-                self._report.note(f"After a plain `memsync sync` here, {text}", standing=True)
+                self._report.news(f"After a plain `memsync sync` here, {text}", standing=True)
             else:
                 self._report.settled[f"From now on, {text}"] = None
 
@@ -99,7 +100,7 @@ class CheckoutConfigs:
         waits = agreements is not None and tree not in agreements
         if waits:
             text = f"{self._show_config(tree)} asks to mirror that project's files and servers between agents"
-            note = Note(f"{text}. To agree, type there", "memsync sync", standing=True)
+            note = Note(f"{text}. To agree, type there", "memsync sync", standing=True, cause=causes.UNAGREED)
             self._report.add(Report(notes={note: True}, unagreed={tree.root: note}))
         try:
             config = Config.of_checkout(tree.root)
@@ -110,7 +111,7 @@ class CheckoutConfigs:
             is_here = is_within(os.path.realpath(self._folder or os.sep), tree.root)
             if is_here and not self._home.config.remote:
                 raise
-            self._report.note(f"{self._home.paths.show(tree.root)} is skipped: {error}")
+            self._report.note(f"{self._home.paths.show(tree.root)} is skipped: {error}", cause=causes.SKIPPED)
             return None
         if not (waits and config):
             return WorkTree(tree, config, self._home.environment)

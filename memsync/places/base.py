@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
+from memsync import causes
 from memsync.agents.table import Row
 from memsync.errors import UnreadableError, cause
 from memsync.git.checkout import Tree
@@ -185,7 +186,7 @@ class Place(ABC):
         """A slot that cannot be read is unknown, never deleted."""
         self.blocked.add(name)
         self.failed = True
-        self.problems.append(Note(f"{self.show(name)} is skipped: {cause(error)}"))
+        self.problems.append(Note(f"{self.show(name)} is skipped: {cause(error)}", cause=causes.SKIPPED))
 
     def keep_here(self, name: str, why: str) -> None:
         """A file or folder that stays is not read, written or removed, and its absence deletes nothing."""

@@ -12,7 +12,7 @@ import orjson
 
 from memsync.agents import OWN_SERVERS, SERVER_DIALECTS
 from memsync.agents.lookup import MAX_CONFIG_BYTES
-from memsync.errors import UnreadableError, UnwritableError
+from memsync.errors import LacksSecretError, UnreadableError, UnwritableError
 from memsync.formats import documents, servers
 from memsync.formats.servers import Site, only_resolved
 from memsync.formats.servers.commands import MissingProgramError
@@ -24,6 +24,7 @@ from memsync.places import local_paths, private
 from memsync.places.base import Place, Raw, Reading, Rendering
 from memsync.places.bodies import lacks
 from memsync.places.files import read_file, status_of
+from memsync.places.values.advice import secrets_command
 from memsync.places.values.renames import read_as_renamed
 from memsync.places.values.variables import choose_variables, variables_of
 from memsync.places.versions import key_of, owner_test
@@ -197,9 +198,7 @@ class ServersPlace(EntriesPlace):
             self.entries.pop(name, None)
             self.blocked.add(name)
             if self.active:
-                self.problems.append(
-                    Note(f"{self.show(name)} stays there: it is marked private", standing=True)
-                )
+                self.problems.append(Note.fact(f"{self.show(name)} stays there: it is marked private"))
 
     def withdrawn(self) -> list[Slot]:
         slots = [
@@ -282,20 +281,22 @@ class ServersPlace(EntriesPlace):
         if self.document.path:
             refuse_if_broken(self, name, fields, old, self.site, self._stamps)
         fields, left_out = fitted(self, name, fields, old, self.site)
-        lacking = list(
-            map(lacks, names and unmask_server(for_agent(self, content.fields, self.site), values)[1])
-        )
+        missing = names and unmask_server(for_agent(self, content.fields, self.site), values)[1]
+        lacking = list(map(lacks, missing))
         try:
             # Without the value of an allow-list, the server would run unrestricted. `as_read` has no file.
             if self.document.path and any(map(is_restriction, names)):
-                raise UnwritableError("a restriction of it is masked; supply it with `memsync secrets set`")
+                raise UnwritableError("a restriction of it is masked")
             notes = self.guarded.write(name, fields, was.fields, self._entry(name), partial(self.set, name))
         except UnwritableError as error:
             if isinstance(error, MissingProgramError) and self._stamps:  # it may be installed later
                 self._stamps.add(error.command, group=self.scan_group)
                 self._stamps.programs.add(error.program)
                 self.lagging = True
-            raise UnwritableError("; ".join([str(error), *lacking])) from None
+            why = "; ".join([str(error), *lacking])
+            if missing and (key := key_of(self, name)):
+                raise LacksSecretError(why, secrets_command(self.store, "set", key, missing[0])) from None
+            raise UnwritableError(why) from None
         raw = self.read(name)
         reading = self._decode(name, raw, values, content, is_first=False)
         self.document.private |= bool(reading.values)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
+from memsync import causes
 from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.formats import homes
 from memsync.formats.text import MAX_MARKDOWN_BYTES
@@ -17,7 +18,7 @@ from memsync.places.base import Place, Raw, Reading, Rendering
 from memsync.places.folders import artefacts
 from memsync.places.folders.links import Links
 from memsync.places.folders.targets import why_not_followed
-from memsync.reports import Note
+from memsync.reports import NEWS, Note
 from memsync.store.slots import Slot, Values
 from memsync.system.environment import is_text
 from memsync.system.stamp_log import StampLog
@@ -195,7 +196,9 @@ class FolderPlace(WholeFiles):
             self.blocked.add((prefix + original).removesuffix(self._dropped))
         if self.active and not stands_in_for:
             text = f"{self.home.paths.show(entry.path)} is left out: it looks like a cloud drive's copy"
-            self.problems.append(Note(f"{text}. Merge it, or rename it", standing=True))
+            self.problems.append(
+                Note(f"{text}. Merge it, or rename it", standing=True, cause=causes.DRIVE_COPIES)
+            )
         return True
 
     def follows(self, stamps: StampLog, relative: str, link: os.DirEntry[str]) -> bool:
@@ -205,7 +208,7 @@ class FolderPlace(WholeFiles):
             self.stamp(stamps, link.path)
             self.blocked.add(name)
             text = f"{self.home.paths.show(link.path)} is left out: it is a link to nothing"
-            self.problems += [Note(text, standing=True)] * self.active
+            self.problems += [Note.fact(text)] * self.active
             return False
         status_of(link)
         if why := self.why_not_followed(relative, link):
@@ -241,7 +244,7 @@ class FolderPlace(WholeFiles):
         here = self.units_of(self.entries) if off else ()
         for name in sorted({name if self.unit(name) in here else self.unit(name) for name in off}):
             text = f"{self.show(name)} is off, since its link was removed. Nothing is deleted"
-            self.problems.append(Note(text, standing=True))
+            self.problems.append(Note(text, standing=True, level=NEWS))
 
     def is_off(self, key: Key) -> bool:
         return str(key) in self.links.off.values()
@@ -255,7 +258,9 @@ class FolderPlace(WholeFiles):
     def pass_over(self, name: str, path: str, error: Exception) -> None:
         self.blocked.add(name)
         if self.active:
-            self.problems.append(Note(f"{self.home.paths.show(path)} is skipped: {cause(error)}"))
+            self.problems.append(
+                Note(f"{self.home.paths.show(path)} is skipped: {cause(error)}", cause=causes.SKIPPED)
+            )
 
     def accepts(self, name: str) -> bool:
         parts = name.split("/")

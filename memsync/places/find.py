@@ -324,7 +324,7 @@ class PlaceFinder:
             self._stamps.add(place.path)
             if names_in(place.path):
                 text = f"{place.show()} stays on this device, since its project is another space's"
-                self._report.note(text, "memsync spaces", standing=True)
+                self._report.fact(text, "memsync spaces")
         return False
 
     def _filtered(self, checkouts: list[Checkout]) -> list[Place]:

@@ -39,7 +39,7 @@ class GeneratedPlace(FolderPlace):
             text = (
                 f"{self.show(blend)} stays on this device, since it may tell of a project that is kept local"
             )
-            self.problems.append(Note(text, standing=True))
+            self.problems.append(Note.fact(text))
 
     def read(self, name: str) -> Raw:
         raw = super().read(name)

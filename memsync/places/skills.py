@@ -295,7 +295,7 @@ class SkillsPlace(IgnoringPlace):
     def _list_as_left_out(self, entry: os.DirEntry[str], why: str = "it belongs to this machine") -> bool:
         if self.active and not self.tree:
             text = f"{self.home.paths.show(entry.path)} is left out: {why}"
-            self.problems.append(Note(text, standing=True))
+            self.problems.append(Note.fact(text))
         return True
 
     def is_hidden(self, parts: list[str]) -> bool:

@@ -4,12 +4,13 @@ import contextlib
 import os
 import shlex
 
+from memsync import causes
 from memsync.model.content import DATA, blob_of
 from memsync.model.keys import Key
 from memsync.places import credentials
 from memsync.places.base import Place
 from memsync.places.files import FolderPlace
-from memsync.reports import Report
+from memsync.reports import URGENT, Report
 from memsync.store.store import Store
 from memsync.wording import first_few
 
@@ -43,16 +44,18 @@ def tell_what_stays(store: Store, place: Place, report: Report) -> None:
             continue  # git carries it
         outermost = [name for name in names if not place.is_blocked(name.rpartition("/")[0])]
         if there := [name for name in outermost if os.path.lexists(place.file(name))]:
-            report.note(f"{_listed(place, there)} left out: {why}", standing=True)
+            report.fact(f"{_listed(place, there)} left out: {why}")
         slots = [place.slots[name] for name in names if name in place.slots]
         published = [slot for slot in slots if store.is_published(slot.key)]
         for slot in published if why == credentials.WHY else ():
             if _has_leaked(store, slot.key, place.file(slot.name)):
                 text = f"{place.show(slot.name)} is in the repository. Replace that credential, then run"
-                report.note(text, _purging(slot.key))
+                report.note(text, _purging(slot.key), level=URGENT)
         if published and why != credentials.WHY:
             text = f"{_listed(place, [slot.name for slot in published])} in the repository already"
-            report.note(f"{text}. To remove one", _purging(published[0].key), standing=True)
+            report.note(
+                f"{text}. To remove one", _purging(published[0].key), standing=True, cause=causes.PUBLISHED
+            )
 
 
 def _listed(place: Place, names: list[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
-from memsync.reports import Report
+from memsync.reports import URGENT, Report
 from memsync.store import backups
 from memsync.store.slots import Slot
 from memsync.store.store import Store
@@ -59,7 +59,7 @@ def keep_stray(store: Store, backup: backups.Backup, path: str, data: bytes | No
     if data is not None:
         show = store.paths.show
         copy = backups.copy_path(store.paths.backups, backup.save(path, data))
-        report.note(f"{show(path)} was rewritten twice at once; one version is in {show(copy)}")
+        report.note(f"{show(path)} was rewritten twice at once; one version is in {show(copy)}", level=URGENT)
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ import contextlib
 import os
 from dataclasses import dataclass, field
 
+from memsync import causes
 from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.formats import documents
 from memsync.formats.spans import lookup
@@ -192,7 +193,7 @@ class _Writer:
 
     def _failed(self, path: str, error: Exception) -> None:
         report = self.applied.raced if isinstance(error, ChangedError) else self.applied.report
-        report.note(f"{self._store.paths.show(path)} is not written: {cause(error)}")
+        report.note(f"{self._store.paths.show(path)} is not written: {cause(error)}", cause=causes.UNWRITTEN)
 
 
 def _file_write(store: Store, action: Action) -> Write:
@@ -285,7 +286,7 @@ def close_files_with_secrets(places: list[Place]) -> Report:
         for name in names:
             if place.unit(name) not in place.clones and close_if_ours(path := place.file(name)):
                 text = f"{place.home.paths.show(path)} holds a secret, so other users can no longer read it"
-                report.note(text, standing=True)
+                report.news(text, standing=True)
     return report
 
 

@@ -33,7 +33,7 @@ def report_masks(report: Report, place: Place, slot: Slot, before: Values) -> No
 
 def report_skipped(report: Report, file: str, lines: int) -> None:
     text = f"{file} had {count(lines, 'line')} that had been deleted elsewhere; the backup keeps them"
-    report.note(text, "memsync restore --list")
+    report.news(text, "memsync restore --list")
 
 
 def written(

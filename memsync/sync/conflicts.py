@@ -28,7 +28,7 @@ def settle_conflicts(store: Store, places: list[Place], answers: Answers, narrow
         repair(store, edited)
     for key in forked:
         if store.history(key).view().survived:
-            report.note(f"{key.label} was deleted in one place and edited in another, so it stays")
+            report.news(f"{key.label} was deleted in one place and edited in another, so it stays")
     here = {place.id: place for place in places}
     for key in store.items.conflicted():
         files = [here[slot.place].file(slot.name) for slot in store.slots.holding(key) if slot.place in here]

@@ -111,7 +111,7 @@ class _Cover:
             is_flat = place.layout is Layout.NAMED and not place.row.name and not place.row.deep
             if is_flat and "/" in key.name and not comes_as_block(place, key):
                 text = f"{key.label} is not written to {place.show()}: no subfolder is read there"
-                self.report.note(text, standing=True)
+                self.report.fact(text)
             fits = self._fits(place, key)
             deleted = fits and _deleted_meanwhile(self._store, place, key)
             match decide(

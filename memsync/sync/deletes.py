@@ -179,7 +179,7 @@ def revive_skills(store: Store) -> Report:
                 if not store.is_live(key) and tombstones[key] in store.items[key].heads:
                     store.revive(key)
                     deleter = store.device_name(mark.origin.device)
-                    report.note(f"{folder.label} was deleted on {deleter} and edited elsewhere, so it stays")
+                    report.news(f"{folder.label} was deleted on {deleter} and edited elsewhere, so it stays")
     return report
 
 

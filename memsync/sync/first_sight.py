@@ -3,6 +3,7 @@
 import contextlib
 from typing import Any, NamedTuple
 
+from memsync import causes
 from memsync.errors import UnwritableError
 from memsync.kinds import KINDS, Meeting
 from memsync.model.content import DATA, Content, is_hint, same
@@ -97,7 +98,7 @@ def _read(
     if key.travels and store.finder.find(f"{key.scope} {key.name}"):
         place.blocked.add(name)
         text = f"Something in {place.show()} is skipped: its name looks like a secret. Rename it"
-        place.problems.append(Note(text))
+        place.problems.append(Note(text, cause=causes.SKIPPED))
         return None
     raw, before = place.try_read(name), store.content(key) if key in store.items else _NOTHING
     if raw and decide(Back(unmerged=trees.is_unmerged(place, name, raw, before))) is Do.LEAVE:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from memsync import causes
 from memsync.kinds import KINDS, SETTINGS, Layout
 from memsync.model.content import Content
 from memsync.model.keys import Key
@@ -103,7 +104,7 @@ def _keep_scripts(store: Store, made: Plan) -> None:
                 made.waiting |= {place, *changing}  # the next pass sees whether the hook has gone
             else:
                 text = f"was deleted elsewhere, and stays while {store.paths.show(settings)} runs it"
-                made.report.note(f"{store.paths.show(place.file(name))} {text}", standing=True)
+                made.report.news(f"{store.paths.show(place.file(name))} {text}", standing=True)
 
 
 def _wait_for_git(made: Plan, trees: Trees) -> None:
@@ -113,11 +114,11 @@ def _wait_for_git(made: Plan, trees: Trees) -> None:
         commit = coming_by_pull(trees, place, name, key) if key else ""
         if decide(Back(unmerged=trees.is_being_merged(place.file(name)))) is Do.LEAVE:
             made.waiting.add(place)
-            made.report.note(why_it_waits(place, name))
+            made.report.note(why_it_waits(place, name), cause=causes.MERGING)
         elif decide(Copy(cloned=bool(commit))) is Do.NOTHING:
             made.lagging.add(place)
             text = f"A change to {place.show(place.unit(name))} comes with your next `git pull`"
-            made.report.note(f"{text}, in {commit[:7]}", standing=True)
+            made.report.news(f"{text}, in {commit[:7]}", standing=True)
         else:
             made.steps.append(step)
 
@@ -146,7 +147,7 @@ def _plan_place(store: Store, place: Place, judge: Judge, answers: Answers, made
                 held[place.unit(name)] = step
         if facts.cloned and not facts.current:
             text = f"{place.show(place.unit(name))} is a git clone, so changes from elsewhere are left to git"
-            made.report.note(text, standing=True)
+            made.report.news(text, standing=True)
         if step is not Do.NOTHING:
             due.append((slot, key, step))
     for slot, key, step in due:

@@ -2,6 +2,7 @@
 
 import os
 
+from memsync import causes
 from memsync.errors import UnwritableError, cause
 from memsync.git import checkout as git
 from memsync.home import Home
@@ -41,7 +42,9 @@ def keep_fallbacks_loaded(home: Home, actions: list[Action]) -> Report:
                             git.exclude(tree.git, [tree.relative(main)])
                         replace_file(main, None, f"@{os.path.basename(fallback)}\n".encode())
                     except (UnwritableError, OSError) as error:
-                        report.note(f"{home.paths.show(main)} is not written: {cause(error)}")
+                        report.note(
+                            f"{home.paths.show(main)} is not written: {cause(error)}", cause=causes.UNWRITTEN
+                        )
     return report
 
 

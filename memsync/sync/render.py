@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from memsync.errors import UnreadableError, UnwritableError, cause
+from memsync import causes
+from memsync.errors import LacksSecretError, UnreadableError, UnwritableError, cause
 from memsync.git import checkout as git
 from memsync.kinds import KINDS
 from memsync.model.content import Content, same
@@ -14,7 +15,7 @@ from memsync.places.entries import EntriesPlace
 from memsync.places.files import CLOSED, NameTakenError
 from memsync.places.instructions.files import comes_as_block
 from memsync.places.versions import seen_if_other
-from memsync.reports import ADDED, CHANGED, DELETED, Change, Report
+from memsync.reports import ADDED, CHANGED, DELETED, FACT, WARNING, Change, Note, Report
 from memsync.store.slots import BY_US, Slot, Values
 from memsync.store.store import Store
 from memsync.sync.changes import written
@@ -53,7 +54,7 @@ class Rendered:
 
 
 def render(store: Store, steps: list[Step]) -> Rendered:
-    done, unwritten = Rendered(), dict[tuple[str, str], list[str]]()
+    done, unwritten = Rendered(), dict[tuple[str, Note], list[str]]()
     for step in steps:
         place, name, key, slot = step
         try:
@@ -63,13 +64,23 @@ def render(store: Store, steps: list[Step]) -> Rendered:
                 done.refused.add((place, key))
                 place.unfinished |= isinstance(error, OSError | NameTakenError)
                 if not comes_as_block(place, key):
-                    unwritten.setdefault((key.label, cause(error)), []).append(place.show())
+                    unwritten.setdefault((key.label, _why_not(error)), []).append(place.show())
             else:
                 place.unfinished |= not isinstance(error, UnwritableError)
-                done.report.note(f"{place.show(name)} is not updated: {cause(error)}", standing=True)
+                why = _why_not(error)._replace(level=WARNING)
+                done.report.notes[why._replace(text=f"{place.show(name)} is not updated: {why.text}")] = True
     for (label, why), files in unwritten.items():
-        done.report.note(f"{label} is not written to {', '.join(files)}: {why}", standing=True)
+        text = f"{label} is not written to {', '.join(files)}: {why.text}"
+        done.report.notes[why._replace(text=text)] = True
     return done
+
+
+def _why_not(error: Exception) -> Note:
+    """That an agent cannot hold an item is a fact. A missing value, or a file in the way, can be mended."""
+    if isinstance(error, LacksSecretError):
+        return Note(f"{error}. To give it", error.command, standing=True, cause=causes.LACKING)
+    level = WARNING if isinstance(error, OSError | NameTakenError | UnreadableError) else FACT
+    return Note(cause(error), standing=True, level=level, cause=causes.UNWRITTEN)
 
 
 def _render(store: Store, step: Step, done: Rendered) -> None:

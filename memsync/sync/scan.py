@@ -1,5 +1,6 @@
 """Listing what each place holds now. What cannot be listed is unknown, never empty."""
 
+from memsync import causes
 from memsync.errors import UnreadableError, cause
 from memsync.kinds import PROMPTS
 from memsync.places.base import Place
@@ -29,7 +30,10 @@ def scan(store: Store, places: list[Place], stamps: StampLog) -> Report:
         try:
             tree.ask_git(store.state, stamps, {place.path: place.real for place in members}, files)
         except UnreadableError as error:
-            report.note(f"The files in {store.paths.show(tree.root)} are skipped: {cause(error)}")
+            report.note(
+                f"The files in {store.paths.show(tree.root)} are skipped: {cause(error)}",
+                cause=causes.SKIPPED,
+            )
             for place in members:
                 place.unknown = True
         share_out(tree, members)
@@ -59,7 +63,7 @@ def problems(places: list[Place]) -> Report:
 def _give_up(place: Place, error: Exception) -> None:
     place.unknown = place.failed = True
     if place.active:
-        place.problems.append(Note(f"{place.show()} is skipped: {cause(error)}"))
+        place.problems.append(Note(f"{place.show()} is skipped: {cause(error)}", cause=causes.SKIPPED))
 
 
 def _notice_if_anew(store: Store, place: Place) -> None:
@@ -90,4 +94,4 @@ def _block_purged(store: Store, places: list[Place]) -> None:
                 place.blocked.add(name)
                 shown = purged.masked(place.show(place.unit(name)))
                 text = f"{shown} has been purged, and stays on this device"
-                place.problems.append(Note(text, standing=True))
+                place.problems.append(Note.fact(text))

@@ -3,11 +3,13 @@
 import contextlib
 import os
 
+from memsync import causes
 from memsync.agents.lookup import expand
 from memsync.agents.table import Agent, Limit, Row
 from memsync.errors import UnreadableError
 from memsync.fast.snapshot import about_moved, moved
 from memsync.formats.imports import imports
+from memsync.formats.servers.writing import STAYS_ENABLED
 from memsync.git import checkout as git
 from memsync.home import Home
 from memsync.model.keys import MAIN, Key
@@ -16,8 +18,8 @@ from memsync.places.bind import in_git
 from memsync.places.bodies import LACKS
 from memsync.places.instructions.files import gets_blocks
 from memsync.places.staying import tell_what_stays
-from memsync.places.values.advice import tell_lacking, tell_of_values
-from memsync.reports import Report
+from memsync.places.values.advice import is_exposed, lacked_by, tell_lacking, tell_of_values
+from memsync.reports import FACT, WARNING, Report
 from memsync.store.slots import Slot
 from memsync.store.store import Store
 
@@ -46,22 +48,21 @@ def survey(home: Home, store: Store, places: list[Place], changed: set[str] | No
 
 def _left_out(store: Store, places: list[Place], report: Report) -> None:
     """One line for each cause, with the agents that it concerns. All that a unit lacks is one cause."""
-    causes: dict[tuple[Key, str], list[str]] = {}
-    lacking: dict[Key, set[tuple[str, Key]]] = {}
+    lost: dict[tuple[Key, str], list[str]] = {}
+    lacking: dict[tuple[Key, str], list[tuple[Place, Slot]]] = {}
     for place in places:
         for slot in place.slots.values():
             for note in slot.notes:
-                cause = slot.key, note
-                if note.startswith(LACKS):
-                    cause = slot.key.whole, LACKS
-                    lacking.setdefault(slot.key.whole, set()).add((note.removeprefix(LACKS), slot.key))
-                causes.setdefault(cause, []).extend(place.agents)
-    for (key, note), agents in causes.items():
-        where = f"{key.label} in {', '.join(dict.fromkeys(agents))}"
-        if note == LACKS:
-            tell_lacking(store, where, sorted(lacking[key]), report)
-        else:
-            report.note(f"{where}: {note}", standing=True)
+                if not note.startswith(LACKS):
+                    lost.setdefault((slot.key, note), []).extend(place.agents)
+            if lacked_by(slot):
+                exposed = place.show(place.unit(slot.name)) if is_exposed(place, slot) else ""
+                lacking.setdefault((slot.key.whole, exposed), []).append((place, slot))
+    for (key, note), agents in lost.items():
+        level = WARNING if note == STAYS_ENABLED else FACT
+        report.note(f"{key.label} in {', '.join(dict.fromkeys(agents))}: {note}", standing=True, level=level)
+    for (_, exposed), copies in lacking.items():
+        tell_lacking(store, copies, exposed, report)
 
 
 def _unknown_names(home: Home, store: Store, report: Report) -> None:
@@ -72,19 +73,19 @@ def _unknown_names(home: Home, store: Store, report: Report) -> None:
         unknown += [name for name in rule.get("agents", ()) if name not in home.agents.known]
         if unknown:
             text = f"{item} is kept to {', '.join(unknown)}, which is not known here"
-            report.note(f"{text}; see [keep] in the config", standing=True)
+            report.note(f"{text}; correct that under [keep] in the config", standing=True)
 
 
 def _parted_by_git(store: Store, place: Place, report: Report) -> None:
     """What git does to a file is never spread, so it can leave copies that differ."""
     assert place.tree
     if place.tree.config and place.tree.escapes(place.path):
-        report.note(f"{place.show()} is left alone: it is a link out of the project", standing=True)
+        report.fact(f"{place.show()} is left alone: it is a link out of the project")
     for name, slot in place.slots.items():
         is_removed = not slot.digest and not slot.key.travels
         if is_removed and any(each.digest for each in store.slots.holding(slot.key)):
             text = f"git has removed {place.show(place.unit(name))}; its mirrors stay until you delete them"
-            report.note(text, standing=True)
+            report.news(text, standing=True)
         elif slot.tracked and slot.key.travels and name in place.entries and store.is_live(slot.key):
             with contextlib.suppress(UnreadableError, OSError):
                 _stranded(store, place, slot, report)
@@ -100,12 +101,12 @@ def _stranded(store: Store, place: Place, slot: Slot, report: Report) -> None:
     if lacking:
         lines = " | ".join(lacking)[:400]
         text = f"{place.show(slot.name)} is git's now, and lacks what was added elsewhere: {lines}"
-        report.note(text, standing=True)
+        report.note(f"{text}. Add what you want to keep", standing=True)
 
 
 def _not_loaded(agent: Agent, row: Row, place: Place, names: list[str], report: Report) -> None:
     def say(name: str, text: str) -> None:
-        report.note(f"{agent.title} {text.format(file=place.show(name))}", standing=True)
+        report.fact(f"{agent.title} {text.format(file=place.show(name))}")
 
     if not row.loads:
         if not row.app:
@@ -115,7 +116,7 @@ def _not_loaded(agent: Agent, row: Row, place: Place, names: list[str], report: 
     if agent.id in place.readers:
         for other in filter(os.path.exists, (expand(each, folders) for each in row.unless)):
             text = f"{agent.title} reads {place.home.paths.show(other)} instead of {place.show()}"
-            report.note(text, standing=True)
+            report.fact(text)
     for name in names if row.limit or place.kind == "instructions" else ():
         file = os.path.basename(place.file(name))
         limit = row.limit if row.limit and row.limit.file in ("", file) else None
@@ -126,7 +127,8 @@ def _not_loaded(agent: Agent, row: Row, place: Place, names: list[str], report: 
         except (UnreadableError, OSError):
             continue
         if limit and (excess := _excess(limit, data)):
-            say(name, f"loads only the first {excess} of {{file}}; shorten it")
+            text = f"{agent.title} loads only the first {excess} of {place.show(name)}; shorten it"
+            report.note(text, standing=True, cause=causes.TOO_LONG)
         if name == MAIN and agent.id in place.readers and not _follows(agent, place, data):
             say(name, "cannot follow the @imports in {file}")
 
@@ -152,4 +154,4 @@ def _not_carried(place: Place, report: Report) -> None:
     }
     for path in sorted(loose):
         advice = "commit it, or add it to .gitignore for memsync to carry"
-        report.note(f"{place.home.paths.show(path)} is neither tracked nor ignored: {advice}", standing=True)
+        report.fact(f"{place.home.paths.show(path)} is neither tracked nor ignored: {advice}")

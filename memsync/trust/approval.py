@@ -5,6 +5,7 @@ from functools import partial
 
 import orjson
 
+from memsync import causes
 from memsync.model.content import DATA, Content, blob_of
 from memsync.model.history import History
 from memsync.model.keys import Key
@@ -56,7 +57,7 @@ def ask_about_held(remote: Remote, answers: Answers) -> Report:
                 issue(remote, notices.REJECT, devices=[device], content=seal_of(remote).value(ids))
         elif device not in members:
             text = f"{name} ({device}) is not trusted yet. If it is yours"
-            report.note(text, f"memsync devices trust {device}", standing=True)
+            report.note(text, f"memsync devices trust {device}", standing=True, cause=causes.UNTRUSTED)
     return report
 
 

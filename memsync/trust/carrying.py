@@ -230,9 +230,9 @@ def _tell(remote: Remote, share: Share, report: Report) -> None:
     store, what = remote.store, f"{share.name} of {share.key.label}"
     if store.slots.marks.of(share.key, share.name, share.value).how == CARRIED:
         advice = "to go back to it, use `memsync secrets set` and then `memsync secrets share`"
-        report.note(f"A file had an earlier value for {what}, which has been rotated since; {advice}")
+        report.news(f"A file had an earlier value for {what}, which has been rotated since; {advice}")
     else:
-        report.note(f"{what} was rotated on {store.device_name(share.by)}")
+        report.news(f"{what} was rotated on {store.device_name(share.by)}")
 
 
 def _gives_way(remote: Remote, share: Share, value: str | None) -> bool:

@@ -107,7 +107,7 @@ def join(
     new_keys.give_way(remote, arrived, others_began=others_began)
     if encrypt is False and new_keys.is_first(remote, unsent := new_keys.unsent(remote, arrived)):
         new_keys.give_up(remote, unsent)
-        report.note("Encrypting is called off, and the recovery key that was made for it is void")
+        report.news("Encrypting is called off, and the recovery key that was made for it is void")
     began_alone = not remote.is_joined and remote.joined_before == remote.store.paths.local_remote
     if others_began and began_alone and not graph.key:
         graph.roots = [each for each in graph.roots if each != device.id]
@@ -130,7 +130,7 @@ def join(
     act_on_notices(remote)
     if remote.joining is not None and device.id in graph.retired:
         device.renew()
-        report.note("This device had been retired, and joins again as a new one")
+        report.news("This device had been retired, and joins again as a new one")
         act_on_notices(remote)
     if key and not is_empty:
         encryption.seal_of(remote)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from memsync.reports import Report
+from memsync.reports import URGENT, Report
 from memsync.store.notices import KEY, PURGE, REJECT, RELEASE, RETIRE, Notice
 from memsync.trust import encryption
 from memsync.trust.notices import signed
@@ -85,16 +85,18 @@ def tell(remote: Remote, report: Report, *, is_seen: bool) -> None:
     if state.get(_UNTOLD):
         text = "Another device was first, so the recovery key that was made here is void"
         if not remote.graph.key:
-            report.note(text)
+            report.note(text, level=URGENT)
         else:
-            report.note(f"{text}. Store the repository's in its place", "memsync key show")
+            report.note(f"{text}. Store the repository's in its place", "memsync key show", level=URGENT)
         if encryption.is_known_to_retired(remote):
-            report.note("A retired device has been sent the repository's key", "memsync key rotate")
+            report.note(
+                "A retired device has been sent the repository's key", "memsync key rotate", level=URGENT
+            )
         if is_seen:
             state.unset(_UNTOLD)
     if report.failure and (notices := unsent(remote)):
         text = "The new recovery key has not reached the repository, and nothing is published until it does"
         if is_first(remote, notices):
-            report.note(f"{text}. To do without encryption", "memsync setup --plain")
+            report.note(f"{text}. To do without encryption", "memsync setup --plain", level=URGENT)
         else:
-            report.note(f"{text}. Keep the old one too")
+            report.note(f"{text}. Keep the old one too", level=URGENT)

@@ -13,6 +13,8 @@ from memsync.formats.spans import MISSING, is_tables, is_texts, lookup, same
 
 Changes = dict[tuple[str, ...], Any]
 
+STAYS_ENABLED = "the off switch is left out: it stays enabled here"
+
 
 def write(
     dialect: Dialect,
@@ -51,7 +53,7 @@ def write(
     else:
         entry = dialect.fold(entry, {})
     if stays_on:
-        renderer.notes.append("the off switch is left out: it stays enabled here")
+        renderer.notes.append(STAYS_ENABLED)
     changes = {} if same(existing, entry) else {path: entry}
     changes |= _changes_beside(dialect, name, fields, document, pointer)
     return changes, list(dict.fromkeys(renderer.notes))

@@ -12,7 +12,7 @@ from memsync.memory.moving.claimed import Claimed
 from memsync.model.keys import Key, Scope
 from memsync.model.records import Record
 from memsync.redact.purged import Rule, rule_for_value
-from memsync.reports import Report
+from memsync.reports import URGENT, Report
 from memsync.store.store import Store, opened
 from memsync.trust import leftovers, purge
 
@@ -95,7 +95,9 @@ def offer(home: Home, store: Store) -> Report:
         store.state.set(_OFFERED, [mark, projects])
     if projects:
         text = f"The default space's remote still has {', '.join(projects)}, which another space claims now"
-        report.note(f"{text}. To remove that, with its name and history", COMMAND, standing=True)
+        report.note(
+            f"{text}. To remove that, with its name and history", COMMAND, standing=True, level=URGENT
+        )
     return report
 
 

@@ -25,7 +25,7 @@ def switch_off_unlinked(store: Store, places: list[Place], linked: set[str], sta
             if place.active:
                 empty = "folder" if os.path.isdir(target) else "file"
                 text = f"{store.paths.show(link)} is off, since its link was removed. Nothing is deleted"
-                report.note(f"{text}. Link it again, or make an empty {empty} there", standing=True)
+                report.news(f"{text}. Link it again, or make an empty {empty} there", standing=True)
     if links != before:
         store.state.set(_LINKS, links)
     return report

@@ -56,7 +56,7 @@ class Nested:
             for place in unmade:
                 place.create = False
             text = f"{unmade[0].show()} is not made, since {agent.title} would stop reading {show(kept)}"
-            report.note(text, standing=True)
+            report.fact(text)
         return report
 
     def _unread(self, tree: WorkTree, agents: list[Agent], places: dict[str, Place]) -> Iterator[Unmade]:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Collection
 
-from memsync.reports import Note, Report
+from memsync.reports import URGENT, Note, Report
 from memsync.system.environment import Paths, is_within
 
 _FIX = "correct its permissions"
@@ -19,6 +19,7 @@ def tell_denied(paths: Paths, folders: Collection[str], roots: Collection[str]) 
             # Another user's folder, opened once through `sudo`, is worth no warning.
             is_the_users = any(is_within(folder, each) for each in (paths.home, *roots))
             text = f"{paths.show(folder)} may not be read, so its files are not synced; {_FIX}"
-            report.note(text, standing=not is_the_users)
-            report.denied |= {folder: Note(text)} if is_the_users else {}
+            note = Note(text, level=URGENT) if is_the_users else Note.fact(text)
+            report.notes[note] = True
+            report.denied |= {folder: note} if is_the_users else {}
     return report

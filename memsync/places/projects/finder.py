@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from memsync import causes
 from memsync.errors import UnreadableError, cause
 from memsync.git import checkout as git
 from memsync.home import Home
@@ -113,7 +114,8 @@ class Projects:
         home = self._home
         for each in (each for each in checkouts if each.space == DOUBT and each.trees):
             text = "is in no space, so it is held: several claim it, or its remotes cannot be read"
-            self._report.note(f"{home.paths.show(each.root)} {text}", "memsync spaces", standing=True)
+            text += ". Let just one space claim it; `memsync spaces` shows their claims"
+            self._report.note(f"{home.paths.show(each.root)} {text}", standing=True)
         if home.spaces.own in home.spaces.projects and not self._store.state.dry_run:
             roots = [each.root for each in checkouts if each.space in (home.spaces.own, DOUBT)]
             note_claimed(home, {root: self._lineage.names(self._known[root]) for root in roots})
@@ -245,7 +247,9 @@ class Projects:
         try:
             self._observe(checkout)
         except (UnreadableError, OSError) as error:
-            self._report.note(f"{self._home.paths.show(checkout.root)} is skipped: {cause(error)}")
+            self._report.note(
+                f"{self._home.paths.show(checkout.root)} is skipped: {cause(error)}", cause=causes.SKIPPED
+            )
             self._held.add(checkout.root)
 
     def _is_kept(self, root: str, known: Known) -> bool:

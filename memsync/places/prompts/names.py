@@ -75,7 +75,7 @@ def share_out(store: Store, places: list[Place]) -> Report:
             with contextlib.suppress(OSError):  # a copy whose original was not yet known at the scan
                 place.unfinished |= mark_of(place.file(name)) == place.mark(name)
     for (key, why), folders in refused.items():
-        report.note(f"{key.label} is not written to {', '.join(sorted(folders))}: {why}", standing=True)
+        report.fact(f"{key.label} is not written to {', '.join(sorted(folders))}: {why}")
     for place in translated:
         place.own_copies()
         place.surplus |= {
@@ -110,7 +110,7 @@ def _offers(store: Store, place: TranslatedPlace, report: Report) -> Iterator[_O
         try:
             translation = place.translation(name, store.content(key))
         except UnreadableError as error:
-            report.note(f"{key.label} is not translated: {cause(error)}", standing=True)
+            report.fact(f"{key.label} is not translated: {cause(error)}")
             if name in place.entries:  # the copy stays as it is until the original is mended
                 yield _Offer(place, name, place.label(name))
         else:

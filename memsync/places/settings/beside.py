@@ -23,7 +23,7 @@ def vet(place: Place, steps: Sequence[tuple[str, Key | None]], answers: Answers)
             opened = _opened(place, name, key) if place.row.syntax else []
         except (UnreadableError, UnwritableError) as error:
             assert key
-            report.note(f"{key.label} is not written to {place.show(name)}: {cause(error)}", standing=True)
+            report.fact(f"{key.label} is not written to {place.show(name)}: {cause(error)}")
             continue
         why = f"it {first_few(opened)}" if opened else ""
         if is_agreed(place, name, key, why, answers, report):

@@ -10,7 +10,7 @@ from typing import Any
 
 from memsync.agents.settings.keys import Form
 from memsync.agents.settings.tables import TABLES
-from memsync.errors import UnwritableError
+from memsync.errors import LacksSecretError, UnwritableError
 from memsync.model.content import Content
 from memsync.model.keys import GLOBAL, Key
 from memsync.places import private
@@ -95,7 +95,7 @@ class Keeper:
             # Of a member, only its list is named: nothing has masked it.
             keys = list(dict.fromkeys(name.split("/")[1] for name in told if told[name] == why))
             text = f"In {place.show()}, a value of {first_few(keys)} stays on this device: {why}"
-            place.problems.append(Note(text, standing=True))
+            place.problems.append(Note.fact(text))
         self._await(False)
 
     def note_scripts(self) -> None:
@@ -157,7 +157,7 @@ class Keeper:
         if lacking and key:  # the agent would take a reference for the value itself
             self._await(True)
             command = secrets_command(self._store, "set", key, lacking[0])
-            raise UnwritableError(f"it lacks the secret {lacking[0]}; give it with `{command}`")
+            raise LacksSecretError(f"it lacks the secret {lacking[0]}", command)
         return fields
 
     def put(self, name: str, fields: dict[str, Any] | None) -> None:
@@ -267,9 +267,7 @@ class Keeper:
             except OSError:
                 continue
             if text and (why := carry(home, store, path)):
-                self._place.problems.append(
-                    Note(f"The script {home.paths.show(path)} stays: {why}", standing=True)
-                )
+                self._place.problems.append(Note.fact(f"The script {home.paths.show(path)} stays: {why}"))
             elif text and not self._has_arrived(path):
                 helpers = scripts.helpers_of(path, text, home.paths.home, root, os.path.isfile)
                 paths += [each for each in dict.fromkeys(helpers) if each not in paths]

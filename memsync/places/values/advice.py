@@ -3,10 +3,11 @@
 import os
 import shlex
 
+from memsync import causes
 from memsync.git.checkout import could_be_committed
 from memsync.model.keys import Key
 from memsync.places.base import Place
-from memsync.places.bodies import LACKS, lacks
+from memsync.places.bodies import LACKS
 from memsync.places.values.variables import other_reader, other_servers, variables_of
 from memsync.redact.placeholders import LINE_OF, OWN_LINE, is_kept
 from memsync.reports import Report
@@ -23,32 +24,47 @@ def secrets_command(store: Store, verb: str, key: Key, name: str) -> str:
     return f"memsync secrets {verb} {name} --item {shlex.quote(item)}"
 
 
-def tell_lacking(store: Store, where: str, lacking: list[tuple[str, Key]], report: Report) -> None:
-    """`lacking` are the names that one unit lacks, each with its item."""
+def lacked_by(slot: Slot) -> list[str]:
+    return [note.removeprefix(LACKS) for note in slot.notes if note.startswith(LACKS)]
+
+
+def is_exposed(place: Place, slot: Slot) -> bool:
+    """Whether git could pick up its file. No value is written into such a one."""
+    return could_be_committed(os.path.realpath(place.file(slot.name)), place.home.environment)
+
+
+def tell_lacking(store: Store, copies: list[tuple[Place, Slot]], exposed: str, report: Report) -> None:
+    """The copies are of one unit. If git could pick them up, `exposed` says where they are."""
+    lacking = sorted({(name, slot.key) for _, slot in copies for name in lacked_by(slot)})
     names, (name, key) = [name for name, _ in lacking], lacking[0]
-    is_one = len(names) == 1
-    text = f"{where} {LACKS}{name}" if is_one else f"{where} lacks {len(names)} secrets"
-    if key.kind == "server":
-        text += f"; {_for_server(store, key, names)}"
-    elif not is_one:
-        text += f" ({first_few(names)})"
-    command = secrets_command(store, "set", key, name) if is_one else "memsync secrets list"
-    report.note(text, command, standing=True)
+    agents = dict.fromkeys(agent for place, _ in copies for agent in place.agents)
+    what = f"{LACKS}{name}" if len(names) == 1 else f"lacks {len(names)} secrets ({first_few(names)})"
+    text = f"{key.whole.label} in {', '.join(agents)} {what}"
+    variables, why = _variables(store, key, names, [slot for _, slot in copies])
+    steps = f"set the variable {' and '.join(variables)}, or " if variables else ""
+    if variables and all(map(copies[0][0].home.environment.get, variables)):
+        report.fact(f"{key.label} in {', '.join(agents)} reads the variable {' and '.join(variables)}")
+    elif exposed:
+        text += f". memsync writes none into {exposed}, since git could pick it up"
+        report.note(f"{text}; {steps}put it there yourself", standing=True, cause=causes.LACKING)
+    else:
+        text += f"; {steps}give {'the value' if len(names) == 1 else 'the values, one at a time'}{why}"
+        report.note(text, secrets_command(store, "set", key, name), standing=True, cause=causes.LACKING)
 
 
-def _for_server(store: Store, key: Key, names: list[str]) -> str:
-    give = "give the value" + "s" * (len(names) > 1)
+def _variables(store: Store, key: Key, names: list[str], slots: list[Slot]) -> tuple[list[str], str]:
+    """The variables that would stand in for a server's values. With none, perhaps the reason."""
+    if key.kind != "server":
+        return [], ""
     variables = {name: variables_of(store, key).get(name, name) for name in names}
     for name, variable in variables.items():
         if other := other_reader(store, key, name):
-            return f"{give}, since {other.label} reads the variable {variable} too"
+            return [], f", since {other.label} reads the variable {variable} too"
     # A copy that has no use for the variable reads back without its placeholder.
-    copies = [
-        (slot, name) for slot in store.slots.holding(key) for name in names if lacks(name) in slot.notes
-    ]
+    copies = [(slot, name) for slot in slots for name in lacked_by(slot)]
     if any(slot.seen is not None and f":{name}}}}}" not in str(slot.seen) for slot, name in copies):
-        return give
-    return f"set the variable {' and '.join(variables.values())}, or {give}"
+        return [], ""
+    return list(variables.values()), ""
 
 
 def tell_of_values(store: Store, place: Place, report: Report) -> None:
@@ -63,10 +79,10 @@ def tell_of_values(store: Store, place: Place, report: Report) -> None:
         where = place.show(unit)
         if typed := [name for name in names if not name.endswith(LINE_OF)]:
             text = f"{where}: what you wrote in the place of {first_few(typed)} stays on this device"
-            report.note(text, standing=True)
+            report.news(text, standing=True)
         if kept := [name.removesuffix(LINE_OF) for name in names if name.endswith(LINE_OF)]:
             text = f"{where}: another device wrote over the line with {first_few(kept)}"
-            report.note(f"{text}. It stays here until you change or delete it", standing=True)
+            report.news(f"{text}. It stays here until you change or delete it", standing=True)
 
 
 def _tell_unsent(store: Store, slot: Slot, report: Report) -> None:
@@ -82,8 +98,8 @@ def _tell_unwritten(store: Store, place: Place, slot: Slot, report: Report) -> N
     names = [
         name
         for name, value in sorted(store.slots.values(slot.key).items())
-        if not is_kept(name) and (slot.values.get(name, value) != value or lacks(name) in slot.notes)
+        if not is_kept(name) and slot.values.get(name, value) != value
     ]
-    if names and could_be_committed(os.path.realpath(place.file(slot.name)), place.home.environment):
+    if names and is_exposed(place, slot):
         text = f"{place.show(slot.name)} is not given this device's latest value for {first_few(names)}"
-        report.note(f"{text}, since git could pick the file up", standing=True)
+        report.note(f"{text}, since git could pick the file up; put it there yourself", standing=True)

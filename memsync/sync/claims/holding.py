@@ -5,7 +5,7 @@ import shlex
 from memsync.home import Home
 from memsync.places.projects import Checkout, matches_project
 from memsync.places.projects.newcomers import UNREAD, owner_of
-from memsync.reports import APPROVE, REJECT, Answers, Pending, Report
+from memsync.reports import APPROVE, REJECT, URGENT, Answers, Pending, Report
 from memsync.store.notices import RELEASE
 from memsync.trust import claims, membership, purge
 from memsync.trust.encryption import seal_of
@@ -39,7 +39,7 @@ def settle_claims(home: Home, remote: Remote, checkouts: list[Checkout], answers
     claims.send(remote, dict.fromkeys(shared, "") | mine)
     if (mine or shared) and (old := claims.too_old(remote)):
         text = f"Too old to obey this device's claims, and may publish those projects: {', '.join(old)}"
-        report.note(f"{text}. Run there", "memsync update", standing=True)
+        report.note(f"{text}. Run there", "memsync update", standing=True, level=URGENT)
     if not (mine or spaces.held):
         return report
     others = {pattern: each for each in claims.of_others(remote) for pattern in each.patterns}
@@ -85,9 +85,9 @@ def _tell_held(report: Report, projects: list[str], device: str, space: str, pat
     text = f"The memory of {', '.join(projects)} stays on this device, since {device}"
     if space:
         command = f"memsync setup URL --space {shlex.quote(space)} --projects {shlex.quote(pattern)}"
-        report.note(f"{text} has it in the space {space}. To join that", command, standing=True)
+        report.news(f"{text} has it in the space {space}. To join that", command, standing=True)
     else:
-        report.note(f"{text} keeps it local", standing=True)
+        report.news(f"{text} keeps it local", standing=True)
 
 
 def _end(home: Home, remote: Remote, pattern: str, projects: list[str], choice: str) -> None:

@@ -37,7 +37,7 @@ class Mentions(Source):
         for key, ids in self.store.unpublished().items() if self._paths else ():
             if self.withholds(key, ids) and self.store.is_live(key):
                 text = f"{key.label} stays on this device, since it points into a project of another space"
-                report.note(text, standing=True)
+                report.fact(text)
         return report
 
     def withholds(self, key: Key, ids: list[str]) -> bool:

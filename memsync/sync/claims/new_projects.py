@@ -7,7 +7,7 @@ from memsync.model.keys import Key, Scope
 from memsync.places.base import Place
 from memsync.places.projects import Checkout
 from memsync.places.projects.newcomers import GRACE, UNREAD, VARIABLE, Newcomers, note_about
-from memsync.reports import Answers, Report
+from memsync.reports import URGENT, Answers, Report
 from memsync.store.backups import Backup
 from memsync.store.choices import names_no_item
 from memsync.sync.options import Source
@@ -52,7 +52,7 @@ class NewProjects(Source):
         report = Report()
         for pattern in self.store.choices.table("keep"):
             if names_no_item(self.store, pattern, [each.id for each in checkouts]):
-                report.note(f"`{pattern}` does nothing: {NO_PROJECTS}", standing=True)
+                report.note(f"`{pattern}` does nothing: {NO_PROJECTS}", standing=True, level=URGENT)
         return report
 
     def apply(self, places: list[Place], checkouts: list[Checkout], backup: Backup, done: Report) -> Report:
@@ -76,7 +76,7 @@ class NewProjects(Source):
             if self.options.survey:  # `doctor` gives a note's command as its fix
                 how = "run" if is_named else "run this twice"
                 text, command = f"{text}, run `{command}`. To publish it now, {how}", "memsync sync"
-            report.note(text, command)
+            report.note(text, command, level=URGENT)
             report.more[NEW_PROJECTS] = projects
         return report
 

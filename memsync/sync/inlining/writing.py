@@ -143,7 +143,7 @@ class Blocks:
             who = ", ".join(sorted({known[agent].title for each in sources for agent in each.lacking}))
             what = first_few([each.id.replace("/", " ", 1) for each in sources])
             cause = why.format(file=self._main.show(), line=Block(sources[0].id).marker)
-            self._report.note(f"Left out for {who}: {what}; {cause}", standing=True)
+            self._report.fact(f"Left out for {who}: {what}; {cause}")
 
     def keep_edits(self, sources: list[Source]) -> list[Block]:
         """The blocks whose edits are nowhere else. They stay as they are."""

@@ -1,5 +1,6 @@
 """Finding the copies that would allow more than their item does, and what becomes of them."""
 
+from memsync import causes
 from memsync.model.keys import Key, unit_of
 from memsync.places.base import Place
 from memsync.places.restrictions import allowances
@@ -97,7 +98,7 @@ class Judge:
                 self.allowed += [(whole, agent, its) for agent, its in excess.items()]
             case Do.NOTHING if not all(is_original(place, slot.key) for slot in telling):
                 text += ". It is your own copy, so it stays. If that is meant"
-                self._report.note(text, allowances.command(whole, excess), standing=True)
+                self._report.note(text, allowances.command(whole, excess), standing=True, cause=causes.LOOSER)
         return step
 
     def _is_the_users(self, place: Place, slot: Slot) -> bool:
@@ -125,4 +126,4 @@ class Judge:
             who = "it" if list(blamed) == list(lacking) else ", ".join(sorted(blamed))
             text = f"{item.whole.label} is withheld from {', '.join(lacking.values())}"
             text += f", as {who} would allow {in_words(blamed)}. To send it anyway"
-            self._report.note(text, allowances.command(item, blamed), standing=True)
+            self._report.fact(text, allowances.command(item, blamed))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from memsync import causes
 from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.formats.restrictions.manual import POLICY_FILE, SKILL_FILE
 from memsync.git import checkout as git
@@ -57,7 +58,7 @@ class Tightening(Step):
             for path, units in each.guarded.wiped.items():
                 text = f"{each.home.paths.show(path)} was rewritten without the restrictions of {each.kind}"
                 text += f" {', '.join(sorted(units))}, so they are put back. To lift one, change only that"
-                report.note(text)
+                report.news(text)
         return report
 
     def settle(self, places: list[Place], answers: Answers) -> Report:
@@ -115,7 +116,9 @@ class Tightening(Step):
             except (UnreadableError, UnwritableError, OSError) as error:
                 failed.update((each.place, unit) for unit in each.units)
                 shown, units = each.place.home.paths.show(each.path), ", ".join(sorted(each.units))
-                report.note(f"{shown} is not written, so neither is {units}: {cause(error)}")
+                report.note(
+                    f"{shown} is not written, so neither is {units}: {cause(error)}", cause=causes.UNWRITTEN
+                )
         for place, skill in self._switched:
             if (place, skill.name) not in failed:
                 place.guarded.followed(skill)

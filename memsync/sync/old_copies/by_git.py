@@ -6,6 +6,7 @@ from collections.abc import Collection
 from functools import cache, cached_property
 from glob import escape, glob
 
+from memsync import causes
 from memsync.errors import UnreadableError
 from memsync.git import checkout as git
 from memsync.home import Home
@@ -194,7 +195,7 @@ def _lines_with(sign: str, patch: str) -> str:
 
 def wait_for_merge(place: Place, name: str) -> None:
     place.blocked.add(name)
-    place.problems.append(Note(why_it_waits(place, name)))
+    place.problems.append(Note(why_it_waits(place, name), cause=causes.MERGING))
 
 
 def why_it_waits(place: Place, name: str) -> str:

@@ -64,7 +64,7 @@ def sort_out(
     if old:
         doubt(store, (each.key for each in old))
         text = f"An old copy was put back, and does not spread: {_names(old)}"
-        report.note(f"{text}. What a sync replaces is backed up", "memsync restore --list")
+        report.news(f"{text}. What a sync replaces is backed up", "memsync restore --list")
     places = {place.id: place for place in compared}
     held = {(at, name) for at, name in before if at not in places or places[at].is_blocked(name)}
     held |= {(each.place.id, each.name) for each in asked if not answer}

@@ -9,7 +9,7 @@ from memsync.model.keys import Key
 from memsync.model.outline import has_words
 from memsync.model.records import Record
 from memsync.places.skills import SKILL_FILE
-from memsync.reports import IN, Change, Note, Report
+from memsync.reports import IN, URGENT, Change, Note, Report
 from memsync.store.renamed import is_replaced, siblings
 from memsync.store.store import OURSELVES, Store
 from memsync.sync.old_copies.differences import between
@@ -106,5 +106,5 @@ def _note(store: Store, record: Record) -> Note:
     version = max(record.parents, key=lambda each: store.record(each).at)
     text = f"{what}{f' ({first_few(lost)})' if lost else ''}. To get it back"
     if record.deleted and _is_skill(key):  # with all its files
-        return Note(text, f"memsync restore {shlex.quote(f'skill/{key.unit}')}")
-    return Note(text, f"memsync restore --version {version[:12]}")
+        return Note(text, f"memsync restore {shlex.quote(f'skill/{key.unit}')}", level=URGENT)
+    return Note(text, f"memsync restore --version {version[:12]}", level=URGENT)

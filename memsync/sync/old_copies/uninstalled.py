@@ -24,6 +24,6 @@ def follow_uninstalls(home: Home, store: Store) -> Report:
         agents.enabled = [agent for agent in agents.enabled if agent.id not in gone]
         for name in gone:
             text = f"{name} is no longer installed, and is left alone. To have its files made again"
-            report.note(text, f"memsync setup --providers {name}", standing=True)
+            report.news(text, f"memsync setup --providers {name}", standing=True)
     store.state.set(_MAYBE_FOUND, unsure)
     return report

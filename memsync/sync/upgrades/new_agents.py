@@ -26,6 +26,6 @@ def leave_new_agents_off(home: Home, store: Store) -> Report:
         agents.enabled = [agent for agent in agents.enabled if agent not in new]
     for agent in new:
         text = f"memsync can now sync {agent.title}, and has left it off. To enable it"
-        report.note(text, f"memsync setup --providers {agent.id}", standing=True)
+        report.news(text, f"memsync setup --providers {agent.id}", standing=True)
     store.state.set(_KNOWN, list(AGENTS))
     return report

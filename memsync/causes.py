@@ -1,0 +1,12 @@
+"""The headings under which several warnings of one cause are shown as one."""
+
+SKIPPED = "These are not synced until they can be read"
+UNWRITTEN = "These could not be written"
+LACKING = "Secrets are missing on this device"
+UNAGREED = "These projects wait for your agreement"
+UNTRUSTED = "These devices wait for your trust"
+DRIVE_COPIES = "These look like a cloud drive's copies"
+PUBLISHED = "These are no longer synced, but the repository still has them"
+LOOSER = "These copies allow more than their originals"
+MERGING = "These wait for a merge to be finished"
+TOO_LONG = "These are too long for their agents"
