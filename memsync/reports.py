@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
-from memsync.kinds import PROMPTS
 from memsync.model.keys import Key
 from memsync.system.environment import Environment, is_within
 
@@ -45,14 +44,7 @@ class Name:
         return self.word
 
     def fits(self, key: Key, paths: Iterable[str] = ()) -> bool:
-        names = {
-            key.name,
-            key.unit,
-            os.path.splitext(key.name)[0] if key.kind in (*PROMPTS, "note") else key.name,
-        }
-        starts = ("", key.scope + "/")
-        longer = {f"{start}{key.kind}{mark}{name}" for name in names for start in starts for mark in "/: "}
-        if self.word in names | longer or self.word == key.label:
+        if key.is_called(self.word):
             return True
         if key.kind == "file":  # no slot holds one that is dropped or deleted
             paths = [*paths, os.path.join(self._home, *key.name.split("/"))]

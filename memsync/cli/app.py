@@ -1,5 +1,6 @@
-"""Every command, in the order of the help."""
+"""Every command, and the options that all of them have."""
 
+import os
 from functools import cache, partial
 from importlib import import_module
 from itertools import takewhile
@@ -10,11 +11,12 @@ from typer import Option, Typer
 
 from memsync import __version__
 from memsync.cli.arguments import shared_option
+from memsync.cli.guidance.help import Sectioned, with_example
 from memsync.cli.home import enter, enter_account, refuse_purged
 from memsync.errors import USAGE
 from memsync.terminal import FLAGS, complain, flags
 
-# The commands in the order of the help, each with its module. A run imports only the one that it needs.
+# The commands, each with its module. A run imports only the one that it needs.
 _ROWS = {
     "setup init": "setup",
     "sync pull push status diff": "sync",
@@ -23,6 +25,7 @@ _ROWS = {
     "add drop": "files.added",
     "keep": "files.keep",
     "plugins": "files.plugins",
+    "ls": "listing",
     "log restore": "log",
     "import": "setup",
     "export": "export",
@@ -56,6 +59,7 @@ _KEEP_NO_TEXT = (
     "search",
     "read",
     "list",
+    "ls",
     "tail",
     "log",
     "diff",
@@ -125,6 +129,7 @@ def _main(
 def command_of(*names: str) -> Any:
     """The program with only these commands, in this order. typer takes a millisecond to build each."""
     app = Typer(
+        cls=Sectioned,
         add_completion=len(names) > 1,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -140,6 +145,8 @@ def command_of(*names: str) -> Any:
     command: Any = typer.main.get_command(app)
     command.commands = {name: command.commands[name] for name in names}
     _add_flags(command)
+    for each in command.commands.values():
+        with_example(each)
     return command
 
 
@@ -151,6 +158,10 @@ def run_command(arguments: list[str]) -> int:
     if is_bare:
         first, arguments = "sync", ["sync", *arguments]
     command = command_of(first) if first in COMMANDS else command_of(*COMMANDS)
+    if "_MEMSYNC_COMPLETE" in os.environ:
+        from memsync.cli.guidance.completion import complete_names
+
+        complete_names(command)
     try:
         return int(command(arguments, prog_name="memsync", standalone_mode=False, obj={"bare": is_bare}) or 0)
     except typer.Abort:

@@ -7,11 +7,13 @@ from typer import Argument, Option, Typer
 
 from memsync.cli.arguments import DryRun
 from memsync.cli.home import load_home, set_up
-from memsync.commands.log import entries
+from memsync.commands.log import Wanted, entries
+from memsync.memory.here import Here
+from memsync.memory.recall import moment, named_project
 from memsync.model.keys import Key
 from memsync.reports import Name, Report
 from memsync.store import backups
-from memsync.store.store import opened
+from memsync.store.store import OURSELVES, opened
 from memsync.system.config import initialised_root
 from memsync.terminal import confirm, emit, say
 from memsync.wording import count, local_time
@@ -61,18 +63,23 @@ def restore(
 
 @app.command()
 def log(
-    item: Item = "", limit: Annotated[int, Option("--limit", "-n", min=1, help="How many lines.")] = 30
+    item: Item = "",
+    since: Annotated[str, Option(metavar="TIME", help="Only since then: 12h, 7d, 2026-05-03.")] = "",
+    device: Annotated[str, Option(metavar="NAME", help="Only what this device changed.")] = "",
+    project: Annotated[str, Option(metavar="ID", help="Only this project; . is the one here.")] = "",
+    limit: Annotated[int, Option("--limit", "-n", min=1, help="How many lines.")] = 30,
 ) -> None:
     """Show who changed what, newest first."""
     with opened(home := set_up()) as store:
-        found = entries(store, Name(item, home.environment), limit)
+        project = project and named_project(Here(home, store, home.environment.folder), project)
+        found = entries(store, Wanted(Name(item, home.environment), moment(since), device, project), limit)
     emit([entry._asdict() | {"key": str(entry.key)} for entry in found])
-    for entry in found:
-        who = f"{entry.device}/{entry.provider}"
-        what = entry.key.label + " (binary body gone)" * entry.gone
-        say(f"{entry.version[:8]}  {local_time(entry.at)}  {who:<24} {entry.action:<8} {what}")
+    authors = [entry.device + f"/{entry.provider}" * (entry.provider != OURSELVES) for entry in found]
+    for entry, who in zip(found, authors, strict=True):
+        who, what = who.ljust(max(map(len, authors))), entry.key.label + " (binary body gone)" * entry.gone
+        say(f"{entry.version[:8]}  {local_time(entry.at)}  {who}  {entry.action:<7}  {what}")
     if not found:
-        say("Nothing has been recorded yet.")
+        say("No change fits that." if since or device or project else "Nothing has been recorded yet.")
 
 
 def _list(root: str, copies: Iterable[backups.Saved]) -> None:

@@ -101,7 +101,13 @@ def origin(row: Row) -> str:
 
 
 @app.command(cls=TextCommand)
-def save(type_: Type, topic: Topic, text: Text = None, scope: Scope = "", agent: Agent = "") -> None:
+def save(
+    text: Text = None,
+    type_: Type = topics.USUAL_TYPE,
+    topic: Topic = topics.USUAL_TOPIC,
+    scope: Scope = "",
+    agent: Agent = "",
+) -> None:
     """Save an entry that every agent can find, on every device."""
     with opened(agent, changes=True) as here:
         saved = topics.save(here, given_text(text), type_, topic, scope)
@@ -326,7 +332,7 @@ def pin(
 
 @app.command(cls=QueryCommand)
 def search(
-    query: Annotated[list[str], Argument(help='Words, or a "phrase" in quotes.')],
+    query: Annotated[Many, Argument(help='Words, or a "phrase". With only filters, the newest.')] = None,
     kind: Annotated[
         str, Option("--kind", metavar="KIND", help="Such as entry, note, skill or journal.")
     ] = "",
@@ -351,7 +357,7 @@ def search(
     with opened() as here:
         given = {"kind": kind, "type": type_, "topic": topic, "scope": scope, "project": project}
         wanted = recall.filter_of(here, **given, since=since, before=before)
-        rows = recall.find(here, " ".join(query), wanted, limit)
+        rows = recall.find(here, " ".join(query or ()), wanted, limit)
     columns = "id time kind type topic task scope agent device project snippet"
     show_rows(rows, form, columns, show, "Nothing was found.")
 

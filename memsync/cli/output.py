@@ -35,14 +35,14 @@ if TYPE_CHECKING:
 _PATIENCE_SECONDS = 0.5  # before a progress bar is shown
 _ALIKE = 3
 _SIGNS = {ADDED: ("+", "green"), CHANGED: ("~", "cyan"), DELETED: ("-", "red")}
-_NOUNS = {"instructions": "instruction file", "import": "imported file", "server": "MCP server"}
-_NOUNS |= {
+NOUNS = {"instructions": "instruction file", "import": "imported file", "server": "MCP server"}
+NOUNS |= {
     "claude-mem": "claude-mem row",
     "entry": "topic file",
     "journal": "journal file",
     "session": "daily log",
 }
-_NOUNS |= dict.fromkeys(TABLES, "choice")
+NOUNS |= dict.fromkeys(TABLES, "choice")
 
 
 def show_changes(report: Report) -> None:
@@ -93,7 +93,7 @@ def _show_section(changes: list[Change]) -> None:
 
 
 def tally(keys: list[Key]) -> str:
-    kinds = Counter(_NOUNS.get(key.kind, key.kind) for key in keys)
+    kinds = Counter(NOUNS.get(key.kind, key.kind) for key in keys)
     projects = {Scope.parse(scope).project for scope in {key.scope for key in keys}} - {""}
     text = ", ".join(count(number, noun) for noun, number in kinds.items())
     return f"{text} ({count(len(projects), 'project')})" if len(projects) > 1 else text

@@ -9,6 +9,7 @@ from memsync.cli.output import as_json
 from memsync.cli.running import run_sync, show
 from memsync.errors import MemsyncError, UsageError
 from memsync.reports import APPROVE, Name, Pending, Report
+from memsync.store.naming import short_names, suggestion
 from memsync.terminal import can_ask, emit, flags, say, show_diff
 
 app = Typer()
@@ -42,7 +43,9 @@ def _settle(which: str, choice: str, everything: bool) -> int:
     named = [each for each in report.pending.values() if not which or each.is_named(name)]
     fitting = [each for each in named if not choice or each.aliases.get(choice, choice) in each.options]
     if which and not named:
-        raise MemsyncError(f"nothing pending is called `{which}`; see `memsync status`")
+        names = short_names(each.key for each in report.pending.values() if each.key) | set(report.pending)
+        ending = suggestion(which, names) or "; see `memsync status`"
+        raise MemsyncError(f"nothing pending is called `{which}`{ending}")
     if named and not fitting and (which or choice != APPROVE):
         raise UsageError(f"`{choice}` does not apply; use {named[0].command}")
     if not fitting:

@@ -7,6 +7,7 @@ from memsync.places.bind import scopes_of
 from memsync.places.restrictions import allowances
 from memsync.places.restrictions.allowances import word_for
 from memsync.reports import Name
+from memsync.store.naming import no_such_item
 from memsync.store.store import Store
 from memsync.sync.looser.judge import Excess, excess_of, units_in
 
@@ -43,7 +44,7 @@ def _named(store: Store, places: list[Place], name: Name, agents: list[str]) -> 
                         if agent in agents:
                             its[agent] = list(dict.fromkeys([*its.get(agent, ()), *excess]))
     if not named:
-        raise MemsyncError(f"no item is called `{name}`; see `memsync status`")
+        raise no_such_item(store, name)
     return {item: its for item, its in named.items() if word_for(item) == name.word} or named
 
 

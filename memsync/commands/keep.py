@@ -14,6 +14,7 @@ from memsync.model.keys import GLOBAL, OWN, Key
 from memsync.places.base import Place
 from memsync.places.bind import is_kept_here, kept_here, own_version, scopes_of, shared_version
 from memsync.reports import Name
+from memsync.store.naming import no_such_item
 from memsync.store.store import OURSELVES, Store
 from memsync.sync.claims.new_projects import NO_PROJECTS
 from memsync.sync.pipeline import Sync
@@ -33,7 +34,7 @@ def named(sync: Sync, name: Name) -> Key:
     live = found & {key.whole for key in alive if store.is_live(key)}
     found = exact or live or found
     if not found:
-        raise MemsyncError(f"no item is called `{name}`; `memsync log` lists them")
+        raise no_such_item(store, name)
     if len(found) > 1:
         raise UsageError(f"`{name}` could be {' or '.join(sorted(map(str, found))[:5])}; give one of these")
     return found.pop()

@@ -17,6 +17,7 @@ from memsync.places.bind import bind
 from memsync.redact.purged import MARK, Rule, rule_for_value
 from memsync.reports import Name
 from memsync.store.histories import from_line
+from memsync.store.naming import short_names, suggestion
 from memsync.store.notices import PURGE, RELEASE
 from memsync.store.store import Store
 from memsync.sync import pipeline
@@ -136,7 +137,8 @@ def item_named(store: Store, word: Name) -> Key:
         elif word.fits(key, [slot.path for slot in store.slots.holding(key) if not slot.is_block]):
             found.add(key)
     if not found:
-        raise MemsyncError("no item has that name; for a secret, run `memsync purge --secret`")
+        ending = suggestion(word, short_names(store.items)) or "; for a secret, run `memsync purge --secret`"
+        raise MemsyncError(f"no item has that name{ending}")  # the word may be a secret
     if len(found) > 1:
         listed = ", ".join(sorted(map(str, found))[:10])
         raise UsageError(f"that names more than one item; give one of: {listed}")

@@ -4,7 +4,6 @@ import os
 import stat
 from collections.abc import Callable
 
-from memsync.commands.log import keys_named
 from memsync.commands.restore_servers import Settings, starting_over
 from memsync.errors import MemsyncError, UsageError
 from memsync.home import Home
@@ -19,6 +18,7 @@ from memsync.places.versions import applied
 from memsync.reports import ADDED, CHANGED, HERE, OUT, Change, Name, Report
 from memsync.store import backups
 from memsync.store.backups import Backup, Saved
+from memsync.store.naming import keys_named, no_such_item
 from memsync.store.slots import Values
 from memsync.store.store import OURSELVES, Store
 from memsync.system.writes import naming, read_if_there
@@ -135,7 +135,7 @@ class _Restoring:
         keys = {key for key in files if newest[key].path} or files or keys
         units = sorted({str(key.whole) for key in keys})
         if not units:
-            raise MemsyncError(f"no item is called `{item}`; `memsync log` lists them")
+            raise no_such_item(store, item)
         if len(units) > 1:
             has_copy = any(map(backups.is_mere_file, newest))
             whole = ", or add --at BACKUP for the whole file" * has_copy

@@ -12,7 +12,7 @@ from memsync.errors import MemsyncError, UsageError
 from memsync.fast.briefing import PAGES
 from memsync.fast.index import BOUNDARY, JOURNAL, WORKSPACE
 from memsync.memory import indexing, journal, layout, sessions, topics
-from memsync.memory.documents import Found, select
+from memsync.memory.documents import Found, row_limit, select
 from memsync.memory.entries import parse_time
 from memsync.memory.here import SCOPES, Here
 from memsync.memory.layout import AGENT, LOCAL, TEAM
@@ -20,7 +20,9 @@ from memsync.memory.notes import editing, names
 from memsync.memory.search import Filter, ranking
 from memsync.memory.search.query import cleaned
 from memsync.memory.search.snippets import has_all, snippet
-from memsync.model.keys import GLOBAL, Key
+from memsync.model.keys import GLOBAL, Key, Scope
+from memsync.reports import Name
+from memsync.store.naming import keys_named
 from memsync.system import durations
 
 Row = dict[str, Any]
@@ -29,7 +31,7 @@ KINDS = (*layout.FOLDERS, WORKSPACE, *indexing.ITEM_KINDS)
 
 def filter_of(here: Here, **given: str) -> Filter:
     """A filter from options as they were typed. The project `.` is the one here."""
-    since, before = (_moment(given.pop(name, "")) for name in ("since", "before"))
+    since, before = (moment(given.pop(name, "")) for name in ("since", "before"))
     wanted = Filter(**given, since=since, before=before)
     if wanted.type:
         topics.check_type(wanted.type)
@@ -37,12 +39,24 @@ def filter_of(here: Here, **given: str) -> Filter:
         raise UsageError(f"a kind is one of {', '.join(KINDS)}, not `{wanted.kind}`")
     if wanted.scope not in ("", GLOBAL, TEAM, LOCAL) and not wanted.scope.startswith(f"{AGENT}:"):
         raise UsageError(f"a scope is {SCOPES}, not `{wanted.scope}`")
-    if wanted.project == ".":
-        wanted.project = here.collection(LOCAL).project
+    wanted.project = wanted.project and named_project(here, wanted.project)
     return wanted
 
 
-def _moment(given: str) -> int:
+def named_project(here: Here, word: str) -> str:
+    """A project by its id or the end of it, such as `api`. `.` is the one here."""
+    if word == ".":
+        return here.collection(LOCAL).project
+    known = {Scope.parse(each).project for each in here.store.scopes()} - {""}
+    fitting = sorted(each for each in known if each.endswith(f"/{word}"))
+    if word in known or not fitting:
+        return word
+    if len(fitting) > 1:
+        raise UsageError(f"`{word}` could be {' or '.join(fitting[:5])}; give one of these")
+    return fitting[0]
+
+
+def moment(given: str) -> int:
     """Milliseconds for `7d` ago, a date or a time; 0 for none."""
     if not given:
         return 0
@@ -54,14 +68,15 @@ def _moment(given: str) -> int:
 
 
 def find(here: Here, query: str, wanted: Filter, limit: int) -> list[Row]:
-    query = cleaned(query)
+    """The best first. With a filter and no query, the newest first."""
+    query = cleaned(query) if query or wanted == Filter() else ""
     results = _search(here, query, wanted, limit)
     with here.in_default_space() as default:
         if default and wanted.scope in ("", GLOBAL):
             # Two indexes' scores do not compare. They take turns, and what has all the words comes first.
             pairs = zip_longest(results, _search(default, query, replace(wanted, scope=GLOBAL), limit))
             results = [each for pair in pairs for each in pair if each]
-            results.sort(key=lambda each: not has_all(each.found.doc, query))
+            results.sort(key=lambda each: not has_all(each.found.doc, query) if query else -each.found.at)
     rows = []
     for found, passage in results[:limit]:
         rows.append(
@@ -74,6 +89,10 @@ def find(here: Here, query: str, wanted: Filter, limit: int) -> list[Row]:
 def _search(here: Here, query: str, wanted: Filter, limit: int) -> list[ranking.Result]:
     with indexing.current(here, here.team) as db:
         wanted = topics.in_stored_case(db, wanted)
+        if not query:
+            newest = f"WHERE text != '' AND {wanted.condition()} ORDER BY id DESC LIMIT :limit"
+            found = select(db, newest, {**wanted.values(), "limit": row_limit(limit)})
+            return [ranking.Result(each, each.doc.text) for each in found]
         hits = ranking.ranked(db, query, wanted, limit, here.project)
         if os.path.isdir(here.paths.model):
             from memsync.memory.semantic.fusion import fused
@@ -101,8 +120,8 @@ def _read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:
             found = topics.read(db, here, topics.in_stored_case(db, wanted), limit)
         if wanted.topic and not found:
             found = names.called(db, here, wanted.topic, replace(wanted, topic=""))
-    if wanted.topic and not found and vars(wanted) == vars(Filter(topic=wanted.topic)):
-        raise MemsyncError(f"there is no topic `{wanted.topic}` here; see `memsync list`")
+        if wanted.topic and not found and wanted == Filter(topic=wanted.topic):
+            raise MemsyncError(f"there is no topic `{wanted.topic}` here{topics.near(db, wanted.topic)}")
     rows = [each.as_json() for each in found]
     for row, each in zip(rows, found, strict=True):
         if each.doc.kind == names.NOTE:  # with its header, as `edit` takes it
@@ -134,8 +153,16 @@ def _called(db: sqlite3.Connection, here: Here, name: str, wanted: Filter, limit
             values,
         )
         or (select(db, item("name GLOB '*/claude-mem/' || :name"), values) if "/" in name else [])
+        or _of_items(db, here, name)
         or topics.by_ids(db, here, [name], anywhere=True)
     )
+
+
+def _of_items(db: sqlite3.Connection, here: Here, name: str) -> list[Found]:
+    """By any name that `ls`, `log` or a sync has printed."""
+    keys = sorted(map(str, keys_named(here.store, Name(name, here.home.environment))))
+    rest = "WHERE entry = '' AND kind != 'pin' AND source IN (SELECT id FROM sources WHERE name = :name)"
+    return [each for key in keys for each in select(db, rest, {"name": key})]
 
 
 def listing(here: Here, wanted: Filter) -> list[Row]:

@@ -88,7 +88,12 @@ def read(ctx: Context, topic: str = "", id: str = "", limit: Limit = 50, folder:
 
 @server.tool(annotations=_ADDS)
 def save(
-    ctx: Context, text: str, type: Type, topic: str, scope: Scope = "", folder: Folder = ""
+    ctx: Context,
+    text: str,
+    type: Type = topics.USUAL_TYPE,
+    topic: str = topics.USUAL_TOPIC,
+    scope: Scope = "",
+    folder: Folder = "",
 ) -> dict[str, str]:
     """Save one thing that later sessions of any agent should know."""
     with _opened(ctx, folder) as spot:

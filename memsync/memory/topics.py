@@ -18,7 +18,9 @@ from memsync.memory.layout import LOCAL, TEAM, Collection
 from memsync.memory.search import Filter
 from memsync.model.keys import windows_forbids
 from memsync.redact.placeholders import placeholders_in
+from memsync.store.naming import suggestion
 
+USUAL_TYPE, USUAL_TOPIC = "fact", "general"
 _TOPIC_LENGTH = 63
 _TOPIC_BYTES = 200  # leaves room in a file's name
 _SHORTEST_ID = 4
@@ -132,10 +134,16 @@ def by_ids(db: sqlite3.Connection, here: Here, ids: list[str], *, anywhere: bool
             raise MemsyncError(
                 f"several entries have the id `{start}`"
                 if matches
-                else f"no entry has the id `{start}`, and no note that name"
+                else f"no entry has the id `{start}`, and no note that name{near(db, start)}"
             )
         found += matches
     return list(dict.fromkeys(found))
+
+
+def near(db: sqlite3.Connection, word: str) -> str:
+    """The end of an error about a topic or a note that is not there."""
+    names = db.execute("SELECT DISTINCT topic FROM docs WHERE kind IN ('entry', 'note')")
+    return suggestion(word, (name for (name,) in names if name != word)) or "; see `memsync list`"
 
 
 def in_topic(db: sqlite3.Connection, here: Here, wanted: Filter) -> list[Found]:
@@ -143,7 +151,7 @@ def in_topic(db: sqlite3.Connection, here: Here, wanted: Filter) -> list[Found]:
     found = read(db, here, in_stored_case(db, wanted))
     scopes = sorted({each.doc.scope for each in found})
     if not scopes:
-        raise MemsyncError(f"no such entries are in the topic `{wanted.topic}`; see `memsync list`")
+        raise MemsyncError(f"no such entries are in the topic `{wanted.topic}`{near(db, wanted.topic)}")
     if len(scopes) > 1:
         raise UsageError(f"`{wanted.topic}` is in {' and '.join(scopes)}; choose one with --scope")
     return found

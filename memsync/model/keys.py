@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from os.path import splitext
 from typing import NamedTuple
 
 GLOBAL = "global"
@@ -69,6 +70,20 @@ class Key(NamedTuple):
     def is_under(self, other: "Key") -> bool:
         """Whether it is that item, or has its name for a folder or a table of settings."""
         return f"{self}/".startswith(f"{other}/") or (other.is_table and str(self).startswith(f"{other}."))
+
+    def is_called(self, word: str) -> bool:
+        """By its name or its unit's, as a label, a key or `ls` spells that, and with or without `.md`."""
+        if word == self.label:
+            return True
+        words = {word, word.removesuffix(f" ({Scope.parse(self.scope).owner})")}
+        words |= {each.removeprefix(f"{self.scope}/") for each in words}
+        words |= {each.removeprefix(self.kind + mark) for each in words for mark in "/: "}
+        names = {self.name, self.unit, self.name.removesuffix(".md")}
+        if self.kind in ("subagent", "command", "note"):
+            names.add(splitext(self.name)[0])
+        if self.kind == "rule":  # its suffix is each agent's own
+            names.add(f"{self.name}.md")
+        return not words.isdisjoint(names)
 
     @property
     def is_table(self) -> bool:

@@ -104,13 +104,15 @@ class Choices:
         switches = self.table("mirror", checkout)
         return switches.get(kind_of(kind).mirror, True) and any(switches.get(a, True) for a in agents)
 
-    def agents_for(self, kind: str, unit: str, agents: Collection[str], checkout: Config | None) -> set[str]:
-        """Which of these agents get an item on this device."""
-        wanted = set(agents)
+    def agents_for(
+        self, kind: str, unit: str, agents: Collection[str], checkout: Config | None, device: str = ""
+    ) -> set[str]:
+        """Which of these agents get an item on this device, or on the one that is named."""
+        wanted, device = set(agents), device or self._device
         for pattern, rule in self.table("keep", checkout).items():
             if fnmatchcase(f"{kind}/{unit}", _item(pattern)):
                 wanted &= set(rule.get("agents", wanted))
-                if self._device not in rule.get("devices", [self._device]):
+                if device not in rule.get("devices", [device]):
                     return set()
         return wanted
 

@@ -1,0 +1,1 @@
+"""What helps a person to type a command: the help, and completion."""

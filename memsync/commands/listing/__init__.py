@@ -1,0 +1,1 @@
+"""What `ls` shows: the items that are synced, and what is left."""
