@@ -159,3 +159,28 @@ def test_a_tool_is_blocked_by_its_real_name_once_that_is_known(world):
     world.sync()
     b.run("approve")
     assert blocked("db") == ([], [])
+
+
+def test_a_real_name_follows_its_server_to_a_new_name_and_goes_with_its_rule(world):
+    a, b = world.devices("ab")
+    server = mock_server("a.b")
+    a.set_servers(old=server)
+    a.write(".claude/settings.json", json.dumps({"permissions": {"deny": ["mcp__old__a_b_tool"]}}))
+    a.setup(providers="claude-code,codex")
+    a.run("doctor", "--servers", code=1)
+    a.set_servers(old=None, db=server)
+    a.sync()
+    assert sorted(a.servers("codex")["db"]["disabled_tools"]) == ["a.b_tool", "a_b_tool"]
+
+    a.set_servers(db=None, wiki=(server := mock_server("c.d")))
+    rules = ["mcp__wiki__other", "mcp__wiki__c_d_tool"]
+    a.write(".claude/settings.json", json.dumps({"permissions": {"deny": rules}}))
+    a.run("approve", "--all")
+    a.run("doctor", "--servers", code=1)
+    b.setup(providers="claude-code,codex")
+    a.write(".claude/settings.json", json.dumps({"permissions": {"deny": rules[:1]}}))
+    world.sync()
+    assert "c.d_tool" in b.servers("codex")["wiki"]["disabled_tools"]
+    b.run("approve", "--all")
+    world.sync()
+    assert [each.servers("codex")["wiki"]["disabled_tools"] for each in (a, b)] == [["other"]] * 2

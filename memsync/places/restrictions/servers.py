@@ -143,7 +143,9 @@ class GuardedServers(Guarded):
 
     def _only_here(self, name: str, have: list[Restriction], item: list[Restriction]) -> list[Restriction]:
         """What is held is this device's, and never becomes the item's again."""
-        held = [(kind, set(tools)) for kind, tools in self._held_in_copy(name)]
+        in_copy = self._held_in_copy(name)
+        in_copy += by_real_names(in_copy, (tool for each in have for tool in each.tools))
+        held = [(kind, set(tools)) for kind, tools in in_copy]
         return [each for each in have if (each.kind, set(each.tools)) in held and each not in item]
 
     def _old_name(self, name: str, fields: Fields) -> str:
@@ -194,7 +196,13 @@ class GuardedServers(Guarded):
         wanted = self._wanted(name, fields)
         if not self._agents or not any(each.tools for each in wanted):
             return wanted
-        names = tool_names.known(self.place.store, key_of(self.place, name), fields)
+        store, key = self.place.store, key_of(self.place, name)
+        servers = [key._replace(name=each) for each in store.collection(key.scope, key.kind)] if key else []
+        names = tool_names.known(fields)
+        for server in servers:  # under any name that it has, or has had
+            listed = tool_names.listed(store, server)
+            if listed and (server == key or is_same_server(store.content(server).fields, fields)):
+                names |= listed
         return in_fields(with_only({}, wanted + by_real_names(wanted, names)))
 
     def _tightened(self, name: str, wanted: list[Restriction]) -> tuple[Draft, dict[str, list[Restriction]]]:
@@ -301,7 +309,7 @@ def personal_in(fields: Fields) -> list[Restriction]:
     return [each for table in tables if isinstance(table, dict) for each in in_fields(table)]
 
 
-def is_same_server(one: Fields, other: Fields) -> bool:
+def is_same_server(one: Fields, other: Mapping[str, Any]) -> bool:
     return all(one.get(field) == other.get(field) for field in ("command", "args", "url"))
 
 

@@ -23,14 +23,15 @@ def respelt(names: Iterable[str]) -> set[str]:
     return {name for name in names if name != plain(name) and re.fullmatch(_NAME, name)}
 
 
-def _listed(store: Store, server: Key) -> set[str]:
+def listed(store: Store, server: Key) -> set[str]:
+    """Those that the server has listed on some device."""
     found = store.marked(_key(server))
     return respelt(found) if is_texts(found) else set()
 
 
-def known(store: Store, server: Key | None, fields: Mapping[str, Any]) -> set[str]:
-    """Those that the server has listed on some device, and those in any agent's lists and tables for it."""
-    names = _listed(store, server) if server else set()
+def known(fields: Mapping[str, Any]) -> set[str]:
+    """Those in any agent's lists and tables for a server."""
+    names: set[str] = set()
 
     def note(text: str) -> str:
         names.add(text)
@@ -42,6 +43,6 @@ def known(store: Store, server: Key | None, fields: Mapping[str, Any]) -> set[st
 
 def learn(store: Store, server: Key, names: Iterable[str]) -> None:
     """A name is never forgotten, since the server may offer other tools on another device."""
-    old = _listed(store, server)
+    old = listed(store, server)
     if new := [name for name in sorted(respelt(names) - old)[:_MOST] if not store.finder.find(name)]:
         store.mark(_key(server), sorted({*old, *new}))
