@@ -1,6 +1,7 @@
 """Which item a slot stands for."""
 
 import os
+import re
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -198,8 +199,9 @@ def is_excluded_path(home: Home, config: Config, path: str) -> bool:
 
 def _path_matches(path: str, pattern: str) -> bool:
     """A pattern matches a file or a folder above it; one that is not absolute matches at any depth."""
-    path = path.replace(os.sep, "/")
+    # With every slash doubled, `/*/` stands for any number of folders, none included.
+    path = path.replace(os.sep, "/").replace("/", "//")
     pattern = pattern.replace(os.sep, "/").removeprefix("./").rstrip("/")
     start = "" if os.path.isabs(pattern) else "*/"
-    forms = {pattern, pattern.replace("**/", "")}
-    return any(fnmatchcase(path, start + form + end) for form in forms for end in ("", "/*"))
+    form = re.sub(r"/(?:/\*\*/)+/", "/*/", (start + pattern).replace("/", "//"))
+    return any(fnmatchcase(path, form + end) for end in ("", "/*"))

@@ -33,7 +33,7 @@ enabled = false
 [mapping]
 "rule:api" = [ "cursor:.cursor/rules/backend.mdc" ]
 [exclude]
-paths = [ "**/private/**", "[draft].md" ]
+paths = [ "**/private/**", "[draft].md", '**\\hr\\*', "**/.claude/**/team/**/pay.md" ]
 """
 
 
@@ -43,7 +43,7 @@ def test_init_mirrors_nothing_that_memento_left_out(world):
     a.write("p/.memento/config.toml", CONFIG)
     a.write("p/CLAUDE.md", "- one\n")
     a.write("p/.mcp.json", '{"mcpServers": {"db": {"command": "db"}}}')
-    for name in ("open", "private/salaries", "[draft]"):
+    for name in ("open", "private/salaries", "hr/salaries", "team/pay", "[draft]"):
         a.write(f"p/.claude/rules/{name}.md", f"- the {name} rule\n")
     for name in ("deploy", "scratch-1"):
         a.write(a.skill(name, root="p/.claude/skills") + "/old.bak", "old\n")
@@ -54,7 +54,7 @@ def test_init_mirrors_nothing_that_memento_left_out(world):
     assert config["providers"] == ["claude-code", "codex", "cursor"]
     assert config["mapping"] == {"rule:api": ["cursor:.cursor/rules/backend.mdc"]}
     mirror = a.read("p/AGENTS.md")
-    assert "rule/open" in mirror and "salaries" not in mirror and "draft" not in mirror
+    assert "rule/open" in mirror and not any(each in mirror for each in ("salaries", "pay", "draft"))
     assert [each.name for each in a.path("p/.agents/skills").rglob("*")] == ["deploy", "SKILL.md"]
     assert not any(a.has(f"p/{name}") for name in ("GEMINI.md", ".codex/config.toml", ".cursor/rules"))
 

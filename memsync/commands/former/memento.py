@@ -61,7 +61,8 @@ class Memento:
                 paths += [f"skills/**/{each}" for each in files]
             elif files:
                 self._left[key] = files
-        changes["exclude",] = [each.replace("[", "[[]") for each in paths]  # it has no character classes
+        # It takes a backslash for a slash on every system, and has no character classes.
+        changes["exclude",] = [each.replace("\\", "/").replace("[", "[[]") for each in paths]
         return {key: value for key, value in changes.items() if value != []}
 
     def providers(self, found: list[str]) -> list[str]:
