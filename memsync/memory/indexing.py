@@ -23,6 +23,7 @@ from memsync.memory.outline import outline
 from memsync.model.content import DATA
 from memsync.model.keys import Key, Scope
 from memsync.model.times import edited_at
+from memsync.places.projects.kept import stays_here
 from memsync.places.projects.spaces import is_foreign, noted, space_of, space_of_names
 from memsync.redact.placeholders import replace_spans
 from memsync.reports import Report
@@ -96,6 +97,7 @@ class _Refresh:
         self._writer = Writer(db)
         self._purged = PurgeFilter(store)
         self._claimed = _claimed(home, store)
+        self._superseded = _superseded(home, store)
 
     def masks_hold(self) -> bool:
         """Whether what is indexed would still be masked and filed as it was."""
@@ -247,6 +249,9 @@ class _Refresh:
             seq = 0
             for (name,) in db.execute("SELECT name FROM sources WHERE stamp IS NULL").fetchall():
                 self._writer.drop(name)
+        if self._superseded != index.get(db, "superseded", {}):
+            seq = 0
+            index.put(db, "superseded", self._superseded)
         query = "SELECT seq, scope, kind, name, deleted FROM items WHERE seq > ? ORDER BY seq"
         for its_seq, scope, kind, name, deleted in store.state.db.execute(query, (seq,)):
             if time.monotonic() > self._deadline:
@@ -258,6 +263,10 @@ class _Refresh:
         return bool(seq >= top)
 
     def _item(self, key: Key, deleted: bool) -> None:
+        for old, new in self._superseded.items():
+            if key.scope == new:
+                self._writer.drop(str(key._replace(scope=old)))
+            deleted |= key.scope == old and key._replace(scope=new) in self._store.items
         found = None if deleted else _item_document(self._home, self._store, key)
         if found and found[1].project not in self._claimed:
             mark = mark_of(*found[1])
@@ -274,6 +283,18 @@ def _claimed(home: Home, store: Store) -> set[str]:
     ids = {Scope.parse(scope).project for scope, _ in store.items.collections()} - {""}
     ids |= {store.choices.project(each) for each in ids}
     return {store.choices.project(each) for each in ids if each in names or space_of_names(home, each)}
+
+
+def _superseded(home: Home, store: Store) -> dict[str, str]:
+    """A project that has been both published and kept has its items twice. Each old scope, with today's."""
+    scopes = store.items.scopes()
+    found: dict[str, str] = {}
+    for kept in scopes:
+        published = kept.replace("kept", TEAM, 1)
+        if kept.startswith("kept") and published in scopes:
+            is_kept = stays_here(home, store, Scope.parse(kept).project)
+            found |= {published: kept} if is_kept else {kept: published}
+    return found
 
 
 def _shown(text: str, section: entries.Section, spans: list[tuple[int, int]]) -> str:
