@@ -246,6 +246,9 @@ def unmask_text(masked: str, values: Mapping[str, str], before: str, *, is_scrip
         return masked
     masked, before = uncommented(masked, values), uncommented(before, values)
     kept = [name for name, value in values.items() if is_kept(name) and _is_span(value)]
+    # A restored file is read anew, which can give a span a second name.
+    shown = {values[name] for name in kept if placeholder(name) in masked}
+    kept = [name for name in kept if values[name] not in shown or placeholder(name) in masked + before]
     if lost := [name for name in kept if placeholder(name) not in masked]:
         masked = put_back(masked, lost, before, with_line=is_script)
     ending = masked.rstrip("\r\n")
