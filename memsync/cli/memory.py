@@ -23,6 +23,7 @@ from memsync.memory.layout import TEAM
 from memsync.memory.notes import editing, names, pins
 from memsync.model.keys import Key
 from memsync.store.store import Store
+from memsync.system.writes import read_if_there
 from memsync.terminal import can_ask, confirm, emit, flags, say, warn
 from memsync.wording import count
 
@@ -193,14 +194,10 @@ def _syncing(changed: Iterable[Key] = ()) -> Iterator[Store]:
     """A note is an item, so it is changed in a sync, which writes its files."""
     from memsync.cli import output  # these load the sync engine
     from memsync.cli.running import managing
-    from memsync.places.bind import is_excluded, is_kept_here, scopes_of
 
     with managing() as sync:
         for key in changed:
-            places = (each for each in sync.found.found if each.kind == key.kind)
-            is_out = any(key.scope in scopes_of(each) and is_excluded(each, key.name) for each in places)
-            if is_out or is_kept_here(sync.home, key):  # the change would reach every file but this one
-                raise MemsyncError(f"{key.name} does not sync from this device, so change its file yourself")
+            editing.check(sync.home, sync.store, key, sync.found.found)
         yield sync.store
     output.show_attention(sync.report, everything=False)
     if sync.report.failure:
@@ -273,6 +270,26 @@ def edit(
             raise UsageError(f"give an id and a new text or --type, or edit {found.source} yourself")
 
 
+@contextlib.contextmanager
+def _typed(here: Here, old: str) -> Iterator[str]:
+    """What the user makes of a text in the editor. Its file stays if anything fails before that is saved."""
+    from memsync.cli.running import open_in_editor  # loads the sync engine
+
+    path = os.path.join(folder := tempfile.mkdtemp(dir=here.paths.state), "note.md")
+    files.change(path, lambda _: old, private=True)
+    try:
+        if not (open_in_editor(here.home, path) and (new := files.read(path)).strip()):
+            raise MemsyncError("the editor failed or left no text, so the note stays as it was")
+        yield new
+    except BaseException:
+        if read_if_there(path) in (None, b"", old.encode()):
+            shutil.rmtree(folder)
+        else:
+            warn(f"! Your text is in {path}")
+        raise
+    shutil.rmtree(folder)
+
+
 def _edit_note(here: Here, key: Key, text: str, its_type: str, description: str) -> None:
     base, old = here.store.history(key).heads, here.store.content(key)
 
@@ -283,17 +300,9 @@ def _edit_note(here: Here, key: Key, text: str, its_type: str, description: str)
     if text.strip() or its_type or description:
         change(editing.rewritten(old, text, its_type and topics.check_type(its_type), description))
     elif can_ask():
-        from memsync.cli.running import open_in_editor
-
-        path = os.path.join(folder := tempfile.mkdtemp(dir=here.paths.state), "note.md")
-        files.change(path, lambda _: editing.whole(old))
-        try:
-            if not (open_in_editor(here.home, path) and (new := files.read(path)).strip()):
-                raise MemsyncError("the editor failed or left no text, so the note stays as it was")
+        editing.check(here.home, here.store, key)
+        with _typed(here, editing.whole(old)) as new:
             change(new)
-        except MemsyncError as error:
-            raise MemsyncError(f"{error}. Your text is in {path}", error.exit_code) from None
-        shutil.rmtree(folder)
     else:
         raise UsageError("give a new text, --type or --description")
     emit({"id": str(key)}, f"Changed {key.name}.")
@@ -311,6 +320,8 @@ def move(
     if not to_topic and not to_scope:
         raise UsageError("say where to, with --to-topic or --to-scope")
     with opened(changes=True) as here:
+        if notes := _notes(here, ids or []):
+            raise UsageError(f"`{min(notes)}` is a note, which stays where its agent keeps it")
         found = _chosen(here, ids, topic=topic, scope=scope)
         topics.move(here, found, to_topic, to_scope)
         emit({"moved": [each.doc.entry for each in found]}, f"Moved {_entries(found)}.")

@@ -7,6 +7,7 @@ from memsync.memory.notes.editing import rewritten
 from memsync.memory.notes.pointers import reworded, without
 from memsync.model.content import Content
 from tests.memory.helpers import save, texts
+from tests.terminal import converse
 from tests.world import fake_token
 
 API = {"cwd": "code/api"}
@@ -59,6 +60,65 @@ def test_a_note_is_changed_from_a_device_without_claude_or_the_checkout(world):
     assert not any(each.encode() in world.everything() for each in (token, other, "ask Sam"))
 
 
+def test_a_private_span_leaves_the_header_whole_and_is_restored_once(world):
+    (a,) = world.devices("a")
+    note = f"{a.project()}/db.md"
+    a.write(note, "---\ndescription: On <private>pay</private>\n---\nOld\n<private>ask Sam</private>\nEnd\n")
+    a.setup()
+    a.run("edit", "db", "--description", "Other", "New", **API)
+    edited = a.read(note)
+    assert edited.startswith('---\ndescription: "Other"\n---\n') and edited.count("<private>") == 2
+    assert "is a note" in a.run("move", "db", "--to-topic", "other", code=64, **API)
+    a.run("forget", "db", **API)
+    a.run("restore", "db", **API)
+    assert a.read(note) == edited
+
+
+@pytest.mark.posix
+def test_what_was_typed_in_the_editor_outlasts_any_failure(world):
+    (a,) = world.devices("a")
+    note = a.write(f"{a.project()}/db.md", HEAD)
+    a.write(f"{a.memory()}/other.md", "An emptied folder would be filled again.\n")
+    a.setup()
+
+    def edit(script):
+        editor = a.write("editor", f"#!/bin/sh\n{script}\n", 0o755)
+        code, said = converse(a, ["edit", "db"], [], {"EDITOR": str(editor)})
+        drafts = list(a.path(".local/state/memsync").glob("*/note.md"))
+        assert all(each.parent.name in said for each in drafts)
+        left = [each.read_text() for each in drafts]
+        for each in drafts:
+            each.unlink()
+        return code, left
+
+    assert edit("exit 1") == (1, [])
+    assert edit('echo one >> "$1"; exit 1') == (1, [f"{HEAD}one\n"])
+    assert edit('echo two >> "$1"; kill -INT $PPID') == (130, [f"{HEAD}two\n"])
+    assert edit('echo three >> "$1"') == (0, []) and note.read_text() == f"{HEAD}three\n"
+    assert edit(f'echo four >> "$1"; rm "{note}"') == (1, [f"{HEAD}three\nfour\n"])
+
+
+def test_a_project_that_was_published_and_then_kept_has_each_note_once(world):
+    (a,) = world.devices("a")
+    memory, keeping = a.project(), '[projects]\nkeep_local = ["git.example.invalid/team/*"]'
+    for name in ("db", "gone"):
+        a.write(f"{memory}/{name}.md", f"First {name}\n")
+    a.setup(providers="claude-code,codex")
+    assert texts(a, "db") == ["First db"]
+    a.configure(keeping)
+    a.sync()
+    a.run("edit", "db", "Second", **API)
+    a.run("forget", "gone", **API)
+    briefing = a.run("context", "--agent", "codex", **API)
+    assert briefing.count("db.md: Second") == 1 and "First" not in briefing
+    assert b"Second" not in world.everything()
+
+    a.replace(".config/memsync/config.toml", keeping, "")
+    a.sync()
+    a.run("edit", "db", "Third", **API)
+    assert texts(a, "db") == ["Third"] and a.read(f"{memory}/db.md") == "Third\n"
+
+
 def test_a_name_that_could_mean_two_things_changes_neither(world):
     (a,) = world.devices("a")
     api, web = a.project(), a.project("code/web", "git@git.example.invalid:team/web.git")
@@ -95,6 +155,10 @@ def test_no_change_passes_a_line_that_is_unseen_or_a_note_that_stays_here(world)
     for name in ("own", "out"):
         assert "its file" in a.run("edit", name, "--description", "Not for b", code=1)
         assert "its file" in a.run("forget", name, code=1)
+    a.write(f"{memory}/db.md", b"caf\xe9\n")
+    assert "its file" in a.run("edit", "db", "Not for b", code=1)
+    b.configure("[resources]\nmemory = false")
+    assert "its file" in b.run("edit", "db", "Not for b", code=1)
     b.sync()
     assert b"Not for b" not in world.everything() and b.read(f"{theirs}/MEMORY.md") == index
 

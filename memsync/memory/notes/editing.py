@@ -1,17 +1,23 @@
 """Changing a note in the store, inside a sync. That writes its files, with backups, wherever it has any."""
 
 import json
+import os
 import re
+from collections.abc import Iterable
 
 from memsync.errors import MemsyncError, UsageError
 from memsync.formats import front_matter
 from memsync.formats.text import decode
+from memsync.home import Home
 from memsync.memory.entries import MAX_TEXT_BYTES
 from memsync.memory.notes import pointers
 from memsync.model.content import Content
 from memsync.model.graph import Base
 from memsync.model.keys import Key, Scope
-from memsync.redact.placeholders import replace_spans
+from memsync.places.base import Place
+from memsync.places.bind import is_kept_here, is_read, scopes_of
+from memsync.places.projects.kept import stays_here
+from memsync.redact.placeholders import is_kept, placeholder, placeholders_in, replace_spans
 from memsync.store.store import Store
 
 
@@ -46,12 +52,14 @@ def edit(store: Store, key: Key, base: Base, text: str) -> None:
     """`base` is the version that the text was made from, so whatever has changed since is merged."""
     from memsync.redact.mask import mask_text  # loads re2
 
-    _check(store, key)
     old, held = store.content(key, base), store.slots.values(key)
     masked, values = mask_text(text, store.finder, held, whole(old), markdown=True)
     if values and not store.slots.holding(key):
         raise MemsyncError("the text holds a secret or a private span, and no file here could keep that")
     fields, body = front_matter.split(masked)
+    # A private span comes back where it was, and on a line of its own it would break the header.
+    spans = [name for *_, name in placeholders_in(front_matter.join(old.fields, "")) if is_kept(name)]
+    body = "".join(f"{mark}\n" for mark in map(placeholder, spans) if mark not in masked) + body
     header = (front_matter.HEAD, front_matter.ORDER, front_matter.FENCES)
     new = Content(
         {name: each for name, each in old.fields.items() if not name.startswith(header)} | fields, body
@@ -63,14 +71,22 @@ def edit(store: Store, key: Key, base: Base, text: str) -> None:
 
 
 def forget(store: Store, key: Key) -> None:
-    _check(store, key)
     pointers.follow(store, key, None)
     store.delete(key)
 
 
-def _check(store: Store, key: Key) -> None:
+def check(home: Home, store: Store, key: Key, places: Iterable[Place] = ()) -> None:
+    """Refuse a change that cannot be made, or that would reach every file but the one here."""
     scope = Scope.parse(key.scope)
     if scope.tier == "agent" and scope.place:
         raise MemsyncError(f"{scope.owner} generates {key.name} on {scope.place}, and memsync only reads it")
     if not store.is_live(key):
         raise MemsyncError(f"the note `{key.name}` has just been removed")
+    own = (each for each in places if each.kind == key.kind and key.scope in scopes_of(each))
+    if (
+        any(os.path.lexists(each.file(key.name)) and not is_read(each, key.name) for each in own)
+        or is_kept_here(home, key)
+        or not home.config.get("resources.memory", True)
+        or (key.travels and scope.project and stays_here(home, store, scope.project))
+    ):
+        raise MemsyncError(f"{key.name} does not sync from this device, so change its file yourself")
