@@ -204,7 +204,7 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
 
 def _find_space(
     environment: Environment, paths: Paths, folder: str
-) -> tuple[tuple[str | None, list[str], list[tuple[str, str, str]]], dict[str, str]]:
+) -> tuple[tuple[str | None, list[str], list[tuple[str, str, str]], dict[str, str]], dict[str, str]]:
     from memsync.automate.spaces import find
 
     return find(environment, paths, folder)

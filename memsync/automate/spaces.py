@@ -18,9 +18,12 @@ def find(environment: Environment, paths: Paths, folder: str) -> tuple[Found, St
     remotes = partial(git.remotes, environment=environment, stamps=stamps)
     claimed = folder and space_of(home, folder, remotes=remotes)
     served = [name for name, config in home.spaces.configs.items() if config.remote]
+    accounts = home.spaces.accounts
+    agents = home.agents.known.values() if accounts else ()
+    variables = {agent.id: agent.variables[0] for agent in agents if agent.variables}
     if claimed == DOUBT:
-        return ("", served, home.spaces.accounts), {folder: ""}  # the doubt may pass with no file changing
-    return (claimed or None, served, home.spaces.accounts), stamps
+        return ("", served, accounts, variables), {folder: ""}  # the doubt may pass with no file changing
+    return (claimed or None, served, accounts, variables), stamps
 
 
 def _deciding(paths: Paths, folder: str) -> list[str]:

@@ -44,7 +44,9 @@ def enter_account() -> None:
     """For a command about global memory, which a claim of the folder's project has no bearing on."""
     environment = Environment.current()
     if (paths := known_paths(environment)).spaces():
-        enter(environment.account(Home.load(environment, paths).spaces.accounts))
+        from memsync.places.projects.spaces import account_here
+
+        enter(account_here(Home.load(environment, paths)))
 
 
 def enter_for(path: str) -> None:

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
     Finder = Callable[[Environment, Paths, str], "tuple[Found, Stamps]"]
 
-# The space that claims a folder if any does, the spaces that have a remote, and `Spaces.accounts`.
-Found = tuple[str | None, list[str], list[tuple[str, str, str]]]
+# The space that claims a folder if any does, the spaces that have a remote, `Spaces.accounts`, and the
+# variable that names each agent's folder.
+Found = tuple[str | None, list[str], list[tuple[str, str, str]], dict[str, str]]
 Stamps = dict[str, str]  # of the files that decide that
 Account = tuple[str, str]  # a variable, and the agent's folder that it names
 FIRST = ("", "")
@@ -24,8 +25,9 @@ FIRST = ("", "")
 
 def route(environment: Environment, paths: Paths, request: Request, find: "Finder") -> str:
     """Returns the session's space. `paths` are the default one's."""
-    claimant, served, accounts = _remembered(environment, paths, request.folder, find)
-    account = environment.account(accounts)
+    claimant, served, accounts, variables = _remembered(environment, paths, request.folder, find)
+    named = environment.named_spaces(accounts)  # a shell may name folders of several spaces
+    account = named.get(variables.get(request.agent, "")) or environment.account(accounts)
     own = account if claimant is None else claimant
     request.with_default = bool(own) and not account and "" in served
     if accounts and request.session and request.event != TURN:

@@ -52,7 +52,7 @@ def _opened(ctx: Context, folder: str) -> Iterator[here.Here]:
         environment.folder, paths = folder or environment.folder, Paths.find(environment.space)
         # Codex gives a server none of its own variables, and they say which account it runs as.
         names = {variable for variable, *_ in Home.load(environment, paths).spaces.accounts}
-        environment.variables = callers_variables(names) | environment.variables
+        environment.variables = callers_variables(names) | environment.variables | {"MEMSYNC_AGENT": agent}
         home = Home.load(environment, paths) if environment.get(SPACE) else home_here(environment, paths)
         with here.opened(home, environment.folder, agent) as spot:
             yield spot

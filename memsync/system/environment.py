@@ -40,9 +40,14 @@ class Environment:
         value = self.get(variable)
         return bool(value) and os.path.realpath(self.absolute(value)) == os.path.realpath(self.expand(folder))
 
+    def named_spaces(self, accounts: list[tuple[str, str, str]]) -> dict[str, str]:
+        """The spaces that claim the agents' folders which these variables name. See `Spaces.accounts`."""
+        return {name: space for name, folder, space in accounts if space and self.names_folder(name, folder)}
+
     def account(self, accounts: list[tuple[str, str, str]]) -> str:
-        """The space that claims an agent's folder which these variables name. See `Spaces.accounts`."""
-        return next((space for *pair, space in accounts if space and self.names_folder(*pair)), "")
+        """One of those spaces: that which this process serves, if it is among them."""
+        named = self.named_spaces(accounts).values()
+        return self.space if self.space in named else next(iter(named), "")
 
     def expand(self, path: str) -> str:
         return os.path.expanduser(expand_home(path, self.home))  # the system's list of users answers `~ann`

@@ -1,13 +1,14 @@
 """What lies in one space's files, and tells of another."""
 
 import json
+import re
 import subprocess
 
 import pytest
 
 from memsync.memory.capture.tools import folders_entered
-from tests.automate.helpers import make_stale
-from tests.situations.test_spaces import ACME, BILLING, CLAIM, PLAIN, idle, second_remote
+from tests.automate.helpers import DEADLINE, make_stale
+from tests.situations.test_spaces import ACME, BILLING, CLAIM, PLAIN, idle, save, second_remote
 from tests.world import PROGRAM
 
 
@@ -115,3 +116,23 @@ def test_a_session_of_an_unknown_account_is_told_so(laptop):
 
     assert "--space NAME" not in start()
     assert "--space NAME" in start(CLAUDE_CONFIG_DIR=str(laptop.path(".claude-client")))
+
+
+def test_a_shell_that_names_two_spaces_folders_goes_by_the_agent(world):
+    (a,) = world.devices("a")
+    a.setup()
+    shell = {}
+    for space, agent, variable in (("x", "claude-code", "CLAUDE_CONFIG_DIR"), ("y", "codex", "CODEX_HOME")):
+        a.path(space).mkdir()
+        shell |= (own := {variable: str(a.path(space))})
+        a.run("setup", second_remote(world, space).remote, "--space", space, *PLAIN[:-1], agent, env=own)
+        a.append(f".config/memsync/spaces/{space}/config.toml", f"\n[hooks]\nbudget = {DEADLINE}\n")
+        save(a, f"Entry of {space}", env=own)
+    assert "add --space" in a.run("search", "Entry", env=shell, code=64)
+    for space, agent, caller in (("x", "claude-code", "CLAUDECODE"), ("y", "codex", "CODEX_THREAD_ID")):
+        briefing = a.run("hook", "session-start", "--agent", agent, stdin="{}", env=shell)
+        idle(a)
+        for said in (briefing, a.run("search", "Entry", env=shell | {caller: "1"})):
+            assert re.findall(r"Entry of (.)", said) == [space]
+    for command in (["sync"], ["spaces"], ["status", "--space", "y"]):
+        a.run(*command, env=shell)

@@ -59,7 +59,21 @@ def space_here(home: Home) -> str:
     """The space of the working folder's project, or else that of the agent's folder which the shell names."""
     environment = home.environment
     claimed = space_of(home, environment.folder) if environment.folder else ""
-    return claimed or environment.account(home.spaces.accounts)
+    return claimed or account_here(home)
+
+
+def account_here(home: Home) -> str:
+    """The space of the agent's folder that the shell names. Of several, that of the agent which calls."""
+    environment = home.environment
+    named = environment.named_spaces(home.spaces.accounts)
+    if len(spaces := set(named.values())) < 2:
+        return "".join(spaces)
+    agents, given = home.agents.known.values(), environment.get("MEMSYNC_AGENT")
+    callers = [each for each in agents if each.id == given]
+    callers = callers or [each for each in agents if environment.get(each.caller_variable)]
+    if len(own := {named[name] for each in callers for name in each.variables if name in named}) != 1:
+        raise UsageError(f"{' and '.join(named)} name folders of different spaces; add --space NAME")
+    return own.pop()
 
 
 def home_here(environment: Environment, paths: Paths) -> Home:
