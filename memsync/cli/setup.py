@@ -20,7 +20,7 @@ from memsync.cli.settings import offer_settings
 from memsync.commands import devices, keys, spaces
 from memsync.commands import import_project as importing
 from memsync.commands.init import write_project_config
-from memsync.commands.setup import Request, Setup, planning
+from memsync.commands.setup import Request, Setup, keep_back, note_unmatched, planning
 from memsync.errors import UsageError
 from memsync.git.checkout import find_tree
 from memsync.git.urls import is_network
@@ -90,7 +90,14 @@ def setup(
 ) -> int:
     """Join or start a repository, and sync for the first time."""
     request = Request(remote, name, words(providers), exclude_project or [], receive_only, allow_public)
-    request.projects, request.moved = projects or [], moved or _has_moved(load_home())
+    request.projects, request.moved = projects or [], moved
+    is_plain = not (dry_run or schedule) and encrypt is None and carry_secrets is None
+    if is_plain and (kept := keep_back(load_home(), request)):
+        say(f"Projects that match {' or '.join(kept)} stay on this device.")
+        report = run_sync(home := load_home())
+        note_unmatched(home, kept, report)
+        return show(report)
+    request.moved = moved or _has_moved(load_home())
     while True:  # the plan is made again whenever the person leaves a project out of it
         with planning(load_home(), request, dry_run=dry_run) as plan:
             excluded = len(request.excluded)

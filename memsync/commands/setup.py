@@ -99,8 +99,8 @@ class Setup(contextlib.ExitStack):
         self.set({("providers", each): True for each in new})
         self._patterns = [_pattern(home, each) for each in request.excluded]
         if self._patterns:
-            patterns = dict.fromkeys([*config.get("projects.keep_local", ()), *self._patterns])
-            self.set({("projects", "keep_local"): list(patterns)})
+            self.set(_keeping(home, self._patterns))
+        self._claims = [_pattern(home, each) for each in request.projects]
         self.home = Home(environment, paths, config)  # with the agents that the new config enables
         self.home.agents.named = request.providers
         self._start_repository(url, dry_run)
@@ -140,19 +140,46 @@ class Setup(contextlib.ExitStack):
     def check(self, report: Report) -> None:
         """A mistyped name would let the project that it meant leave the device."""
         report.remote = self.remote
-        names = [name for each in report.projects + report.gone_projects for name in (each.id, each.path)]
-        for pattern in self._patterns:
-            is_remote_pattern = "*" in pattern or "." in pattern.partition("/")[0][1:]
-            if matches_project(self.home, pattern, *names):
-                continue
-            if is_remote_pattern:
-                report.news(f"`{pattern}` matches no project on this device yet", standing=True)
-            else:
+        for pattern in _unmatched(self.home, self._patterns, report):
+            if not _is_remote_pattern(pattern):
                 known = ", ".join(each.id for each in report.projects) or "none"
                 raise UsageError(f"no project here is called `{pattern}`; the projects are: {known}")
+        note_unmatched(self.home, self._patterns + self._claims, report)
 
     def save(self) -> None:
         self.config.save(self.changes)
+
+
+def keep_back(home: Home, request: Request) -> list[str]:
+    """Save a request that only keeps projects back by their remotes, and give its patterns.
+
+    Their memory may leave with any sync, so this waits neither for a yes nor for the remote.
+    """
+    patterns = [_pattern(home, each) for each in request.excluded]
+    asks_no_more = request == Request("", "", [], request.excluded, None)
+    if not (patterns and home.config.remote and asks_no_more and all(map(_is_remote_pattern, patterns))):
+        return []
+    home.config.save(_keeping(home, patterns))
+    return patterns
+
+
+def note_unmatched(home: Home, patterns: list[str], report: Report) -> None:
+    for pattern in _unmatched(home, patterns, report):
+        report.news(f"`{pattern}` matches no project on this device yet", standing=True)
+
+
+def _unmatched(home: Home, patterns: list[str], report: Report) -> list[str]:
+    names = [name for each in report.projects + report.gone_projects for name in (each.id, each.path)]
+    return [each for each in patterns if not matches_project(home, each, *names)]
+
+
+def _is_remote_pattern(pattern: str) -> bool:
+    return "*" in pattern or "." in pattern.partition("/")[0][1:]
+
+
+def _keeping(home: Home, patterns: list[str]) -> spaces.Changes:
+    kept = dict.fromkeys([*home.config.get("projects.keep_local", ()), *patterns])
+    return {("projects", "keep_local"): list(kept)}
 
 
 @contextlib.contextmanager
@@ -182,6 +209,10 @@ def is_public(url: str, environment: Environment) -> bool:
 
 def _pattern(home: Home, project: str) -> str:
     path = home.environment.absolute(project)
+    if not project.strip():  # as from a variable that is not set
+        raise UsageError("a project's pattern is empty, and would match every project")
+    if "," in project and not os.path.isdir(path):
+        raise UsageError(f"`{project}` has a comma; give the option once for each pattern")
     if os.path.isdir(path) and (os.sep in project or project.startswith(".")):
         return home.paths.show(find_tree(os.path.realpath(path)).main_root)
     if project.startswith(("./", "../")):

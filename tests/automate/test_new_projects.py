@@ -49,9 +49,21 @@ def test_a_typed_sync_names_it_and_the_command_keeps_all_of_it_back(laptop, worl
     laptop.append(".claude/CLAUDE.md", "- personal\n")
     assert KEEP_BACK in laptop.run("sync") and b"- personal" in world.everything()
     laptop.run("hook", "timer")
-    laptop.run(*shlex.split(KEEP_BACK)[1:], "--yes", "--no-hooks", "--no-skill")
+    laptop.run(*shlex.split(KEEP_BACK)[1:])
     assert "is new" not in laptop.sync()
     assert not any(word in world.everything() for word in (b"acme", b"about api", b"fact of work"))
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_the_command_that_keeps_it_back_needs_no_terminal_or_remote(laptop, world, offline):
+    work(laptop)
+    assert KEEP_BACK in laptop.sync()
+    away = world.remote.rename(world.root / "away") if offline else world.remote
+    said = laptop.run(*shlex.split(KEEP_BACK)[1:], code=5 * offline)
+    assert "stay on this device" in said and "matches no" not in said
+    away.rename(world.remote)
+    laptop.sync()
+    assert b"acme" not in world.everything() and not laptop.has(".claude/skills/memsync")
 
 
 def test_it_needs_no_answer_and_the_owner_is_named_once(laptop, world):

@@ -83,3 +83,16 @@ def test_a_project_that_waits_is_not_up_to_date(world):
         assert a.run(command).count("Not published yet: git.example.invalid/acme/billing.") == 1
     a.sync()
     assert a.run("status").endswith("Up to date.\n")
+
+
+def test_a_claim_that_is_empty_or_mistyped_does_not_pass_in_silence(world):
+    (a,), work = world.devices("a"), second_remote(world)
+    a.write(f"{a.project()}/hobby.md", "Personal hobby\n")
+    a.project(BILLING, ACME)
+    a.setup()
+    claim = "setup", work.remote, *PLAIN, *CLAIM[:-1]
+    assert "is empty" in a.run(*claim, "", code=64)
+    assert "once for each" in a.run(*claim, f"{CLAIM[-1]},other/*", code=64)
+    assert "`acne/*` matches no project" in a.run(*claim, "acne/*")
+    assert "matches no project" not in a.run(*claim, CLAIM[-1])
+    assert b"Personal" not in work.everything()
