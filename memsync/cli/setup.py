@@ -98,6 +98,8 @@ def setup(
         note_unmatched(home, kept, report)
         return show(report)
     request.moved = moved or _has_moved(load_home())
+    if request.moved and not flags.space:
+        spaces.check_only_account(load_home())
     while True:  # the plan is made again whenever the person leaves a project out of it
         with planning(load_home(), request, dry_run=dry_run) as plan:
             excluded = len(request.excluded)

@@ -82,6 +82,14 @@ def check_unclaimed(home: Home, folder: str) -> None:
                 raise UsageError(f"the space {name} claims {home.paths.show(other)}; add --space {name}")
 
 
+def check_only_account(home: Home) -> None:
+    """Before the default space takes a folder that has moved. It may be a second account's that did."""
+    moved = relocated(home)
+    if others := [space for variable, _, space in home.spaces.accounts if space and variable in moved]:
+        options = " or ".join(f"--space {name}" for name in (DEFAULT_SPACE, *dict.fromkeys(others)))
+        raise UsageError(f"that agent has several accounts; to say whose folder has moved, add {options}")
+
+
 def check_remote(home: Home, url: str) -> None:
     for name, config in home.spaces.configs.items():
         if name != home.spaces.own and config.remote and _address(config.remote) == _address(url):

@@ -96,3 +96,36 @@ def test_a_claim_that_is_empty_or_mistyped_does_not_pass_in_silence(world):
     assert "`acne/*` matches no project" in a.run(*claim, "acne/*")
     assert "matches no project" not in a.run(*claim, CLAIM[-1])
     assert b"Personal" not in work.everything()
+
+
+def test_a_second_accounts_folder_that_moved_is_not_taken_for_the_first_ones(world):
+    (a,), client = world.devices("a"), second_remote(world, "client")
+    a.setup()
+    a.write("old/CLAUDE.md", "Client rules\n")
+    a.run("setup", client.remote, "--space", "client", *PLAIN, env={"CLAUDE_CONFIG_DIR": str(a.path("old"))})
+    shell = {"CLAUDE_CONFIG_DIR": str(a.path("old").rename(a.path("new")))}
+    assert "memsync setup --moved" in a.sync(env=shell)
+    assert "--space default or --space client" in a.run("setup", "--moved", *PLAIN, env=shell, code=64)
+    a.append("new/CLAUDE.md", "Client news\n")
+    a.run("setup", "--moved", "--space", "client", *PLAIN, env=shell)
+    a.sync(env=shell)
+    shell = {"CLAUDE_CONFIG_DIR": str(a.path("first"))}
+    a.write("first/CLAUDE.md", "Personal rules\n")
+    a.run("setup", "--moved", "--space", "default", *PLAIN, env=shell)
+    assert b"Personal rules" in world.everything()
+    assert b"Client news" in client.everything() and b"Client" not in world.everything()
+
+
+def test_replaced_text_of_a_moved_project_stays_on_the_claiming_device(world):
+    (a,), work = world.devices("a"), second_remote(world)
+    note = f"{a.project(BILLING, ACME)}/ledger.md"
+    a.write(note, "Earlier text\n")
+    a.setup()
+    a.write(note, "Later text\n")
+    a.sync()
+    a.run("setup", work.remote, *CLAIM, *PLAIN)
+    a.run("purge", "--moved", "--yes")
+    assert b"Later text" in work.everything() and b"Earlier" not in work.everything() + world.everything()
+    first = a.json("log", "ledger.md", cwd=BILLING)[-1]["version"]
+    a.run("restore", "ledger.md", "--version", first, "--yes", cwd=BILLING)
+    assert a.read(note) == "Earlier text\n"

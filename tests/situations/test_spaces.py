@@ -217,7 +217,14 @@ def test_a_second_account(world, laptop):
     assert laptop.read(".claude-client/CLAUDE.md") == "Client rules\n"
 
     laptop.path(".claude").rename(laptop.path("claude"))
-    laptop.run("setup", "--moved", *PLAIN, env={"CLAUDE_CONFIG_DIR": str(laptop.path("claude"))})
+    laptop.run(
+        "setup",
+        "--moved",
+        "--space",
+        "default",
+        *PLAIN,
+        env={"CLAUDE_CONFIG_DIR": str(laptop.path("claude"))},
+    )
     laptop.append("claude/CLAUDE.md", "Personal, moved\n")
     laptop.sync()
     assert b"Personal, moved" in world.everything()
