@@ -16,6 +16,7 @@ class Flags:
     """The options that every command takes."""
 
     json = quiet = debug = yes = False
+    command = "sync"
     space = ""  # which the commands that are advised must name
     documents: "list[object] | None" = None  # gathers the JSON while several spaces are served
 

@@ -27,12 +27,14 @@ _ROWS = {
     "plugins": "files.plugins",
     "ls": "listing",
     "log restore": "log",
+    "undo": "undoing.undo",
     "import": "setup",
     "export": "export",
     "hook": "automate",
     "watch": "sync",
     "hooks schedule skill": "automate",
-    "doctor uninstall update": "doctor",
+    "doctor update": "doctor",
+    "uninstall": "undoing.uninstall",
     "purge": "secrets",
     "devices": "devices",
     "secrets": "secrets",
@@ -157,6 +159,7 @@ def run_command(arguments: list[str]) -> int:
     is_bare = first.startswith("-") and first not in _OWN_OPTIONS
     if is_bare:
         first, arguments = "sync", ["sync", *arguments]
+    flags.command = first
     command = command_of(first) if first in COMMANDS else command_of(*COMMANDS)
     if "_MEMSYNC_COMPLETE" in os.environ:
         from memsync.cli.guidance.completion import complete_names

@@ -1,24 +1,19 @@
-"""doctor, uninstall, update and gc."""
+"""doctor, update and gc."""
 
-import os
 import sys
 from itertools import chain
 from typing import Annotated
 
 from typer import Option, Typer
 
-from memsync.automate import schedule, skill
+from memsync.automate import skill
 from memsync.automate import update as upgrade
-from memsync.automate.hooks import SessionHooks
 from memsync.cli.arguments import DryRun
-from memsync.cli.home import enter, load_home, set_up
-from memsync.cli.output import show_steps, steps_as_json
+from memsync.cli.home import load_home, set_up
 from memsync.cli.running import options
 from memsync.commands.doctor import checks
 from memsync.commands.gc import collect
 from memsync.errors import ERROR
-from memsync.home import Home
-from memsync.system import launcher
 from memsync.terminal import can_ask, confirm, emit, flags, say, show_failure, warn
 from memsync.wording import count
 
@@ -51,39 +46,6 @@ def doctor(
     emit({"ok": not problems, "checks": [check._asdict() for check in found]})
     say(f"{count(problems, 'thing')} to fix." if problems else "All is well.")
     return ERROR if problems else 0
-
-
-@app.command()
-def uninstall(dry_run: DryRun = False) -> int:
-    """Remove the hooks, the schedule and the skill. Your files and the remote stay."""
-    enter("")
-    home = load_home()
-    paths, verb = home.paths, "to remove" if dry_run else "removed"
-    accounts = [name for name in home.spaces.configs if home.spaces.folders(name)]
-    homes = [home, *(Home.load(home.environment, paths.of(name)) for name in accounts)]
-    hooks = [step for each in homes for step in SessionHooks(each).uninstall(dry_run=dry_run)]
-    skills = [step for each in homes for step in skill.uninstall(each, dry_run=dry_run)]
-    code = show_steps(paths, "Hooks", hooks, verb) | show_steps(paths, "Skill", skills, verb)
-    if not dry_run:
-        launcher.unlink(home.environment)
-    schedulers = schedule.uninstall(home, dry_run=dry_run)
-    for name in schedulers:
-        say(f"Schedule  {name}: {verb}")
-    places = {
-        "Your entries and journal": paths.memory,
-        "This device's key": paths.device_key,
-        "The local repository": paths.local_remote,
-        "The config": paths.config,
-        "Backups": paths.backups,
-        "The state": paths.state,
-    }
-    kept = {what: path for what, path in places.items() if os.path.exists(path)}
-    removed = {"hooks": steps_as_json(hooks), "skill": steps_as_json(skills), "schedule": schedulers}
-    emit(removed | {"kept": list(kept.values())})
-    say("Your agents' files and the remote stay" + (", and so do these:" if kept else "."))
-    for what, path in kept.items():
-        say(f"  {what:<26}{paths.show(path)}")
-    return code
 
 
 @app.command()

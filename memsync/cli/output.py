@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 _PATIENCE_SECONDS = 0.5  # before a progress bar is shown
 _ALIKE = 3
-_SIGNS = {ADDED: ("+", "green"), CHANGED: ("~", "cyan"), DELETED: ("-", "red")}
+SIGNS = {ADDED: ("+", "green"), CHANGED: ("~", "cyan"), DELETED: ("-", "red")}
 NOUNS = {"instructions": "instruction file", "import": "imported file", "server": "MCP server"}
 NOUNS |= {
     "claude-mem": "claude-mem row",
@@ -77,13 +77,13 @@ def _show_section(changes: list[Change]) -> None:
     units: dict[Key, list[Change]] = {}
     for change in changes:
         units.setdefault(change.key.whole, []).append(change)
-    by_action: dict[str, list[Key]] = {action: [] for action in _SIGNS}
+    by_action: dict[str, list[Key]] = {action: [] for action in SIGNS}
     for unit, parts in units.items():
         actions = {part.action for part in parts}
         whole = unit.kind != "skill" or any(part.key.name.endswith("/SKILL.md") for part in parts)
         by_action[actions.pop() if len(actions) == 1 and whole else CHANGED].append(unit)
     for action, keys in by_action.items():
-        sign, colour = _SIGNS[action]
+        sign, colour = SIGNS[action]
         if len(keys) > LISTED:
             say(f"  {sign} {tally(keys)}", colour)
             continue

@@ -16,7 +16,7 @@ from memsync.reports import EDIT, MINE, THEIRS, Pending, Report
 from memsync.sources import SOURCES
 from memsync.sync import pipeline
 from memsync.sync.options import Options
-from memsync.terminal import ask, can_ask, emit, say, show_diff, show_failure, warn
+from memsync.terminal import ask, can_ask, emit, flags, say, show_diff, show_failure, warn
 from memsync.trust.encryption import LockedError
 
 _SKIP = "skip"
@@ -27,7 +27,8 @@ _FOR_ALL = {
 
 
 def options(home: Home, **settings: Any) -> Options:
-    return Options(folder=home.environment.folder, interactive=can_ask(), sources=SOURCES, **settings)
+    folder = home.environment.folder
+    return Options(command=flags.command, folder=folder, interactive=can_ask(), sources=SOURCES, **settings)
 
 
 @contextlib.contextmanager

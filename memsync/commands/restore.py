@@ -5,15 +5,18 @@ import stat
 from collections.abc import Callable
 
 from memsync.commands.restore_servers import Settings, starting_over
+from memsync.commands.undoing.joins import Join, joins_of, take_apart
+from memsync.commands.undoing.versions import obstacle
 from memsync.errors import MemsyncError, UsageError
 from memsync.home import Home
-from memsync.kinds import Layout, kind_of
+from memsync.kinds import Layout, Meeting, kind_of
 from memsync.memory.notes import pointers
-from memsync.model.content import Content, blob_of
+from memsync.model.content import Content
 from memsync.model.keys import Key
 from memsync.places.base import Place, Raw
 from memsync.places.bind import bind, in_use, scopes_of
 from memsync.places.entries import EntriesPlace
+from memsync.places.left_out import places_without, take_in, units_left_out
 from memsync.places.versions import applied
 from memsync.reports import ADDED, CHANGED, HERE, OUT, Change, Name, Report
 from memsync.store import backups
@@ -21,6 +24,7 @@ from memsync.store.backups import Backup, Saved
 from memsync.store.naming import keys_named, no_such_item
 from memsync.store.slots import Values
 from memsync.store.store import OURSELVES, Store
+from memsync.sync.instructions import add_lines
 from memsync.system.writes import naming, read_if_there
 from memsync.trust.purge import PurgeFilter
 
@@ -37,7 +41,7 @@ def restore(
     restoring = _Restoring(home, store, places, backup)
     if version:
         restoring.version(version)
-    elif not (item and restoring.repair(item, at)):
+    elif not (item and ((not at and restoring.take_in(item)) or restoring.repair(item, at))):
         if at or not item:
             restoring.backup(item, at)
         else:
@@ -66,6 +70,7 @@ class _Restoring:
         self.report = Report()
         self.writes: list[Callable[[], None]] = []
         self.differs = False
+        self._parted: set[Key] = set()  # joined instructions that have been taken apart
 
     def version(self, version: str) -> None:
         """A version of one file of a skill stands for all the files that changed with it."""
@@ -81,6 +86,21 @@ class _Restoring:
                 is_chosen = (record.at, record.origin) == (chosen.at, chosen.origin)
                 if is_chosen and (base := history.versions((record.id,))):
                     self._put(key, store.content(key, base), {})
+
+    def take_in(self, item: Name) -> bool:
+        """What `undo` has left out syncs again. That was its last change."""
+        store = self._store
+        for unit in list(units_left_out(store)):
+            places = [each for each in self._places if each.id in places_without(store, unit)]
+            own = [each for each in places if each.kind == unit.kind and not each.row.pointer]
+            if item.fits(unit, [place.file(unit.name) for place in own]):
+                take_in(store, unit)
+                self._changed(HERE, ADDED, unit, "")
+                for place in own if kind_of(unit.kind).meeting is Meeting.JOIN else ():
+                    raw = unit.name in place.entries and place.try_read(unit.name)
+                    if raw and (reading := place.try_decode(unit.name, raw, {}, store.content(unit))):
+                        add_lines(store, unit, reading.content, place.provider)
+        return self.differs
 
     def repair(self, item: Name, at: str) -> bool:
         """A file of servers that is broken or gone comes back whole. Undoing a server would not mend it."""
@@ -148,13 +168,21 @@ class _Restoring:
         history = self._store.history(key)
         heads = [history.records[each] for each in history.heads]
         head = max(heads, key=lambda record: record.at, default=None)
-        if saved and (not head or not head.parents or tuple(saved.replaced_by) == history.heads):
+        if joins := [each for each in joins_of(self._store, key) if head and each.at >= head.at]:
+            self._take_apart(joins[-1])
+        elif saved and (not head or not head.parents or tuple(saved.replaced_by) == history.heads):
             self._put_saved(saved)
         elif head and (before := history.versions(head.parents)):
             self._put(key, history.view(before).content, {})
         else:
             return False
         return True
+
+    def _take_apart(self, join: Join) -> None:
+        """One agent's text must not take the place of all that were joined."""
+        self._parted.add(join.shared)
+        for key, _ in take_apart(self._store, self._places, join):
+            self._changed(OUT, CHANGED, key, "")
 
     def _keys_at(self, item: Name) -> set[Key]:
         return {
@@ -191,6 +219,15 @@ class _Restoring:
         key = slot.key if slot else in_use(self._store, Key.parse(saved.key))
         now = self._store.content(key)
         reading = place.decode(saved.name, raw, {}, now)
+        for join in joins_of(self._store, key):
+            has_own_text = bind(place, saved.name).own in join.owns
+            is_from_before = saved.backup <= backups.name_at(join.at) or any(
+                self._store.history(own).match(reading.content.digest) for own in join.owns if has_own_text
+            )
+            if is_from_before and key not in self._parted:
+                self._take_apart(join)
+        if key in self._parted:
+            return
         seen = now.fields if not slot or slot.seen is None else slot.seen
         place.refill.add(place.unit(saved.name))
         self.differs |= saved.name not in place.entries
@@ -238,13 +275,8 @@ class _Restoring:
     def _put(self, key: Key, content: Content, values: Values) -> None:
         store = self._store
         live, now = store.is_live(key), store.content(key)
-        if live and PurgeFilter(store).unmasked(repr(content).encode(), repr(now).encode()) is None:
-            raise MemsyncError(f"{key} is not restored, since a secret was purged from that version")
-        if (blob := blob_of(content.fields)) and not store.has_blob(blob):
-            advice = "Another device may have it, or a backup: `memsync restore --list`"
-            raise MemsyncError(
-                f"{key} is not restored: the body of that old binary version is gone. {advice}"
-            )
+        if why := obstacle(store, key, content):
+            raise MemsyncError(f"{key} is not restored, since {why}")
         if not live or content != now:
             pointers.follow(store, key, content)
             store.put(key, content)

@@ -48,11 +48,15 @@ def load(path: str) -> object:
         return None
 
 
-def _file(environment: Environment) -> str:
+def cache_folder(environment: Environment) -> str:
     # Not through platformdirs, whose import takes longer than a whole sync with nothing to do.
     cache = environment.get("XDG_CACHE_HOME") or os.path.join(environment.home, ".cache")
+    return os.path.join(cache, "memsync")
+
+
+def _file(environment: Environment) -> str:
     space = ("spaces", environment.space) if environment.space else ()
-    return os.path.join(cache, "memsync", *space, "snapshot")
+    return os.path.join(cache_folder(environment), *space, "snapshot")
 
 
 def _setting(environment: Environment) -> "list[str]":

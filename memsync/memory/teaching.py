@@ -13,7 +13,7 @@ from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.system.environment import is_within
 
-_SERVER = Key(GLOBAL, "server", "memsync")
+SERVER = Key(GLOBAL, "server", "memsync")
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _BLOCKS = PLAIN, WITH_WORKSPACE = "memory", "workspace"
 # No import line: few agents follow one, and the block must read the same in every mirror.
@@ -69,12 +69,12 @@ def add_block(root: str, backup: Backup) -> list[str]:
 
 def register_server(store: Store, program: str) -> None:
     """It becomes an item like any other server, so it reaches every agent and device."""
-    fields = store.fields(_SERVER)
+    fields = store.fields(SERVER)
     wanted = fields | {"transport": "stdio", "command": program, "args": ["serve"]}
     if wanted != fields:
-        store.put(_SERVER, Content(wanted))
+        store.put(SERVER, Content(wanted))
 
 
 def unregister_server(store: Store) -> None:
-    if store.is_live(_SERVER):
-        store.delete(_SERVER)
+    if store.is_live(SERVER):
+        store.delete(SERVER)

@@ -10,6 +10,7 @@ from memsync.home import Home
 from memsync.kinds import KINDS, PROMPTS, Layout
 from memsync.model.keys import GLOBAL, OWN, Key, Scope, is_main_or_nested, unit_of
 from memsync.places.base import Place
+from memsync.places.left_out import is_left_out
 from memsync.places.work_tree import WorkTree
 from memsync.store.store import OURSELVES, Store
 from memsync.system.config import KEEP_HERE, Config
@@ -29,12 +30,12 @@ class Binding(NamedTuple):
 
 
 def bind(place: Place, name: str) -> Binding:
-    """No key at all for what is excluded, is kept to others, is kept here alone, or is git's to carry."""
+    """No key at all for what is excluded, kept to others or here alone, undone, or git's to carry."""
     shared, own = binding = _bind(place, name)
-    if not is_kept_here(place.home, shared, own):
-        return binding
-    is_apart = own and place.store.is_live(own)
-    return Binding(own_version(shared) if shared and not is_apart else None)
+    if is_kept_here(place.home, shared, own):
+        is_apart = own and place.store.is_live(own)
+        binding = Binding(own_version(shared) if shared and not is_apart else None)
+    return Binding() if is_left_out(place, *binding) else binding
 
 
 def own_version(key: Key) -> Key | None:

@@ -10,6 +10,7 @@ from memsync.places.base import Place
 from memsync.places.bind import bind, scopes_of
 from memsync.places.imported import ImportsPlace
 from memsync.places.instructions.files import comes_as_block
+from memsync.places.left_out import agents_without
 from memsync.reports import Report
 from memsync.store.store import Store
 from memsync.sync.decide import Do, Lacking, decide
@@ -24,7 +25,7 @@ def cover(
 ) -> tuple[list[tuple[Place, Key]], list[Key], Report]:
     """The copies to make, and the items that were in truth deleted."""
     groups: dict[tuple[str, str, str], list[Place]] = {}
-    for place in places:
+    for place in places if store.makes_copies else ():
         for scope in scopes_of(place):
             if store.collection(scope, place.kind):
                 groups.setdefault((place.group, scope, place.kind), []).append(place)
@@ -80,7 +81,7 @@ class _Cover:
                     self._offer(place, keys)
             return
         agents = {agent for place in places for agent in place.readers}
-        wanted = choices.agents_for(kind, unit, agents, settings)
+        wanted = choices.agents_for(kind, unit, agents, settings) - agents_without(self._store, keys[0])
         if not scope.startswith("agent:") and len(places) > 1:
             wanted = {agent for agent in wanted if choices.is_mirrored(kind, [agent], settings)}
         others = [place for place in places if place not in holders]

@@ -1,6 +1,7 @@
 """Main instruction files: one item for all agents, unless they differed when first seen."""
 
 import os
+from collections.abc import Iterator
 
 from memsync.formats.imports import is_pointer, with_text_for
 from memsync.model.content import Content
@@ -118,15 +119,21 @@ def target(store: Store, place: Place, slot: Slot | None) -> Key | None:
     return own if store.is_live(own) or (slot and not store.is_live(shared)) else shared
 
 
+def own_items(store: Store, shared: Key) -> Iterator[Key]:
+    """The keys under which agents may have their own text in place of this one."""
+    scope = Scope.parse(shared.scope)
+    for text in sorted(store.scopes()):
+        other = Scope.parse(text)
+        if other.tier == "agent" if scope.tier == "global" else other.place and other[:2] == scope[:2]:
+            yield Key(text, shared.kind, shared.name)
+
+
 def _apart_items(store: Store, shared: Key) -> list[Key]:
     """Agents' own main files that nobody has yet chosen to keep apart."""
-    scope = Scope.parse(shared.scope)
     found = []
-    for text in sorted(store.scopes()):
-        own, other = Key(text, shared.kind, shared.name), Scope.parse(text)
-        related = other.tier == "agent" if scope.tier == "global" else other.place and other[:2] == scope[:2]
-        if related and store.is_live(own) and not _is_apart(store, shared, own):
-            mirrored = store.choices.is_mirrored(shared.kind, [other.owner], None)
+    for own in own_items(store, shared):
+        if store.is_live(own) and not _is_apart(store, shared, own):
+            mirrored = store.choices.is_mirrored(shared.kind, [Scope.parse(own.scope).owner], None)
             if mirrored and not is_pointer(store.content(own).text):
                 found.append(own)
     return found
@@ -232,19 +239,22 @@ def _join(store: Store, shared: Key, contents: dict[Key, Content], choice: str) 
     if chosen[0] != shared or contents[shared].text != store.content(shared).text:
         store.put(shared, contents[chosen[0]], _provider(store, chosen[0]))
     for own in chosen[1:]:
-        history = store.history(shared)
-        origin = store.origin(_provider(store, own))
-        record, skipped = history.first_sight(str(shared), contents[own], origin, store.now)
-        if record:
-            store.add(record)
-        joined = history.view().content
-        # The shared file lost these lines once, but the person has asked for all of this agent's.
-        if lacking := [line for line in skipped if line.strip() and line not in joined.text.split("\n")]:
-            store.put(shared, Content(joined.fields, joined.text + "\n".join(lacking) + "\n"))
+        add_lines(store, shared, contents[own], _provider(store, own))
     for own in contents:
         if own != shared:
             store.slots.remember(shared, store.slots.values(own) | store.slots.values(shared))
             store.delete(own)
+
+
+def add_lines(store: Store, key: Key, content: Content, provider: str) -> None:
+    history = store.history(key)
+    record, skipped = history.first_sight(str(key), content, store.origin(provider), store.now)
+    if record:
+        store.add(record)
+    joined = history.view().content
+    # The item lost these lines once, but the person has asked for all of this text.
+    if lacking := [line for line in skipped if line.strip() and line not in joined.text.split("\n")]:
+        store.put(key, Content(joined.fields, joined.text + "\n".join(lacking) + "\n"))
 
 
 def _provider(store: Store, key: Key) -> str:

@@ -17,6 +17,7 @@ from memsync.trust.remote import Joining
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Options:
+    command: str = ""  # that was typed; "" in the background
     dry_run: bool = False
     fetch: bool = True
     write: bool = True

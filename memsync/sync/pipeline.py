@@ -15,9 +15,10 @@ from memsync.git.failures import RemoteError
 from memsync.home import Home
 from memsync.kinds import SETTINGS
 from memsync.model.keys import Key
+from memsync.places.left_out import units_left_out
 from memsync.places.projects import plain_folders
 from memsync.reports import DISMISSED, Note, Report
-from memsync.store import backups, intents, state, told
+from memsync.store import backups, intents, runs, state, told
 from memsync.store.store import Store, opened
 from memsync.sync.changed import Changed
 from memsync.sync.old_copies.undone import tell_undone
@@ -31,6 +32,7 @@ from memsync.system.lock import Lock
 from memsync.system.stamp_log import StampLog
 from memsync.trust import admission, carrying, new_keys, purge
 from memsync.trust.remote import Remote
+from memsync.wording import first_few
 
 _REBUILT = "This device's state was damaged, and has been rebuilt"
 
@@ -54,7 +56,7 @@ class Sync:
         self._changed = Changed(store, self.stamps)
         self._passes = Passes(home, self.remote, options, self._changed, self._sources)
         self.found = Pass()  # the latest pass, with its checkouts and places
-        self._is_observed = False
+        self._is_observed = self._has_purged = False
         self._history_waits: Note | None = None
         self._last = last if last.is_current(home.config.stamp) else None
         self.connection.tip = last.tip if self._last and last.remote == self.remote.url else None
@@ -142,6 +144,7 @@ class Sync:
         if self.store.state.get(purge.STALE_COPIES):
             for source in self._sources:
                 source.forget()
+            self._has_purged = True
             self.store.state.unset(purge.STALE_COPIES)
 
     def _finish(self) -> None:
@@ -153,6 +156,9 @@ class Sync:
             report.lines["Publishes"] = "nothing; `memsync setup --publish` changes that"
         if self.home.config.is_unasked(SETTINGS):
             report.lines["Settings"] = "not synced; `memsync sync` in a terminal asks about that"
+        if self.options.survey and (units := list(units_left_out(store))):
+            names = first_few([each.label for each in units])
+            report.lines["Undone"] = f"{names}; `memsync restore ITEM` syncs one again"
         report.items = store.items.count() if self.options.survey else None
         report.unpublished = sum(map(len, publish.outgoing(self.remote, self._stays).values()))
         if self.backup.is_used:
@@ -163,6 +169,10 @@ class Sync:
                 report.note(f"Old backups could not be removed: {cause(error)}")
         told.sort_out(store.state, report, is_shown=self.options.shown)
         if not self.options.dry_run:
+            if self._has_purged:  # runs name items, and could bring back what was purged
+                runs.forget_all(store)
+            else:
+                runs.remember(store, self.options.command, report)
             self._leave_snapshot()
             store.commit()
 

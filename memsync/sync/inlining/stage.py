@@ -17,6 +17,7 @@ from memsync.places.base import Place, Raw
 from memsync.places.bind import bind, is_read
 from memsync.places.files import FilePlace
 from memsync.places.instructions.files import INLINED, MainPlace, gets_blocks
+from memsync.places.left_out import is_left_out
 from memsync.places.work_tree import WorkTree
 from memsync.reports import ADDED, CHANGED, DELETED, MIRROR, Answers, Change, Report
 from memsync.store.slots import Slot
@@ -110,7 +111,7 @@ class Inlining(Step):
         if not is_kept_up or family.is_partly_filtered or self._trees.is_being_merged(main.path):
             blocks = [*host.blocks.values(), *(b for b in host.unrecorded if b not in host.blocks.values())]
             return self._write(host, action, [] if main.is_leaving else blocks, None) if action else []
-        sources = self._sources(family, host, report)
+        sources = [each for each in self._sources(family, host, report) if _is_due(host, each)]
         host.off &= {source.id for source in sources}
         if sources:
             made.choose(sources, Exposure(main, self._trees, self.stamps))
@@ -162,6 +163,12 @@ class Inlining(Step):
             for each in changed
             if key
         ]
+
+
+def _is_due(host: Host, source: Source) -> bool:
+    main, store = host.place, host.place.store
+    is_wanted = store.makes_copies or (store.keeps_blocks and source.id in host.blocks)
+    return is_wanted and is_read(main, main.name) and not is_left_out(main, *host.keys_for(source.id))
 
 
 def _own(main: MainPlace) -> bytes:

@@ -1,0 +1,1 @@
+"""The commands that take back what memsync has done."""

@@ -1,0 +1,1 @@
+"""Taking back what memsync has done: one run, or all of it."""

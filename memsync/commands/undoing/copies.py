@@ -1,0 +1,106 @@
+"""Which copies can be taken out of this device without losing anything."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memsync.kinds import KINDS, Layout
+from memsync.model.keys import Key
+from memsync.places.base import Place
+from memsync.store.slots import BY_US, Slot
+from memsync.store.store import Store
+from memsync.store.texts import text_of
+
+EDITED, ORIGINAL = "it has been edited here", "memsync did not put it there"
+
+
+class Copy(NamedTuple):
+    """A unit in one place."""
+
+    place: Place
+    unit: Key
+
+    @property
+    def slots(self) -> list[Slot]:
+        here = self.place.entries
+        return [
+            slot for slot in self.place.slots.values() if slot.key.whole == self.unit and slot.name in here
+        ]
+
+    @property
+    def shown(self) -> str:
+        return self.place.show(self.place.unit(self.slots[0].name) if self.slots else "")
+
+    def remove(self) -> None:
+        """Have the sync's next write take it away, which deletes no item."""
+        self.place.surplus.update(slot.name for slot in self.slots)
+
+
+def copies_in(places: Iterable[Place]) -> dict[Copy, list[Slot]]:
+    """In the agents' folders, and not in memsync's own."""
+    found: dict[Copy, list[Slot]] = {}
+    for place in places:
+        for slot in place.slots.values() if place.layout not in (Layout.OWN, Layout.TABLE) else ():
+            if slot.name in place.entries:
+                found.setdefault(Copy(place, slot.key.whole), []).append(slot)
+    return found
+
+
+def must_stay(store: Store, places: list[Place], wanted: Iterable[Copy]) -> dict[Copy, str]:
+    """Those of the wanted copies that cannot go, each with the reason."""
+    slots, wanted = copies_in(places), list(wanted)
+    staying = {copy: why for copy in wanted if (why := _is_someones(store, copy, slots[copy]))}
+    going = dict.fromkeys(copy for copy in wanted if copy not in staying)
+    others: dict[Key, list[Slot]] = {}
+    for copy in slots.keys() - going.keys():
+        for slot in slots[copy]:
+            others.setdefault(slot.key, []).append(slot)
+    for copy in going:
+        if why := next(filter(None, (_is_last(store, s, others.get(s.key, [])) for s in slots[copy])), ""):
+            staying[copy] = why
+            for slot in slots[copy]:
+                others.setdefault(slot.key, []).append(slot)
+    # What a file that stays runs or imports must stay too, and so must what that one imports.
+    naming = [key for key in others if key.kind in _NAMING]
+    for key in naming:
+        text = text_of(store, key, store.content(key))
+        for copy in going:
+            if copy not in staying and _is_named(copy, key, text):
+                staying[copy] = f"{key.label} needs it"
+                naming += [copy.unit] * (copy.unit.kind in _NAMING)
+    return staying
+
+
+_NAMING = ("instructions", "import", "setting", "server")
+
+
+def _is_named(copy: Copy, by: Key, text: str) -> bool:
+    if copy.unit.kind == "skill":
+        return by.kind in ("setting", "server") and f"skills/{copy.unit.name}/" in text
+    is_file = copy.unit.kind == "import" or KINDS[copy.unit.kind].any_file
+    return is_file and os.path.basename(copy.unit.name) in text
+
+
+def _is_someones(store: Store, copy: Copy, slots: list[Slot]) -> str:
+    place, names = copy.place, {slot.name for slot in slots}
+    unit, mine = place.unit(slots[0].name), store.origin(place.provider)
+    if all(slot.made != BY_US for slot in slots):
+        return ORIGINAL
+    if not place.is_writable or any(map(place.is_blocked, names)):
+        return "it cannot be read, or waits for your answer"
+    if unit in place.clones or any(slot.tracked for slot in slots):
+        return "git tracks it"
+    beside = (*place.entries, *place.staying) if place.layout is Layout.FOLDERS else ()
+    has_more = any(name.startswith(unit + "/") and name not in names for name in beside)
+    records = (record for slot in slots for record in store.history(slot.key).in_order())
+    is_edited = any(slot.made != BY_US for slot in slots) or any(each.origin == mine for each in records)
+    return EDITED if has_more or is_edited else ""
+
+
+def _is_last(store: Store, slot: Slot, others: list[Slot]) -> str:
+    for name, value in slot.values.items():
+        was_sent_here = store.slots.marks.of(slot.key, name, value).by not in ("", store.device.id)
+        if not was_sent_here and all(value not in other.values.values() for other in others):
+            return "no other copy has its secret or private text"
+    authors = {record.origin.device for record in store.history(slot.key).in_order()}
+    return "" if others or authors - {store.device.id} else "it is the last copy"

@@ -1,0 +1,101 @@
+"""`uninstall` leaves a home as it was, and deletes nothing anywhere else."""
+
+import pytest
+
+from tests.situations.test_undo import CLAUDE, CODEX, TEXT, TWO, contents
+from tests.world import OWN_FOLDERS, THREE_AGENTS, fake_token
+
+
+def fill(device):
+    device.write(CLAUDE, TEXT)
+    device.write(".claude/rules/style.md", "Use type hints.\n")
+    device.write(".claude/commands/ship.md", "Ship it.\n")
+    device.write(f"{device.skill('deploy')}/run.sh", "true\n", 0o755)
+    device.set_servers(github={"command": "gh-mcp", "env": {"GITHUB_TOKEN": fake_token()}})
+
+
+def test_restore_and_wipe_leave_the_home_as_it_was(world):
+    (a,) = world.devices("a")
+    fill(a)
+    a.write(".codex/config.toml", '# mine\nmodel = "x"\n')
+    before = contents(a)
+    a.setup(providers=THREE_AGENTS, extras=True)
+    commits, installed = world.commits(), a.files()
+    assert "--yes" in a.run("uninstall", "--restore", "--wipe", code=64)
+    assert a.json("uninstall", "--restore", "--wipe", "--dry-run")["copies"]
+    assert a.files() == installed
+    a.run("uninstall", "--restore", "--wipe", "--yes")
+    assert contents(a) == before and not any(map(a.has, OWN_FOLDERS))
+    assert world.commits() == commits
+
+
+@pytest.mark.parametrize("flags", [("--restore",), ("--wipe",), ("--restore", "--wipe")])
+def test_a_later_setup_deletes_nothing(world, flags):
+    a, b = world.devices("ab")
+    fill(a)
+    a.setup()
+    b.setup(providers=TWO)
+    world.sync()
+    originals, copies = a.files(), contents(b)
+    b.run("uninstall", *flags, "--yes")
+    assert b.has(CLAUDE) == b.has(".claude/skills/deploy") == ("--restore" not in flags)
+    b.setup(providers=TWO)
+    world.sync()
+    assert a.files() == originals and contents(b).keys() == copies.keys()
+    assert not b.pending()
+
+
+def test_what_was_edited_or_is_the_last_copy_stays(world):
+    (a,) = world.devices("a")
+    fill(a)
+    a.skill("only")
+    a.write(".codex/config.toml", "")
+    a.setup(providers=TWO)
+    copy = ".agents/skills"
+    a.append(f"{copy}/deploy/run.sh", "# mine\n")
+    a.append(CODEX, "- From Codex.\n")
+    a.remove(".claude/skills")
+    a.run("uninstall", "--restore", "--yes")
+    assert a.has(f"{copy}/only/SKILL.md") and "# mine" in a.read(f"{copy}/deploy/run.sh")
+    assert "From Codex" in a.read(CODEX) and "memsync:" not in a.read(CODEX)
+    assert a.has(".claude/rules/style.md") and "github" in a.servers()
+    assert a.read(".codex/config.toml") == ""
+
+
+def test_a_secret_that_was_typed_here_keeps_one_copy(world):
+    a, b = world.devices("ab")
+    fill(a)
+    a.setup()
+    b.setup()
+    world.sync()
+    token = fake_token()
+    b.set_servers(github={"command": "gh-mcp", "env": {"GITHUB_TOKEN": token}})
+    assert token not in b.run("uninstall", "--restore", "--yes")
+    assert token in b.read(".claude.json")
+
+
+def test_wipe_lists_what_exists_only_here_in_every_space(world):
+    (a,) = world.devices("a")
+    a.setup("--encrypt")
+    a.run("setup", "--space", "work", "--projects", "*/work/*", "--yes", "--no-hooks", "--no-skill")
+    a.write(CLAUDE, TEXT)
+    lost = "\n".join(a.json("uninstall", "--wipe", "--dry-run")["only_here"])
+    assert "instructions, which is not published" in lost and "recovery key" in lost
+    assert "in the space work: its whole repository" in lost
+    a.run("uninstall", "--wipe", "--yes")
+    assert not any(map(a.has, OWN_FOLDERS)) and a.read(CLAUDE) == TEXT
+    a.run("uninstall", "--restore", "--wipe", "--yes")
+    assert not any(map(a.has, OWN_FOLDERS))
+
+
+def test_our_server_goes_from_this_device_alone(world):
+    pytest.importorskip("mcp")
+    a, b = world.devices("ab")
+    a.set_servers(docs={"command": "docs"})
+    a.setup(providers=TWO)
+    b.setup()
+    a.run("serve", "--register")
+    assert "The cache" in a.run("uninstall")
+    assert a.servers().keys() == a.servers("codex").keys() == {"docs"}
+    world.sync()
+    assert "memsync" in b.servers()
