@@ -10,7 +10,7 @@ from memsync.home import Home
 from memsync.memory import layout
 from memsync.memory.entries import private_spans
 from memsync.memory.files import read
-from memsync.places.projects.spaces import noted
+from memsync.places.projects.spaces import noted, space_of
 from memsync.reports import OUT
 from memsync.sources import SOURCES
 from memsync.sync import pipeline
@@ -47,9 +47,10 @@ def only_here(home: Home) -> list[str]:
 
 
 def projects_of(home: Home) -> list[str]:
-    """Its patterns, and the names of its checkouts, of which some may no longer match one."""
-    roots = [home.paths.show(root) for root, *_ in noted(home, home.paths.space)]
-    return [*home.spaces.projects.get(home.paths.space, ()), *roots]
+    """Its patterns, and its checkouts that no longer match one. A path would hold after joining again."""
+    space = home.paths.space
+    strays = (root for root, *_ in noted(home, space) if space_of(home, root, names=()) != space)
+    return [*home.spaces.projects.get(space, ()), *map(home.paths.show, strays)]
 
 
 def remove(home: Home) -> None:

@@ -176,6 +176,24 @@ def test_a_removed_space_leaves_no_data_and_publishes_nothing(world, work, lapto
     assert b"Employer" not in world.everything()
 
 
+@pytest.mark.parametrize("strayed", ["never", "before", "after"])
+def test_a_removed_space_is_joined_again(world, work, laptop, strayed):
+    def stray(when):
+        if when == strayed:
+            laptop.git(BILLING, "remote", "set-url", "origin", ACME.replace("acme", "fork"))
+        laptop.sync()
+
+    stray("before")
+    kept = laptop.json("spaces", "remove", "work", "--yes")["keep_local"]
+    assert (f"~/{BILLING}" in kept) == (strayed == "before")
+    laptop.write(f"{laptop.memory(BILLING)}/new.md", "Employer news\n")
+    stray("after")
+    laptop.run("setup", work.remote, *CLAIM, *PLAIN)
+    laptop.sync()
+    assert (b"Employer news" in work.everything()) == (strayed == "never")
+    assert b"Employer" not in world.everything()
+
+
 @pytest.mark.parametrize("command", [["sync"], ["hook", "timer"], ["watch"]])
 def test_a_remote_that_does_not_answer_delays_no_other(work, laptop, command):
     with socket.create_server(("127.0.0.1", 0)) as silent:
