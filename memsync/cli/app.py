@@ -13,7 +13,7 @@ from memsync import __version__
 from memsync.cli.arguments import shared_option
 from memsync.cli.guidance.help import Sectioned, with_example
 from memsync.cli.home import enter, enter_account, refuse_purged
-from memsync.errors import USAGE
+from memsync.errors import USAGE, UsageError
 from memsync.terminal import FLAGS, complain, flags
 
 # The commands, each with its module. A run imports only the one that it needs.
@@ -84,6 +84,8 @@ def _set_flag(_context: Any, option: Any, given: bool) -> None:
 def _set_space(context: Any, _option: Any, names: list[str]) -> None:
     """`setup` never goes by the folder: there it would give a claimed project's space another remote."""
     is_setup = context.info_name == "setup"
+    if "" in names:  # as from a variable that is not set
+        raise UsageError("--space needs a name; see `memsync spaces`")
     if names or is_setup:
         enter(names[-1] if names else "", may_be_new=is_setup)
     elif context.info_name in _GLOBAL:
