@@ -18,7 +18,7 @@ TIME_SHIFT = 20
 ENTRY, JOURNAL, SESSION = "entry", "journal", "session"
 WORKSPACE = "workspace"  # a page of a checkout's workspace memory
 PIN, BOUNDARY = "pin", "boundary"  # kinds of document that have no text to find
-_VERSION = 6
+_VERSION = 7
 _TOKENS = "content = '', tokenize = 'porter unicode61 remove_diacritics 2'"
 _SCHEMA = f"""
 BEGIN IMMEDIATE;

@@ -9,6 +9,7 @@ from memsync.formats.blocks import hide
 
 PASSAGE = 600  # characters at most
 _TITLE, _DESCRIPTION = 200, 500
+_LABELS = ("tags", "keywords", "aliases")  # keys of the front matter that are there to be searched for
 # Where a passage ends, the best first: before a heading, or after a paragraph, a line, a sentence or a word.
 _ENDS = (r"\n(?=#+ )", r"\n[ \t]*\n", r"\n", r"[.!?;]\s|[。！？]", r"\s")  # noqa: RUF001
 
@@ -17,7 +18,7 @@ class Outline(NamedTuple):
     title: str
     description: str
     type: str
-    text: str  # the body, after the description if the front matter has one
+    text: str  # the body, between the front matter's description and its labels
 
 
 def outline(fields: Mapping[str, Any], body: str) -> Outline:
@@ -33,8 +34,13 @@ def outline(fields: Mapping[str, Any], body: str) -> Outline:
         " ".join((title or "").split())[:_TITLE],
         " ".join((said or (line[1] if line else "")).split())[:_DESCRIPTION],
         _type(head).lower(),
-        f"{said}\n\n{body.strip()}".strip(),
+        "\n\n".join(filter(None, (said, body.strip(), _labels(head)))).strip(),
     )
+
+
+def _labels(head: Mapping[str, str]) -> str:
+    lists = (front_matter.sequence(head, key) or [front_matter.value(head, key)] for key in _LABELS)
+    return ", ".join(label for labels in lists for label in labels if label)
 
 
 def _type(head: Mapping[str, str]) -> str:

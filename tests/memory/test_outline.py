@@ -22,6 +22,13 @@ def test_a_page_has_a_title_a_description_and_a_type(text, expected):
     assert outline(*front_matter.split(text))[:3] == expected
 
 
+@pytest.mark.parametrize(
+    "head", ["tags: [go, 'a b']", "keywords:\n  - go\n  - a b", "tags: go\nid: 1\naliases: a b\nkeywords: []"]
+)
+def test_labels_in_the_front_matter_are_searched_with_the_text(head):
+    assert outline(*front_matter.split(f"---\n{head}\n---\nBody\n")) == ("", "Body", "", "Body\n\ngo, a b")
+
+
 def test_fields_that_another_device_malformed_are_passed_over():
     assert outline({"head.name": 1, "description": ["x"]}, "A") == ("", "A", "", "A")
 
