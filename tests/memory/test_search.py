@@ -61,6 +61,8 @@ def searched(docs, query, **options):
         ("foo deploys", [0, 6, 3, 7]),
         ("京都へ行きたい", [1]),
         ('"only deploy"', []),
+        ("\u201conly deploy\u201d", []),
+        ("\u201edeploy only\u201c", [7]),
         ('body:" NEAR( * ^ \0 \ud800', []),
         ("'; DROP TABLE docs; --", []),
     ],
@@ -97,6 +99,11 @@ def test_the_terms_of_a_query(query, terms):
 def test_a_whole_identifier_comes_before_its_parts():
     texts = ["call get_user_name here", "name a user, get one", "a name"]
     assert searched(texts + OTHERS, "get_user_name") == texts
+
+
+def test_a_word_that_starts_alike_counts_in_a_result_but_makes_none():
+    texts = ["the lock in the deployment", "the lock in the garden", "a deployment"]
+    assert searched(texts + OTHERS, "lock deploy") == texts[:2]
 
 
 def test_an_irregular_form_matches():

@@ -10,6 +10,8 @@ from memsync.memory.entries import parse_time
 from memsync.memory.search.english import FORMS, MONTHS, STOP_WORDS
 
 _MAX_TERMS, _TERM_LENGTH = 64, 200
+_ROOT = 5  # letters
+_PLAIN = str.maketrans("\0\u201c\u201d\u201e", ' """')  # some keyboards curl quotes
 _DAY = 86_400_000
 _LATE_DAYS = 7  # a thing is written down after it happens
 # Not `\W`, which would take a Hindi word apart at its vowels.
@@ -24,7 +26,7 @@ _DATES = (
 
 
 def cleaned(query: str) -> str:
-    if not (query := query.encode(errors="replace").decode().replace("\0", " ").strip()):
+    if not (query := query.encode(errors="replace").decode().translate(_PLAIN).strip()):
         raise UsageError("give something to search for")
     return query
 
@@ -67,7 +69,17 @@ def with_forms(terms: list[str]) -> list[str]:
 
 def any_of(terms: list[str]) -> str:
     """As FTS5 reads it."""
-    return " OR ".join('"{}"'.format(tokenised(term).replace('"', '""')) for term in with_forms(terms))
+    return " OR ".join(map(_phrase, with_forms(terms)))
+
+
+def variants(term: str) -> list[str]:
+    """Queries for its forms, and for words that start alike: Porter keeps `deploy` and `deployment` apart."""
+    is_long = len(term) > _ROOT and term.isascii() and term.isalpha()
+    return [*map(_phrase, with_forms([term])), *[f"{_phrase(term[:_ROOT])}*"] * is_long]
+
+
+def _phrase(term: str) -> str:
+    return '"{}"'.format(tokenised(term).replace('"', '""'))
 
 
 def period_of(query: str) -> tuple[int, int]:

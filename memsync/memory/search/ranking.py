@@ -1,20 +1,26 @@
 """Ranking by words: every document that matches, and then the passages of the best ones."""
 
+import json
 import sqlite3
+from collections import defaultdict
 from typing import NamedTuple
 
 from memsync.fast.index import TIME_SHIFT
 from memsync.memory.documents import OF_DOCUMENT, Found, facet, first_id, row_limit, select
 from memsync.memory.search import Filter
-from memsync.memory.search.query import any_of, period_of, terms_of
+from memsync.memory.search.query import any_of, period_of, terms_of, variants
 
 _CANDIDATES = 100
 THIS_PROJECT, _THAT_DATE = 1.3, 1.5  # factors
 _SITTING = 3_600_000 << TIME_SHIFT  # an hour, within which entries of a topic continue each other
+# A passage gets this many times each term's score to this power, so that several terms outweigh a rare one.
+_PASSAGE, _DAMPING = 1.5, 0.7
+# BM25 with k1 = 2 and the title three times. FTS5 has k1 fixed at 1.2, but scaling the counts does the same.
+_SCORE = "-bm25(words, 1.8, 0.6, 0) * 3 / 2.2"
 # Without the inner limit, SQLite would work out each score twice.
 _DOCUMENTS = f"""
 SELECT * FROM (
-    SELECT rowid AS id, -bm25(words, 3, 1, 0) AS score,
+    SELECT rowid AS id, {_SCORE} AS score,
         iif(:own != '' AND rowid IN (SELECT rowid FROM words(:own)), {THIS_PROJECT}, 1)
         * iif(rowid >= :first AND rowid < :last, {_THAT_DATE}, 1) AS factor
     FROM words(:match) WHERE rowid >= :low AND rowid < :high LIMIT -1
@@ -62,11 +68,20 @@ def _best_passages(db: sqlite3.Connection, terms: list[str], docs: list[int]) ->
     """For each document, the score and id of one."""
     passages = f"SELECT id FROM passages WHERE {OF_DOCUMENT}"
     owners = {passage: doc for doc in docs for (passage,) in db.execute(passages, (doc,))}
-    # With the plus, FTS5 runs the query once, and not once for each id.
-    among = f"+rowid IN ({', '.join(map(str, owners))})"
-    query = f"SELECT -bm25(passage_words) AS score, rowid FROM passage_words(?) WHERE {among}"
-    rows = db.execute(f"{query} ORDER BY score, rowid DESC", (any_of(terms),))
-    return dict.fromkeys(docs, (0.0, 0)) | {owners[passage]: (score, passage) for score, passage in rows}
+    # With the plus, FTS5 runs each query once, and not once for each id.
+    rows = db.execute(
+        f"""SELECT term.key, passage_words.rowid, -bm25(passage_words)
+        FROM json_each(?) AS term, json_each(term.value) AS variant CROSS JOIN passage_words(variant.value)
+        WHERE +passage_words.rowid IN ({", ".join(map(str, owners))})""",
+        (json.dumps([variants(term) for term in terms]),),
+    )
+    # A term counts once, by its best variant.
+    by_term = {(term, passage): score for term, passage, score in sorted(rows)}
+    scores: defaultdict[int, float] = defaultdict(float)
+    for (_, passage), score in by_term.items():
+        scores[passage] += _PASSAGE * score**_DAMPING
+    order = sorted(scores, key=lambda passage: (scores[passage], -passage))
+    return dict.fromkeys(docs, (0.0, 0)) | {owners[passage]: (scores[passage], passage) for passage in order}
 
 
 def with_neighbours(db: sqlite3.Connection, scores: dict[int, float]) -> dict[int, float]:
