@@ -23,7 +23,7 @@ from tests.benchmarks.memory import ENTRIES, whole
 from tests.benchmarks.recall import Data, Text, filled, real_notes
 from tests.world import PROGRAM
 
-REAL, QUERIES, ROUNDS = 2000, 20, 3
+REAL, QUERIES, ROUNDS = 2000, 30, 3
 
 
 def embed(device, texts):

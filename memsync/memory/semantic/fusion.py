@@ -22,10 +22,11 @@ from memsync.memory.semantic import model as models
 # These are set on the benchmark's tuning halves, for the default model.
 _ALIKE = 0.35  # the least similarity for a result that has no word of the query
 _UNRELATED = 0.15  # a similarity that says nothing
-_WEIGHT = 4.5  # of meaning, where a document that has each word once gets about 4
+_WEIGHT = 2.5  # of meaning, where a document that has each word once gets about 2
 _WHOLE = 0.4  # the share of a document's mean passage, beside its best
 _CANDIDATES, _MOST = 50, 1000
-_CHUNK = 256  # vectors, which stay in the processor's cache
+_CHUNK = 1024  # vectors, which stay in the processor's cache
+_LAST_BITS = 0xFFFF
 
 
 def fused(
@@ -44,8 +45,8 @@ def fused(
             if vectors.header(file)[:2] == (model.checksum, model.dimensions):
                 alike = _Similarities(vectors.records(file), model.vector(query))
                 near = _nearest(db, alike, wanted, min(max(_CANDIDATES, 2 * limit), _MOST))
-                merged = _merged(db, alike, hits[:_MOST], near, _rarity(db, query), here.project)
-                return merged + hits[_MOST:]
+                rarity = _rarity(db, query) if hits else 1
+                return _merged(db, alike, hits[:_MOST], near, rarity, here.project) + hits[_MOST:]
     return hits
 
 
@@ -55,15 +56,20 @@ class _Similarities:
 
         table = numpy.frombuffer(records, [("hash", "<i8"), ("scale", "<f4"), ("bytes", "i1", len(vector))])
         self._hashes, self._values = numpy.empty(len(table), "i8"), numpy.empty(len(table), "f4")
-        for first in range(0, len(table), _CHUNK):
-            at = slice(first, first + _CHUNK)
-            self._values[at] = table["bytes"][at].astype("f4") @ vector * table["scale"][at]
-            self._hashes[at] = table["hash"][at]
+        with numpy.errstate(all="ignore"):  # a damaged record may hold any number
+            for first in range(0, len(table), _CHUNK):
+                at = slice(first, first + _CHUNK)
+                self._values[at] = table["bytes"][at].astype("f4") @ vector * table["scale"][at]
+                self._hashes[at] = table["hash"][at]
+        self._hashes[~(abs(self._values) < 2)] = 0  # which no passage has
 
     def of(self, hashes: list[int]) -> dict[int, float]:
+        """For these and a few others: going by the last bits is many times quicker."""
         import numpy
 
-        found = numpy.isin(self._hashes, hashes) & (abs(self._values) < 2)  # or else the record is damaged
+        is_wanted = numpy.zeros(_LAST_BITS + 1, bool)
+        is_wanted[[each & _LAST_BITS for each in hashes]] = True
+        found = is_wanted[self._hashes & _LAST_BITS]
         return dict(zip(self._hashes[found].tolist(), self._values[found].tolist(), strict=True))
 
     def batches(self, size: int) -> Iterator[list[int]]:
@@ -124,8 +130,7 @@ def _merged(
         )
         meanings[doc] = max(0, value - _UNRELATED) * (THIS_PROJECT if is_own else 1)
     meanings = with_neighbours(db, meanings)
-    # With the square, words decide where most of them match, and meaning where few do.
-    order = sorted(found, key=lambda doc: -((found[doc].score / rarity) ** 2 + _WEIGHT * meanings[doc]))
+    order = sorted(found, key=lambda doc: -(found[doc].score / rarity + _WEIGHT * meanings[doc]))
     # What is not embedded yet keeps at least the place that its words give it.
     for place, hit in enumerate(hits):
         if hit.doc in waiting and (now := order.index(hit.doc)) > place:
