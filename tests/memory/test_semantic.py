@@ -174,14 +174,27 @@ def test_a_damaged_model_leaves_search_by_words_and_another_one_starts_afresh(a,
     a.remove(MODEL)
     assert found(a, "walrus") and "is gone" in a.run("doctor", code=1)
 
+    a.write(f"{MODEL}.new/staged/model.onnx", weights[:50])  # as a killed installation leaves it
     a.run("semantic", "install", "--from", make_model(tmp_path / "other", shift=1))
+    assert list(a.path(MODEL).parent.glob("model*")) == [a.path(MODEL)]
     embed(a)
     (model / "onnx/model.onnx").write_text("no model")
     assert "cannot be loaded" in a.run("semantic", "install", "--from", model, code=1)
     assert "has no" in a.run("semantic", "install", "--from", a.home, code=1)
     assert found(a, "pinniped") == ["the walrus"] and not found(a, "fish")
+    assert "is not a folder" in a.run("semantic", "install", "--from", model / "tokenizer.json", code=1)
     a.run("semantic", "remove")
     assert not a.has(MODEL) and not a.has(VECTORS) and a.json("semantic", "status") == {"model": None}
+
+
+@pytest.mark.parametrize("damage", [b"", b"\0" * 20, b"\x7f" * 20], ids=["cut", "zeroed", "huge"])
+def test_damaged_vectors_do_no_harm_and_are_made_again(a, damage):
+    save(a, "the walrus")
+    embed(a)
+    a.write(VECTORS, a.path(VECTORS).read_bytes()[: vectors.HEADER.size] + damage)
+    assert found(a, "walrus") == ["the walrus"]
+    embed(a)
+    assert found(a, "pinniped") == ["the walrus"]
 
 
 def test_each_space_has_its_own_vectors(world, a):

@@ -75,7 +75,9 @@ def embed(detached: Annotated[bool, Option("--detached", hidden=True)] = False) 
     _refresh(home)
     with Progress(console=Console(stderr=True), transient=True, disable=flags.quiet or flags.json) as bar:
         task = bar.add_task("Embedding", total=None)
-        embedding.catch_up(home.paths, math.inf, lambda at, of: bar.update(task, completed=at, total=of))
+        embedding.catch_up(
+            home.paths, math.inf, lambda at, of: bar.update(task, completed=at, total=of), check=True
+        )
     status()
 
 

@@ -48,9 +48,13 @@ def is_behind(paths: Paths, db: sqlite3.Connection) -> bool:
     return bool(addition)
 
 
-def catch_up(paths: Paths, wait: float, tell: Callable[[int, int], None]) -> None:
-    """It looks again after letting go of the lock, so that no work is left by one who found it taken."""
-    while due := [each for each in spaces(paths) if _is_due(each)]:
+def catch_up(paths: Paths, wait: float, tell: Callable[[int, int], None], *, check: bool = False) -> None:
+    """It looks again after letting go of the lock, so that no work is left by one who found it taken.
+
+    With `check`, it also goes through the files that say they are complete, as a damaged one may.
+    """
+    while due := [each for each in spaces(paths) if _is_due(each, check)]:
+        check = False
         with lock(paths, wait):
             for each in due:
                 # A purge, or the removal of the model or the space, has taken a file away.
@@ -58,10 +62,10 @@ def catch_up(paths: Paths, wait: float, tell: Callable[[int, int], None]) -> Non
                     _embed(each, models.installed(paths), tell)
 
 
-def _is_due(paths: Paths) -> bool:
+def _is_due(paths: Paths, check: bool) -> bool:
     if os.path.isdir(paths.model):
         with contextlib.suppress(FileNotFoundError, sqlite3.DatabaseError), _connected(paths) as db:
-            return is_behind(paths, db)
+            return is_behind(paths, db) or check
     return False
 
 
@@ -83,6 +87,7 @@ def _embed(paths: Paths, model: Model, tell: Callable[[int, int], None]) -> None
             }
         _write(paths, {each: _record(each, model, text) for each, text in texts.items()})
     with vectors.opened(paths) as file:
+        os.fsync(file.fileno())  # or a power cut could leave this header without its records
         file.write(HEADER.pack(*head))
 
 

@@ -6,7 +6,6 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from memsync.errors import UNREACHABLE, MemsyncError
 from memsync.fast import index
@@ -14,6 +13,7 @@ from memsync.memory.semantic import embedding
 from memsync.memory.semantic import model as models
 from memsync.memory.semantic.model import LABEL, TOKENIZER, WEIGHTS, Model
 from memsync.system.environment import Paths
+from memsync.system.lock import Lock
 
 DEFAULT, _REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 _SHA256 = {
@@ -25,14 +25,15 @@ _NAMES = {
     WEIGHTS: [f"{at}{name}" for name in ("model_quantized.onnx", WEIGHTS) for at in ("", "onnx/")],
     TOKENIZER: [TOKENIZER],
 }
-_WAIT = 120  # seconds, for the embedder to end its batch
+_WAIT = 120  # seconds, for the embedder to end its batch, or another installation to end
 
 
 def install(paths: Paths, folder: str, *, quiet: bool) -> None:
     """From the folder, or else from the hub. The model that is there stays unless the new one works."""
     models.require_extra()
-    os.makedirs(os.path.dirname(paths.model), mode=0o700, exist_ok=True)
-    with TemporaryDirectory(prefix="model-", dir=os.path.dirname(paths.model)) as scratch:
+    if folder and not os.path.isdir(folder):
+        raise MemsyncError(f"{folder} is not a folder; give the one with the model and its {TOKENIZER}")
+    with _scratch(paths) as scratch:
         source, staged = Path(folder or _download(scratch, quiet)), Path(scratch, "staged")
         staged.mkdir()
         for name, names in _NAMES.items():
@@ -45,6 +46,20 @@ def install(paths: Paths, folder: str, *, quiet: bool) -> None:
             remove(paths)
         shutil.rmtree(paths.model, ignore_errors=True)
         staged.rename(paths.model)
+
+
+@contextlib.contextmanager
+def _scratch(paths: Paths) -> Iterator[str]:
+    """Always the same folder, so that what a killed installation left is cleared by the next."""
+    folder = f"{paths.model}.new"
+    with Lock(os.path.join(paths.of("").state, "model.lock"), _WAIT):
+        shutil.rmtree(folder, ignore_errors=True)
+        os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
+        os.mkdir(folder)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _download(folder: str, quiet: bool) -> str:
