@@ -13,7 +13,7 @@ from memsync.fast.briefing import PAGES
 from memsync.fast.index import BOUNDARY, JOURNAL, WORKSPACE
 from memsync.memory import indexing, journal, layout, sessions, topics
 from memsync.memory.documents import Found, row_limit, select
-from memsync.memory.entries import parse_time
+from memsync.memory.entries import TYPES, parse_time
 from memsync.memory.here import SCOPES, Here
 from memsync.memory.layout import AGENT, LOCAL, TEAM
 from memsync.memory.notes import editing, names
@@ -33,14 +33,22 @@ def filter_of(here: Here, **given: str) -> Filter:
     """A filter from options as they were typed. The project `.` is the one here."""
     since, before = (moment(given.pop(name, "")) for name in ("since", "before"))
     wanted = Filter(**given, since=since, before=before)
-    if wanted.type:
-        topics.check_type(wanted.type)
+    wanted.type = wanted.type and _known_type(here, wanted.type.lower())
     if wanted.kind and wanted.kind not in KINDS:
         raise UsageError(f"a kind is one of {', '.join(KINDS)}, not `{wanted.kind}`")
     if wanted.scope not in ("", GLOBAL, TEAM, LOCAL) and not wanted.scope.startswith(f"{AGENT}:"):
         raise UsageError(f"a scope is {SCOPES}, not `{wanted.scope}`")
     wanted.project = wanted.project and named_project(here, wanted.project)
     return wanted
+
+
+def _known_type(here: Here, name: str) -> str:
+    """One of an entry's types, or one that a note or a page has given itself."""
+    if name not in TYPES and name.isprintable():
+        with indexing.current(here, here.team) as db:
+            if db.execute("SELECT 1 FROM docs WHERE type = ?", (name,)).fetchone():
+                return name
+    return topics.check_type(name)
 
 
 def named_project(here: Here, word: str) -> str:

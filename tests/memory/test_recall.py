@@ -35,6 +35,17 @@ def test_search_covers_every_kind_and_projects_that_are_not_here(world, monkeypa
     assert len(found(a, "walrus", "--project", ".", cwd="code/api")) == 3
 
 
+def test_a_type_that_only_a_note_has_is_a_filter(world):
+    (a,) = joined(world, "a")
+    a.write(f"{a.project()}/outage.md", "---\ntype: Incident\n---\nThe disk was full\n")
+    a.sync()
+    save(a, "Buy a disk")
+    for its_type in ("incident", "Incident"):
+        assert found(a, "disk", "--type", its_type) == ["The disk was full"]
+    assert [row["topic"] for row in a.json("list", "--type", "incident", cwd="code/api")] == ["outage.md"]
+    assert "a type is one of" in a.run("search", "disk", "--type", "incidnet", code=64)
+
+
 def test_front_matter_and_workspace_pages_are_found_and_masked(world):
     (a,) = joined(world, "a")
     note = "---\nname: Feeding\ndescription: What a walrus eats\nmetadata:\n  type: feedback\n---\nClams\n"
