@@ -102,12 +102,16 @@ def test_a_whole_identifier_comes_before_its_parts():
 
 
 def test_a_word_that_starts_alike_counts_in_a_result_but_makes_none():
-    texts = ["the lock in the deployment", "the lock in the garden", "a deployment"]
-    assert searched(texts + OTHERS, "lock deploy") == texts[:2]
+    texts = ["the lock in the configuration", "the lock in the garden", "a configuration"]
+    assert searched(texts + OTHERS, "lock config") == texts[:2]
 
 
-def test_an_irregular_form_matches():
-    assert searched(["we chose SQLite", *OTHERS], "what did we choose") == ["we chose SQLite"]
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [("chose", "choose"), ("deployments", "deploying"), ("deployed", "deployment"), ("paid", "paying")],
+)
+def test_another_form_matches(text, query):
+    assert searched([text, *OTHERS], query) == [text]
 
 
 def test_this_project_comes_first_however_many_are_newer_unless_another_matches_far_better():

@@ -64,7 +64,14 @@ def _pairs(run: str) -> list[str]:
 
 
 def with_forms(terms: list[str]) -> list[str]:
-    return list(dict.fromkeys(form for term in terms for form in FORMS.get(term, [term])))
+    return list(dict.fromkeys(form for term in terms for form in _forms(term)))
+
+
+def _forms(term: str) -> list[str]:
+    """Those that the index keeps apart. Its stem of `deploy` is `deploi`, but that of `deployment` is not."""
+    if ends_in_y := re.fullmatch(r"([a-z]+[ao]y)(?:s|ed|ing|ments?)?", term):
+        return [*FORMS.get(ends_in_y[1], [ends_in_y[1]]), f"{ends_in_y[1]}ment"]
+    return FORMS.get(term, [term])
 
 
 def any_of(terms: list[str]) -> str:
@@ -73,7 +80,7 @@ def any_of(terms: list[str]) -> str:
 
 
 def variants(term: str) -> list[str]:
-    """Queries for its forms, and for words that start alike: Porter keeps `deploy` and `deployment` apart."""
+    """Queries for its forms, and for words that start alike, as `config` and `configuration` do."""
     is_long = len(term) > _ROOT and term.isascii() and term.isalpha()
     return [*map(_phrase, with_forms([term])), *[f"{_phrase(term[:_ROOT])}*"] * is_long]
 
