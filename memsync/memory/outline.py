@@ -39,7 +39,7 @@ def outline(fields: Mapping[str, Any], body: str) -> Outline:
 
 
 def _labels(head: Mapping[str, str]) -> str:
-    lists = (front_matter.sequence(head, key) or [front_matter.value(head, key)] for key in _LABELS)
+    lists = (front_matter.sequence(head, key) or [front_matter.value(head, key) or ""] for key in _LABELS)
     return ", ".join(label for labels in lists for label in labels if label)
 
 
