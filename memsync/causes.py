@@ -1,4 +1,4 @@
-"""The headings under which several warnings of one cause are shown as one."""
+"""The headings under which several notes of one cause are shown as one."""
 
 SKIPPED = "These are not synced until they can be read"
 UNWRITTEN = "These could not be written"
@@ -9,4 +9,10 @@ DRIVE_COPIES = "These look like a cloud drive's copies"
 PUBLISHED = "These are no longer synced, but the repository still has them"
 LOOSER = "These copies allow more than their originals"
 MERGING = "These wait for a merge to be finished"
+HOOKS = "Your agents do not all start a sync"
+NOT_IMPORTED = "These differ, and are not imported"
 TOO_LONG = "These are too long for their agents"
+# Of news, for which the heading alone is shown.
+WITHHELD = "Some items are withheld from agents that cannot keep to their restrictions"
+NOT_HELD = "Some items do not reach every agent here"
+IMPORTS = "Some imported files are not synced"

@@ -120,7 +120,7 @@ class Note(NamedTuple):
     command: str = ""  # that settles it
     standing: bool = False  # a lasting state of things: a sync mentions it once, `status` always
     level: str = WARNING
-    cause: str = ""  # a heading, under which several warnings are shown as one
+    cause: str = ""  # a heading, under which several notes are shown as one
 
     @classmethod
     def fact(cls, text: str, command: str = "") -> "Note":
@@ -187,8 +187,8 @@ class Report:
     def fact(self, text: str, command: str = "") -> None:
         self.notes[Note.fact(text, command)] = True
 
-    def news(self, text: str, command: str = "", *, standing: bool = False) -> None:
-        self.note(text, command, standing=standing, level=NEWS)
+    def news(self, text: str, command: str = "", *, standing: bool = False, cause: str = "") -> None:
+        self.note(text, command, standing=standing, level=NEWS, cause=cause)
 
     def ask(self, pending: Pending, answers: Answers) -> str | None:
         """The answer that was given to a question. With none, the question is listed."""

@@ -69,12 +69,13 @@ def remark(text: str) -> None:
 
 
 def for_space(command: str) -> str:
-    return f"{command} --space {flags.space}" if flags.space and command.startswith("memsync ") else command
+    lacks_it = flags.space and command.startswith("memsync ") and " --space " not in command
+    return f"{command} --space {flags.space}" if lacks_it else command
 
 
 def advise(lead: str, text: str, command: str = "", colour: str = "yellow", *, warns: bool = True) -> None:
     """One line, unless a terminal is too narrow. Then the command gets its own, so that it can be copied."""
-    show = warn if warns else say
+    show, command = warn if warns else say, for_space(command)
     line = f"{lead}{text}: {command}" if command else lead + text
     width = os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
     if not width or len(line) <= width:

@@ -154,6 +154,14 @@ class Device:
     def pending(self, **options):
         return self.json("status", **options)["pending"]
 
+    def told(self, *arguments, **options):
+        """What `status` prints, and then the facts that it keeps quiet about."""
+        notes = self.json("status", *arguments, **options)["notes"]
+        facts = (note for note in notes if note.get("level") in ("fact", "news"))
+        lines = dict.fromkeys(": ".join(filter(None, (note["text"], note["command"]))) for note in facts)
+        printed = self.run("status", *arguments, **options)
+        return printed + "".join(f"{line}\n" for line in lines if line not in printed)
+
     def path(self, name):
         if self.platform in ELSEWHERE and not str(name).startswith(SAME_EVERYWHERE):
             for linux, here in zip(OWN_FOLDERS, ELSEWHERE[self.platform], strict=True):

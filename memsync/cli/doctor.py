@@ -1,7 +1,7 @@
 """doctor, update and gc."""
 
 import sys
-from itertools import chain
+from itertools import chain, groupby
 from typing import Annotated
 
 from typer import Option, Typer
@@ -14,7 +14,8 @@ from memsync.cli.running import options
 from memsync.commands.doctor import checks
 from memsync.commands.gc import collect
 from memsync.errors import ERROR
-from memsync.terminal import can_ask, confirm, emit, flags, say, show_failure, warn
+from memsync.reports import WARNING, Note, by_cause
+from memsync.terminal import advise, can_ask, confirm, emit, flags, for_space, say, show_failure, warn
 from memsync.wording import count
 
 app = Typer()
@@ -34,18 +35,35 @@ def doctor(
         from memsync.commands.try_servers import try_servers
 
         findings = chain(findings, try_servers(home))
-    for check in findings:
-        found.append(check)
-        if check.ok:
-            say(f"ok  {check.topic:<11}{check.text}" + (f" ({check.fix})" if check.fix else ""))
-        else:
-            warn(f"!   {check.topic:<11}{check.text}")
-            if check.fix:
-                warn(f"    {'':<11}fix: {check.fix}", "")
-    problems = sum(not check.ok for check in found)
-    emit({"ok": not problems, "checks": [check._asdict() for check in found]})
+    problems = 0
+    for topic, of_topic in groupby(findings, lambda check: check.topic):
+        these = list(of_topic)
+        found += these
+        for check in (check for check in these if check.ok):
+            text = f"{check.text} ({check.fix})" if check.fix else check.text
+            advise(f"ok  {topic:<11}", text, colour="", warns=False)
+        for group in by_cause(check.note for check in these if not check.ok):
+            problems += 1
+            _show_problem(topic, group)
+    rows = [{name: getattr(check, name) for name in ("topic", "ok", "text", "fix")} for check in found]
+    emit({"ok": not problems, "checks": rows})
     say(f"{count(problems, 'thing')} to fix." if problems else "All is well.")
+    if any(check.level == WARNING and not check.ok for check in found):
+        say(f"To end a warning that you do not want to fix: {for_space('memsync dismiss')}")
     return ERROR if problems else 0
+
+
+def _show_problem(topic: str, notes: list[Note]) -> None:
+    lead, indent = f"!   {topic:<11}", " " * 15
+    if len(notes) > 1:
+        advise(lead, notes[0].cause)
+        lead, indent = f"{indent}- ", f"{indent}  "
+    for note in notes:
+        advise(lead, note.text)
+        if note.command.startswith("memsync"):  # on one line, to be copied
+            warn(f"{indent}fix: {for_space(note.command)}", "")
+        elif note.command:
+            advise(f"{indent}fix: ", note.command, colour="")
 
 
 @app.command()

@@ -100,9 +100,10 @@ def tally(keys: list[Key]) -> str:
 
 
 def show_attention(report: Report, *, everything: bool) -> None:
-    for note, is_new in report.notes.items():
-        if note.level == NEWS and is_new and not (everything and note.standing):
-            advise("", note.text, note.command, "", warns=False)
+    news = [note for note, is_new in report.notes.items() if is_new and note.level == NEWS]
+    for first, *alike in by_cause(note for note in news if not (everything and note.standing)):
+        text, command = (first.cause, "memsync ls") if alike else (first.text, first.command)
+        advise("", text, command, "", warns=False)
     notes = [note for note in report.warnings if report.notes[note] or everything]
     notes = [note for note in notes if not (flags.quiet and note.standing)]
     groups = by_cause(sorted(notes, key=lambda note: (note.level != URGENT, note.standing)))

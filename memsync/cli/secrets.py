@@ -1,5 +1,6 @@
 """secrets and purge."""
 
+import os
 from typing import Annotated
 
 from typer import Argument, Option, Typer
@@ -11,11 +12,12 @@ from memsync.cli.running import done, looking, managing
 from memsync.commands import purge as purging
 from memsync.commands import secrets
 from memsync.errors import ERROR, UNREACHABLE, MemsyncError, UsageError
+from memsync.git.checkout import could_be_committed
 from memsync.places.values.advice import secrets_command
 from memsync.reports import Name
 from memsync.store.store import opened
-from memsync.terminal import LISTED, ask, can_ask, confirm, emit, flags, say, warn
-from memsync.wording import count
+from memsync.terminal import LISTED, advise, ask, can_ask, confirm, emit, flags, say, warn
+from memsync.wording import count, first_few
 
 app = Typer()
 secrets_app = group(
@@ -50,7 +52,15 @@ def set_secret(name: Which, item: Item = "") -> int:
     value = secret_value(f"Value of {name}:")
     with managing() as sync:
         row = secrets.supply(sync.store, name, Name(item, sync.home.environment), value)
-    return done(sync.report, row, f"{name} is set for {row['item']}.")
+    home = sync.home
+    exposed = [path for path in row["paths"] if could_be_committed(os.path.realpath(path), home.environment)]
+    row["not_written"] = exposed
+    is_in_vain = bool(exposed) and exposed == row["paths"]
+    code = done(sync.report, row, *([] if is_in_vain else [f"{name} is set for {row['item']}."]))
+    if exposed:
+        files = first_few([home.paths.show(path) for path in exposed])
+        advise("! ", f"{name} is kept here, but is not written into {files}, since git could pick that up")
+    return code or (ERROR if is_in_vain else 0)
 
 
 @secrets_app.command()

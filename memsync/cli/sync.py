@@ -18,11 +18,11 @@ from memsync.errors import MemsyncError, UsageError
 from memsync.fast.spaces import served, side_by_side
 from memsync.home import Home
 from memsync.places.filters import Filters
-from memsync.reports import FACT, HERE, OUT, Name, Report
+from memsync.reports import DISMISSED, FACT, HERE, OUT, WARNING, Name, Report
 from memsync.store.texts import difference
 from memsync.system.config import STRATEGIES, require_setup
 from memsync.system.environment import DEFAULT_SPACE
-from memsync.terminal import emit, flags, is_read, is_typed, may_agree, say, show_diff, warn
+from memsync.terminal import emit, flags, for_space, is_read, is_typed, may_agree, say, show_diff, warn
 from memsync.wording import count
 
 app = Typer()
@@ -90,10 +90,14 @@ def status(context: Context, no_fetch: NoFetch = False) -> None:
     say(f"Memory     {count(report.items or 0, 'item')}, {count(len(report.projects), 'project')}{waiting}")
     for label, text in report.lines.items():
         say(f"{label:<10} {text}")
+    if dismissed := sum(note.level == DISMISSED for note in report.notes):
+        say(f"Dismissed  {count(dismissed, 'warning')}; `{for_space('memsync dismiss')}` shows which")
     output.show_changes(report)
     output.show_attention(report, everything=True)
     if report.failure:
         warn(f"! {report.failure}")
+    if any(note.level == WARNING for note in report.notes):
+        say(f"To end a warning that you do not want to fix: {for_space('memsync dismiss')}", "dim")
     if report.changes:
         say("To do this: memsync sync")
     elif report.unpublished:
@@ -197,7 +201,10 @@ class _WatchOutput:
 
     def _show(self, outcome: Report | str) -> None:
         report = outcome if isinstance(outcome, Report) else Report(failure=MemsyncError(outcome))
-        troubles = {*report.pending, *(note.text for note in report.notes if note.level != FACT)}
+        troubles = {
+            *report.pending,
+            *(note.text for note in report.notes if note.level not in (FACT, DISMISSED)),
+        }
         failure = str(report.failure or "")
         new_trouble, new_failure = troubles - self._troubles, failure not in ("", self._failure)
         mended = self._failure and not failure

@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from memsync import causes
 from memsync.automate import schedule, skill
 from memsync.automate.hooks import SessionHooks
 from memsync.claude_mem.checks import checks as claude_mem_checks
@@ -17,14 +18,19 @@ from memsync.home import Home
 from memsync.kinds import SETTINGS
 from memsync.memory.semantic import installing
 from memsync.places.settings.unknown import unknown_keys
+from memsync.reports import DISMISSED, URGENT, WARNING, Note, Pending, Report
 from memsync.sources import SOURCES
+from memsync.store import told
 from memsync.store.device import Device
+from memsync.store.store import opened
 from memsync.sync import pipeline
 from memsync.sync.options import Options
 from memsync.system import launcher
 from memsync.wording import count, local_time
 
 Finding = tuple[bool, str, str]  # all is well, what was found, and the fix
+# A person may well do without these, so a problem with one is a warning that can be dismissed.
+_OPTIONAL = ("hooks", "skill", "schedule", "semantic", "claude-mem")
 
 
 class Check(NamedTuple):
@@ -32,37 +38,88 @@ class Check(NamedTuple):
     ok: bool
     text: str
     fix: str
+    level: str = URGENT  # of a problem
+    cause: str = ""
+
+    @property
+    def note(self) -> Note:
+        return Note(self.text, self.fix, level=self.level, cause=self.cause)
 
 
 def checks(home: Home) -> Iterator[Check]:
     """Changes nothing. A check that cannot be made is a finding, and stops no other."""
     doctor = _Doctor(home)
-    topics: dict[str, Callable[[], Iterable[Finding]]] = {
-        "agents": doctor.agents,
-        "hooks": doctor.hooks,
-        "settings": doctor.settings,
-        "skill": doctor.skill,
-        "schedule": doctor.schedule,
-        "keys": doctor.keys,
-        "state": doctor.state,
-        "remote": doctor.remote,
-        "memory": lambda: doctor.memory,
-        "semantic": lambda: installing.findings(home.paths),
-        "claude-mem": lambda: claude_mem_checks(home),
-    }
-    for topic, findings in topics.items():
-        try:
-            for finding in findings():
-                yield Check(topic, *finding)
-        except Exception as error:
-            yield Check(topic, False, explained(error), "")
+    for topic in doctor.topics:
+        for check in doctor.check(topic):
+            is_dismissed = check.level == DISMISSED
+            yield check._replace(ok=True, text=f"dismissed: {check.text}", fix="") if is_dismissed else check
+
+
+def troubles(home: Home) -> tuple[list[Note], list[Pending]]:
+    """The warnings of `status` and `doctor`, dismissed or not, and what needs an answer."""
+    doctor = _Doctor(home)
+    report = doctor.survey()
+    notes = _problems_in(report)
+    for topic in _OPTIONAL if home.config.remote else ():
+        notes += [check.note for check in doctor.check(topic) if not check.ok]
+    return notes, report.needs_you
+
+
+def _problems_in(report: Report) -> list[Note]:
+    return [note for note in report.notes if note.is_warning or note.level == DISMISSED]
 
 
 class _Doctor:
     def __init__(self, home: Home) -> None:
         self._home, self._paths = home, home.paths
         self._damaged = False
-        self.memory: list[Finding] = []  # what is pending, as the check of the remote found it
+        self._surveyed: Report | None = None  # by the check of the remote
+        # The state comes early: it says what is dismissed, and opening a damaged one would set it aside.
+        self.topics: dict[str, Callable[[], Iterable[Finding | Check]]] = {
+            "agents": self.agents,
+            "keys": self.keys,
+            "state": self.state,
+            "hooks": self.hooks,
+            "settings": self.settings,
+            "skill": self.skill,
+            "schedule": self.schedule,
+            "remote": self.remote,
+            "memory": self.memory,
+            "semantic": lambda: installing.findings(home.paths),
+            "claude-mem": lambda: claude_mem_checks(home),
+        }
+
+    def check(self, topic: str) -> Iterator[Check]:
+        try:
+            for finding in self.topics[topic]():
+                check = finding if isinstance(finding, Check) else Check(topic, *finding)
+                yield self._as_warning(check) if topic in _OPTIONAL and not check.ok else check
+        except Exception as error:
+            yield Check(topic, False, explained(error), "")
+
+    def _as_warning(self, check: Check) -> Check:
+        check = check._replace(level=WARNING, cause=causes.HOOKS if check.topic == "hooks" else "")
+        if self._damaged or not os.path.exists(self._paths.database):
+            return check
+        with opened(self._home, dry_run=True) as store:
+            return check._replace(level=told.with_dismissals(store.state, [check.note])[0].level)
+
+    def survey(self) -> Report:
+        folder = self._home.environment.folder
+        asked = Options(dry_run=True, survey=True, strategy="merge", folder=folder, sources=SOURCES)
+        return pipeline.sync(self._home, asked)
+
+    def memory(self) -> Iterator[Check]:
+        if not (report := self._surveyed):
+            return
+        notes = _problems_in(report)
+        for each in report.needs_you:
+            yield Check("memory", False, each.summary, each.command)
+        for note in notes:
+            yield Check("memory", False, note.text, note.command, note.level, note.cause)
+        if not (notes or report.needs_you):
+            items = count(report.items or 0, "item")
+            yield Check("memory", True, f"{items}; no secret or limit in the way", "")
 
     def agents(self) -> Iterator[Finding]:
         agents = self._home.agents
@@ -150,13 +207,7 @@ class _Doctor:
         if self._damaged:
             return  # even a dry run would set the state aside
         last = Snapshot.load(self._home.environment)
-        folder = self._home.environment.folder
-        asked = Options(dry_run=True, survey=True, strategy="merge", folder=folder, sources=SOURCES)
-        report = pipeline.sync(self._home, asked)
-        self.memory = [(False, each.summary, each.command) for each in report.needs_you]
-        self.memory += [(False, note.text, note.command) for note in report.warnings]
-        if not self.memory:
-            self.memory = [(True, f"{count(report.items or 0, 'item')}; no secret or limit in the way", "")]
+        report = self._surveyed = self.survey()
         if report.failure:
             yield False, str(report.failure), ""
         elif last and last.failure and not last.offline:

@@ -73,7 +73,7 @@ def import_project(home: Home, store: Store, request: Request) -> Report:
             if other.digests != newest.digests:
                 taken = newest.place.show(key.name)
                 text = f"{other.place.show(key.name)} is left out: {taken} differs and is newer"
-                report.note(text, f"memsync import --from {other.place.provider} SOURCE")
+                report.note(f"{text}. To take it instead, import again with `--from {other.place.provider}`")
         holders = present.get(key) or _new_holders(targets, key, newest.place, request)
         if not holders:
             report.news(f"{newest.place.show(key.name)} is left out: no agent here has a place for it")
@@ -144,8 +144,9 @@ def _actions(
     differing = [name for name in new.files if name in held.files and not _holds(held, name, new)]
     strategy = _strategy(request, key, new, held, differing) if differing else REPLACE
     if strategy == SKIP:
-        advice = "memsync import --strategy replace|append SOURCE"
-        report.note(f"{place.show(key.name)} differs, and is left as it is", advice)
+        advice = "import again with `--strategy replace` or `--strategy append`"
+        text = f"{place.show(key.name)} differs, and is left as it is"
+        report.note(f"{text}; {advice}", cause=causes.NOT_IMPORTED)
         return
     for name, (_, reading) in new.files.items():
         old, before = held.files.get(name, (None, Reading(_NOTHING, {})))

@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 
+from memsync import causes
 from memsync.claude_mem import rows
 from memsync.errors import MemsyncError, UnreadableError, cause
 from memsync.fast import index
@@ -173,9 +174,13 @@ class _Refresh:
                 path.encode()
                 self._file(collection, path, stamp)
             except UnicodeEncodeError:
-                self._report.note(f"A file in {collection.folder} is skipped: its name is not UTF-8")
+                self._report.note(
+                    f"A file in {collection.folder} is skipped: its name is not UTF-8", cause=causes.SKIPPED
+                )
             except (UnreadableError, OSError) as error:
-                self._report.note(f"{self._home.paths.show(path)} is skipped: {cause(error)}")
+                self._report.note(
+                    f"{self._home.paths.show(path)} is skipped: {cause(error)}", cause=causes.SKIPPED
+                )
         return True
 
     def _file(self, collection: Collection, path: str, stamp: str) -> None:

@@ -27,6 +27,11 @@ def with_dismissals(state: State, notes: Collection[Note]) -> list[Note]:
     return [note._replace(level=DISMISSED) if note in ended else note for note in notes]
 
 
+def id_of(text: str) -> str:
+    """Of a warning or a cause, for a person to type."""
+    return short_hash(text)[:6]
+
+
 def dismiss(state: State, notes: Iterable[Note], *, undo: bool) -> None:
     before, named = set(state.get(_DISMISSED, ())), {short_hash(note.text) for note in notes}
     state.set(_DISMISSED, sorted(before - named if undo else before | named))

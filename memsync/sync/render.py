@@ -15,7 +15,7 @@ from memsync.places.entries import EntriesPlace
 from memsync.places.files import CLOSED, NameTakenError
 from memsync.places.instructions.files import comes_as_block
 from memsync.places.versions import seen_if_other
-from memsync.reports import ADDED, CHANGED, DELETED, FACT, WARNING, Change, Note, Report
+from memsync.reports import ADDED, CHANGED, DELETED, NEWS, Change, Note, Report
 from memsync.store.slots import BY_US, Slot, Values
 from memsync.store.store import Store
 from memsync.sync.changes import written
@@ -67,7 +67,7 @@ def render(store: Store, steps: list[Step]) -> Rendered:
                     unwritten.setdefault((key.label, _why_not(error)), []).append(place.show())
             else:
                 place.unfinished |= not isinstance(error, UnwritableError)
-                why = _why_not(error)._replace(level=WARNING)
+                why = _why_not(error, is_update=True)
                 done.report.notes[why._replace(text=f"{place.show(name)} is not updated: {why.text}")] = True
     for (label, why), files in unwritten.items():
         text = f"{label} is not written to {', '.join(files)}: {why.text}"
@@ -75,12 +75,13 @@ def render(store: Store, steps: list[Step]) -> Rendered:
     return done
 
 
-def _why_not(error: Exception) -> Note:
-    """That an agent cannot hold an item is a fact. A missing value, or a file in the way, can be mended."""
+def _why_not(error: Exception, *, is_update: bool = False) -> Note:
+    """That an agent cannot hold an item needs nobody. A missing value or an outdated copy does."""
     if isinstance(error, LacksSecretError):
         return Note(f"{error}. To give it", error.command, standing=True, cause=causes.LACKING)
-    level = WARNING if isinstance(error, OSError | NameTakenError | UnreadableError) else FACT
-    return Note(cause(error), standing=True, level=level, cause=causes.UNWRITTEN)
+    if isinstance(error, OSError | NameTakenError | UnreadableError) or is_update:
+        return Note(cause(error), standing=True, cause=causes.UNWRITTEN)
+    return Note(cause(error), standing=True, level=NEWS, cause=causes.NOT_HELD)
 
 
 def _render(store: Store, step: Step, done: Rendered) -> None:

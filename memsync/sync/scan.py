@@ -7,7 +7,7 @@ from memsync.places.base import Place
 from memsync.places.bind import bind, share_out
 from memsync.places.staying import keep_credentials
 from memsync.places.work_tree import WorkTree
-from memsync.reports import Note, Report
+from memsync.reports import NEWS, Note, Report
 from memsync.store.store import Store
 from memsync.system.stamp_log import StampLog
 from memsync.trust import purge
@@ -94,4 +94,4 @@ def _block_purged(store: Store, places: list[Place]) -> None:
                 place.blocked.add(name)
                 shown = purged.masked(place.show(place.unit(name)))
                 text = f"{shown} has been purged, and stays on this device"
-                place.problems.append(Note.fact(text))
+                place.problems.append(Note(text, standing=True, level=NEWS))

@@ -87,7 +87,7 @@ def tell(remote: Remote, report: Report, *, is_seen: bool) -> None:
         if not remote.graph.key:
             report.note(text, level=URGENT)
         else:
-            report.note(f"{text}. Store the repository's in its place", "memsync key show", level=URGENT)
+            report.note(f"{text}. Store the one from `memsync key show` in its place", level=URGENT)
         if encryption.is_known_to_retired(remote):
             report.note(
                 "A retired device has been sent the repository's key", "memsync key rotate", level=URGENT

@@ -57,7 +57,7 @@ def test_nothing_but_a_sync_typed_there_acts_on_a_clone(a):
     assert "theirs" in a.read("p/.codex/config.toml")
     a.append("p/CLAUDE.md", "- mine\n")
     session(a)
-    assert "mine" in a.read("p/AGENTS.md") and "agree" not in a.run("status")
+    assert "mine" in a.read("p/AGENTS.md") and "agree" not in a.told()
 
 
 def test_a_quiet_sync_agrees_to_nothing_but_still_checks_for_drift(a):

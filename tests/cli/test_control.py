@@ -118,7 +118,7 @@ def test_status_says_what_will_not_load_or_translate(a):
     a.write("code/api/AGENTS.md", "x" * 40_000)
     a.set_servers(events={"type": "sse", "url": "https://mcp.example.invalid/sse"})
     a.sync()
-    output = a.run("status")
+    output = a.told()
     assert "first 200 lines" in output and "first 32,768 bytes" in output
     assert "server events is not written to ~/.codex/config.toml" in output
 

@@ -33,7 +33,7 @@ def test_a_whole_skill_travels(pair):
         a.write(f"{skill}/{name}", data, 0o755 if name == "run.sh" else None)
     a.write(f"{skill}/node_modules/x.js", "x")
     a.write(f"{skill}/.env", "x")
-    assert "node_modules is left out" in a.sync()
+    assert "left out" not in a.sync() and "node_modules is left out" in a.told()
     b.sync()
     for root in (b.path(skill), a.path(".agents/skills/deploy")):
         assert {name: (root / name).read_bytes() for name in files} == files

@@ -187,4 +187,4 @@ def test_an_oversized_body_stops_only_its_own_file(world):
     draw(a, [2])
     peak_megabytes(b, first="from memsync.git import limits; limits.MAX_OBJECT = 50_000\n")
     assert shown(b) == body(2) and not b.has(f"{SKILL}/large.bin")
-    assert "its body" in b.run("status") and is_quiet(world) and a.has(f"{SKILL}/large.bin")
+    assert "its body" in b.told() and is_quiet(world) and a.has(f"{SKILL}/large.bin")

@@ -373,8 +373,8 @@ def test_codex_memories_leave_without_the_sections_of_a_kept_project(world, cwd,
     a.write(".codex/memories/raw_memories.md", f"# Raw Memories\n\n{threads}")
     if late:
         a.setup("--receive-only", providers="claude-code,codex")
-    output = a.setup("--publish", "--exclude-project", "employer/*", providers="claude-code,codex")
-    assert "memory_summary.md stays on this device" in output
+    a.setup("--publish", "--exclude-project", "employer/*", providers="claude-code,codex")
+    assert "memory_summary.md stays on this device" in a.told()
     remote = world.everything()
     assert not has_left(world) and b"hush" not in remote
     assert all(each in remote for each in (b"Ship it", b"Test first", b"Thread `api`"))

@@ -30,4 +30,4 @@ def test_an_old_device_is_named_goes_on_syncing_and_obeys_once_upgraded(world, r
 
     old.install(tree)
     assert "laptop has it in the space" in old.run("sync", "--no-fetch")
-    assert "Too old" not in laptop.run("status", "--space", "default")
+    assert "Too old" not in laptop.told("--space", "default")

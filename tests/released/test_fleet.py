@@ -495,7 +495,7 @@ def test_a_credential_that_the_release_published_is_pointed_out_and_harms_nothin
     sync(b, a, b)
     assert a.read(f"{skill}/.token") == value and b.has(f"{skill}/out/x") and b.has(f"{skill}/a.p12")
     a.run("purge", "global/skill/deploy/.token", "--yes")
-    assert ".token is in the repository" not in a.run("status") and a.read(f"{skill}/.token") == value
+    assert ".token is in the repository" not in a.told() and a.read(f"{skill}/.token") == value
     a.remove(skill)
     sync(a, b, a)
     assert not a.has(skill) and not b.has(f"{skill}/SKILL.md")

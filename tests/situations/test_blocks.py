@@ -95,7 +95,8 @@ def test_a_dotfiles_repository_gets_only_what_it_tracks_and_a_copy_is_no_edit(wo
     a.path(".claude").mkdir()
     a.path(CODEX).symlink_to(a.path("dots/AGENTS.md"))
     a.path(".claude/rules").symlink_to(a.path("dots/rules"))
-    assert "Left out for Codex: rule loose" in a.setup(providers="claude-code,codex")
+    a.setup(providers="claude-code,codex")
+    assert "Left out for Codex: rule loose" in a.told()
     assert list(blocks(a)) == ["rule/public"]
     copy = a.read(CODEX)
     a.append("dots/rules/public.md", "No slang.\n")
@@ -133,7 +134,7 @@ def test_a_file_outside_the_agents_folders_travels_only_once_it_is_added(world):
     b.run("approve", "--all")
     assert b.read(CLAUDE) == "@~/dots/git.md\n@~/diary.md\n@work.md\n"
     assert [block.body for block in blocks(b).values()] == ["Rebase daily.\n"]
-    assert "work.md" in b.run("status")
+    assert "work.md" in b.told()
     b.sync()
     assert b"Dear" not in world.everything()
     blocks_before = a.read(CODEX)

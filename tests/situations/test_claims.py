@@ -120,7 +120,7 @@ def test_a_published_project_moves_whole_and_is_purged_with_its_name(world):
     assert not found(world.everything()) and b"Personal entry" in world.everything()
     assert "Employer" not in desktop.run("search", "entry") and b"Employer" not in all_files(desktop)
     assert "Personal entry" in desktop.run("read", "--topic", "ops")
-    assert "purge" not in laptop.run("status", "--space", "default")
+    assert "purge" not in laptop.told("--space", "default")
 
     other.run("setup", work.remote, *CLAIM)
     laptop.run("sync", "--space", "dayjob")

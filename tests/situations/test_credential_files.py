@@ -82,7 +82,7 @@ def test_a_gitignore_means_what_it_means_to_git(world):
     assert listed == a.git("s", "check-ignore", *names).split()
 
 
-def test_credentials_and_ignored_files_stay_and_are_listed_once(world, pair):
+def test_credentials_and_ignored_files_stay_and_are_listed(world, pair):
     a, b = pair
     files = dict.fromkeys((".token", "master.key", "api_key.txt", "out/notes.md", "run.log"), VALUE)
     files |= {"client.p12": STORE, "certs/me": STORE}
@@ -91,9 +91,8 @@ def test_credentials_and_ignored_files_stay_and_are_listed_once(world, pair):
     a.write(".claude/commands/api-key.md", VALUE + "1")
     a.write(".claude/token.md", VALUE + "1")
     a.write(".claude/CLAUDE.md", "@token.md\n")
-    assert a.sync().count("left out") == 4
+    assert "left out" not in a.sync() and a.told().count("left out") == 4
     a.append(f"{SKILL}/SKILL.md", "More.\n")
-    assert "left out" not in a.sync() and "left out" in a.run("status")
     b.write(f"{SKILL}/.token", "b's own")
     b.sync()
     assert sorted(os.listdir(b.path(SKILL))) == [".gitignore", ".token", "SKILL.md"]
@@ -165,7 +164,8 @@ def test_a_skill_that_ignores_its_main_file_stays_whole(world, pair, line):
     a, b = pair
     a.write(f"{a.skill('mine')}/.gitignore", line)
     a.write(".claude/skills/mine/run.sh", "echo\n")
-    assert "mine is left out" in a.sync()
+    a.sync()
+    assert "mine is left out" in a.told()
     b.sync()
     assert not b.has(".claude/skills/mine")
     a.write(".claude/skills/mine/.gitignore", "")

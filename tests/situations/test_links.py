@@ -115,7 +115,7 @@ def test_a_place_whose_link_is_removed_is_off_until_it_is_linked_again(world, fo
     settled(world)
     a.run("skill", "install")
     a.run("skill", "uninstall")
-    status = a.run("status")
+    status = a.told()
     assert all(not a.has(name) and f"~/{name} is off" in status for name in links)
     assert b.has(".claude/style.md") and loaded(b, "claude") == loaded(a, "codex") == ["x", "y"]
 
@@ -123,7 +123,7 @@ def test_a_place_whose_link_is_removed_is_off_until_it_is_linked_again(world, fo
         link(a, name, target)
     a.sync()
     assert "Edited." in a.read("dotfiles/rules/git.md") and loaded(a, "claude") == ["x", "y"]
-    assert "is off" not in a.run("status")
+    assert "is off" not in a.told()
     settled(world)
 
 
@@ -178,7 +178,7 @@ def test_a_renamed_link_to_another_agents_skill_is_still_that_skill(world, root)
     settled(world)
     assert loaded(a, "codex") == loaded(b, "codex") == loaded(b, "claude") == ["x", "y"]
     assert loaded(a, "claude") == ["y", "z"] and a.read(f"{CLAUDE}/z/SKILL.md").count("Edited.") == 1
-    assert "is off" not in a.run("status")
+    assert "is off" not in a.told()
     b.remove(f"{CLAUDE}/x")
     settled(world)
     assert os.listdir(a.path(CLAUDE)) == ["y"]
@@ -234,7 +234,7 @@ def test_status_names_a_loose_file_among_the_skills(world):
     a.write(f"{CLAUDE}/backend.md", "Loose.\n")
     a.write(f"{CLAUDE}/.DS_Store", "")
     a.setup()
-    status = a.run("status")
+    status = a.told()
     assert "skills/backend.md is left out: a skill is a folder" in status and ".DS_Store" not in status
 
 
@@ -304,7 +304,7 @@ def test_a_link_takes_nothing_private_along(world):
     link(a, f"{cloned}/outside.md", "Documents/taxes.md")
     a.commit(cloned)
     started(world, a, b)
-    assert "came with a repository" in a.run("status")
+    assert "came with a repository" in a.told()
     found = sorted(str(path.relative_to(b.path(CLAUDE))) for path in b.path(CLAUDE).rglob("*.*"))
     assert found == ["cloned/SKILL.md", "cloned/inside.md", "cloned/own.md", "x/.gitignore", "x/SKILL.md"]
     assert b"walrus" not in world.everything()

@@ -26,7 +26,7 @@ def test_a_server_is_withheld_until_exactly_its_restrictions_are_allowed(world):
     a.append(CODEX, 'disabled_tools = ["drop"]\n')
     assert "memsync allow server/db --agent cursor" in a.sync()
     assert in_cursor(a) == {} and "db" in a.servers("codex")
-    assert "withheld" not in a.sync() and "withheld from cursor" in a.run("status")
+    assert "withheld" not in a.sync() and "withheld from cursor" in a.told()
 
     assert "drop" in a.run("allow", "server/db", "--agent", "cursor")
     assert in_cursor(a)["db"]["env"] == {"TOKEN": token}
@@ -336,8 +336,8 @@ def test_a_persons_rule_withholds_a_teams_server_and_stays_out_of_git(world):
     a.commit("code/api")
     a.write(CLAUDE, '{"permissions": {"deny": ["mcp__db__drop"]}}')
     a.write("code/api/.claude/settings.local.json", '{"disabledMcpjsonServers": ["declined"]}')
-    output = a.run("init", "--providers", "claude-code,codex", "--yes", cwd="code/api")
-    assert output.count("is withheld from codex") == 2
+    a.run("init", "--providers", "claude-code,codex", "--yes", cwd="code/api")
+    assert a.told(cwd="code/api").count("is withheld from codex") == 2
     assert at(a, f"code/api/{CODEX}", "mcp_servers") == {"free": servers["free"]}
 
     a.write(CLAUDE, '{"permissions": {"deny": []}}')

@@ -37,7 +37,7 @@ def test_a_newer_value_waits_for_the_update_and_is_no_removal(world):
     commits = world.commits()
     b.sync(env=BARE)
     assert read(b) == before | {"hooks": {"Stop": hooks["Stop"]}} and not b.pending()
-    told = [each for each in b.run("status").splitlines() if "Claude Code 2.1.90" in each]
+    told = [each for each in b.told().splitlines() if "Claude Code 2.1.90" in each]
     assert len(told) == 2 and all("has 2.0.77" in each for each in told)
     assert is_idle(b) and world.commits() == commits
 
@@ -45,7 +45,7 @@ def test_a_newer_value_waits_for_the_update_and_is_no_removal(world):
     b.sync(env=BARE)
     assert read(b)["hooks"] == hooks and read(b)["permissions"] == {"defaultMode": "plan"}
     b.run("approve")
-    assert read(b) == read(a) and "2.1.90" not in b.run("status") and world.commits() == commits
+    assert read(b) == read(a) and "2.1.90" not in b.told() and world.commits() == commits
 
 
 def test_a_program_that_hides_its_version_gets_the_rest_until_a_start_shows_it(world):
@@ -61,9 +61,9 @@ def test_a_program_that_hides_its_version_gets_the_rest_until_a_start_shows_it(w
     b.write(".local/bin/codex", "", mode=0o755)
     b.environment |= BARE
     a.setup(providers="codex"), b.setup(providers="codex")
-    assert read(b, CODEX) == {"model": "quince"} and "its next start" in b.run("status")
+    assert read(b, CODEX) == {"model": "quince"} and "its next start" in b.told()
     start("0.79.0", "01")
-    assert read(b, CODEX) == {"model": "quince"} and "has 0.79.0" in b.run("status")
+    assert read(b, CODEX) == {"model": "quince"} and "has 0.79.0" in b.told()
     start("0.150.0-alpha.1", "02")
     assert read(b, CODEX) == read(a, CODEX)
 
@@ -73,7 +73,7 @@ def test_the_program_that_the_shell_runs_counts_and_not_one_that_is_left_over(wo
     change(a, hooks={"PostCompact": [group("echo b")]})
     install(b, "@anthropic-ai/claude-code", "claude", "2.0.77", ".npm-global")
     a.setup(), b.setup(), b.sync()
-    assert is_idle(b) and "has 2.0.77" in b.run("status")
+    assert is_idle(b) and "has 2.0.77" in b.told()
     install(b, "@anthropic-ai/claude-code", "claude", "2.1.100")
     b.sync()
     assert read(b) == read(a)
@@ -97,7 +97,7 @@ def test_a_start_shows_in_a_file_or_folder_that_is_there_already(world):
         os.utime(b.path(f".claude/projects/{name}.jsonl"), (1e9 - age, 1e9 - age))
     b.environment |= BARE
     a.setup(providers="claude-code,opencode"), b.setup(providers="claude-code,opencode"), b.sync()
-    assert list(read(b)["hooks"]) == ["ConfigChange"] and "has 1.1.11" in b.run("status")
+    assert list(read(b)["hooks"]) == ["ConfigChange"] and "has 1.1.11" in b.told()
 
     b.append(log, "\n" * 3_000_000 + started("1.19.5"))
     b.sync()

@@ -80,7 +80,7 @@ def test_each_device_keeps_the_path_to_its_own_clone(world):
     commits = world.commits()
     world.sync()
     assert world.commits() == commits
-    assert "keeps its path ~/src/tool/index.js" in b.run("status")
+    assert "keeps its path ~/src/tool/index.js" in b.told()
 
 
 def test_a_path_is_kept_however_it_is_spelt(world):
@@ -126,7 +126,7 @@ def test_a_path_that_works_everywhere_travels(world, late):
         assert uses(b, "v1")
     clone(b, "v2")
     b.sync()
-    assert uses(b, "v2") and "keeps its path" not in b.run("status")
+    assert uses(b, "v2") and "keeps its path" not in b.told()
 
 
 def test_a_path_typed_here_reaches_the_other_agents_before_it_exists(world):

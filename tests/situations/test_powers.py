@@ -47,7 +47,8 @@ def test_a_power_reaches_only_the_agents_that_had_it_or_are_allowed_it(world):
         a.write((CLAUDE if name == "claude" else CODEX).format(name), text)
     a.write(CODEX.format("odd"), "---\n{name: odd, allowed-tools: Bash}\n---\nGo.\n")
     a.write(CLAUDE.format("gated"), skill("gated", GATE))
-    output = a.setup(providers="codex,claude-code")
+    a.setup(providers="codex,claude-code")
+    output = a.told()
     assert "memsync allow skill/codex --agent claude-code" in output
     assert "odd is withheld from claude-code" in output and "gated is withheld from codex" in output
     b.setup(providers="claude-code,opencode")
@@ -111,7 +112,7 @@ def test_a_key_written_beside_the_marked_one_takes_its_place(world):
     assert [a.read(CODEX.format("git")), a.read(CLAUDE.format("git"))] == [expected] * 2
     assert powers.whole(b.read(CLAUDE.format("git")).encode()).decode() == expected
     assert "\nallowed-tools: Read" in b.read(CLAUDE.format("git"))
-    assert "goes without" not in a.run("status") + b.run("status")
+    assert "goes without" not in a.told() + b.told()
 
 
 def test_only_the_removal_of_a_mark_allows_a_power(world):
@@ -123,7 +124,7 @@ def test_only_the_removal_of_a_mark_allows_a_power(world):
     b.sync()
     b.replace(CLAUDE.format("git"), "# memsync: not allowed here: ", "")
     b.sync()
-    assert "\nallowed-tools" in b.read(CLAUDE.format("git")) and "goes without" not in b.run("status")
+    assert "\nallowed-tools" in b.read(CLAUDE.format("git")) and "goes without" not in b.told()
 
     # Another edit of that copy does not undo an `--undo` that it crosses.
     a.run("allow", "skill/git", "--agent", "claude-code", "--undo")

@@ -153,7 +153,7 @@ def test_a_branch_switch_is_not_an_edit(world):
 def test_a_file_on_its_way_into_git_does_not_block_a_pull(world):
     a, b = clones(world, {"README": "x\n"})
     a.write("code/api/CLAUDE.md", "- new\n")
-    assert ".gitignore" in a.run("status")
+    assert ".gitignore" in a.told()
     world.sync()
     a.commit("code/api")
     a.git("code/api", "push", "-q")

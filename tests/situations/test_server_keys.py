@@ -18,7 +18,7 @@ def test_a_client_is_translated_and_an_edit_of_it_flows_back(world):
     b.setup(providers=THREE_AGENTS)
     assert a.servers("codex")["wiki"]["oauth"] == {"client_id": "web", "client_secret": secret}
     assert a.servers()["wiki"]["oauth"] == b.servers()["wiki"]["oauth"] == {"clientId": "web"}
-    status = a.run("status")
+    status = a.told()
     assert "gemini's key trust is left out" in status and "oauth.clientSecret is left out" in status
 
     a.replace(CODEX, '"web"', '"app"')

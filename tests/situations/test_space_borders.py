@@ -37,7 +37,7 @@ def test_global_settings_and_servers_do_not_name_a_claimed_project(world, laptop
     laptop.sync()
     laptop.sync()
     assert b"billing" not in world.everything() and b"bill-of-fare" in world.everything()
-    assert "server db stays on this device" in laptop.run("status")
+    assert "server db stays on this device" in laptop.told()
 
     laptop.set_servers(db={"command": "git", "args": ["elsewhere"]})
     laptop.remove(".claude/settings.json")
@@ -103,7 +103,7 @@ def test_a_second_accounts_server_and_its_notes_on_anothers_project(world, lapto
             assert "result" in json.loads(server.stdout.readline())
     laptop.sync()
     assert b"Client entry" in client.everything() and b"Client" not in world.everything()
-    assert "its project is another space's" in laptop.run("status", "--space", "client")
+    assert "its project is another space's" in laptop.told("--space", "client")
     assert b"Stranded" not in client.everything() + world.everything()
 
 

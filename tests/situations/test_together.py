@@ -70,7 +70,7 @@ def test_what_is_no_trouble_is_not_told_as_trouble(world):
     a.write(".claude/rules/team/git.md", "Rebase.\n")
     a.path(".claude/skills").mkdir()
     a.path(".claude/skills/later").symlink_to(a.path("src/later"))
-    output = a.setup(providers="claude-code,cline")
+    output = a.setup(providers="claude-code,cline") + a.told()
     assert "not written" not in output and "link to nothing" in output
     assert all(text in a.read(".agents/AGENTS.md") for text in ("Use hints.", "Rebase."))
     assert is_idle(a)

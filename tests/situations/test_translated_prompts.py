@@ -208,7 +208,7 @@ def test_many_subagents_with_awkward_names_and_a_plugin_that_comes_later(world):
         a.write(f"{CLAUDE}/commands/{name}.md", "Go.\n")
     a.write(f"{OPENCODE}/plugins/memsync.js", "")
     output = a.setup(providers=AGENTS)
-    assert (output.count("withheld"), a.run("status").count("withheld")) == (3, 5)
+    assert (output.count("withheld"), (output := a.told()).count("withheld")) == (1, 5)
     assert output.count("does not accept its name") == 2 and "a-b.md has the same name there" in output
     assert not any(map(a.has, (f"{GEMINI}/agents/日本.md", ".codex/skills/日本", ".copilot/skills/日本")))
     assert all(map(a.has, (f"{GEMINI}/commands/日本.toml", f"{OPENCODE}/agents/one.md")))

@@ -92,7 +92,7 @@ def test_junk_over_a_carried_value_stays_until_it_is_shared(world):
     b.run("secrets", "share", "API_KEY", "--item", "s")
     output = a.sync()
     assert key_on(a) == "expired-ask-bob" and "In from b" in output and "Between agents" not in output
-    assert "secrets share" not in b.run("status")
+    assert "secrets share" not in b.told()
 
 
 @pytest.mark.parametrize("had", ["changeme", "disabled", "own"])

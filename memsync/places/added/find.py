@@ -32,7 +32,7 @@ def places_of(home: Home, store: Store, others: Sequence[Place] = ()) -> tuple[l
         if not added.is_agreed(name) and (name in added.answers or _is_for_absent_agent(home, name)):
             continue
         if why := refusals.why(name, is_folder=shape == FOLDER):
-            report.fact(f"~/{name} is added, but is not synced here: {why}")
+            report.news(f"~/{name} is added, but is not synced here: {why}", standing=True)
         else:
             places.append(AddedPlace(home, store, name, added, refusals))
     return places, report

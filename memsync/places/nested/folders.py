@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from memsync import causes
 from memsync.agents.table import Agent, Row
 from memsync.home import Home
 from memsync.model.keys import Scope
@@ -56,7 +57,7 @@ class Nested:
             for place in unmade:
                 place.create = False
             text = f"{unmade[0].show()} is not made, since {agent.title} would stop reading {show(kept)}"
-            report.fact(text)
+            report.news(text, standing=True, cause=causes.NOT_HELD)
         return report
 
     def _unread(self, tree: WorkTree, agents: list[Agent], places: dict[str, Place]) -> Iterator[Unmade]:

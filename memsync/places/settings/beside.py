@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 
+from memsync import causes
 from memsync.agents.settings.beside.checks import READERS
 from memsync.agents.settings.beside.permits import Permit, widening
 from memsync.errors import UnreadableError, UnwritableError, cause
@@ -23,7 +24,8 @@ def vet(place: Place, steps: Sequence[tuple[str, Key | None]], answers: Answers)
             opened = _opened(place, name, key) if place.row.syntax else []
         except (UnreadableError, UnwritableError) as error:
             assert key
-            report.fact(f"{key.label} is not written to {place.show(name)}: {cause(error)}")
+            text = f"{key.label} is not written to {place.show(name)}: {cause(error)}"
+            report.news(text, standing=True, cause=causes.NOT_HELD)
             continue
         why = f"it {first_few(opened)}" if opened else ""
         if is_agreed(place, name, key, why, answers, report):

@@ -39,7 +39,7 @@ def settle_claims(home: Home, remote: Remote, checkouts: list[Checkout], answers
     claims.send(remote, dict.fromkeys(shared, "") | mine)
     if (mine or shared) and (old := claims.too_old(remote)):
         text = f"Too old to obey this device's claims, and may publish those projects: {', '.join(old)}"
-        report.note(f"{text}. Run there", "memsync update", standing=True, level=URGENT)
+        report.note(f"{text}. Upgrade memsync there, with `memsync update`", standing=True, level=URGENT)
     if not (mine or spaces.held):
         return report
     others = {pattern: each for each in claims.of_others(remote) for pattern in each.patterns}

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from memsync import causes
 from memsync.agents.lookup import expand
 from memsync.errors import UnreadableError
 from memsync.formats import inlined
@@ -212,7 +213,8 @@ class Imports:
         is_a_main = any(os.path.realpath(path) == each.real for each in family.mains)
         if not (added or is_a_main) and (is_here or not (names or word[0].isalnum())):
             there = "stays on this device. To carry it" if is_here else "is not here. Where it is"
-            self._report.fact(f"{shown} is imported, but {there}, run", f"memsync add {shown}")
+            text, command = f"{shown} is imported, but {there}, run", f"memsync add {shown}"
+            self._report.news(text, command, standing=True, cause=causes.IMPORTS)
         if (added and family.files_of(added)) or was_imported_here(self._store, importer.key, word, shown):
             return self._file(path, shown)
         return None

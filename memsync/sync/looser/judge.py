@@ -126,4 +126,4 @@ class Judge:
             who = "it" if list(blamed) == list(lacking) else ", ".join(sorted(blamed))
             text = f"{item.whole.label} is withheld from {', '.join(lacking.values())}"
             text += f", as {who} would allow {in_words(blamed)}. To send it anyway"
-            self._report.fact(text, allowances.command(item, blamed))
+            self._report.news(text, allowances.command(item, blamed), standing=True, cause=causes.WITHHELD)
