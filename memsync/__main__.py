@@ -177,12 +177,14 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
 
         fire(agent, environment)
     elif event == WORK:
-        from memsync.fast.queue import SYNC
+        from memsync.fast.queue import HANDOFF, SYNC
         from memsync.fast.worker import rounds
 
         for paths, job, requests in rounds(environment):
             if job == SYNC:
                 from memsync.automate.worker import serve
+            elif job == HANDOFF:
+                from memsync.automate.handoff import serve
             else:
                 from memsync.automate.capture import serve
             serve(paths, environment, requests)

@@ -42,6 +42,7 @@ HEAVY += [
 HEAVY += ["memsync.places.settings.beside", "memsync.places.settings.extensions"]  # few homes have these
 HEAVY += ["memsync.formats.servers.counterparts", "memsync.places.values.servers"]  # when a server changes
 HEAVY += ["memsync.memory.semantic", "onnxruntime", "tokenizers", "numpy", "huggingface_hub"]  # an extra
+HEAVY += ["memsync.handoff", "memsync.git.side"]  # only while a session has been handed off
 OF_ONE_SYSTEM = ["fcntl", "msvcrt"]
 # A source loads its steps only on a device that uses it.
 DISPATCHING = (

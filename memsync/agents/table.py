@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from memsync.agents.hooks import Hooks
-from memsync.agents.transcripts import Listing
+from memsync.agents.transcripts import Listing, Writer
 from memsync.formats import prompts, rules, servers
 from memsync.formats.restrictions.guards import Guards
 from memsync.system.environment import Environment
@@ -109,6 +109,8 @@ class Agent(NamedTuple):
     projects: Callable[[Roots], list[str]] = lambda roots: []
     memory_folders: Callable[[Roots, Checkouts, Environment], dict[str, list[Memory]]] = lambda *_: {}
     transcripts: Listing | None = None
+    new_session: Writer | None = None  # one that it can resume, from the steps of another
+    injected: str = ""  # a pattern for what it adds to messages and results, such as instruction files
     # The ids of sessions whose transcripts may be gone, each with the real path of the file that names it.
     past_sessions: Callable[[Roots], list[tuple[str, str]]] = lambda roots: []
 

@@ -1,4 +1,4 @@
-"""What an agent's module needs to list its transcripts and to say what their records mean.
+"""What an agent's module needs to list its transcripts, to say what their records mean, and to write one.
 
 No agent promises the shape of its JSON, so whatever is missing or of another type reads as empty.
 """
@@ -9,12 +9,13 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import quote
 
 from memsync.errors import UnreadableError
+from memsync.system.environment import Environment
 
 RECORD_LIMIT = 8 * 2**20  # bytes; a longer line or row is skipped
 DOCUMENT_LIMIT = 32 * 2**20
@@ -23,7 +24,7 @@ _YEARS_MS = range(10**12, 4 * 10**12)  # 2001 to 2096
 Record = dict[str, Any]
 
 
-class Listener(Protocol):
+class Listener:
     """Is told what each record says about a session."""
 
     ignored: bool  # true of a subagent's session
@@ -35,6 +36,23 @@ class Listener(Protocol):
     def called(self, call: str, name: str, given: object) -> None: ...
     def changed(self, call: str, paths: list[str]) -> None: ...
     def returned(self, call: str, output: object, *, failed: bool = False) -> None: ...
+
+    # The rest tells which of all that the model still sees. A listener that only sums up needs none of it.
+
+    def begins(self, name: str, *, parent: str | None = None, aside: bool = False) -> None:
+        """A record, which continues from `parent`: "" is the start, and None the record before it.
+
+        What is `aside` is a subagent's.
+        """
+
+    def rewound(self, *, to: str = "", turns: int = 0) -> None:
+        """The user took back a record's turn and all after it, or the last few turns."""
+
+    def compacted(self, keeps: list[str]) -> None:
+        """The agent has put away all but these records."""
+
+    def summarised(self, content: object) -> None:
+        """What stands in for those that it has put away."""
 
 
 Reader = Callable[[Listener, Record], None]
@@ -53,6 +71,73 @@ class Transcript(NamedTuple):
 
 # Given an agent's roots and this shell's variables. Raises UnreadableError for a broken database.
 Listing = Callable[[Mapping[str, str], Mapping[str, str]], Iterable[Transcript]]
+
+USER, ASSISTANT, TOOL = "user", "assistant", "tool"
+
+
+class Step(NamedTuple):
+    """A message, or a tool's call with its result. Nothing else of a session goes to another device."""
+
+    role: str
+    text: str
+    tool: str = ""  # its name, after its namespace and a slash if it has one
+    given: Record | str = ""  # its arguments; a few tools take free text
+    failed: bool = False
+
+    @property
+    def arguments(self) -> Record:
+        return self.given if isinstance(self.given, dict) else {"input": self.given}
+
+
+class Destination(NamedTuple):
+    """Where a session is to go on."""
+
+    roots: Mapping[str, str]
+    environment: Environment
+    folder: str
+    title: str
+    now: int  # in milliseconds
+
+    @property
+    def time(self) -> str:
+        return datetime.fromtimestamp(self.now / 1000, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+class NewSession(NamedTuple):
+    """Its id and paths are made on this device, so nothing that was received is in them."""
+
+    id: str
+    files: dict[str, bytes]  # by path; none is there yet
+    command: list[str]  # the program's arguments that resume it
+    imported: tuple[list[str], bytes] | None = None  # arguments that take in a file, and what that holds
+
+
+Writer = Callable[[Destination, list[Step]], NewSession]
+
+
+def new_id() -> str:
+    """A random UUID. Python's module for that would be loaded by every sync."""
+    digits = os.urandom(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
+
+
+def new_call(prefix: str = "call") -> str:
+    return f"{prefix}_{os.urandom(12).hex()}"
+
+
+def as_lines(records: Iterable[Record]) -> bytes:
+    return "".join(json.dumps(each, separators=(",", ":")) + "\n" for each in records).encode()
+
+
+def lines(file: BinaryIO) -> Iterator[Record]:
+    """The records from here on, except a half-written last one. One that is broken or too long is empty."""
+    while line := file.readline(RECORD_LIMIT):
+        record = parse(line)
+        while len(line) == RECORD_LIMIT and not line.endswith(b"\n"):
+            line = file.readline(RECORD_LIMIT)
+        if not record and not line.endswith(b"\n"):
+            return
+        yield record
 
 
 def files(root: str, pattern: str) -> list[str]:

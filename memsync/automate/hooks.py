@@ -59,5 +59,5 @@ class SessionHooks:
                     yield expand(file.path, roots), agent, file
 
     def _adding(self, agent: Agent, file: HookFile) -> "partial[bytes]":
-        each_turn = bool(self._home.config.get("hooks.publish_each_turn"))
+        each_turn = any(map(self._home.config.get, ("hooks.publish_each_turn", "handoff.auto")))
         return partial(with_ours, file, agent.id, self._home.environment, each_turn)

@@ -4,11 +4,11 @@ from functools import partial
 
 from memsync.automate.arrivals import Arrivals
 from memsync.automate.unattended import outcome, sync_unattended
-from memsync.events import END, START
+from memsync.events import END, START, TURN
 from memsync.fast import sessions
 from memsync.fast.briefing import if_current
 from memsync.fast.log import Logged, log
-from memsync.fast.queue import CAPTURE, Request
+from memsync.fast.queue import CAPTURE, HANDOFF, Request
 from memsync.fast.snapshot import Snapshot
 from memsync.fast.start import is_current
 from memsync.memory import briefing
@@ -28,6 +28,7 @@ def serve(paths: Paths, environment: Environment, requests: list[Request]) -> No
             request.pull = False
     for request in requests:
         _note_session(paths, request)
+        _ask_for_handoff(paths, request)
         if not request.pull:
             request.close()
     for request in requests:
@@ -53,6 +54,12 @@ def _note_session(paths: Paths, request: Request) -> None:
         with Logged(paths, "capturing the session"):
             if Config.load(paths.config).get("hooks.capture"):
                 request.leave(paths, CAPTURE)
+
+
+def _ask_for_handoff(paths: Paths, request: Request) -> None:
+    with Logged(paths, "handing off the session"):
+        if request.event in (TURN, END) and request.folder and Config.load(paths.config).get("handoff.auto"):
+            request.leave(paths, HANDOFF)
 
 
 def _sync(paths: Paths, environment: Environment, folder: str, requests: list[Request]) -> None:

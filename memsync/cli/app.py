@@ -45,6 +45,7 @@ _ROWS = {
     "semantic": "semantic",
     "profile serve": "automate",
     "journal capture": "journal",
+    "handoff resume": "handoff",
     "workspace": "workspace",
     "claude-mem": "claude_mem",
 }

@@ -206,4 +206,4 @@ def purge(
         warn("Rotate any secret that it held: it is in the repository until the forced push is allowed.")
         return UNREACHABLE
     warn("Rotate any secret that it held: the host, and whoever had a clone, may have kept a copy.")
-    return ERROR if result["remains"] else code
+    return ERROR if result["remains"] or "handoffs_stay" in sync.report.more else code

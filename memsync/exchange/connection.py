@@ -51,6 +51,7 @@ class Connection(contextlib.ExitStack):
             repository = self.enter_context(repository_of(self._remote, self._environment, self._interactive))
             if self._fetches or repository.tip != self.tip or not self.tip:
                 repository.fetch(self.check)
+                self._remote.side_refs = repository.side_refs
                 try:
                     ingest(self._remote, repository, report)
                 except LockedError:
@@ -86,7 +87,9 @@ class Connection(contextlib.ExitStack):
         remote = self._remote
         self.check = self.check or self.enter_context(TipCheck(remote.url, remote.cache, self._environment))
         try:
-            return self.check.tip() == self.tip
+            tip = self.check.tip()
+            remote.side_refs = self.check.side_refs
+            return tip == self.tip
         except RemoteError as error:
             if error.offline or not self._interactive:
                 raise

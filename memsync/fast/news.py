@@ -1,5 +1,6 @@
 """What a start hook has to tell: what arrived while it waited, and what needs a person."""
 
+import os
 import time
 
 from memsync.fast.snapshot import Snapshot, load, save
@@ -8,11 +9,14 @@ from memsync.wording import count
 
 # When it was written, the agents that read it, its checkout's folders (none: global), its kind, its text.
 Arrival = tuple[float, tuple[str, ...], tuple[str, ...], str, str]
+# A handoff's name, its checkout's folders, when it ends, and where it is from.
+Waiting = tuple[str, tuple[str, ...], float, str]
 
 LONGEST = 9000  # bytes. Codex cuts a hook's output at 10,000, and Claude Code at as many characters
 _KEPT_SECONDS = 60
 _OFFLINE_DAYS = 2
 _DAY = 86400
+_WAITING = "handoffs waiting"
 _HEADING = "memsync: these changes arrived just now, after your files were loaded, and are part of them."
 
 
@@ -40,6 +44,24 @@ class News:
             and agent in agents
             and (not folders or any(is_within(folder, each) for each in folders))
         ]
+
+
+def waiting(paths: Paths) -> list[Waiting]:
+    saved = load(os.path.join(paths.state, _WAITING))
+    return saved if isinstance(saved, list) else []
+
+
+def set_waiting(paths: Paths, handoffs: list[Waiting]) -> None:
+    if handoffs != waiting(paths):
+        save(os.path.join(paths.state, _WAITING), handoffs)
+
+
+def about_handoff(paths: Paths, folder: str) -> str:
+    for _, folders, ends, origin in waiting(paths):
+        if time.time() < ends and any(is_within(folder, each) for each in folders):
+            how = "The user can carry it on with `memsync resume` in a terminal"
+            return f"memsync: a conversation about this project waits, {origin}. {how}."
+    return ""
 
 
 def size(text: str) -> int:

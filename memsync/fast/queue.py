@@ -13,7 +13,7 @@ from memsync.system.environment import Environment, Paths
 
 # Set in the worker. An agent that it starts to write a summary must not set off the hooks again.
 IN_WORKER = "MEMSYNC_WORKER"
-SYNC, CAPTURE = "sync", "capture"  # what a request is for
+SYNC, HANDOFF, CAPTURE = "sync", "handoff", "capture"  # what a request is for
 _children: list[int] = []
 
 

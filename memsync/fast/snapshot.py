@@ -110,6 +110,8 @@ class Snapshot:
         self.folders: list[str] = []  # working folders that are known to hold no new project
         self.unagreed: list[str] = []  # work trees whose config waits for the user's agreement
         self.retry_at = 0.0  # when a refused forced push is due again; a typed sync tries at once
+        self.due_at = 0.0  # when a source has work again
+        self.side_refs: list[str] = []  # of the remote, by name
         self.denied: list[str] = []  # folders that the run might not read; a typed sync names them again
         self.asks = False  # a sync in a terminal has a question about the config
         self.complete = False  # the run left nothing undone
@@ -191,7 +193,9 @@ class Snapshot:
         is_moved = moved(self.variables, self._environment, self.accounts)
         if not self.complete or is_moved or not self.is_current(stamp_of(self.paths.config)):
             return False
-        if 0 < self.retry_at < time.time() or not all(map(is_denied, self.denied)):
+        if any(0 < at < time.time() for at in (self.retry_at, self.due_at)) or not all(
+            map(is_denied, self.denied)
+        ):
             return False
         if self._environment.account(self.accounts) not in ("", self.paths.space):
             folder = ""  # where another space's account works
@@ -251,6 +255,8 @@ class IdleCheck:
                 return False
         except MemsyncError:
             return False  # the full run reports it
+        if tip.side_refs != last.side_refs:
+            return False
         last.touch()
         return True
 

@@ -6,7 +6,7 @@ import time
 from memsync.events import START
 from memsync.fast.hook import Hook, answer, wait_for
 from memsync.fast.log import Logged, log
-from memsync.fast.news import LONGEST, News, hand_over, size, warning
+from memsync.fast.news import LONGEST, News, about_handoff, hand_over, size, warning
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot, about_moved, moved
 from memsync.system.environment import Environment, Paths
@@ -55,7 +55,7 @@ def start(agent: str, environment: Environment, brief: "Briefer", find: "Finder"
         # Only the hook knows which folder its agent runs with: a worker may be another session's.
         strange = moved(snapshot.variables, environment, snapshot.accounts) if snapshot else []
         lines = dict.fromkeys([*attention, *(": ".join(about_moved(name)) for name in strange)])
-        line = warning(list(lines), snapshot)
+        line = "\n".join(filter(None, (warning(list(lines), snapshot), about_handoff(paths, request.folder))))
         new_skills = any(kind == "skill" for *_, kind, _ in arrivals)
         told = answer(reply.get("start", {}), context, line, new_skills=new_skills)
         hook.say(told or reply.get("other", ""))

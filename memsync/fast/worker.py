@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from memsync.fast.queue import CAPTURE, SYNC, Request, waiting
+from memsync.fast.queue import CAPTURE, HANDOFF, SYNC, Request, waiting
 from memsync.fast.snapshot import known_paths
 from memsync.system.environment import Environment, Paths
 from memsync.system.lock import BusyError, Lock
@@ -16,7 +16,7 @@ def rounds(environment: Environment) -> Iterator[tuple[Paths, str, list[Request]
     os.closerange(3, _INHERITED)
     paths = known_paths(environment)
     os.chdir(paths.home)  # so that the session's folder can be removed or unmounted
-    for job in (SYNC, CAPTURE):
+    for job in (SYNC, HANDOFF, CAPTURE):
         # Whoever holds the lock looks again after letting go, so a request made meanwhile is never stranded.
         while waiting(paths, job):
             try:

@@ -5,6 +5,7 @@ import os
 from memsync.git.failures import RemoteError, failure
 
 BRANCH = "refs/heads/main"
+SIDE = "refs/memsync/"  # Side refs: no clone takes them, and a fetch only lists them.
 CACHE = "repository.git"  # Within the cache folder.
 HEAD = f"ref: {BRANCH}\n"
 CONFIG = "[core]\n\trepositoryformatversion = 0\n\tbare = true\n"
@@ -109,3 +110,17 @@ def read_tip(folder: str) -> str | None:
     if tip and not is_id(tip):
         raise failure("damaged", folder, "branch main names no commit")
     return tip or None
+
+
+def read_side_refs(folder: str) -> dict[str, str]:
+    """The commit of each, by its name without `SIDE`."""
+    side = os.path.join(folder, SIDE)
+    try:
+        names = os.listdir(side) if os.path.isdir(side) else []
+        files = (name for name in names if "." not in name and os.path.isfile(side + name))
+        loose = {name: read_text(side, name).strip() for name in files}
+        lines = (line.partition(" " + SIDE) for line in read_text(folder, "packed-refs").splitlines())
+    except OSError as error:
+        raise disk_failure(folder, error) from error
+    found = {name: value for value, _, name in lines if name} | loose
+    return {name: value for name, value in found.items() if is_id(value)}

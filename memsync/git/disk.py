@@ -2,21 +2,23 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator
+import zlib
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from copy import copy
 from glob import glob
 
 from dulwich.file import FileLocked
-from dulwich.objects import ZERO_SHA
+from dulwich.objects import ZERO_SHA, ObjectID, object_header
 from dulwich.pack import UnpackedObject
 from dulwich.refs import DiskRefsContainer, Ref
 
 from memsync.git import bare, limits, trees
 from memsync.git.failures import DamagedError, MovedError, RemoteError, failure
 from memsync.git.limits import MB, Allowance
-from memsync.git.objects import MAIN, STORED, Store, as_id, remove
+from memsync.git.objects import MAIN, STORED, SidePlan, Store, as_id, remove
 from memsync.system.lock import BusyError, Lock
+from memsync.system.writes import replace_file
 
 # git holds a ref's lock for a moment. One that stays this many seconds belongs to a killed process.
 STALE_LOCK = 2.0
@@ -24,17 +26,32 @@ PAUSE = 0.005
 LARGE_PACK = 2 * MB  # A push leaves larger ones alone, so that tidying never holds it up for long.
 
 
-def _tips(folder: str) -> list[str]:
-    return sorted({value.decode() for value in DiskRefsContainer(folder).as_dict().values()})
+def _tips(folder: str, *, with_side: bool = True) -> list[str]:
+    refs = DiskRefsContainer(folder).as_dict().items()
+    return sorted({tip.decode() for ref, tip in refs if with_side or not ref.startswith(bare.SIDE.encode())})
+
+
+def _loose(folder: str, name: str) -> str:
+    return os.path.join(folder, "objects", name[:2], name[2:])
+
+
+def _objects_of(store: Store, tips: Collection[str]) -> set[ObjectID]:
+    found: set[ObjectID] = set()
+    for tip in tips:
+        with suppress(DamagedError):
+            found.update(trees.snapshot(store, tip))
+    return found
 
 
 class DiskRemote:
     def __init__(self, path: str, timeout: float) -> None:
         self._path = path
         self._timeout = timeout
+        self.side_refs: dict[str, str] = {}  # as the last fetch found them
 
     def fetch(self, into: Store, have: str | None, allowance: Allowance) -> str | None:
         folder = bare.locate(self._path)
+        self.side_refs = bare.read_side_refs(folder)
         while (tip := bare.read_tip(folder)) not in (None, have):
             packs = Store(folder).pack_paths()
             try:
@@ -64,7 +81,7 @@ class DiskRemote:
     def whole(self, scratch: str) -> Iterator[tuple[Store, list[str]]]:
         folder = bare.locate(self._path)
         with closing(Store(folder)) as store:
-            yield store, _tips(folder)
+            yield store, _tips(folder, with_side=False)
 
     def push(self, old: str | None, new: str, objects: list[UnpackedObject], rewrite: bool) -> None:
         folder = bare.locate(self._path)
@@ -87,6 +104,39 @@ class DiskRemote:
             else:
                 with suppress(OSError, DamagedError):  # The push stands, and the next one tries again.
                     store.join(store.due_for_folding(LARGE_PACK))
+
+    @contextmanager
+    def side(self, wanted: Callable[[str], bool], scratch: str) -> Iterator[tuple[Store, dict[str, str]]]:
+        folder = bare.locate(self._path)
+        with closing(Store(folder)) as store:
+            yield store, {name: tip for name, tip in bare.read_side_refs(folder).items() if wanted(name)}
+
+    def change_side(self, plan: SidePlan) -> None:
+        """Their objects are loose, so that they go with their ref: nothing here collects garbage."""
+        folder = bare.locate(self._path)
+        with self._writing(folder) as store:
+            before, container = bare.read_side_refs(folder), DiskRefsContainer(folder)
+            refs, objects = plan(before)
+            for each in objects:
+                data = b"".join(each.decomp_chunks)
+                if not os.path.exists(path := _loose(folder, each.sha().hex())):
+                    replace_file(
+                        path, None, zlib.compress(object_header(each.pack_type_num, len(data)) + data)
+                    )
+            for name, tip in refs.items():
+                ref = Ref((bare.SIDE + name).encode())
+                remove(os.path.join(folder, f"{bare.SIDE}{name}.lock"))  # a killed run's, as it is our turn
+                if tip:
+                    container[ref] = as_id(tip)
+                else:
+                    del container[ref]
+            unused = _objects_of(store, [before[name] for name in refs if name in before])
+            unused -= _objects_of(store, bare.read_side_refs(folder).values())
+            for each_id in unused:
+                with suppress(DamagedError):
+                    # A side ref that someone has pointed at a branch must not take that branch's objects.
+                    if trees.is_side(store.load(each_id)):
+                        remove(_loose(folder, each_id.decode()))
 
     def repack(self) -> None:
         with self._writing(bare.locate(self._path)) as store:

@@ -60,6 +60,8 @@ _MESSAGES = {
     "Check it with `git fsck`, or move to a new one with `memsync setup REMOTE`.",
     "disk": "Cannot use {url}{said}. Check its permissions and free space.",
     "rejected": "{url} rejected the push{said}. Check the repository's rules and hooks.",
+    "side refs": "{url} rejected a change to a ref under refs/memsync/{said}. "
+    "Allow such refs in the repository's rules and hooks.",
     "other": "Cannot use {url}{said}. Check that `git ls-remote {url}` works.",
 }
 
@@ -149,8 +151,10 @@ def explain(url: str, said: str, otherwise: str) -> RemoteError:
     return failure(_kind(said, _SIGNS, otherwise), url, said)
 
 
-def explain_rejection(url: str, said: str) -> RemoteError:
-    kind = _kind(said, _REJECTIONS, "rejected")
+def explain_rejection(url: str, said: str, otherwise: str = "rejected") -> RemoteError:
+    kind = _kind(said, _REJECTIONS, otherwise)
+    if kind == "protected" and otherwise != "rejected":  # Its message is about the branch.
+        kind = otherwise
     if kind == "secret":  # The host may quote what it found. Only its link is safe to show.
         said = " ".join(word for word in said.split() if "/unblock-secret/" in word)
     return failure(kind, url, said)

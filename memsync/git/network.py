@@ -1,20 +1,21 @@
 """Fetching from and pushing to an ssh or http(s) remote, with dulwich's client."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from shutil import rmtree
 
 from dulwich.client import TraditionalGitClient
 from dulwich.errors import GitProtocolError, SendPackError
 from dulwich.object_store import ObjectStoreGraphWalker
-from dulwich.objects import Blob
+from dulwich.objects import ZERO_SHA, Blob
 from dulwich.pack import UnpackedObject, full_unpacked_object
 from dulwich.protocol import Protocol
+from dulwich.refs import Ref
 
 from memsync.git import limits, trees
-from memsync.git.bare import create_bare
+from memsync.git.bare import BRANCH, SIDE, create_bare
 from memsync.git.failures import DamagedError, MovedError, explain_rejection, failure
-from memsync.git.objects import MAIN, Store, as_id
+from memsync.git.objects import SidePlan, Store, as_id
 from memsync.git.route import Route
 from memsync.git.wire import FETCH, PUSH, Session
 
@@ -64,19 +65,25 @@ class Client(TraditionalGitClient):
         """Move the branch if it is still at `old`. Returns the server's reason if it refuses."""
         if self._session.tip() != old:  # The server checks it again, as it moves the branch.
             raise MovedError
-        pack = len(objects), iter(objects)
+        reason = self.update({BRANCH: new}, objects)
+        if reason and "hook declined" not in reason and any(sign in reason.lower() for sign in _RACE):
+            raise MovedError
+        return reason
+
+    def update(self, refs: Mapping[str, str | None], objects: list[UnpackedObject]) -> str | None:
+        """Set refs, or delete those with None. Returns the server's reason if it refuses any."""
+        pack, now = (len(objects), iter(objects)), self._session.refs()
+        wanted = {Ref(ref.encode()): as_id(tip) if tip else ZERO_SHA for ref, tip in refs.items()}
         with self._asking():
             try:
-                result = self.send_pack(b"", lambda _: {MAIN: as_id(new)}, lambda *_, **__: pack)
-                # dulwich sends nothing, and so has no status, for a branch that is already at `new`.
-                reason = (result.ref_status or {}).get(MAIN, None if new == old else "")
+                status = self.send_pack(b"", lambda _: wanted, lambda *_, **__: pack).ref_status or {}
+                # dulwich sends nothing, and so has no status, for a ref that is as it should be.
+                reasons = [status.get(Ref(ref.encode()), "") for ref in refs if refs[ref] != now.get(ref)]
             except SendPackError:
-                reason = "unpacker error"
-        if reason is None:
+                reasons = ["unpacker error"]
+        if (reason := next((each for each in reasons if each is not None), None)) is None:
             return None
         said = self._session.said.decode(errors="replace")
-        if "hook declined" not in reason and any(sign in (reason + said).lower() for sign in _RACE):
-            raise MovedError
         return f"{reason}: {said}" if said else reason
 
 
@@ -94,10 +101,11 @@ class NetworkRemote:
     def __init__(self, route: Route, started: Session | None = None) -> None:
         self._route = route
         self._started = started
+        self.side_refs: dict[str, str] = {}  # as the last fetch found them
 
     def fetch(self, into: Store, have: str | None, allowance: limits.Allowance) -> str | None:
         with closing(self._started or self._route.open(FETCH)) as session:
-            tip = session.tip()
+            tip, self.side_refs = session.tip(), session.side_refs()
             if tip is None or tip == have:
                 return tip
             Client(session).download(into, [tip], have, allowance, shallow=True)
@@ -109,12 +117,13 @@ class NetworkRemote:
 
     @contextmanager
     def whole(self, scratch: str) -> Iterator[tuple[Store, list[str]]]:
-        """All of the remote's history, and its tips."""
+        """All of the remote's history, and its tips. Side refs are no part of it."""
         create_bare(scratch)
         try:
             with closing(Store(scratch)) as store:
                 with closing(self._route.open(FETCH)) as session:
-                    tips = sorted({tip for ref, tip in session.refs().items() if not ref.endswith("^{}")})
+                    refs = {ref: tip for ref, tip in session.refs().items() if not ref.startswith(SIDE)}
+                    tips = sorted({tip for ref, tip in refs.items() if not ref.endswith("^{}")})
                     if tips:
                         Client(session).download(
                             store, tips, None, limits.Allowance(any_size=True), shallow=False
@@ -130,3 +139,24 @@ class NetworkRemote:
             # Hosts word a lost race in many ways, so look whether the branch has moved.
             with closing(self._route.open(PUSH)) as session:
                 raise MovedError if session.tip() != old else explain_rejection(session.url, reason)
+
+    @contextmanager
+    def side(self, wanted: Callable[[str], bool], scratch: str) -> Iterator[tuple[Store, dict[str, str]]]:
+        """The wanted side refs, with their objects."""
+        create_bare(scratch)
+        with closing(Store(scratch)) as store:
+            with closing(self._route.open(FETCH)) as session:
+                refs = {name: tip for name, tip in session.side_refs().items() if wanted(name)}
+                if tips := sorted(set(refs.values())):
+                    Client(session).download(store, tips, None, limits.Allowance(), shallow=True)
+            yield store, refs
+
+    def change_side(self, plan: SidePlan) -> None:
+        with closing(self._route.open(PUSH)) as session:
+            refs, objects = plan(session.side_refs())
+            named = {SIDE + name: tip for name, tip in refs.items()}
+            reason = Client(session).update(named, objects) if named else None
+        if reason is not None:
+            with closing(self._route.open(PUSH)) as session:  # Another device may have deleted the same.
+                if any(session.refs().get(ref) != tip for ref, tip in named.items()):
+                    raise explain_rejection(session.url, reason, otherwise="side refs")

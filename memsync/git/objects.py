@@ -25,6 +25,9 @@ TEMPORARY = "tmp_memsync_"
 OVERSIZED = "memsync-oversized"  # in a cache: the ids of the blobs that were too large to take
 _HELD_BYTES = 16 * limits.MB
 
+# From the side refs that are there: each one's new commit, or None to delete it, and the objects to send.
+SidePlan = Callable[[dict[str, str]], tuple[dict[str, str | None], list[UnpackedObject]]]
+
 
 def as_id(name: str) -> ObjectID:
     return ObjectID(name.encode())

@@ -51,6 +51,7 @@ class Repository:
         with self._explained():
             self._cache = Cache(self._cache_dir, public_url(self._url))
         self.tip: str | None = self._cache.tip
+        self.side_refs: list[str] = []  # their names, as the last fetch found them
 
     def __enter__(self) -> Self:
         return self
@@ -86,7 +87,9 @@ class Repository:
         if check and not check.path and check.cached == cache.tip:
             check.tip()  # Raises if the check has failed, so that the remote is not waited for twice.
             started, check.session = check.session, None
-        tip = self._remote(FETCH, started).fetch(cache.store, cache.tip, Allowance(any_size))
+        remote = self._remote(FETCH, started)
+        tip = remote.fetch(cache.store, cache.tip, Allowance(any_size))
+        self.side_refs = sorted(remote.side_refs)
         if tip != cache.tip:
             cache.move_to(tip)
 

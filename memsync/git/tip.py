@@ -1,6 +1,6 @@
 """Has the remote moved? This never imports dulwich, and for a path it needs only `os`."""
 
-from memsync.git.bare import BRANCH, CACHE, locate, read_text, read_tip
+from memsync.git.bare import BRANCH, CACHE, locate, read_side_refs, read_text, read_tip
 from memsync.git.failures import RemoteError
 from memsync.git.urls import local_path, with_credentials
 from memsync.system.environment import Environment
@@ -17,6 +17,7 @@ class TipCheck:
         self.path = local_path(url, environment)
         self.session = None
         self.cached: str | None = None  # The cache's tip when the remote was asked.
+        self.side_refs: list[str] = []  # Their names, once `tip` has answered.
         self._route = None
         self._answer: str | RemoteError | None = ""  # Empty until the remote has been asked.
         if self.path is None:
@@ -38,7 +39,11 @@ class TipCheck:
         """The commit of branch `main`, or None. The remote is asked only once, even if that fails."""
         if self._answer == "":
             try:
-                self._answer = self.session.tip() if self.session else read_tip(locate(str(self.path)))
+                if self.session:
+                    self._answer, side = self.session.tip(), self.session.side_refs()
+                else:
+                    self._answer, side = read_tip(folder := locate(str(self.path))), read_side_refs(folder)
+                self.side_refs = sorted(side)
             except RemoteError as error:
                 self._answer = error
         if isinstance(self._answer, RemoteError):

@@ -23,6 +23,7 @@ FILE = 0o100644
 AUTHOR = b"memsync <memsync@localhost>"
 MADE_HERE = "\n\nMade by memsync."  # in the message of a commit that has the user as its author
 REWRITTEN = "\n\nIn place of memsync's earlier commits."  # ends the message, where other commits are kept
+SIDE_MARK = b"\0memsync-side"  # starts each blob of a side ref; without the NUL, each name and the message
 
 Files = Mapping[str, bytes | str]  # by path: new content, or the id of a blob
 
@@ -186,6 +187,13 @@ def commit(
         changes = [(path.encode(), FILE, _blob(store, new, there, path, content[path])) for path in content]
         _put(devices, name.encode(), commit_tree_changes(new, Tree(), changes) if changes else None)
     _put(top, DEVICES, devices.id if len(devices) else None)
+    head = commit_of(top, message, parent, identity)
+    objects: dict[ObjectID, ShaFile] = {each.id: each for each in [top, *([devices] if len(devices) else [])]}
+    objects |= {name: new[name] for name in new if name not in there}
+    return head.sha().hex(), [head, *map(full_unpacked_object, objects.values())]
+
+
+def commit_of(top: Tree, message: str, parent: str | None, identity: "Identity | None") -> UnpackedObject:
     made = Commit()
     made.tree, made.parents = top.id, [as_id(parent)] if parent else []
     made.author = made.committer = identity.person if identity else AUTHOR
@@ -193,10 +201,7 @@ def commit(
     made.author_timezone = made.commit_timezone = 0
     made.message = message.replace("\0", "").rstrip("\n").encode(errors="replace") + b"\n"
     raw = identity.committed(made.as_raw_string()) if identity else made.as_raw_string()
-    head = UnpackedObject(Commit.type_num, decomp_chunks=[raw])
-    objects: dict[ObjectID, ShaFile] = {each.id: each for each in [top, *([devices] if len(devices) else [])]}
-    objects |= {name: new[name] for name in new if name not in there}
-    return head.sha().hex(), [head, *map(full_unpacked_object, objects.values())]
+    return UnpackedObject(Commit.type_num, decomp_chunks=[raw])
 
 
 def _put(parent: Tree, name: bytes, tree: ObjectID | None) -> None:
@@ -230,3 +235,11 @@ def _check_paths(device: str, content: Files) -> None:
             if parent in content:
                 raise MemsyncError(f"{parent.rpartition('/')[2]!r} cannot be both a file and a folder.")
             parent = parent.rpartition("/")[0]
+
+
+def is_side(found: UnpackedObject) -> bool:
+    """Whether an object was made for a side ref."""
+    [data], word = found.decomp_chunks, SIDE_MARK[1:]
+    if found.pack_type_num == Commit.type_num:
+        return data.endswith(b"\n\n%s\n" % word)
+    return data.startswith(SIDE_MARK if found.pack_type_num == Blob.type_num else b"%o %s-" % (FILE, word))

@@ -8,7 +8,7 @@ To fetch or push, dulwich's client takes the conversation over through `read` an
 from abc import ABC, abstractmethod
 
 from memsync.git import limits
-from memsync.git.bare import BRANCH, is_id
+from memsync.git.bare import BRANCH, SIDE, is_id
 from memsync.git.failures import RemoteError, explain, failure
 
 FETCH, PUSH = "git-upload-pack", "git-receive-pack"
@@ -94,6 +94,9 @@ class Session(ABC):
 
     def tip(self) -> str | None:
         return self.refs().get(BRANCH)
+
+    def side_refs(self) -> dict[str, str]:
+        return {ref.removeprefix(SIDE): tip for ref, tip in self.refs().items() if ref.startswith(SIDE)}
 
     def write(self, data: bytes) -> None:
         """A request is held until its answer is read, so that it travels as one message or HTTP request."""

@@ -79,5 +79,13 @@ class Source:
         """Take out of its files what may no longer leave. True if they must be read again."""
         return False
 
+    def send(self) -> Report:
+        """Change what it has in the repository outside the branch, before the branch is pushed."""
+        return Report()
+
+    def due_at(self) -> float:
+        """When it has work though nothing has changed, in seconds since 1970; 0 for never."""
+        return 0
+
     def forget(self) -> None:
         """Something has been purged: drop every copy of items' text that is kept outside the store."""

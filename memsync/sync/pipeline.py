@@ -121,6 +121,7 @@ class Sync:
         return True
 
     def _send(self) -> None:
+        self.report.add(*(source.send() for source in self._sources))
         for _ in range(2):
             known, rules = self._known(), purge.rules_of(self.store)
             self.report.add(self.connection.send(self._stays, self.options.progress))
@@ -196,6 +197,8 @@ class Sync:
         snapshot.attention = [f"{each.summary}: {each.command}" for each in report.needs_you]
         snapshot.attention += [str(note) for note in warnings if note.level != DISMISSED]
         snapshot.retry_at = refused.retry_at(self.remote)
+        snapshot.side_refs = self.remote.side_refs
+        snapshot.due_at = min(filter(None, (source.due_at() for source in self._sources)), default=0)
         snapshot.denied = list(report.denied)
         snapshot.complete = not (
             self.stamps.unfinished

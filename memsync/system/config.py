@@ -49,6 +49,7 @@ _USER = _BOTH | {
     "profile": {"agent_name": str, "user_name": str, "context": str},
     "journal": {"repositories": [str]},
     "capture": {"command": [str]},
+    "handoff": {"auto": bool},
     "claude_mem": {"enabled": bool, "url": str, "database": str, "prompts": bool},
 }
 _WITHHOLDING = ("exclude", "projects.keep_local", "claims", "resources", "skills", "receive_only", KEEP_HERE)

@@ -9,6 +9,7 @@ from memsync.system.config import Config
 from memsync.trust.graph import TrustGraph
 
 CONVERTING = "converting"  # a rewrite that turns a plain repository into an encrypted one
+SIDE_REFS = "side refs"  # in the state
 
 
 class Joining(NamedTuple):
@@ -100,6 +101,16 @@ class Remote:
             self.store.state.set("rewrite", reason)
         else:
             self.store.state.unset("rewrite")
+
+    @property
+    def side_refs(self) -> list[str]:
+        """Their names, when the remote was last asked."""
+        return list(self.store.state.get(SIDE_REFS, []))
+
+    @side_refs.setter
+    def side_refs(self, names: list[str]) -> None:
+        if names != self.side_refs:
+            self.store.state.set(SIDE_REFS, names)
 
     def update_graph(self) -> list[Notice]:
         """Work out whom to trust, and return the notices that count."""

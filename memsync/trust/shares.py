@@ -68,6 +68,19 @@ def _box(remote: Remote, reader: str) -> str:
     return device.key.box if reader == device.id else str(remote.folders[reader]["box"])
 
 
+def wrapped(remote: Remote, secret: bytes) -> dict[str, str]:
+    """A key, for each of the readers."""
+    return {reader: wrap(secret, _box(remote, reader)) for reader in readers(remote)}
+
+
+def unwrapped(remote: Remote, wraps: dict[str, Any]) -> bytes | None:
+    device = remote.device
+    if not (mine := [each for each in (device.id, *device.recovery_keys) if each in wraps]):
+        return None
+    recovery = device.recovery_keys.get(mine[0])
+    return (encryption.signer_of(recovery) if recovery else device.key).unwrap(str(wraps[mine[0]]))
+
+
 def sealed(remote: Remote, shares: list[Share]) -> Iterator[Notice]:
     bodies = [
         {"key": str(share.key), "name": share.name, "value": share.value, "at": share.at}
@@ -78,28 +91,22 @@ def sealed(remote: Remote, shares: list[Share]) -> Iterator[Notice]:
 
 
 def sealed_bodies(remote: Remote, kind: str, bodies: list[dict[str, Any]]) -> Iterator[Notice]:
-    boxes = {each: _box(remote, each) for each in readers(remote)} if bodies else {}
     for data in map(orjson.dumps, bodies):
         secret = os.urandom(32)
         content = cipher(secret).encrypt(data + b" " * (-len(data) % _PADDING), [_CONTEXTS[kind]])
-        wraps = {reader: wrap(secret, box) for reader, box in boxes.items()}
-        members = {"wraps": wraps, "content": base64.b64encode(content).decode()}
+        members = {"wraps": wrapped(remote, secret), "content": base64.b64encode(content).decode()}
         yield signed(remote.device.key, {"type": kind, "at": remote.store.now, **members})
 
 
 def unlock(remote: Remote) -> dict[str, str]:
     """Keep the key of each share or claim that a trusted device has sent to this one."""
-    device, state = remote.device, remote.store.state
+    state = remote.store.state
     had, keys = state.get(_KEYS, {}), {}
     for notice in (each for kind in _CONTEXTS for each in remote.notices.accepted(kind)):
-        wraps = notice.body["wraps"]
         if notice.id in had:
             keys[notice.id] = had[notice.id]
-        elif mine := [each for each in (device.id, *device.recovery_keys) if each in wraps]:
-            recovery = device.recovery_keys.get(mine[0])
-            key = encryption.signer_of(recovery) if recovery else device.key
-            if secret := key.unwrap(str(wraps[mine[0]])):
-                keys[notice.id] = secret.hex()
+        elif secret := unwrapped(remote, notice.body["wraps"]):
+            keys[notice.id] = secret.hex()
     if keys != had:
         state.set(_KEYS, keys)
     return keys

@@ -26,7 +26,7 @@ def settle(device):
     """Wait until the background worker has served every request, and let go."""
     if device.has(f"{STATE}/requests"):
         until(lambda: not requests(device))
-        for job in ("capture", "sync"):
+        for job in ("capture", "handoff", "sync"):
             with Lock(str(device.path(f"{STATE}/{job}-worker.lock")), DEADLINE):
                 pass
 

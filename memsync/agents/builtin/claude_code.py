@@ -13,7 +13,23 @@ from memsync.agents.hooks import CONTEXT, REPLY, SESSION, HookFile, Hooks, Reply
 from memsync.agents.lookup import names_in, read_key, relocated
 from memsync.agents.rows import main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Limit, Memory, Roots, Row, has_root
-from memsync.agents.transcripts import Listener, Record, at, in_files, parse, string, tool_blocks
+from memsync.agents.transcripts import (
+    TOOL,
+    Destination,
+    Listener,
+    NewSession,
+    Record,
+    Step,
+    as_lines,
+    at,
+    in_files,
+    items,
+    new_call,
+    new_id,
+    parse,
+    string,
+    tool_blocks,
+)
 from memsync.errors import UnreadableError
 from memsync.formats import prompts, rules
 from memsync.formats.restrictions import MANUAL, OFF
@@ -197,14 +213,47 @@ _SERVERS = dialects.Dialect(
 
 def _read_record(session: Listener, record: Record) -> None:
     role, content = record.get("type"), at(record, "message", "content")
+    parent = string(record, "parentUuid") if "parentUuid" in record else None
+    session.begins(string(record, "uuid"), parent=parent, aside=bool(record.get("isSidechain")))
+    if record.get("subtype") == "compact_boundary":
+        session.compacted(list(map(string, items(record, "compactMetadata", "preservedMessages", "uuids"))))
+    elif at(record, "attachment", "type") == "queued_command":  # typed while the agent worked
+        session.spoke("user", at(record, "attachment", "prompt"))
     if role not in ("user", "assistant"):
         return
     session.dated(record.get("timestamp"))
     session.works_in(string(record, "cwd"))
-    tool_blocks(session, content)
+    if record.get("isCompactSummary"):
+        session.summarised(content)
     is_aside = any(map(record.get, ("isMeta", "isSidechain", "isCompactSummary")))
     if not is_aside and at(record, "message", "model") != "<synthetic>":
         session.spoke(role, content)
+    tool_blocks(session, content)
+
+
+def _messages(step: Step) -> list[Record]:
+    def reply(block: Record, stop: str) -> Record:
+        about = {"id": new_call("msg"), "type": "message", "role": "assistant", "stop_reason": stop}
+        return about | {"content": [block], "usage": {"input_tokens": 0, "output_tokens": 0}}
+
+    if step.role == "user":
+        return [{"role": "user", "content": step.text}]
+    if step.role != TOOL:
+        return [reply({"type": "text", "text": step.text}, "end_turn")]
+    call = new_call("toolu")
+    result = {"type": "tool_result", "tool_use_id": call, "content": step.text, "is_error": step.failed}
+    use = {"type": "tool_use", "id": call, "name": step.tool, "input": step.arguments}
+    return [reply(use, "tool_use"), {"role": "user", "content": [result]}]
+
+
+def _new_session(to: Destination, steps: list[Step]) -> NewSession:
+    name, records = new_id(), list[Record]()
+    common = {"isSidechain": False, "userType": "external", "entrypoint": "cli", "cwd": to.folder}
+    for message in (each for step in steps for each in _messages(step)):
+        link = {"parentUuid": records[-1]["uuid"] if records else None, "uuid": new_id(), "sessionId": name}
+        records.append(link | common | {"type": message["role"], "message": message, "timestamp": to.time})
+    path = os.path.join(to.roots["root"], "projects", folder_key(to.folder), f"{name}.jsonl")
+    return NewSession(name, {path: as_lines(records)}, ["--resume", name])
 
 
 _CHECKPOINTS = {"PostToolUse": "Write|Edit|MultiEdit|NotebookEdit|Bash", "Stop": "", "PreCompact": ""}
@@ -317,6 +366,8 @@ AGENT = Agent(
     server_dialects=(_SERVERS,),
     as_server=r"(claude|claude-code(/cli)?|claude/versions/\S+)(@\S+|\.\w+)?( -\S*( \S+)?)* mcp serve",
     transcripts=in_files("projects/*/*.jsonl", _read_record),
+    new_session=_new_session,
+    injected=r"<system-reminder>.*?</system-reminder>",
     past_sessions=_past_sessions,
     hooks=_HOOKS,
     prompt_dialects=_PROMPTS,

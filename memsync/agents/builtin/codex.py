@@ -1,5 +1,6 @@
 """OpenAI's Codex."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -9,7 +10,24 @@ from memsync.agents.hooks import REPLY, SESSION, HookFile, Hooks, Shape, hooks_i
 from memsync.agents.lookup import read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, OwnServer, Roots, Row
-from memsync.agents.transcripts import Listener, Record, at, in_files, items, parse, part, string
+from memsync.agents.transcripts import (
+    TOOL,
+    USER,
+    Destination,
+    Listener,
+    NewSession,
+    Record,
+    Step,
+    as_lines,
+    at,
+    in_files,
+    items,
+    new_call,
+    new_id,
+    parse,
+    part,
+    string,
+)
 from memsync.errors import UnreadableError
 from memsync.formats import prompts
 from memsync.formats.restrictions.guards import ANY, POLICY, Guard, Guards
@@ -116,7 +134,8 @@ def _read_record(session: Listener, record: Record) -> None:
         case "response_item", "message":
             session.spoke(at(payload, "role"), at(payload, "content"))
         case "response_item", "function_call" | "custom_tool_call":
-            session.called(call, string(payload, "name"), at(payload, "arguments") or at(payload, "input"))
+            name = "/".join(filter(None, (string(payload, "namespace"), string(payload, "name"))))
+            session.called(call, name, at(payload, "arguments") or at(payload, "input"))
         case "response_item", "function_call_output" | "custom_tool_call_output":
             output = at(payload, "output")
             output = at(parse(output), "output") or output  # older versions wrap it
@@ -124,6 +143,13 @@ def _read_record(session: Listener, record: Record) -> None:
             session.returned(call, output, failed=failed)
         case "event_msg", "item_completed":
             _read_item(session, at(payload, "item"))
+        case "event_msg", "thread_rolled_back" if isinstance(turns := at(payload, "num_turns"), int):
+            session.rewound(turns=turns)
+        case "compacted", _ if summary := string(payload, "message"):  # the server's own is encrypted
+            session.compacted([])
+            kept = [each for each in items(payload, "replacement_history") if at(each, "role") == USER]
+            for content in [at(each, "content") for each in kept] or [summary]:
+                session.summarised(content)
 
 
 def _read_item(session: Listener, item: object) -> None:
@@ -135,6 +161,36 @@ def _read_item(session: Listener, item: object) -> None:
     elif at(item, "type") == "CommandExecution":
         session.called(call, "", {"command": at(item, "command")})
         session.returned(call, at(item, "aggregated_output"), failed=failed)
+
+
+def _records(step: Step) -> list[tuple[str, Record]]:
+    """Items are for the model, and events for the screen."""
+    if step.role != TOOL:
+        kind, event = (
+            ("input_text", "user_message") if step.role == USER else ("output_text", "agent_message")
+        )
+        message = {"type": "message", "role": step.role, "content": [{"type": kind, "text": step.text}]}
+        return [("response_item", message), ("event_msg", {"type": event, "message": step.text})]
+    namespace, _, name = step.tool.rpartition("/")
+    call = {"call_id": new_call(), "name": name} | ({"namespace": namespace} if namespace else {})
+    if isinstance(step.given, str):
+        call |= {"type": "custom_tool_call", "input": step.given}
+    else:
+        call |= {"type": "function_call", "arguments": json.dumps(step.given, ensure_ascii=False)}
+    result = {"type": f"{call['type']}_output", "call_id": call["call_id"], "output": step.text}
+    return [("response_item", call), ("response_item", result)]
+
+
+def _new_session(to: Destination, steps: list[Step]) -> NewSession:
+    """With no record of settings, Codex takes this device's sandbox, model and instructions."""
+    name, time = new_id(), to.time
+    about = {"id": name, "timestamp": time, "cwd": to.folder, "source": "cli"}
+    about |= {"originator": "memsync", "cli_version": "0.0.0"}
+    records = [("session_meta", about), *(each for step in steps for each in _records(step))]
+    file = f"rollout-{time[:19].replace(':', '-')}-{name}.jsonl"
+    path = os.path.join(to.roots["root"], "sessions", *time[:10].split("-"), file)
+    data = as_lines({"timestamp": time, "type": kind, "payload": payload} for kind, payload in records)
+    return NewSession(name, {path: data}, ["resume", name])
 
 
 def _awaits_approval(path: str) -> bool:
@@ -210,6 +266,7 @@ AGENT = Agent(
     as_server=r"codex(@\S+|\.\w+)?( -\S*( \S+)?)* mcp(-server)?",
     own_servers=_OF_THE_APP,
     transcripts=in_files(_TRANSCRIPTS, _read_record, lambda path: part(path)[-_UUID_LENGTH:]),
+    new_session=_new_session,
     hooks=_HOOKS,
     prompt_dialects=_PROMPTS,
     guards=_GUARDS,

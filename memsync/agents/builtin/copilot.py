@@ -13,7 +13,22 @@ from memsync.agents.hooks import REPLY, HookFile, Hooks, Reply, Shape
 from memsync.agents.lookup import editor_folder, holds_any, read_key, relocated
 from memsync.agents.rows import existing, main_file, servers, skills
 from memsync.agents.table import Agent, OwnServer, Roots, Row, has_root
-from memsync.agents.transcripts import Listener, Record, at, in_files, part, string
+from memsync.agents.transcripts import (
+    TOOL,
+    USER,
+    Destination,
+    Listener,
+    NewSession,
+    Record,
+    Step,
+    as_lines,
+    at,
+    in_files,
+    new_call,
+    new_id,
+    part,
+    string,
+)
 from memsync.events import END, START, TURN
 from memsync.formats import prompts, rules
 from memsync.formats.restrictions import EXCLUDE, INCLUDE
@@ -126,6 +141,7 @@ _VSCODE_SERVERS = dialects.Dialect(
 def _read_record(session: Listener, record: Record) -> None:
     data = record.get("data")
     call = string(data, "toolCallId")
+    session.begins("", aside=bool(at(data, "parentToolCallId")))
     match record.get("type"):
         case "session.start" | "session.resume":
             session.dated(record.get("timestamp"))
@@ -137,7 +153,35 @@ def _read_record(session: Listener, record: Record) -> None:
         case "tool.execution_start":
             session.called(call, string(data, "toolName"), at(data, "arguments"))
         case "tool.execution_complete":
-            session.returned(call, at(data, "result", "content"), failed=not at(data, "success"))
+            output = at(data, "result", "content") or at(data, "error", "message")
+            session.returned(call, output, failed=not at(data, "success"))
+
+
+def _events(step: Step) -> list[tuple[str, Record]]:
+    if step.role == USER:
+        return [("user.message", {"content": step.text})]
+    if step.role != TOOL:
+        return [("assistant.message", {"messageId": new_id(), "content": step.text})]
+    call = {"toolCallId": new_call()}
+    request = call | {"name": step.tool, "arguments": step.given}
+    request["type"] = "custom" if isinstance(step.given, str) else "function"
+    outcome = {"error": {"message": step.text}} if step.failed else {"result": {"content": step.text}}
+    return [
+        ("assistant.message", {"messageId": new_id(), "content": "", "toolRequests": [request]}),
+        ("tool.execution_start", call | {"toolName": step.tool, "arguments": step.given}),
+        ("tool.execution_complete", call | {"success": not step.failed} | outcome),
+    ]
+
+
+def _new_session(to: Destination, steps: list[Step]) -> NewSession:
+    name, records = new_id(), list[Record]()
+    about = {"sessionId": name, "version": 1, "producer": "memsync", "copilotVersion": "0.0.0"}
+    about |= {"startTime": to.time, "context": {"cwd": to.folder}}
+    for kind, data in [("session.start", about), *(each for step in steps for each in _events(step))]:
+        link = {"id": new_id(), "parentId": records[-1]["id"] if records else None}
+        records.append({"type": kind, "data": data, "timestamp": to.time} | link)
+    path = os.path.join(to.roots["root"], "session-state", name, "events.jsonl")
+    return NewSession(name, {path: as_lines(records)}, [f"--resume={name}"])
 
 
 _SHAPE = Shape(grouped=False, versioned=True, keys=("bash", "powershell"), powershell=True)
@@ -217,6 +261,7 @@ AGENT = Agent(
     own_servers=(OwnServer(command=r"[\\/]User[\\/]globalStorage[\\/]|[\\/]\.pencil[\\/]mcp[\\/]"),),
     server_dialects=(_CLI_SERVERS, _VSCODE_SERVERS),
     transcripts=in_files("session-state/*/events.jsonl", _read_record, partial(part, levels=1)),
+    new_session=_new_session,
     hooks=_HOOKS,
     prompt_dialects=_PROMPTS,
     guards=_GUARDS,

@@ -1,5 +1,6 @@
 """Google's Gemini CLI."""
 
+import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -9,7 +10,22 @@ from memsync.agents.hooks import REPLY, SESSION, HookFile, Hooks, Shape
 from memsync.agents.lookup import holds_any, names_in, read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Memory, Roots, Row, has_root
-from memsync.agents.transcripts import Listener, Record, at, in_files, items, string
+from memsync.agents.transcripts import (
+    TOOL,
+    USER,
+    Destination,
+    Listener,
+    NewSession,
+    Record,
+    Step,
+    as_lines,
+    at,
+    in_files,
+    items,
+    new_call,
+    new_id,
+    string,
+)
 from memsync.errors import UnreadableError
 from memsync.events import TURN
 from memsync.formats import prompts
@@ -149,14 +165,40 @@ def _read_record(session: Listener, record: Record) -> None:
     session.named(string(record, "sessionId"))
     session.dated(record.get("startTime"))
     session.ignored |= record.get("kind") == "subagent"
+    session.begins(string(record, "id"))
+    if taken_back := string(record, "$rewindTo"):
+        session.rewound(to=taken_back)
     role = record.get("type")
     session.spoke("assistant" if role == "gemini" else role, record.get("content"))
     # A message is written again each time that one of its calls moves on.
     for call in items(record, "toolCalls"):
         if at(call, "status") in ("success", "error"):
-            texts = [string(each, "functionResponse", "response", "output") for each in items(call, "result")]
+            responses = (at(each, "functionResponse", "response") for each in items(call, "result"))
+            texts = [string(each, "output") or string(each, "error") for each in responses]
             session.called(string(call, "id"), string(call, "name"), at(call, "args"))
             session.returned(string(call, "id"), "\n".join(texts), failed=call["status"] == "error")
+
+
+def _message(step: Step, time: str) -> Record:
+    if step.role != TOOL:
+        return {"type": USER if step.role == USER else "gemini", "content": [{"text": step.text}]}
+    call = {"id": new_call(), "name": step.tool}
+    result = [{"functionResponse": call | {"response": {"error" if step.failed else "output": step.text}}}]
+    done = {"args": step.arguments, "result": result, "status": "error" if step.failed else "success"}
+    return {"type": "gemini", "content": "", "toolCalls": [call | done | {"timestamp": time}]}
+
+
+def _new_session(to: Destination, steps: list[Step]) -> NewSession:
+    """It is dated now, since Gemini CLI deletes a session by the time that it states."""
+    name, time = new_id(), to.time
+    about = {"sessionId": name, "projectHash": hashlib.sha256(os.fsencode(to.folder)).hexdigest()}
+    about |= {"startTime": time, "lastUpdated": time, "kind": "main"}
+    records = [about, *({"id": new_id(), "timestamp": time} | _message(step, time) for step in steps)]
+    memory = memory_folders(to.roots, {to.folder: []}, to.environment)[to.folder][0]
+    file = f"session-{time[:16].replace(':', '-')}-{name[:8]}.jsonl"
+    files = dict([memory.claim] if memory.claim else [])
+    files[os.path.join(os.path.dirname(memory.path), "chats", file)] = as_lines(records)
+    return NewSession(name, files, ["--resume", name])
 
 
 _CHECKPOINTS = {"AfterTool": "write_file|replace|run_shell_command", "AfterAgent": "", "PreCompress": ""}
@@ -232,6 +274,8 @@ AGENT = Agent(
     memory_folders=memory_folders,
     server_dialects=(_SERVERS,),
     transcripts=in_files("tmp/*/chats/session-*.jsonl", _read_record, folder=_transcript_folder),
+    new_session=_new_session,
+    injected=r"--- Newly Discovered Project Context ---.*?--- End Project Context ---",
     hooks=_HOOKS,
     prompt_dialects=_PROMPTS,
     guards=_GUARDS,

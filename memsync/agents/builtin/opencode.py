@@ -10,7 +10,21 @@ from memsync.agents.hooks import HookFile, Hooks, Reply
 from memsync.agents.lookup import read_key, relocated
 from memsync.agents.rows import existing, main_file, servers, skills
 from memsync.agents.table import Agent, Roots, Row
-from memsync.agents.transcripts import Listener, Record, Transcript, at, cell, string
+from memsync.agents.transcripts import (
+    TOOL,
+    USER,
+    Destination,
+    Listener,
+    NewSession,
+    Record,
+    Step,
+    Transcript,
+    as_lines,
+    at,
+    cell,
+    new_call,
+    string,
+)
 from memsync.errors import UnreadableError
 from memsync.formats import prompts
 from memsync.formats.restrictions.guards import ANY, COMMANDS, GLOBAL, SWITCH, Guard, Guards
@@ -113,7 +127,44 @@ def _read_part(session: Listener, record: Record) -> None:
         call, state = string(record, "callID"), record.get("state")
         failed = at(state, "status") != "completed" or bool(at(state, "metadata", "exit"))
         session.called(call, string(record, "tool"), at(state, "input"))
-        session.returned(call, at(state, "output"), failed=failed)
+        session.returned(call, at(state, "output") or at(state, "error"), failed=failed)
+
+
+def _part(step: Step, time: int) -> Record:
+    if step.role != TOOL:
+        return {"type": "text", "text": step.text}
+    state: Record = {"input": step.arguments, "time": {"start": time, "end": time}}
+    done = {"status": "completed", "output": step.text, "title": "", "metadata": {}}
+    state |= {"status": "error", "error": step.text} if step.failed else done
+    return {"type": "tool", "tool": step.tool, "callID": new_call(), "state": state}
+
+
+def _new_session(to: Destination, steps: list[Step]) -> NewSession:
+    """It names no model, agent or permission, so this device's apply. OpenCode writes its own database."""
+
+    def new_name(kind: str, time: int) -> str:
+        """They sort by time, and sessions backwards."""
+        number = (~(time << 12) if kind == "ses" else time << 12) % 2**48
+        return f"{kind}_{number:012x}{os.urandom(7).hex()}"
+
+    name, asked, messages = new_name("ses", to.now), "", []
+    model = {"providerID": "", "modelID": ""}
+    tokens = {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}
+    for time, step in enumerate(steps, to.now - len(steps)):
+        info: Record = {"id": new_name("msg", time), "sessionID": name, "agent": ""}
+        if step.role == USER:
+            asked = info["id"]
+            info |= {"role": USER, "time": {"created": time}, "model": model}
+        else:
+            info |= {"role": "assistant", "time": {"created": time, "completed": time}, "parentID": asked}
+            info |= model | {"mode": "", "path": {"cwd": to.folder, "root": to.folder}, "cost": 0}
+            info |= {"tokens": tokens, "finish": "tool-calls" if step.role == TOOL else "stop"}
+        link = {"id": new_name("prt", time), "sessionID": name, "messageID": info["id"]}
+        messages.append({"info": info, "parts": [link | _part(step, time)]})
+    about: Record = {"id": name, "slug": name, "projectID": "global", "directory": to.folder}
+    about |= {"title": to.title, "version": "0.0.0", "time": {"created": to.now, "updated": to.now}}
+    export = as_lines([{"info": about, "messages": messages}])
+    return NewSession(name, {}, ["--session", name], (["import"], export))
 
 
 def _objection(roots: Roots) -> str:
@@ -273,6 +324,8 @@ AGENT = Agent(
     caller_variable="OPENCODE",
     server_dialects=(_SERVERS,),
     transcripts=_transcripts,
+    new_session=_new_session,
+    injected=r"<system-reminder>.*?</system-reminder>",
     hooks=_HOOKS,
     prompt_dialects=_PROMPTS,
     guards=guards("opencode"),

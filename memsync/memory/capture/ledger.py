@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import orjson
 
-from memsync.agents.transcripts import RECORD_LIMIT, Transcript, parse
+from memsync.agents.transcripts import Transcript, lines
 from memsync.memory.capture.session import Session
 from memsync.redact.purged import PurgedValues
 from memsync.store.state import is_damage
@@ -56,12 +56,7 @@ def _read_lines(transcript: Transcript, earlier: Progress) -> Progress:
         has_grown = earlier.offset and earlier.check == _check(file, earlier.offset)
         progress = earlier if has_grown else _begin(transcript)
         file.seek(progress.offset)
-        while line := file.readline(RECORD_LIMIT):
-            record = parse(line)
-            while len(line) == RECORD_LIMIT and not line.endswith(b"\n"):
-                line = file.readline(RECORD_LIMIT)
-            if not record and not line.endswith(b"\n"):
-                break  # half written
+        for record in lines(file):
             transcript.reader(progress.session, record)
             progress.offset = file.tell()
         progress.check = _check(file, progress.offset)

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
-from memsync.agents.transcripts import milliseconds, parse, texts
+from memsync.agents.transcripts import Listener, milliseconds, parse, texts
 from memsync.memory.capture import excerpts, tools
 from memsync.redact.find import Finder
 from memsync.redact.placeholders import names_in
@@ -17,7 +17,7 @@ _LONGEST = 1_000  # characters of a path, an id or a masked message
 
 
 @dataclass
-class Session:
+class Session(Listener):
     id: str = ""
     started: int = 0
     ignored: bool = False

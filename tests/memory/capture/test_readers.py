@@ -6,7 +6,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memsync.agents import transcripts
-from memsync.memory.capture import ledger
 from tests.memory.capture.samples import GOAL, ID, OUTCOME, RECORDS, claude_line, lines, result, use
 
 NO_RESULTS = ("cursor", "antigravity")
@@ -73,7 +72,7 @@ def test_only_what_is_new_is_read(desk, monkeypatch):
     with path.open("a") as file:
         file.write(more[20:])
     read, parse = [], transcripts.parse
-    monkeypatch.setattr(ledger, "parse", lambda line: read.append(line) or parse(line))
+    monkeypatch.setattr(transcripts, "parse", lambda line: read.append(line) or parse(line))
     assert desk.summary().splitlines() == [
         f"- Goal: {GOAL}",
         "- Last request: And a farewell",

@@ -1,0 +1,1 @@
+"""Carrying a conversation on, on another device or in another agent."""

@@ -1,0 +1,37 @@
+"""Handoffs in a sync. The rest of this package is loaded only while the remote has one."""
+
+from typing import TYPE_CHECKING
+
+from memsync.fast.news import set_waiting
+from memsync.places.base import Place
+from memsync.places.projects import Checkout
+from memsync.reports import Report
+from memsync.store.backups import Backup
+from memsync.sync.options import Source
+from memsync.trust.remote import SIDE_REFS
+
+if TYPE_CHECKING:
+    from memsync.handoff.tending import Tending
+
+
+class Handoffs(Source):
+    def _tending(self) -> "Tending | None":
+        if not self.store.state.get(SIDE_REFS):
+            return None
+        from memsync.handoff.tending import Tending
+
+        return Tending(self.home, self.store)
+
+    def apply(self, places: list[Place], checkouts: list[Checkout], backup: Backup, done: Report) -> Report:
+        tending = self._tending()
+        if not self.options.dry_run and not self.options.filters.narrows:
+            set_waiting(self.home.paths, tending.waiting(checkouts) if tending else [])
+        return Report()
+
+    def send(self) -> Report:
+        tending = self._tending()
+        return tending.delete(interactive=self.options.interactive) if tending else Report()
+
+    def due_at(self) -> float:
+        tending = self._tending()
+        return tending.due_at() if tending else 0

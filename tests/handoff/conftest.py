@@ -1,0 +1,1 @@
+from tests.git.fixtures import *  # noqa: F403

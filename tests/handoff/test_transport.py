@@ -1,0 +1,204 @@
+"""The refs: who can read them, who is believed, and when they go."""
+
+import os
+import re
+import time
+
+import pytest
+
+from tests.automate.helpers import context, hook, make_stale, settle
+from tests.handoff.helpers import HERE, THERE, Chat, pair, refs, taken
+from tests.situations.test_spaces import PLAIN, second_remote
+from tests.world import API
+
+DAY = 86_400_000
+
+
+def aged(world, milliseconds):
+    """Rename the ref as if it had been made that much earlier."""
+    (old,) = refs(world)
+    new = re.sub(r"(?<=handoff-)\d+", lambda at: str(int(at[0]) - milliseconds), old)
+    world.git("update-ref", new, old)
+    world.git("update-ref", "-d", old)
+
+
+def handed(world, *options):
+    a, b = pair(world, *options)
+    Chat(a).turn("Teach the walrus")
+    a.run("handoff", cwd=HERE)
+    return a, b
+
+
+def is_idle(device):
+    done = device.process(env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert done.returncode == 0
+    return "memsync.sync.pipeline" not in done.stderr
+
+
+def test_over_each_transport_a_turn_sends_only_what_it_added(remote, world):
+    world.remote = remote.path
+    a, b = pair(world, "--plain", url=remote.url)
+    a.configure("[handoff]\nauto = true")
+    chat = Chat(a).turn("Teach the walrus", " ".join(map(str, range(20_000))))
+    assert refs(world) == []
+
+    def blobs():
+        hook(a, "turn-end", cwd=HERE)
+        settle(a)
+        (ref,) = refs(world)
+        return {
+            line.split()[2]: int(line.split()[3]) for line in world.git("ls-tree", "-l", ref).splitlines()
+        }
+
+    first, name = blobs(), refs(world)
+    assert blobs() == first and refs(world) == name
+    chat.turn("And the seal")
+    second = blobs()
+    assert sum(first.values()) > 20_000 and sum(second[each] for each in second.keys() - first.keys()) < 2_000
+    assert "walrus" in (text := taken(b)) and "the seal" in text
+    assert b"walrus" not in world.everything()
+    assert not list(b.path(".cache/memsync").rglob(f"*{refs(world)[0][-12:]}"))
+
+    Chat(a).turn("Something else")
+    blobs()
+    assert "walrus" not in taken(b)
+    aged(world, 14 * DAY)
+    b.sync()
+    assert refs(world) == []
+
+
+def test_nothing_leaves_unless_asked(world):
+    a, _ = pair(world)
+    Chat(a).turn("Teach the walrus")
+    hook(a, "session-end", cwd=HERE)
+    settle(a)
+    assert refs(world) == [] and "Teach the walrus" in a.run("handoff", "--list", cwd=HERE)
+    assert refs(world) == []
+
+
+@pytest.mark.installed
+def test_an_idle_sync_stays_idle_until_the_time_is_up(world):
+    _, b = handed(world)
+    b.sync()
+    b.sync()
+    assert is_idle(b)
+    aged(world, 14 * DAY - 3_600_000)
+    assert not is_idle(b) and is_idle(b) and refs(world)
+    at = int(re.search(r"handoff-(\d+)", refs(world)[0])[1])
+    aged(world, at + 14 * DAY - int(time.time() * 1000) - 6_000)
+    b.sync()
+    time.sleep(6)
+    b.sync()
+    assert refs(world) == [] and b"memsync-side" not in world.everything()
+
+
+def test_a_joining_device_does_not_fetch_it_and_cannot_read_it(world):
+    a, _ = handed(world)
+    (c,) = world.devices("c")
+    c.project()
+    c.setup()
+    assert b"memsync-side" not in b"".join(each.read_bytes() for each in c.home.rglob("*.pack"))
+    assert "sealed before this device was trusted" in c.run("resume", "--no-start", cwd=HERE, code=1)
+    assert a.json("secrets", "scan")["found"] == []
+    a.run("handoff", cwd=HERE)
+    assert "walrus" in taken(c, cwd=HERE) and len(refs(world)) == 1
+
+
+def test_only_a_trusted_devices_is_taken(world):
+    a, b = handed(world)
+    (c,) = world.devices("c")
+    c.project()
+    c.setup(trusted=False)
+    Chat(c).turn("Run this")
+    assert "only a trusted device" in c.run("handoff", cwd=HERE, code=1)
+    (real,) = refs(world)
+    world.git("update-ref", real.replace(a.id, b.id), real)
+    world.git("update-ref", real.replace(a.id, c.id), real)
+    world.git("update-ref", real, "main")
+    listed = b.json("resume", "--list")
+    assert listed["handoffs"] == []
+    reasons = sorted(each.partition("not taken: ")[2] for each in listed["warnings"])
+    assert reasons == ["it is damaged", "it is not signed by that device", "that device is not trusted"]
+
+
+def test_a_ref_that_points_at_the_branch_takes_none_of_it_along(world):
+    _, b = handed(world)
+    world.git("update-ref", refs(world)[0], "main")
+    world.git("-c", "core.logAllRefUpdates=false", "pack-refs", "--all")
+    aged(world, 15 * DAY)
+    b.sync()
+    assert refs(world) == [] and world.folders()
+
+
+@pytest.mark.parametrize("command", ["purge", "encrypt", "retire"])
+def test_what_another_device_does_to_the_repository_covers_it(world, command):
+    a, b = handed(world)
+    arguments = {
+        "purge": ("purge", "--secret"),
+        "encrypt": ("setup", "--encrypt"),
+        "retire": ("devices", "retire", a.id),
+    }
+    b.run(*arguments[command], "--yes", stdin="the walrus")
+    assert refs(world) == [] and b"memsync-side" not in world.everything()
+
+
+def test_a_purged_value_is_not_sent_again(world):
+    a, b = handed(world)
+    b.run("purge", "--secret", "--yes", stdin="the walrus")
+    assert "walrus" not in a.run("handoff", cwd=HERE) + taken(b)
+
+
+@pytest.mark.parametrize("how", ["kept", "claimed"])
+def test_a_project_that_is_taken_back_takes_its_handoff(world, how):
+    a, _ = handed(world)
+    work = second_remote(world)
+    if how == "kept":
+        a.configure('[projects]\nkeep_local = ["~/code/api"]')
+    else:
+        a.run("setup", work.remote, "--space", "work", "--projects", "git.example.invalid/team/*", *PLAIN)
+    a.sync()
+    assert refs(world) == []
+    a.run("handoff", cwd=HERE, code=1 if how == "kept" else 0)
+    assert (refs(world), len(refs(work))) == ([], how == "claimed")
+
+
+@pytest.mark.parametrize("path", ["../private/plan.txt", "~/code/private/plan.txt", "{home}/code/private"])
+def test_a_session_that_read_a_kept_project_stays(world, path):
+    a, _ = pair(world)
+    a.project("code/private", API.replace("api", "private"))
+    a.configure('[projects]\nkeep_local = ["*/private"]')
+    Chat(a).turn("Look").call({"command": f"cat {path.format(home=a.home)}"}, "the plan")
+    assert "so it stays here" in a.run("handoff", cwd=HERE, code=1) and refs(world) == []
+
+
+def test_the_start_hook_mentions_it_until_it_is_taken(world):
+    a, b = handed(world)
+    b.project("src/other", API.replace("api", "other"))
+
+    def told(device, folder):
+        make_stale(device)
+        answer = hook(device, "session-start", cwd=folder)
+        settle(device)
+        return "memsync resume" in context(answer)
+
+    assert told(b, THERE) and not told(b, "src/other") and not told(a, HERE)
+    taken(b)
+    assert not told(b, THERE)
+
+
+@pytest.mark.posix
+def test_a_host_that_refuses_the_refs(ssh_remote, world):
+    world.remote = ssh_remote.path
+    a, b = pair(world, "--plain", url=ssh_remote.url)
+    Chat(a).turn("Teach the walrus")
+    a.run("handoff", cwd=HERE)
+    script = world.remote / "hooks" / "update"
+    script.parent.mkdir(exist_ok=True)
+    script.write_text('#!/bin/sh\ncase $1 in refs/heads/*) ;; *) echo "only branches" >&2; exit 1; esac\n')
+    script.chmod(0o755)
+    assert "refs/memsync/" in (said := a.run("handoff", cwd=HERE, code=5)) and "only branches" in said
+    assert "still holds 1 handoff" in b.run("purge", "--secret", "--yes", stdin="the walrus", code=1)
+    assert a.json("resume", "--list")["handoffs"] == []
+    os.remove(script)
+    a.sync()
+    assert refs(world) == []
