@@ -272,3 +272,37 @@ def test_a_setting_that_needs_a_missing_program_is_left_out(world):
     a.setup()
     assert "it needs sandbox-exec or bwrap" in b.setup(env={"PATH": str(b.home)})
     assert read(b) == {"model": "opus"}
+
+
+def test_what_narrows_a_sandbox_arrives_with_it_and_its_end_waits(world):
+    a, b = world.devices("ab")
+    hidden = {
+        "files": [{"path": "~/.ssh", "mode": "deny"}],
+        "envVars": [{"name": "NPM_TOKEN", "mode": "deny"}],
+    }
+    change(a, sandbox={"enabled": True, "credentials": hidden})
+    change(a, env={"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"})
+    a.write(
+        CODEX, '[features.network_proxy]\nenabled = true\ndomains = { "git.example.invalid" = "allow" }\n'
+    )
+    a.setup(providers="claude-code,codex"), b.setup(providers="claude-code,codex")
+    before = read(a), read(a, CODEX)
+    assert (read(b), read(b, CODEX)) == before
+
+    change(a, sandbox={"enabled": True, "credentials": {"files": hidden["files"]}})
+    a.replace(CODEX, "git.example.invalid", "*")
+    a.sync(), b.sync()
+    assert (read(b), read(b, CODEX)) == before and len(b.pending()) == 2
+
+
+def test_a_file_of_instructions_travels_with_the_setting_that_names_it(world):
+    a, b = world.devices("ab")
+    config, style = ".config/opencode/opencode.json", ".config/opencode/extra/style.md"
+    a.write(style, "Run check.sh first.\n"), a.write(".config/opencode/extra/check.sh", "true\n")
+    a.write(".config/opencode/AGENTS.md", "Be brief.\n"), b.write("diary.md", "Only on b.\n")
+    named = [f"~/{style}", "~/diary.md", "~/.config/opencode/AGENTS.md", "docs/*.md"]
+    a.write(config, json.dumps({"instructions": named}))
+    a.setup(providers="opencode"), b.setup(providers="opencode"), b.sync(), a.sync()
+    assert read(b, config)["instructions"] == named and b.read(style) == a.read(style)
+    assert not b.has(".config/opencode/extra/check.sh") and "diary" not in a.run("add") + b.run("add")
+    assert "stays" not in a.run("status")

@@ -135,7 +135,7 @@ KEYS = keys.Table(
             unsafe=("0", "false", "", False),
             programs=lambda value: ("sandbox-exec", "bwrap"),
         ),
-        "env.*": _VARIABLE,
+        "env.CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR env.*": _VARIABLE,  # that one is a switch
         **keys.hooks(_EVENTS, _HOOK, {"matcher": str, "description": str}),
         "statusLine": Setting(
             _COMMAND | {"padding": float, "refreshInterval": COUNT, "hideVimModeIndicator": bool}, runs=True
@@ -167,6 +167,8 @@ KEYS = keys.Table(
         "sandbox.autoAllowBashIfSandboxed sandbox.allowUnsandboxedCommands": guard(False, default=True),
         "sandbox.network.deniedDomains": keys.denying(),
         "sandbox.filesystem.denyRead sandbox.filesystem.denyWrite": keys.denying(),
+        "sandbox.credentials.files": keys.limit([{"path!": TEXT, "mode!": {"deny"}}]),
+        "sandbox.credentials.envVars": keys.limit([{"name!": re.compile(r"(?!\d)\w+"), "mode!": {"deny"}}]),
         "sandbox.enabled": keys.SANDBOX,
         "sandbox.network.allowedDomains": keys.allowing(keys.ANY_HOST),
         "sandbox.excludedCommands": keys.allowing("(?s).*"),

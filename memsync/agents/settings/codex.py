@@ -67,7 +67,8 @@ def _flaw(config: keys.Document) -> str:
 
 _ROWS = {
     """model review_model service_tier model_reasoning_effort plan_mode_reasoning_effort model_provider
-        developer_instructions compact_prompt tui.theme""": TEXT,
+        developer_instructions compact_prompt tui.theme agents.default_subagent_model
+        agents.default_subagent_reasoning_effort""": TEXT,
     "model_reasoning_summary": words("auto concise detailed none"),
     "model_verbosity": words("low medium high"),
     "personality": words("none friendly pragmatic"),
@@ -79,7 +80,8 @@ _ROWS = {
     """hide_agent_reasoning show_raw_agent_reasoning model_supports_reasoning_summaries
         disable_paste_burst check_for_update_on_startup suppress_unstable_features_warning analytics.enabled
         feedback.enabled memories.generate_memories memories.use_memories tui.animations tui.show_tooltips
-        tui.vim_mode_default tui.status_line_use_colors plugins.*.enabled""": bool,
+        tui.vim_mode_default tui.status_line_use_colors plugins.*.enabled
+        memories.disable_on_external_context""": bool,
     "tui.notifications": (bool, [str]),
     "tui.notification_method": words("auto osc9 osc777 bel"),
     "tui.notification_condition": words("unfocused always"),
@@ -88,7 +90,10 @@ _ROWS = {
     under("features", "*sandbox* *landlock* *approval* guardian* exec_policy"): STAYS,
     "features.hooks features.codex_hooks": Setting(bool, unsafe=(False,)),
     under("features", "shell_tool apps browser_use computer_use"): guard(False, default=True),
-    "features.network_proxy": guard(True, default=False),
+    "features.network_proxy": Setting(
+        (bool, {"enabled!": bool, "domains": {"*": words("allow deny")}}),
+        loosens=lambda old, new: bool(old),
+    ),
     "features.untrusted_as_tool_output": guard(True, default=True),
     "features.*": bool,
     under("model_providers", " ".join(_BUILT_IN)): STAYS,
@@ -141,7 +146,11 @@ _SINCE = {
         "tui.keymap": r"(?i)\bf(?:1[3-9]|[2-9]\d)\b",
     },
     "0.152.0": {"tui.keymap": " "},  # one key after another
-    "0.177.4": {"tui.notification_method": "osc777"},
+    "0.177.4": {
+        "tui.notification_method": "osc777",
+        "features.network_proxy": r"^\{",
+        "agents.default_subagent_*": "",
+    },
 }
 KEYS = keys.Table(_ROWS, flaw=_flaw, since=_SINCE)
 PROFILE = keys.Table(_ROWS, since=_SINCE)  # it may name a provider of the main config

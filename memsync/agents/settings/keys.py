@@ -35,6 +35,7 @@ class Setting(NamedTuple):
     unsafe: tuple[Any, ...] = ()  # values that turn safety off, and so stay on their device
     runs: bool = False  # it is or holds a command, whose scripts travel with it
     paths: Callable[[Any], list[str]] = lambda value: []  # others that must exist where it is written
+    reads: bool = False  # it may name a Markdown file, which travels with it
     own: tuple[str, ...] = ()  # keys within it that the agent keeps about this installation
     group: Any = None  # the shape of what a group of hooks has besides them, if hooks come in groups
     of: str = ""  # the kind of what it switches. If that is synced, the switch travels with it instead

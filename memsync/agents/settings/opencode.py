@@ -77,7 +77,8 @@ KEYS = keys.Table(
         "snapshot compaction.auto compaction.prune": bool,
         "compaction.reserved": ANY_COUNT,
         "tool_output.max_lines tool_output.max_bytes agent.*.steps": COUNT,
-        "watcher.ignore instructions skills.paths skills.urls": keys.MEMBERS,
+        "instructions": keys.MEMBERS._replace(reads=True),
+        "watcher.ignore skills.paths skills.urls": keys.MEMBERS,
         "plugin": _PLUGINS,
         "formatter": Setting((bool, {"*": _PROGRAM | {"environment": {"*": str}}}), paths=_files),
         "lsp": Setting(

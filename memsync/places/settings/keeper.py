@@ -216,6 +216,12 @@ class Keeper:
         commands = scripts.commands_in(entry.value) if entry.setting.runs else []
         return [path for words in commands for path in scripts.scripts_in(words)]
 
+    def _named(self, entry: Entry) -> list[str]:
+        """What travels with it."""
+        if entry.setting.reads and entry.value.endswith(".md"):
+            return [scripts.anchored(entry.value)]
+        return self._scripts(entry)
+
     def _needs(self, entry: Entry) -> list[str]:
         folder = os.path.dirname(self._place.path)
         others = [
@@ -237,11 +243,11 @@ class Keeper:
             return  # without git, nothing tells a file that came with the folder from the user's own
         for name, slot in place.slots.items():
             entry = self.file.entries.get(name)
-            named = {path for path in self._scripts(entry) if path.startswith("{{home}}")} if entry else set()
+            named = {path for path in self._named(entry) if path.startswith("{{home}}")} if entry else set()
             if not (named and slot.key.travels and store.is_live(slot.key)) or place.is_blocked(name):
                 continue
             named -= self._named_elsewhere(slot.key)
-            self._carry(self._here(sorted(named)))
+            self._carry(self._here(sorted(named)), is_read=bool(entry and entry.setting.reads))
 
     def _named_elsewhere(self, key: Key) -> set[str]:
         """Under any scope, since a project's items can move to another."""
@@ -252,23 +258,23 @@ class Keeper:
                 if record.origin.device != store.device.id and not record.deleted:
                     with contextlib.suppress(UnwritableError):
                         named.update(
-                            self._scripts(self.file.entry(key.name, store.content(each, [record.id]).fields))
+                            self._named(self.file.entry(key.name, store.content(each, [record.id]).fields))
                         )
         return named
 
-    def _carry(self, paths: list[str]) -> None:
+    def _carry(self, paths: list[str], *, is_read: bool) -> None:
         home, store = self._home, self._store
         root = home.agents.roots[self._place.provider]["root"]
         named = len(paths)
         for at, path in enumerate(paths):  # it grows by each script's helpers
             self._stamps.add(path, group=self._place.scan_group)
             try:
-                text = scripts.own_text(path, home.paths.home, is_helper=at >= named)
+                text = scripts.own_text(path, home.paths.home, is_helper=at >= named or is_read)
             except OSError:
                 continue
             if text and (why := carry(home, store, path)):
-                self._place.problems.append(Note.fact(f"The script {home.paths.show(path)} stays: {why}"))
-            elif text and not self._has_arrived(path):
+                self._place.problems.append(Note.fact(f"The file {home.paths.show(path)} stays: {why}"))
+            elif text and not is_read and not self._has_arrived(path):
                 helpers = scripts.helpers_of(path, text, home.paths.home, root, os.path.isfile)
                 paths += [each for each in dict.fromkeys(helpers) if each not in paths]
 
