@@ -27,6 +27,7 @@ Folder = Annotated[
 Limit = Annotated[int, Field(ge=1, le=500)]
 Since = Annotated[str, Field(description="Such as 12h, 7d or 2026-05-03.")]
 Type = Annotated[str, Field(description=f"One of {', '.join(TYPES)}.")]
+AnyType = Annotated[str, Field(description=f"One of {', '.join(TYPES)}, or a note's own type.")]
 Scope = Annotated[str, Field(description=f"One of {here.SCOPES}. `project` is committed for the team.")]
 
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -69,7 +70,7 @@ def _client(ctx: Context) -> str:
 
 @server.tool(annotations=_READS)
 def search(
-    ctx: Context, query: str, type: Type = "", since: Since = "", limit: Limit = 10, folder: Folder = ""
+    ctx: Context, query: str, type: AnyType = "", since: Since = "", limit: Limit = 10, folder: Folder = ""
 ) -> list[Row]:
     """Search entries, agents' notes, instructions, skills, the journal and session summaries, best first."""
     with _opened(ctx, folder) as spot:
