@@ -158,7 +158,8 @@ class Sandbox:
             if old != (new := documents.edit(old, "jsonc", GEMINI_SETTINGS)):
                 device.write(name, new)
         program, before_prompt = TURNS[agent]
-        if agent == "copilot" and "--continue" not in options:  # it refuses the two together
+        resumes = any(each.startswith(("--continue", "--resume")) for each in options)
+        if agent == "copilot" and not resumes:  # it refuses the two together
             options = ["--trust-folder", *options]
         outcome = self.run(device, *program, *options, *before_prompt, prompt, **more)
         assert outcome.requests, outcome.output

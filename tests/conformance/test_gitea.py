@@ -13,6 +13,7 @@ from tests.conformance import install
 from tests.conformance.gitea import Gitea, make_key
 from tests.git.servers import LOOPBACK
 from tests.git.steps import script
+from tests.handoff.helpers import HERE, THERE, Chat, taken
 from tests.terminal import converse
 
 MAIN = ".claude/CLAUDE.md"
@@ -100,6 +101,22 @@ def test_setup_join_sync_race_and_purge(hosted):
     hosted.join(c := hosted.device("c"), env=key)
     assert "- say" in c.read(MAIN) and word not in c.read(MAIN)
     assert "bob:" in a.read(".git-credentials")  # the other account was never tried, and so not erased
+
+
+def test_a_handoff_is_sent_replaced_resumed_and_purged(hosted):
+    a, b = hosted.device("a"), hosted.device("b")
+    a.project(HERE)
+    b.project(THERE)
+    hosted.join(b, env=key_in(hosted.join(a)))
+    chat = Chat(a).turn("Teach the walrus")
+    a.run("handoff", cwd=HERE)
+    chat.turn("And the seal")
+    a.run("handoff", cwd=HERE)
+    assert len(hosted.gitea.git(hosted.name, "for-each-ref", "refs/memsync").splitlines()) == 1
+    assert "walrus" in (text := taken(b)) and "the seal" in text
+    assert [each["name"] for each in hosted.api("GET", "/branches")] == ["main"]
+    b.run("purge", "--secret", "--yes", stdin="the walrus")
+    assert not hosted.gitea.git(hosted.name, "for-each-ref", "refs/memsync")
 
 
 def test_a_protected_branch(hosted):

@@ -42,7 +42,7 @@ def two_devices(world, *agents):
 
 def worked(sandbox, a, agent):
     """A session that writes a file, and in which one secret is typed and another is printed by a tool."""
-    typed, printed = fake_token(), fake_token()
+    typed, printed = (fake_token().replace("ghp_", "X7q") for _ in range(2))  # Copilot hides known forms
     a.write(f"{HERE}/deploy.txt", f"walrus {printed}\n")
     options, write, _ = work(agent, str(a.path(f"{HERE}/greeting.txt")))
     script = [write, shell(agent, f"cat {a.path(HERE)}/deploy.txt"), OUTCOME]

@@ -60,7 +60,8 @@ def test_secrets_and_private_text_stay_wherever_they_stand(devices):
     escaped = tokens[4][:20] + "".join(f"\\u{ord(each):04x}" for each in tokens[4][20:22]) + tokens[4][22:]
     chat.call({}, json.dumps(json.dumps({"log": f"first\n{tokens[5]}", "key": pem})) + f'"{escaped}"')
     chat.call(
-        {}, "\n".join(f"{n:6}\t{line}" for n, line in enumerate(pem.replace(key[0], key[0][::-1]).splitlines()))
+        {},
+        "\n".join(f"{n:6}\t{line}" for n, line in enumerate(pem.replace(key[0], key[0][::-1]).splitlines())),
     )
     chat.call({}, "CLAUDE.md:2:- My doctor is in Lyon")
     chat.call({}, "word " * 20_795 + tokens[6] + " more" * 2_000)

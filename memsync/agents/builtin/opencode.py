@@ -32,6 +32,7 @@ from memsync.formats.restrictions.switches import Overridden, Permitted
 from memsync.formats.restrictions.tools import Ordered
 from memsync.formats.servers import dialects
 from memsync.formats.servers.text import NAME, References
+from memsync.system.environment import upwards
 
 ROWS = (
     main_file("global", "{root}/AGENTS.md", evidence="run"),
@@ -93,9 +94,13 @@ _SERVERS = dialects.Dialect(
 )
 
 
-def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+def _databases(roots: Roots, env: Mapping[str, str]) -> list[str]:
     data = relocated(roots["home"], env, "XDG_DATA_HOME", ".local", "share")
-    for path in transcripts.files(data, "opencode/opencode*.db"):
+    return transcripts.files(data, "opencode/opencode*.db")
+
+
+def _transcripts(roots: Roots, env: Mapping[str, str]) -> Iterator[Transcript]:
+    for path in _databases(roots, env):
         with transcripts.database(path) as db:
             sessions = db.execute(
                 "SELECT s.id, s.directory, max(s.time_updated, max(p.time_updated)), count(*)"
@@ -139,8 +144,22 @@ def _part(step: Step, time: int) -> Record:
     return {"type": "tool", "tool": step.tool, "callID": new_call(), "state": state}
 
 
+def _models(to: Destination) -> Iterator[str]:
+    """Those that this device's settings name, and then the one that it last used."""
+    yield string(transcripts.parse(to.environment.get("OPENCODE_CONFIG_CONTENT")), "model")
+    for folder in (*upwards(to.folder), to.roots["root"]):
+        for name in ("opencode.jsonc", "opencode.json"):
+            with contextlib.suppress(UnreadableError):
+                yield read_key(os.path.join(folder, name), "jsonc", "model", str)
+    latest = "SELECT data FROM message WHERE data LIKE ? ORDER BY time_created DESC"
+    for path in _databases(to.roots, to.environment.variables):
+        with contextlib.suppress(UnreadableError), transcripts.database(path) as db:
+            used = cell(db, latest, '%"role":"user"%').get("model")
+            yield f"{string(used, 'providerID')}/{string(used, 'modelID')}"
+
+
 def _new_session(to: Destination, steps: list[Step]) -> NewSession:
-    """It names no model, agent or permission, so this device's apply. OpenCode writes its own database."""
+    """It names no agent or permission, so this device's apply. OpenCode writes its own database."""
 
     def new_name(kind: str, time: int) -> str:
         """They sort by time, and sessions backwards."""
@@ -148,7 +167,11 @@ def _new_session(to: Destination, steps: list[Step]) -> NewSession:
         return f"{kind}_{number:012x}{os.urandom(7).hex()}"
 
     name, asked, messages = new_name("ses", to.now), "", []
-    model = {"providerID": "", "modelID": ""}
+    provider, _, chosen = next((each for each in _models(to) if each.strip("/")), "").partition("/")
+    model = {
+        "providerID": provider,
+        "modelID": chosen,
+    }  # a message must name one
     tokens = {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}
     for time, step in enumerate(steps, to.now - len(steps)):
         info: Record = {"id": new_name("msg", time), "sessionID": name, "agent": ""}
