@@ -18,6 +18,7 @@ MINE, THEIRS, BOTH = "mine", "theirs", "both"
 STOP = "stop"
 EDIT = "edit"  # at a prompt: keep what can be kept of both, for the person to edit
 APART = "apart"
+OR = " or "  # between the commands of several choices
 CONFLICTS = ("conflict", "clash", APART)
 # How loudly a note is told. The first two are warnings, which are shown with `!`.
 URGENT = "urgent"  # something may be lost or leak, so it cannot be dismissed
@@ -85,7 +86,7 @@ class Pending:
 
     @property
     def command(self) -> str:
-        return " or ".join(self.commands)
+        return OR.join(self.commands)
 
 
 class Answers(NamedTuple):

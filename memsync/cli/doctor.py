@@ -14,7 +14,7 @@ from memsync.cli.running import options
 from memsync.commands.doctor import checks
 from memsync.commands.gc import collect
 from memsync.errors import ERROR
-from memsync.reports import WARNING, Note, by_cause
+from memsync.reports import OR, WARNING, Note, by_cause
 from memsync.terminal import advise, can_ask, confirm, emit, flags, for_space, say, show_failure, warn
 from memsync.wording import count
 
@@ -61,7 +61,8 @@ def _show_problem(topic: str, notes: list[Note]) -> None:
     for note in notes:
         advise(lead, note.text)
         if note.command.startswith("memsync"):  # on one line, to be copied
-            warn(f"{indent}fix: {for_space(note.command)}", "")
+            for number, command in enumerate(note.command.split(OR)):
+                warn(f"{indent}{' or' if number else 'fix'}: {for_space(command)}", "")
         elif note.command:
             advise(f"{indent}fix: ", note.command, colour="")
 

@@ -141,7 +141,7 @@ def diff(
     for each in pending:
         say(f"\n{each.summary}", "bold")
         show_diff(report.details[each.id])
-        say(each.command)
+        say("\n".join(map(for_space, each.commands)))
     if report.failure:
         warn(f"! {report.failure}")
     if not changes and not pending:

@@ -180,7 +180,8 @@ class _Doctor:
     def keys(self) -> Iterator[Finding]:
         path = self._paths.device_key
         if not os.path.exists(path):
-            yield False, f"{self._paths.show(path)} is gone, so this device will take a new id", "memsync"
+            text = f"{self._paths.show(path)} is gone, so this device will take a new id"
+            yield False, text, "memsync push"  # a sync with nothing to do would not notice
             return
         yield True, f"this device is {Device(self._paths, '').id}", ""
         if os.name == "posix" and os.stat(path).st_mode & 0o077:

@@ -219,7 +219,7 @@ def sync(home: Home, options: Options, idle: IdleCheck | None = None) -> Report:
         this.fetch()
         return this.publish()
     with _started(home, options) as this:
-        this.report.note(_REBUILT)
+        this.report.news(_REBUILT)
         this.fetch()
         return this.publish()
 
@@ -232,7 +232,7 @@ def changing(home: Home, options: Options) -> Iterator[Sync]:
         try:
             with _started(home, options) as this:
                 if attempt:
-                    this.report.note(_REBUILT)
+                    this.report.news(_REBUILT)
                 this.receive()
                 is_changing = True
                 try:
