@@ -194,10 +194,11 @@ def _syncing(changed: Iterable[Key] = ()) -> Iterator[Store]:
     """A note is an item, so it is changed in a sync, which writes its files."""
     from memsync.cli import output  # these load the sync engine
     from memsync.cli.running import managing
+    from memsync.memory.notes.checking import check
 
     with managing() as sync:
         for key in changed:
-            editing.check(sync.home, sync.store, key, sync.found.found)
+            check(sync.home, sync.store, key, sync.found.found)
         yield sync.store
     output.show_attention(sync.report, everything=False)
     if sync.report.failure:
@@ -300,7 +301,9 @@ def _edit_note(here: Here, key: Key, text: str, its_type: str, description: str)
     if text.strip() or its_type or description:
         change(editing.rewritten(old, text, its_type and topics.check_type(its_type), description))
     elif can_ask():
-        editing.check(here.home, here.store, key)
+        from memsync.memory.notes.checking import check  # loads the agents
+
+        check(here.home, here.store, key)
         with _typed(here, editing.whole(old)) as new:
             change(new)
     else:

@@ -1,22 +1,16 @@
 """Changing a note in the store, inside a sync. That writes its files, with backups, wherever it has any."""
 
 import json
-import os
 import re
-from collections.abc import Iterable
 
 from memsync.errors import MemsyncError, UsageError
 from memsync.formats import front_matter
 from memsync.formats.text import decode
-from memsync.home import Home
 from memsync.memory.entries import MAX_TEXT_BYTES
 from memsync.memory.notes import pointers
 from memsync.model.content import Content
 from memsync.model.graph import Base
-from memsync.model.keys import Key, Scope
-from memsync.places.base import Place
-from memsync.places.bind import is_kept_here, is_read, scopes_of
-from memsync.places.projects.kept import stays_here
+from memsync.model.keys import Key
 from memsync.redact.placeholders import is_kept, placeholder, placeholders_in, replace_spans
 from memsync.store.store import Store
 
@@ -73,20 +67,3 @@ def edit(store: Store, key: Key, base: Base, text: str) -> None:
 def forget(store: Store, key: Key) -> None:
     pointers.follow(store, key, None)
     store.delete(key)
-
-
-def check(home: Home, store: Store, key: Key, places: Iterable[Place] = ()) -> None:
-    """Refuse a change that cannot be made, or that would reach every file but the one here."""
-    scope = Scope.parse(key.scope)
-    if scope.tier == "agent" and scope.place:
-        raise MemsyncError(f"{scope.owner} generates {key.name} on {scope.place}, and memsync only reads it")
-    if not store.is_live(key):
-        raise MemsyncError(f"the note `{key.name}` has just been removed")
-    own = (each for each in places if each.kind == key.kind and key.scope in scopes_of(each))
-    if (
-        any(os.path.lexists(each.file(key.name)) and not is_read(each, key.name) for each in own)
-        or is_kept_here(home, key)
-        or not home.config.get("resources.memory", True)
-        or (key.travels and scope.project and stays_here(home, store, scope.project))
-    ):
-        raise MemsyncError(f"{key.name} does not sync from this device, so change its file yourself")
