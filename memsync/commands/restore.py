@@ -24,7 +24,7 @@ from memsync.store.backups import Backup, Saved
 from memsync.store.naming import keys_named, no_such_item
 from memsync.store.slots import Values
 from memsync.store.store import OURSELVES, Store
-from memsync.sync.instructions import add_lines
+from memsync.sync.instructions import add_lines, target
 from memsync.system.writes import naming, read_if_there
 from memsync.trust.purge import PurgeFilter
 
@@ -178,6 +178,14 @@ class _Restoring:
             return False
         return True
 
+    def _is_from_before(self, join: Join, saved: Saved, content: Content) -> bool:
+        """On another device, the backup is made only when the join arrives."""
+        store = self._store
+        times = [store.record(each).at for each in saved.replaced_by if store.has(each)]
+        is_earlier = max(times) <= join.at if times else saved.backup <= backups.name_at(join.at)
+        is_own = any(store.history(own).match(content.digest) for own in join.owns)
+        return is_earlier or (is_own and not store.history(join.shared).match(content.digest))
+
     def _take_apart(self, join: Join) -> None:
         """One agent's text must not take the place of all that were joined."""
         self._parted.add(join.shared)
@@ -220,13 +228,12 @@ class _Restoring:
         now = self._store.content(key)
         reading = place.decode(saved.name, raw, {}, now)
         for join in joins_of(self._store, key):
-            has_own_text = bind(place, saved.name).own in join.owns
-            is_from_before = saved.backup <= backups.name_at(join.at) or any(
-                self._store.history(own).match(reading.content.digest) for own in join.owns if has_own_text
-            )
-            if is_from_before and key not in self._parted:
+            if self._is_from_before(join, saved, reading.content):
                 self._take_apart(join)
         if key in self._parted:
+            key = target(self._store, place, slot) or key
+            reading = place.decode(saved.name, raw, self._store.slots.values(key), self._store.content(key))
+            self._put(key, Content(self._store.content(key).fields, reading.content.text), {})
             return
         seen = now.fields if not slot or slot.seen is None else slot.seen
         place.refill.add(place.unit(saved.name))

@@ -86,7 +86,7 @@ def test_nothing_changes_without_a_yes(world, pair):
     before, commits = b.files(), world.commits()
     assert "--yes" in b.run("undo", code=64)
     shown = b.run("undo", "--dry-run")
-    assert "-- New." in shown and "On all your devices" in shown and "done on a" in shown
+    assert "-- New." in shown and "On all your devices" in shown and "made on a" in shown
     plan = b.json("undo", "--dry-run")
     assert [each["key"] for each in plan["effects"]] == ["global/instructions/main"] and not plan["undone"]
     assert (b.files(), world.commits()) == (before, commits)
@@ -148,6 +148,39 @@ def test_new_copies_go_only_here_and_come_back_with_restore(world, pair):
     assert "type hints" in b.read(CODEX)
 
 
+def test_a_folder_of_skills_with_no_main_file_keeps_its_original(world, pair):
+    _, b = pair
+    b.write(".claude/skills/_lib/shared.py", "pass\n")
+    before = contents(b)
+    b.sync()
+    assert contents(b) != before
+    b.run("undo", "--yes")
+    assert contents(b) == before
+
+
+def test_restoring_a_later_backup_leaves_instructions_joined(world):
+    (a,) = world.devices("a")
+    a.write(CLAUDE, TEXT)
+    a.write(CODEX, "Codex's.\n")
+    a.setup(providers=TWO)
+    a.run("resolve", "--all", "--keep", "claude-code")
+    a.append(CODEX, "- New.\n")
+    a.sync()
+    a.run("restore", "--yes")
+    assert a.read(CLAUDE) == a.read(CODEX) == TEXT
+
+
+def test_a_run_in_another_space_is_pointed_to(world, pair):
+    _, b = pair
+    b.run("setup", "--space", "work", "--projects", "*/work/*", "--yes", "--no-hooks", "--no-skill")
+    b.project("work/api", "git@git.example.invalid:work/api.git")
+    b.run("save", "--type", "project", "--topic", "db", "Port 5433", cwd="work/api")
+    b.run("sync", cwd="work/api")
+    assert "memsync undo --space work" in b.run("undo", "--dry-run")
+    b.run("undo", "--yes", cwd="work/api")
+    assert "5433" not in b.run("list", cwd="work/api") and b.read(CODEX) == TEXT
+
+
 def test_a_new_copy_that_has_been_edited_stays(world, pair):
     a, b = pair
     skill = a.skill("one")
@@ -169,7 +202,7 @@ def test_a_skill_goes_back_whole(world, pair):
     a.write(f"{skill}/new.sh", "false\n")
     a.write(f"{skill}/logo.png", b"\x89PNG\0two")
     world.sync()
-    b.run("undo", "--yes")
+    assert "deletes the original too, on a" in b.run("undo", "--yes")
     assert_holds(world)
     assert contents(a) == before
     a.skill("two")

@@ -18,6 +18,8 @@ def test_restore_and_wipe_leave_the_home_as_it_was(world):
     (a,) = world.devices("a")
     fill(a)
     a.write(".codex/config.toml", '# mine\nmodel = "x"\n')
+    a.write(CODEX, "No line end")
+    a.write(".gemini/settings.json", '{\n  "mcpServers": {}\n}\n')
     before = contents(a)
     a.setup(providers=THREE_AGENTS, extras=True)
     commits, installed = world.commits(), a.files()
@@ -60,6 +62,21 @@ def test_what_was_edited_or_is_the_last_copy_stays(world):
     assert "From Codex" in a.read(CODEX) and "memsync:" not in a.read(CODEX)
     assert a.has(".claude/rules/style.md") and "github" in a.servers()
     assert a.read(".codex/config.toml") == ""
+
+
+@pytest.mark.parametrize("command", [("undo",), ("uninstall", "--restore")])
+def test_settings_that_arrived_go_with_their_restrictions(world, command):
+    a, b = world.devices("ab")
+    b.write(".claude/settings.json", '{\n  "model": "opus"\n}\n')
+    a.setup()
+    b.setup()
+    a.write(".claude/settings.json", '{"model": "opus", "permissions": {"deny": ["Bash(sudo *)"]}}')
+    world.sync()
+    assert "sudo" in b.read(".claude/settings.json")
+    assert "Deny rules" in b.run(*command, "--yes")
+    assert "sudo" not in b.read(".claude/settings.json") and "opus" in b.read(".claude/settings.json")
+    a.sync()
+    assert "sudo" in a.read(".claude/settings.json")
 
 
 def test_a_secret_that_was_typed_here_keeps_one_copy(world):

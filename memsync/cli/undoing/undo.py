@@ -11,12 +11,15 @@ from memsync.cli.output import SIGNS, tally
 from memsync.cli.running import changing, show
 from memsync.commands.undoing.undo import EVERYWHERE, HERE, STAYS, Effect, undo
 from memsync.errors import MemsyncError
+from memsync.home import Home
+from memsync.kinds import RULES
 from memsync.model.keys import Key
-from memsync.reports import DELETED
+from memsync.reports import DELETED, IN
 from memsync.store import backups, runs
 from memsync.store.runs import Run
 from memsync.store.store import opened
 from memsync.sync.pipeline import Sync
+from memsync.system.environment import DEFAULT_SPACE
 from memsync.terminal import LISTED, advise, confirm, emit, say
 from memsync.wording import count, first_few, local_time
 
@@ -28,6 +31,7 @@ _TITLES = {
     STAYS: "Stays as it is",
 }
 _LINES = 8  # of each item's difference
+_WIDTH = 75
 
 
 @app.command("undo")
@@ -37,9 +41,9 @@ def undo_run(
     dry_run: DryRun = False,
 ) -> int:
     """Take back the last sync or command that changed files. It shows what it will do, and asks."""
-    set_up()
+    home = set_up()
     if list_:
-        _list()
+        _list(home)
         return 0
     with changing(dry_run=True, strategy="merge") as sync:
         chosen, effects = _undone(sync, run)
@@ -47,8 +51,12 @@ def undo_run(
         others = _changed_otherwise(sync, chosen)
     say(f"Undo {_named(chosen)} of {local_time(chosen.at)}", "bold")
     _show(effects)
-    if others:
-        say_wrapped(f"Another command has since changed {first_few(others)}. That is for `memsync restore`.")
+    if chosen.command == "setup":
+        say_wrapped("What it published stays in the repository. For the hooks, see `memsync uninstall`.")
+    elif others:
+        say_wrapped(f"This leaves a later change to {first_few(others)}; see `memsync restore --list`.")
+    for space in _spaces_changed_since(home, chosen):
+        say_wrapped(f"Another space has a later run: memsync undo --space {space}")
     result = {
         "run": _as_json(chosen),
         "effects": [each._asdict() | {"key": str(each.key)} for each in effects],
@@ -65,7 +73,7 @@ def undo_run(
             raise MemsyncError("something has changed meanwhile, so nothing was undone; run it again")
         runs.forget(sync.store, again.at)
     sync.report.more |= result | {"undone": True}
-    sync.report.shown = True
+    sync.report.shown = all(each.direction != IN for each in sync.report.changes)
     say("Undone.")
     return show(sync.report)
 
@@ -95,6 +103,14 @@ def _changed_otherwise(sync: Sync, run: Run) -> list[str]:
     return [paths.show(each.path) for each in saved if backups.is_mere_file(Key.parse(each.key))]
 
 
+def _spaces_changed_since(home: Home, run: Run) -> Iterator[str]:
+    for space in ("", *home.paths.spaces()):
+        if space != home.paths.space:
+            with opened(Home.load(home.environment.in_space(space), home.paths.of(space))) as store:
+                if any(at > run.at for at in runs.times(store)):
+                    yield space or DEFAULT_SPACE
+
+
 def _id(run: Run) -> str:
     return f"{run.at:x}"[-7:]
 
@@ -110,8 +126,8 @@ def _as_json(run: Run) -> dict[str, object]:
     return {"id": _id(run), "at": run.at, "command": run.command or None, "files": files}
 
 
-def _list() -> None:
-    with opened(set_up()) as store:
+def _list(home: Home) -> None:
+    with opened(home) as store:
         found = [runs.load(store, at) for at in runs.times(store)]
     emit(list(map(_as_json, found)))
     for run in found:
@@ -127,27 +143,38 @@ def _show(effects: list[Effect]) -> None:
         its = [each for each in effects if each.where == where]
         if its:
             say(title, "bold")
-        copies = [each for each in its if where == HERE and each.action == DELETED and each.path]
-        for effect in (each for each in its if each not in copies):
+        copies = list(filter(_is_copy, its))
+        for effect in (each for each in its if not _is_copy(each)):
             sign, colour = ("=", "") if where == STAYS else SIGNS[effect.action]
             say(f"  {sign} {_subject(effect)}", colour)
             say_wrapped(effect.remark, "    ")
-            lines = effect.lines.splitlines() if len(its) <= LISTED else []
+            lines = [each for each in effect.lines.splitlines() if each[1:].strip() and len(its) <= LISTED]
             for line in lines[:_LINES]:
-                say(f"    {line}", "green" if line[0] == "+" else "red")
+                shown = line if len(line) <= _WIDTH else line[: _WIDTH - 3] + "..."
+                say(f"    {shown}", "green" if line[0] == "+" else "red")
             if len(lines) > _LINES:
                 say(f"    and {count(len(lines) - _LINES, 'more line')}")
         if len(copies) > LISTED:
             say_wrapped(f"- {tally(list(dict.fromkeys(each.key for each in copies)))}", "  ", "red")
         for effect in copies if len(copies) <= LISTED else ():
             say(f"  - {_subject(effect)}", "red")
+        say_if_rules_go([each.key for each in copies], "  ")
         if where == HERE and any(each.path for each in its):
             text = "The originals stay. These no longer sync there, until `memsync restore ITEM`."
             say_wrapped(text, "  ")
 
 
+def _is_copy(effect: Effect) -> bool:
+    return effect.where == HERE and effect.action == DELETED and bool(effect.path)
+
+
 def _subject(effect: Effect) -> str:
     return f"{effect.key.label}  {effect.path}".rstrip()
+
+
+def say_if_rules_go(keys: list[Key], indent: str) -> None:
+    if any(key.kind in RULES for key in keys):
+        say_wrapped("Deny rules and other restrictions among those settings go too.", indent, "yellow")
 
 
 def say_wrapped(text: str, indent: str = "", colour: str = "") -> None:

@@ -10,14 +10,13 @@ from memsync.automate.hooks import SessionHooks
 from memsync.cli.arguments import DryRun
 from memsync.cli.home import enter, load_home
 from memsync.cli.output import change_as_json, show_steps, steps_as_json, tally
-from memsync.cli.undoing.undo import say_wrapped
+from memsync.cli.undoing.undo import say_if_rules_go, say_wrapped
 from memsync.commands.remove_space import only_here
 from memsync.commands.undoing.tidy import tidy
 from memsync.commands.undoing.uninstall import TakenOut, folders_of, take_out, wipe
 from memsync.errors import ERROR, MemsyncError, UsageError
 from memsync.home import Home
 from memsync.model.keys import Key
-from memsync.store import backups
 from memsync.system import launcher
 from memsync.system.environment import Paths
 from memsync.terminal import LISTED, confirm, emit, flags, say, warn
@@ -97,7 +96,6 @@ def _remove(
 ) -> tuple[int, dict[str, object]]:
     """The hooks and the schedule go first, so that no sync brings the copies back."""
     home, paths, verb = homes[0], homes[0].paths, "to remove" if dry_run else "removed"
-    started = backups.Backup(paths).id
     accounts = [each for each in homes if each is home or home.spaces.folders(each.paths.space)]
     hooks = [step for each in accounts for step in SessionHooks(each).uninstall(dry_run=dry_run)]
     skills = [step for each in accounts for step in skill.uninstall(each, dry_run=dry_run)]
@@ -111,7 +109,7 @@ def _remove(
         say(f"Schedule  {name}: {verb}")
     taken = [take_out(each, copies=restore, dry_run=dry_run) for each in homes]
     if restore and not dry_run:
-        tidy(homes, started)
+        tidy(homes)
     for each in taken:
         if not is_shown:
             _show_copies(paths, each, verb)
@@ -132,11 +130,13 @@ def _remove(
 def _show_copies(paths: Paths, taken: TakenOut, verb: str) -> None:
     by_agents: dict[str, dict[Key, None]] = {}
     for change in taken.removed:
-        by_agents.setdefault(", ".join(change.agents), {})[change.key.whole] = None
+        where = "your home" if change.key.kind == "file" else ", ".join(change.agents)
+        by_agents.setdefault(where, {})[change.key.whole] = None
     for agents, units in by_agents.items():
         what = ", ".join(each.label for each in units) if len(units) < 4 else tally(list(units))
         say(f"{'Copies':<9} in {agents}: {verb}")
         say_wrapped(what, " " * 12)
+        say_if_rules_go(list(units), " " * 12)
     for each in taken.staying[:LISTED]:
         say(f"{'Stays':<9} {each.path}")
         say_wrapped(each.why, " " * 12)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from memsync.kinds import KINDS, Layout
 from memsync.model.keys import Key
@@ -12,53 +12,48 @@ from memsync.store.store import Store
 from memsync.store.texts import text_of
 
 EDITED, ORIGINAL = "it has been edited here", "memsync did not put it there"
+_NAMING = ("instructions", "import", "setting", "server")  # the kinds that may need a file
 
 
-class Copy(NamedTuple):
+@dataclass(eq=False, repr=False)
+class Copy:
     """A unit in one place."""
 
     place: Place
     unit: Key
-
-    @property
-    def slots(self) -> list[Slot]:
-        here = self.place.entries
-        return [
-            slot for slot in self.place.slots.values() if slot.key.whole == self.unit and slot.name in here
-        ]
+    slots: list[Slot] = field(default_factory=list)
 
     @property
     def shown(self) -> str:
-        return self.place.show(self.place.unit(self.slots[0].name) if self.slots else "")
+        return self.place.show(self.place.unit(self.slots[0].name))
 
     def remove(self) -> None:
         """Have the sync's next write take it away, which deletes no item."""
         self.place.surplus.update(slot.name for slot in self.slots)
 
 
-def copies_in(places: Iterable[Place]) -> dict[Copy, list[Slot]]:
+def copies_in(places: Iterable[Place]) -> list[Copy]:
     """In the agents' folders, and not in memsync's own."""
-    found: dict[Copy, list[Slot]] = {}
+    found: dict[tuple[Place, Key], Copy] = {}
     for place in places:
         for slot in place.slots.values() if place.layout not in (Layout.OWN, Layout.TABLE) else ():
             if slot.name in place.entries:
-                found.setdefault(Copy(place, slot.key.whole), []).append(slot)
-    return found
+                found.setdefault((place, slot.key.whole), Copy(place, slot.key.whole)).slots.append(slot)
+    return list(found.values())
 
 
-def must_stay(store: Store, places: list[Place], wanted: Iterable[Copy]) -> dict[Copy, str]:
+def must_stay(store: Store, every: list[Copy], wanted: list[Copy]) -> dict[Copy, str]:
     """Those of the wanted copies that cannot go, each with the reason."""
-    slots, wanted = copies_in(places), list(wanted)
-    staying = {copy: why for copy in wanted if (why := _is_someones(store, copy, slots[copy]))}
+    staying = {copy: why for copy in wanted if (why := _is_someones(store, copy))}
     going = dict.fromkeys(copy for copy in wanted if copy not in staying)
     others: dict[Key, list[Slot]] = {}
-    for copy in slots.keys() - going.keys():
-        for slot in slots[copy]:
-            others.setdefault(slot.key, []).append(slot)
+    for slot in (slot for copy in every if copy not in going for slot in copy.slots):
+        others.setdefault(slot.key, []).append(slot)
     for copy in going:
-        if why := next(filter(None, (_is_last(store, s, others.get(s.key, [])) for s in slots[copy])), ""):
+        reasons = (_is_last(store, slot, others.get(slot.key, [])) for slot in copy.slots)
+        if why := next(filter(None, reasons), ""):
             staying[copy] = why
-            for slot in slots[copy]:
+            for slot in copy.slots:
                 others.setdefault(slot.key, []).append(slot)
     # What a file that stays runs or imports must stay too, and so must what that one imports.
     naming = [key for key in others if key.kind in _NAMING]
@@ -71,9 +66,6 @@ def must_stay(store: Store, places: list[Place], wanted: Iterable[Copy]) -> dict
     return staying
 
 
-_NAMING = ("instructions", "import", "setting", "server")
-
-
 def _is_named(copy: Copy, by: Key, text: str) -> bool:
     if copy.unit.kind == "skill":
         return by.kind in ("setting", "server") and f"skills/{copy.unit.name}/" in text
@@ -81,8 +73,8 @@ def _is_named(copy: Copy, by: Key, text: str) -> bool:
     return is_file and os.path.basename(copy.unit.name) in text
 
 
-def _is_someones(store: Store, copy: Copy, slots: list[Slot]) -> str:
-    place, names = copy.place, {slot.name for slot in slots}
+def _is_someones(store: Store, copy: Copy) -> str:
+    place, slots, names = copy.place, copy.slots, {slot.name for slot in copy.slots}
     unit, mine = place.unit(slots[0].name), store.origin(place.provider)
     if all(slot.made != BY_US for slot in slots):
         return ORIGINAL

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,17 +17,19 @@ from memsync.system.writes import read_if_there, replace_file
 _SYNTAXES = {".json": "jsonc", ".jsonc": "jsonc", ".toml": "toml"}
 
 
-def tidy(homes: list[Home], since: str) -> None:
-    """Around each file that has a backup from that time on."""
+def tidy(homes: list[Home]) -> None:
+    """Around each file that memsync has changed, as its backups tell."""
     saved = sorted(each for home in homes for each in backups.listed(home.paths.backups) if each.path)
     oldest = {each.path: each.copy for each in reversed(saved)}
-    changed = {each.path: each.copy for each in reversed(saved) if each.backup >= since}
+    newest = {each.path: each.copy for each in saved}
     # An agent's own folder is how it is found.
     roots = {home.agents.roots[each.id]["root"] for home in homes for each in home.agents.known.values()}
-    for path, copy in changed.items():
-        if (syntax := _SYNTAXES.get(os.path.splitext(path)[1])) and os.path.isfile(path):
-            with contextlib.suppress(MemsyncError, OSError):
-                _tidy_config(path, syntax, read_if_there(copy) or b"", read_if_there(oldest[path]) or b"")
+    for path, copy in newest.items():
+        with contextlib.suppress(MemsyncError, OSError):
+            if (old := read_if_there(path)) is not None:
+                first, last = (read_if_there(each) or b"" for each in (oldest[path], copy))
+                if (new := _tidied(path, old, first, last)) != old:
+                    replace_file(path, old, new)
         with contextlib.suppress(OSError):  # it ends at the first folder that still holds something
             for folder in filter(os.path.lexists, upwards(os.path.dirname(path))):
                 if folder in roots:
@@ -34,31 +37,32 @@ def tidy(homes: list[Home], since: str) -> None:
                 os.rmdir(folder)
 
 
-def _tidy_config(path: str, syntax: str, installed: bytes, oldest: bytes) -> None:
-    """`oldest` is the file as it was before memsync first changed it, unless memsync had made it."""
-    old = read_if_there(path) or b""
-    now, before, first = (documents.parse(each, syntax) for each in (old, installed, oldest))
-    emptied = [table for table in _hollow(now) if lookup(before, table, None) and lookup(first, table, 1)]
-    new: bytes | None = documents.edit(old, syntax, dict.fromkeys(emptied))
-    if _squeezed(new) == _squeezed(oldest) and documents.parse(new or b"", syntax) == first:
-        new = oldest
-    elif _squeezed(new) in (b"", b"{}") and not os.path.islink(path):
-        new = None
-    if new != old:
-        replace_file(path, old, new)
+def _tidied(path: str, data: bytes, first: bytes, last: bytes) -> bytes | None:
+    """`first` is the file as it was before memsync changed it, unless memsync had made it."""
+    if not (syntax := _SYNTAXES.get(os.path.splitext(path)[1])):
+        return first if data in (first + b"\n", first + b"\r\n") and b"memsync:" in last else data
+    now, then, before = (documents.parse(each, syntax) for each in (data, first, last))
+    emptied = [table for table in _hollow(now) if lookup(before, table, None) and lookup(then, table, 1)]
+    new = documents.edit(data, syntax, dict.fromkeys(emptied))
+    if _filled(now) == _filled(then) and _words(new) <= _words(first):  # so no comment is lost
+        return first
+    is_empty = b"".join(new.split()) in (b"", b"{}") and not os.path.islink(path)
+    return None if is_empty and (emptied or before) else new
 
 
 def _hollow(document: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
     """The outermost tables that hold nothing but empty ones. A project's is its agent's own."""
     for name, value in document.items():
         if isinstance(value, dict):
-            is_hollow = _is_hollow(value) and not (name == "projects" or os.path.isabs(name))
+            is_hollow = not _filled(value) and not (name == "projects" or os.path.isabs(name))
             yield from [(*above, name)] if is_hollow else _hollow(value, (*above, name))
 
 
-def _is_hollow(value: object) -> bool:
-    return value == [] or (isinstance(value, dict) and all(map(_is_hollow, value.values())))
+def _filled(table: dict[str, Any]) -> dict[str, Any]:
+    """Without its empty tables and lists."""
+    inner = {name: _filled(value) if isinstance(value, dict) else value for name, value in table.items()}
+    return {name: value for name, value in inner.items() if value not in ({}, [])}
 
 
-def _squeezed(data: bytes | None) -> bytes:
-    return b"".join((data or b"").split())
+def _words(data: bytes) -> set[bytes]:
+    return set(re.findall(rb"[\w\x80-\xff]+", data))

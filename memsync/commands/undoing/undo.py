@@ -60,11 +60,11 @@ class _Undoing:
         self._sync, self._store, self._run = sync, sync.store, run
         self._show = sync.home.paths.show
         self._places = [place for place in sync.found.places if place.is_usable]
+        self._copies = copies_in(self._places)
         self._slots = {
-            (slot.key, place.file(slot.name)): (place, slot)
-            for place in self._places
-            for slot in place.slots.values()
-            if slot.name in place.entries
+            (slot.key, copy.place.file(slot.name)): (copy, slot)
+            for copy in self._copies
+            for slot in copy.slots
         }
         self._mains = {place.path: place for place in self._places if place.is_main_or_nested}
         is_setup = run.command == "setup"  # the entries that it read were there before
@@ -116,7 +116,7 @@ class _Undoing:
 
     def _copy_of(self, change: Change) -> Copy | None:
         found = self._slots.get((change.key, change.path))
-        return found and Copy(found[0], change.key.whole)
+        return found[0] if found else None
 
     def _take_joins_apart(self) -> None:
         moved = {each.versions[0][0] for each in self._writes if each.versions and each.versions[0]}
@@ -192,10 +192,15 @@ class _Undoing:
 
     def _new_copies(self, writes: list[Change]) -> dict[Copy, None]:
         """The units that the run put into a place, unless a command had made them from nothing."""
-        whole = (each for each in writes if each.key.name in (each.key.unit, f"{each.key.unit}/{SKILL_FILE}"))
-        added = (each for each in whole if each.action == ADDED and each.direction in (IN, MIRROR))
-        of_others = (each for each in added if not self._is_commands(each.key))
-        return dict.fromkeys(filter(None, map(self._copy_of, of_others)))
+        new: dict[Copy, None] = {}
+        for write in writes:
+            if write.action == ADDED and (copy := self._copy_of(write)) and not self._is_commands(write.key):
+                # One more file of a skill is a change to it. A folder with no main file is taken as new.
+                main = f"{copy.unit.name}/{SKILL_FILE}"
+                is_part = write.key.name != main and any(slot.key.name == main for slot in copy.slots)
+                if not is_part or self._run.command == "setup":
+                    new[copy] = None
+        return new
 
     def _is_commands(self, key: Key) -> bool:
         ids = self._by_command.get(key)
@@ -221,7 +226,7 @@ class _Undoing:
                 self._leave_to_restore(writes[0], "only its secrets or its spelling changed")
             else:
                 self._revert(key, before, afters[-1], kept=edited & {write.path for write, _ in befores})
-        elif key != key.whole or key.kind == "entry" or self._is_commands(key):
+        elif (key != key.whole and self._copy_of(writes[0])) or key.kind == "entry" or self._is_commands(key):
             self._revert(key, (), afters[-1])
 
     def _time(self, base: Base) -> int:
@@ -233,7 +238,7 @@ class _Undoing:
             self._put(key, Merged(store.content(key), False))
         elif removed and not any(record.deleted for record in store.history(key).in_order()):
             is_undone = any(each.kind in (*TABLES, CHOICE) for each in self._by_command)
-            if not is_undone and (key, removed[0].path) not in self._slots:
+            if not is_undone and not self._copy_of(removed[0]):
                 self._leave_to_restore(removed[0], "it is no longer wanted in that place")
 
     def _leave_to_restore(self, write: Change, why: str) -> None:
@@ -256,7 +261,9 @@ class _Undoing:
             self.effects.append(Effect(STAYS, ADDED, key, remark="it has been edited since"))
         else:
             store.delete(key)
-            self._tell(key, DELETED, now, Merged(Content({}), False), self._whose(key, ()))
+            self._tell(
+                key, DELETED, now, Merged(Content({}), False), self._whose(key, "deletes the original too,")
+            )
 
     def _put(self, key: Key, merged: Merged, kept: Iterable[str] = ()) -> None:
         store = self._store
@@ -266,16 +273,16 @@ class _Undoing:
         elif not is_live or merged.content.digest != now.digest:
             store.put(key, merged.content)
             action, shown = (CHANGED, now) if is_live else (ADDED, merged.content)
-            self._tell(key, action, shown, merged, self._whose(key, kept))
+            self._tell(key, action, shown, merged, self._whose(key, "also undoes the change made", kept))
         elif merged.overlaps:
             self.effects.append(Effect(STAYS, CHANGED, key, remark=_OVERLAP))
 
-    def _whose(self, key: Key, kept: Iterable[str]) -> str:
+    def _whose(self, key: Key, what: str, kept: Iterable[str] = ()) -> str:
         """Whose work goes with it, which a person must be told."""
         devices = [each.device for each in self._writes if each.key == key and each.direction == IN]
         files = [self._show(each.path) for each in self._edits.get(key, ()) if each.path not in kept]
         places = [f"on {first_few(devices)}"] * bool(devices) + [f"in {first_few(files)}"] * bool(files)
-        return f"also undoes what was done {' and '.join(places)}" if places else ""
+        return f"{what} {' and '.join(places)}" if places else ""
 
     def _tell(self, key: Key, action: str, now: Content, merged: Merged, remark: str) -> None:
         old, new = (text_of(self._store, key, each) for each in (now, merged.content))
@@ -287,9 +294,8 @@ class _Undoing:
             self.effects.append(Effect(STAYS, CHANGED, key, remark=_OVERLAP))
 
     def _remove(self, new: Iterable[Copy]) -> None:
-        known = copies_in(self._places)
-        copies = [copy for copy in new if copy in known and self._store.is_live(known[copy][0].key)]
-        staying = must_stay(self._store, self._places, copies)
+        copies = [copy for copy in new if any(self._store.is_live(slot.key) for slot in copy.slots)]
+        staying = must_stay(self._store, self._copies, copies)
         for copy in copies:
             if copy in staying:
                 self.effects.append(Effect(STAYS, ADDED, copy.unit, copy.shown, staying[copy]))

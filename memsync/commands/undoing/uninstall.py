@@ -34,7 +34,7 @@ class TakenOut(NamedTuple):
 def take_out(home: Home, *, copies: bool, dry_run: bool) -> TakenOut:
     """memsync's own server and, with `copies`, all that it has copied in. The items stay as they are."""
     with opened(home) as store:
-        if not (store.slots.all() if copies else store.slots.holding(SERVER)):
+        if not home.config.remote or not (copies or store.slots.holding(SERVER)):
             return TakenOut([], [], [])
     options = Options(dry_run=dry_run, fetch=False, publish=False, strategy="merge", command=runs.UNINSTALL)
     with pipeline.changing(home, options) as sync:
@@ -42,7 +42,7 @@ def take_out(home: Home, *, copies: bool, dry_run: bool) -> TakenOut:
         store.makes_copies, store.keeps_blocks = False, not copies
         found = copies_in(places)
         wanted = [copy for copy in found if copies and copy.unit != SERVER]
-        staying = must_stay(store, places, wanted)
+        staying = must_stay(store, found, wanted)
         kept = [Staying(copy.unit, copy.shown, why) for copy, why in staying.items() if why != ORIGINAL]
         going = [copy for copy in found if copy.unit == SERVER or (copies and copy not in staying)]
         for copy in going:
@@ -50,8 +50,8 @@ def take_out(home: Home, *, copies: bool, dry_run: bool) -> TakenOut:
     written = [each for each in sync.report.changes if each.direction in (IN, MIRROR)]
     removed = [each for each in written if each.action == DELETED]
     gone = {(each.key.whole, each.path) for each in removed}
-    left = [copy for copy in going if (copy.unit, copy.place.file(found[copy][0].name)) not in gone]
-    kept += [Staying(copy.unit, copy.place.show(), "it could not be removed safely") for copy in left]
+    left = [copy for copy in going if (copy.unit, copy.place.file(copy.slots[0].name)) not in gone]
+    kept += [Staying(copy.unit, copy.shown, "it could not be removed safely") for copy in left]
     failures = [note for note in sync.report.notes if left and not note.standing]
     return TakenOut(removed, kept, failures)
 

@@ -75,6 +75,8 @@ def is_agreed(place: Place, name: str, new: Key | None, why: str, answers: Answe
     key = new or place.slots[name].key
     if slot and not slot.base and not answers.latest_wins:
         return True  # the user has just chosen it, with both values in view
+    if name in place.surplus:
+        return True  # the user has just agreed to a plan that takes it out
     note = f"setting {place.id} {name}"
     heads, known = list(store.items[key].heads), store.state.get(note, {})
     # At first sight, a value that the item once had is this device's choice all the same.
