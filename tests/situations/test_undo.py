@@ -93,6 +93,8 @@ def test_nothing_changes_without_a_yes(world, pair):
     assert b.json("undo", "--yes")["undone"]
     assert_holds(world)
     assert a.read(CLAUDE) == b.read(CODEX) == TEXT
+    b.run("restore", "instructions")
+    assert b.read(CODEX) == TEXT + "- New.\n"
 
 
 def test_each_undo_goes_one_run_further_back(world, pair):

@@ -79,6 +79,17 @@ def test_settings_that_arrived_go_with_their_restrictions(world, command):
     assert "sudo" in a.read(".claude/settings.json")
 
 
+def test_the_switch_of_a_skill_goes_with_its_last_copy(world):
+    a, b = world.devices("ab")
+    a.replace(f"{a.skill('deploy')}/SKILL.md", "name:", "disable-model-invocation: true\nname:")
+    a.setup()
+    b.setup(providers="claude-code,opencode")
+    world.sync()
+    assert "deny" in b.read(".config/opencode/opencode.json")
+    b.run("uninstall", "--restore", "--wipe", "--yes")
+    assert contents(b) == {}
+
+
 def test_a_secret_that_was_typed_here_keeps_one_copy(world):
     a, b = world.devices("ab")
     fill(a)

@@ -211,10 +211,12 @@ class GuardedSkills(Guarded):
         return due
 
     def tidy(self) -> None:
-        """Our switches go once their skill has been deleted."""
+        """Our switches go once their skill has been deleted, or `uninstall` has taken out its last copy."""
+        store = self.place.store
         for unit in {each.unit for each in self.clauses()}:
             key = key_of(self.place, name := f"{unit}/{SKILL_FILE}")
-            if key and name not in self.place.entries and not self.place.store.is_live(key):
+            is_due = key and store.is_live(key) and (store.makes_copies or store.slots.holding(key))
+            if key and name not in self.place.entries and not is_due:
                 self.lift_ours(draft := Draft(self.subject(key.whole), key))
                 self.plan(draft)
                 for agent in self._agents:
