@@ -143,7 +143,7 @@ def test_new_copies_go_only_here_and_come_back_with_restore(world, pair):
     assert contents(b) == before and not b.has(".claude/skills/one")
     assert_holds(world)
     assert a.files() == originals
-    assert "Undone" in b.run("status")
+    assert "Undone" in b.run("status") and "that was undone" in b.run("ls", "one")
     b.run("restore", "one")
     b.run("restore", "rule/style")
     assert b.has(".claude/skills/one/run.sh") and not b.has(".claude/skills/two")

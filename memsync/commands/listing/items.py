@@ -11,6 +11,7 @@ from memsync.model.keys import GLOBAL, Key, Scope
 from memsync.places.added.paths import ADDED, FILE
 from memsync.places.base import Place
 from memsync.places.bind import in_use, is_excluded, is_kept_here, scopes_of
+from memsync.places.left_out import agents_without
 from memsync.reports import DELETED, IN, MIRROR, Note, Report
 from memsync.store.choices import CHOICE
 from memsync.sync.pipeline import Sync
@@ -109,6 +110,8 @@ class Inventory:
             return "the config excludes it"
         if any(place.is_off(key) for place in places):
             return "its link was removed there"
+        if agent in agents_without(self._store, key):
+            return "that was undone; `memsync restore ITEM` syncs it again"
         if key.kind == "instructions" and any(place.entries for place in places):
             return "it has instructions of its own"
         return _NO_COPY if any(place.is_usable for place in places) else "its files cannot be read"
