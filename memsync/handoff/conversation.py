@@ -31,7 +31,10 @@ _OVERHEAD = 100  # what a step weighs besides its texts
 _NAMES = 50_000  # of the latest records, from which a later one may continue
 _EARLIER = 60  # messages that are remembered of those that have given way
 _DEPTH = 40
-_COMMAND = r"(?s)<command-name>(.{1,200}?)</command-name>.*?<command-args>(.+?)</command-args>"
+_COMMAND = r"(?s)<command-name>(.{1,200}?)</command-name>.*?<command-args>(?!</)"
+# Tags around what is no context, but happened in the conversation.
+_EVENTS = r"\s*<(pasted|bash-|user_shell_command|task-notification|subagent_notification)"
+_BETWEEN = "\n\x1f\n"
 
 
 def mapped(value: Any, change: Callable[[str], str], depth: int = _DEPTH) -> Any:
@@ -55,6 +58,16 @@ def records(transcript: Transcript) -> Iterator[Record]:
     else:
         with open(transcript.path, "rb") as file:
             yield from lines(file)
+
+
+def _of_the_user(part: str) -> str:
+    """A part of a message, unless it is all the agent's context. What a person types may start with a tag."""
+    typed = excerpts.typed([part])
+    if typed.strip():
+        return part if part.rstrip().endswith(typed.rstrip()) else typed
+    if command := re.search(_COMMAND, part[:2_000]):
+        return f"{command[1]} {part[command.end() :].partition('</command-args>')[0]}"
+    return part if re.match(_EVENTS, part) else ""
 
 
 @dataclass(eq=False, slots=True)
@@ -155,11 +168,8 @@ class Conversation(Listener):
             self._summaries += 1
 
     def _typed(self, content: object) -> str:
-        parts = [self._injected.sub("", each) for each in texts(content)]
-        text = excerpts.typed(parts)
-        if not text.strip() and (command := re.search(_COMMAND, "".join(parts)[:LONGEST])):
-            text = " ".join(command.groups())
-        return self._window(text).strip()
+        whole = self._injected.sub("", excerpts.without_private(_BETWEEN.join(texts(content))))
+        return self._window("\n".join(map(_of_the_user, whole.split(_BETWEEN)))).strip()
 
     def _window(self, text: str) -> str:
         return excerpts.without_private(string(text))[: LONGEST + EDGE]
@@ -208,4 +218,5 @@ class Conversation(Listener):
             if oldest.step.role == ASSISTANT and self._gone and self._gone[-1].step.role == ASSISTANT:
                 self._gone.pop()  # a turn's last message says what came of it
             if oldest.step.role != TOOL:
+                oldest.step = oldest.step._replace(text=excerpts.window(oldest.step.text))
                 self._gone.append(oldest)

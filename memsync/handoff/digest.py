@@ -48,9 +48,8 @@ def _outline(about: About, opening: str, decided: list[str]) -> str:
 
 
 def of_earlier(about: About) -> Step:
-    return Step(
-        USER, _outline(about, "The start of our conversation was too long to carry over. In short:", [])
-    )
+    why = " was too long to carry over" if about.is_cut else ""
+    return Step(USER, _outline(about, f"The start of our conversation{why}. In short:", []))
 
 
 def of_all(about: About, steps: list[Step], agent: str) -> Step:

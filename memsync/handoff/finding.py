@@ -16,7 +16,7 @@ from memsync.places.projects import Checkout, Projects
 from memsync.store.store import Store
 from memsync.system.stamp_log import StampLog
 
-_OPENING = 200  # records, among which a session names its folder and its goal
+_OPENING = 2_000  # records, among which a session names its folder and its goal
 
 
 class Found(NamedTuple):
@@ -36,7 +36,7 @@ def _opening(transcript: Transcript) -> Session:
         session.works_in(transcript.folder())
         for record in islice(records(transcript), _OPENING):
             transcript.reader(session, record)
-            if session.goal and session.folders:
+            if (session.goal or session.outcome) and session.folders:
                 break
     return session
 
@@ -56,5 +56,5 @@ def sessions(home: Home, store: Store, agents: Iterable[Agent]) -> Iterator[Foun
 
 
 def of_project(home: Home, store: Store, agents: Iterable[Agent], checkout: Checkout) -> Iterator[Found]:
-    found = sessions(home, store, agents)
-    return (each for each in found if each.checkout and each.checkout.id == checkout.id and each.opening.goal)
+    found = (each for each in sessions(home, store, agents) if each.opening.goal or each.opening.outcome)
+    return (each for each in found if each.checkout and each.checkout.id == checkout.id)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from contextlib import closing
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -38,7 +39,7 @@ class Prepared(NamedTuple):
     session: str
     folder: str
     command: list[str]
-    variables: dict[str, str]  # that the agent needs besides this shell's
+    variables: dict[str, str]  # where the agent needs others than this shell's; "" is unset
     digest: bool
     differences: list[str]
 
@@ -87,6 +88,13 @@ def agent_for(home: Home, about: About, named: str) -> Agent:
     return agent
 
 
+def _folder(tree: git.Tree, inner: str) -> str:
+    """The same subfolder, if this checkout has it and it leads nowhere else."""
+    folder = os.path.realpath(os.path.join(tree.root, inner.replace("\0", "")))
+    is_inside = os.path.isdir(folder) and is_within(folder, tree.root)
+    return folder if is_inside and git.find_tree(folder).git_dir == tree.git_dir else tree.root
+
+
 def _differences(home: Home, about: About, tree: git.Tree, device: str) -> list[str]:
     here, found = standing(home, tree), []
     if about.branch != here.branch:
@@ -118,18 +126,14 @@ def _steps(handoff: Handoff, source: str, notes: list[str]) -> list[Step]:
 def prepare(home: Home, store: Store, handoff: Handoff, checkout: Checkout, agent: Agent) -> Prepared:
     about, tree = handoff.about, checkout.trees[0]
     source = home.agents.known.get(about.agent)
-    roots = home.agents.roots[agent.id]
+    saved = {name: value for name, value in home.agents.as_set_up().items() if name in agent.variables}
+    variables = {name: value for name, value in saved.items() if value != home.environment.get(name)}
+    roots = agent.roots(home.paths.home, home.environment.variables | variables, sys.platform)
     if checkout.foreign or not is_own_place(home, roots["root"], checkout.space):
         raise MemsyncError(f"{checkout.id} belongs to another space here; see `memsync spaces`")
     if checkout.kept:
         raise MemsyncError(f"{checkout.id} is kept on this device, so no session of it is taken")
-    folder = os.path.realpath(os.path.join(tree.root, about.folder.replace("\0", "")))
-    if not (
-        os.path.isdir(folder)
-        and is_within(folder, tree.root)
-        and git.find_tree(folder).git_dir == tree.git_dir
-    ):
-        folder = tree.root
+    folder = _folder(tree, about.folder)
     differences = _differences(home, about, tree, store.device_name(handoff.name.device))
     if handoff.name.device == store.device.id and about.uncommitted:
         differences.pop()  # they are right here
@@ -140,10 +144,6 @@ def prepare(home: Home, store: Store, handoff: Handoff, checkout: Checkout, agen
     goal = cut(" ".join(native(about.goal).split()), 80)
     assert agent.new_session
     made = agent.new_session(Destination(roots, home.environment, folder, goal, store.now), steps)
-    variables = {
-        name: home.agents.as_set_up().get(name, home.environment.get(name)) for name in agent.variables
-    }
-    variables = {name: value for name, value in variables.items() if value != home.environment.get(name)}
     prepared = Prepared(
         agent, made.id, folder, [agent.programs[0], *made.command], variables, bool(title), differences
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memsync.agents.transcripts import TOOL, Step
 from memsync.errors import MemsyncError, UnreadableError, cause
+from memsync.exchange.gate import secrets_in_name
 from memsync.git import checkout as git
 from memsync.git.side import Pushed, SideRefs
 from memsync.handoff import content, digest, finding, ledger, names
@@ -33,7 +34,8 @@ from memsync.trust.remote import Remote
 
 _GOAL = 4_000
 _LISTED = 100  # files, or commits
-_PATH = r"""(?<![\w.~/\\-])(?:~|\$HOME|\.\.|[A-Za-z]:|(?=/))[/\\][^\s"'`;&|<>(),:]{1,500}"""
+_WORD = r"""[^\s"'`;&|<>(),=]+"""
+_LONGEST_PATH = 1_000
 _SEEN = 20_000  # paths that are remembered as looked up
 
 
@@ -52,20 +54,22 @@ class _Reach:
 
     def called(self, step: Step) -> None:
         def look(text: str) -> str:
-            whole = [text] if len(text) < 500 and os.path.isabs(text) else []  # it may have spaces
-            for path in whole + re.findall(_PATH, text):
-                self.add(path)
+            words = (each for each in re.findall(_WORD, text) if "/" in each or "\\" in each)
+            for path in (text, *words):  # a path that is a whole argument may have spaces
+                self.add(path, is_word=True)
             return text
 
         mapped(step.given, look)
 
-    def add(self, path: str) -> None:
-        if path in self._seen or not path.isprintable():
+    def add(self, path: str, *, is_word: bool = False) -> None:
+        if len(path) > _LONGEST_PATH or path in self._seen or not path.isprintable():
             return
         if len(self._seen) > _SEEN:
             self._seen.clear()
         self._seen.add(path)
         path = os.path.join(self._folder, self._home.environment.expand(path.replace("$HOME", "~", 1)))
+        if is_word and not os.path.isdir(os.path.dirname(path)):
+            return  # most words with a slash are no path
         tree = git.find_tree(path := os.path.realpath(path))
         if tree.git_dir and tree.root != self._home.paths.home:
             self.roots[tree.root] = None
@@ -91,6 +95,8 @@ def _check(home: Home, remote: Remote, found: Found) -> Checkout:
         raise MemsyncError("that session belongs to another space; see `memsync spaces`")
     if checkout.kept:
         raise MemsyncError(f"{checkout.id} is kept on this device, and so are its sessions")
+    if secrets_in_name(remote.store, checkout.id):
+        raise MemsyncError("that session stays on this device: its project's name looks like a secret")
     if remote.store.state.get(UNREAD) and checkout.id in Newcomers(remote.store).waiting:
         raise MemsyncError(
             f"{checkout.id} waits until your devices' claims reach this one; see `memsync status`"

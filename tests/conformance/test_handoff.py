@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from tests.automate.helpers import settle
 from tests.conformance.harness import AGENTS
 from tests.conformance.test_capture import GOAL, OUTCOME, work
+from tests.conformance.test_hooks import approve
+from tests.handoff.helpers import taken
 from tests.world import fake_token
 
 HERE, THERE = "code/api", "work/elsewhere/service"
@@ -124,3 +127,20 @@ def test_from_claude_to_another_agent(world, sandbox, agent):
     assert all(each in done.prompt for each in wanted)
     check_request(world, a, done.prompt, secrets)
     assert not b.has(f"{THERE}/escaped.txt")
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_the_hooks_keep_it_ready_and_mention_it(world, sandbox, agent):
+    a, b = two_devices(world, agent)
+    a.run("save", "The narwhal is shy")  # for the briefing, which is no part of the conversation
+    for device in (a, b):
+        device.configure("[handoff]\nauto = true" if device is a else "[hooks]\nbudget = 25")
+        device.run("hooks", "install", "--agent", agent)
+        if agent == "codex":
+            approve(sandbox, device)
+    assert "narwhal" in sandbox.turn(a, agent, GOAL, cwd=HERE, script=[OUTCOME]).prompt
+    settle(a)
+    assert "memsync resume" in sandbox.turn(b, agent, cwd=THERE).prompt
+    settle(b)
+    text = taken(b, "--agent", "claude-code")
+    assert GOAL in text and OUTCOME in text and "narwhal" not in text

@@ -90,6 +90,18 @@ def test_a_question_that_was_taken_back_is_left_out_and_parallel_calls_are_not(d
     assert all(each in text for each in ("First", "Second", "result of x", "result of y", "No result"))
 
 
+def test_what_the_user_gave_stays_though_it_starts_with_a_tag():
+    parts = [
+        "<command-name>/review</command-name>\n<command-args>the parser</command-args>",
+        "<my-button>Go</my-button> does not render",
+        "<task-notification>The tests pass</task-notification>",
+        "<ide_opened_file>x.py</ide_opened_file>",
+        "<command-name>/model</command-name><command-args></command-args>",
+    ]
+    records = ({"type": "user", "message": {"content": each}} for each in parts)
+    assert steps_of("claude-code", *records) == ["/review the parser", *parts[1:3]]
+
+
 def test_codex_and_gemini_take_back_and_compact():
     def said(text):
         return {"type": "response_item", "payload": {"type": "message", "role": "user", "content": text}}

@@ -162,10 +162,13 @@ def test_a_project_that_is_taken_back_takes_its_handoff(world, how):
     assert (refs(world), len(refs(work))) == ([], how == "claimed")
 
 
-@pytest.mark.parametrize("path", ["../private/plan.txt", "~/code/private/plan.txt", "{home}/code/private"])
+@pytest.mark.parametrize(
+    "path", ["../private/plan.txt", "~/code/private/plan.txt", "{home}/code/private", "x/../../private/a"]
+)
 def test_a_session_that_read_a_kept_project_stays(world, path):
     a, _ = pair(world)
     a.project("code/private", API.replace("api", "private"))
+    a.path(f"{HERE}/x").mkdir()
     a.configure('[projects]\nkeep_local = ["*/private"]')
     Chat(a).turn("Look").call({"command": f"cat {path.format(home=a.home)}"}, "the plan")
     assert "so it stays here" in a.run("handoff", cwd=HERE, code=1) and refs(world) == []

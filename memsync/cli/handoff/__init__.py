@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from memsync.cli.home import set_up
-from memsync.cli.running import run_sync
+from memsync.cli.running import options
 from memsync.errors import MemsyncError, UsageError
 from memsync.handoff import finding, ledger, resuming, sending
 from memsync.handoff.content import About, Handoff, turns
@@ -23,6 +23,7 @@ from memsync.memory.capture import excerpts
 from memsync.memory.here import Here
 from memsync.places.projects import Checkout
 from memsync.store.store import Store, opened
+from memsync.sync import pipeline
 from memsync.system.environment import SPACE
 from memsync.terminal import LISTED, ask, can_ask, emit, emit_value, flags, say, warn
 from memsync.wording import count, local_time
@@ -36,7 +37,7 @@ _NO_PROJECT = "this folder is in no project; run it in a checkout"
 def _synced() -> Home:
     """Trust, claims and purges have to be the latest."""
     home = set_up(or_init=False)
-    if failure := run_sync(home).failure:
+    if failure := pipeline.sync(home, options(home, shown=False)).failure:
         raise failure
     return Home.load(home.environment, home.paths)
 
@@ -181,8 +182,10 @@ def _typed(prepared: Prepared) -> str:
         folder = prepared.folder.replace("'", "''")
         settings = (f"$env:{name} = {text}" for name, text in quoted.items())
         return "; ".join([f"cd '{folder}'", *settings, " ".join(prepared.command)])
-    settings = (f"{name}={shlex.quote(text)}" for name, text in prepared.variables.items())
-    return " ".join(["cd", shlex.quote(prepared.folder), "&&", *settings, shlex.join(prepared.command)])
+    unset = [word for name, text in prepared.variables.items() if not text for word in ("-u", name)]
+    changes = unset + [f"{name}={text}" for name, text in prepared.variables.items() if text]
+    words = ["env", *changes, *prepared.command] if changes else prepared.command
+    return f"cd {shlex.quote(prepared.folder)} && {shlex.join(words)}"
 
 
 def _start(home: Home, prepared: Prepared) -> int:
