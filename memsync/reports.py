@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shlex
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
@@ -18,6 +19,7 @@ MINE, THEIRS, BOTH = "mine", "theirs", "both"
 STOP = "stop"
 EDIT = "edit"  # at a prompt: keep what can be kept of both, for the person to edit
 APART = "apart"
+_MANY = 5  # more questions of one cause are shown as one
 OR = " or "  # between the commands of several choices
 CONFLICTS = ("conflict", "clash", APART)
 # How loudly a note is told. The first two are warnings, which are shown with `!`.
@@ -66,6 +68,7 @@ class Pending:
     aliases: dict[str, str] = field(default_factory=dict)
     latest: str = ""  # the choice of `--strategy lww`
     path: str = ""  # a file in which a person can settle it by hand
+    cause: "Note | None" = None  # stands for all that have it, where they are many. Its command settles them
 
     @property
     def id(self) -> str:
@@ -233,6 +236,17 @@ class Report:
     def needs_you(self) -> list[Pending]:
         """Instructions that are apart can be joined, but nothing waits for that."""
         return [pending for pending in self.pending.values() if pending.kind != APART]
+
+    @property
+    def questions(self) -> list[tuple[str, list[str]]]:
+        """What needs you, as it is shown: each summary with its commands."""
+        sizes, shown = Counter(each.cause for each in self.needs_you), {}
+        for each in self.needs_you:
+            if (cause := each.cause) and sizes[cause] > _MANY:
+                shown[cause.text] = f"{sizes[cause]} {cause.text}", [cause.command]
+            else:
+                shown[each.id] = each.summary, each.commands
+        return list(shown.values())
 
     @property
     def conflicts(self) -> list[Pending]:

@@ -15,7 +15,7 @@ from memsync.errors import UnwritableError, cause
 from memsync.home import Home
 from memsync.model.content import Content, canonical, short_hash
 from memsync.model.keys import Key, Scope
-from memsync.reports import ADDED, CHANGED, IN, OUT, Note, Report
+from memsync.reports import ADDED, CHANGED, IN, NEWS, OUT, Note, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.system.config import Config
@@ -24,8 +24,10 @@ from memsync.system.writes import read_if_there
 
 SCOPE = str(Scope("agent", KIND))
 _ENTRY = "_entry"  # a field with a leading underscore never conflicts; ranks decide instead
-_STAYS = Note.fact(
+_STAYS = Note(
     "claude-mem's work view stays on this device, since it may tell of a project that is kept local",
+    standing=True,
+    level=NEWS,
 )
 
 

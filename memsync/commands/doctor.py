@@ -18,7 +18,7 @@ from memsync.home import Home
 from memsync.kinds import SETTINGS
 from memsync.memory.semantic import installing
 from memsync.places.settings.unknown import unknown_keys
-from memsync.reports import DISMISSED, URGENT, WARNING, Note, Pending, Report
+from memsync.reports import DISMISSED, OR, URGENT, WARNING, Note, Pending, Report
 from memsync.sources import SOURCES
 from memsync.store import told
 from memsync.store.device import Device
@@ -113,8 +113,8 @@ class _Doctor:
         if not (report := self._surveyed):
             return
         notes = _problems_in(report)
-        for each in report.needs_you:
-            yield Check("memory", False, each.summary, each.command)
+        for summary, commands in report.questions:
+            yield Check("memory", False, summary, OR.join(commands))
         for note in notes:
             yield Check("memory", False, note.text, note.command, note.level, note.cause)
         if not (notes or report.needs_you):

@@ -9,7 +9,7 @@ from memsync import causes
 from memsync.model.content import DATA, Content, blob_of
 from memsync.model.history import History
 from memsync.model.keys import Key
-from memsync.reports import APPROVE, REJECT, Answers, Pending, Report
+from memsync.reports import APPROVE, REJECT, Answers, Note, Pending, Report
 from memsync.store import notices
 from memsync.store.held import HeldRecord
 from memsync.store.store import Store
@@ -45,6 +45,9 @@ def ask_about_held(remote: Remote, answers: Answers) -> Report:
             (device, sorted((text, sorted(each)) for text, each in digests.items())),
             partial(_diff, store, device, sorted(digests)),
         )
+        if device not in members:
+            text = f"changes from {name} wait until you trust it; `memsync resolve` goes through them"
+            pending.cause = Note(text, f"memsync devices trust {device}")
         choice = report.ask(pending, answers)
         rows = [row for text in digests for row in store.held.of(device, text)] if choice else []
         if choice == APPROVE:

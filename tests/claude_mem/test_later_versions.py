@@ -163,8 +163,7 @@ def test_the_ledger_stays_where_a_project_is_kept(world, plugin):
     a = plugin("a", later=True)
     a.device.configure("[projects]\nkeep_local = ['client']")
     write(a, "story.json", {"writtenAt": "1", "text": "hidden-story"})
-    a.device.sync()
-    assert "work view stays on this device" in a.device.told()
+    assert "work view stays on this device" in a.device.sync()
     assert b"hidden-story" not in world.everything()
 
 

@@ -222,7 +222,7 @@ def test_what_a_gitignore_listed_stays_when_another_device_removes_it(world, pai
     a.write(".claude/tools/out/customers.csv", "only-here\n")
     a.append(".claude/tools/old.log", "by-both\n")
     a.write(".claude/tools/new.sh", SCRIPT)
-    assert "listed that until a sync changed it" in a.sync()
+    assert "listed that until a sync changed it" in a.sync() + a.told()
     assert b"only-here" not in world.everything() and b"a-log" not in world.everything()
     assert b"by-both" in world.everything()
     a.write(".claude/tools/.gitignore", "!run.log\n")

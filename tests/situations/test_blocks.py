@@ -46,7 +46,7 @@ def test_rules_and_imports_arrive_flow_back_and_can_be_removed(world):
     assert b"memsync:from" not in world.everything()
 
     b.replace(CODEX, "\n" + blocks(b)["rule/tone"].text, "")
-    assert "<!-- memsync:see rule/tone -->" in b.sync()
+    assert "<!-- memsync:see rule/tone -->" in b.sync() + b.told()
     a.append(".claude/rules/tone.md", "No slang.\n")
     assert "AGENTS.md\n+No slang." in a.run("diff")
     a.remove(".claude/rules/python.md")

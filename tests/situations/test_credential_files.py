@@ -93,6 +93,7 @@ def test_credentials_and_ignored_files_stay_and_are_listed(world, pair):
     a.write(".claude/CLAUDE.md", "@token.md\n")
     assert "left out" not in a.sync() and a.told().count("left out") == 4
     a.append(f"{SKILL}/SKILL.md", "More.\n")
+    a.sync()
     b.write(f"{SKILL}/.token", "b's own")
     b.sync()
     assert sorted(os.listdir(b.path(SKILL))) == [".gitignore", ".token", "SKILL.md"]

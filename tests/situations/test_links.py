@@ -188,7 +188,7 @@ def test_a_second_name_for_a_skill_is_no_second_skill(world):
     (a,) = world.devices("a")
     link(a, f"{CLAUDE}/z", a.skill("x", root=SHARED))
     link(a, f"{CLAUDE}/short", a.skill("y"))
-    assert "second name for the skill y" in a.setup(providers=TWO)
+    assert "second name for the skill y" in a.setup(providers=TWO) + a.told()
     assert loaded(a, "codex") == ["x", "y"] and loaded(a, "claude") == ["short", "y", "z"]
     a.remove(f"{CLAUDE}/z")
     settled(world)

@@ -389,9 +389,8 @@ def test_a_server_is_withheld_where_a_variable_that_limits_it_would_be_left_out(
         },
     }
     a.set_servers(**{name: {"command": name, "env": env} for name, env in variables.items()})
-    assert "db is withheld from codex, as it would allow what its READ_ONLY" in a.setup(
-        providers=THREE_AGENTS
-    )
+    a.setup(providers=THREE_AGENTS)
+    assert "db is withheld from codex, as it would allow what its READ_ONLY" in a.told()
     assert set(a.servers("codex")) == {"wiki", "open"} and set(a.servers("gemini-cli")) == set(variables)
     a.run("allow", "server/db", "--agent", "codex")
     assert set(a.servers("codex")) == {"wiki", "open", "db"}

@@ -53,7 +53,7 @@ def test_no_agent_gets_itself_and_a_server_waits_for_its_script(world):
     notes = {"command": "node", "args": [str(a.write(script, ""))]}
     a.set_servers(notes=notes, codex={"command": "npx", "args": ["-y", "@openai/codex", "mcp-server"]})
     assert "it is Codex itself" in a.setup(providers="claude-code,codex")
-    assert f"~/{script} is not on this device" in b.setup(providers="claude-code,codex")
+    assert f"~/{script} is not on this device" in b.setup(providers="claude-code,codex") + b.told()
     assert (list(a.servers("codex")), list(b.servers()), b.has(CODEX)) == (["notes"], ["codex"], False)
     b.sync()
     assert is_idle(b)

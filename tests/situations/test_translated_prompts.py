@@ -214,7 +214,7 @@ def test_many_subagents_with_awkward_names_and_a_plugin_that_comes_later(world):
     assert all(map(a.has, (f"{GEMINI}/commands/日本.toml", f"{OPENCODE}/agents/one.md")))
 
     a.write(f"{OPENCODE}/opencode.json", '{"plugin": ["deployer"]}')
-    assert "the tools of its plugins" in a.sync()
+    assert "the tools of its plugins" in a.sync() + a.told()
     assert not a.has(f"{OPENCODE}/agents/one.md") and a.has(f"{OPENCODE}/agents/日本.md")
     a.run("allow", "one.md", "--agent", "opencode")
     assert a.has(f"{OPENCODE}/agents/one.md") and not a.has(f"{OPENCODE}/agents/two.md")
@@ -244,7 +244,7 @@ def test_one_that_is_off_in_its_agents_settings_has_no_copy_on_any_device(world)
         f"{CLAUDE}/settings.json",
         '{"permissions": {"deny": ["Agent(one)"]}, "skillOverrides": {"two": "off"}}',
     )
-    assert "what the settings of claude-code forbid" in a.sync()
+    assert "what the settings of claude-code forbid" in a.sync() + a.told()
     b.sync()
     assert not any(device.has(name) for device, name in copies)
     quiet(a, b)

@@ -458,6 +458,15 @@ def a_device_is_not_trusted(world):
     return Warned(with_a_stranger(world), "is not trusted yet")
 
 
+@row("trust/approval.py:ask_about_held")
+def many_changes_are_held(world):
+    a, b = world.devices("ab")
+    a.setup()
+    b.set_servers(**{name: {"command": name} for name in "uvwxyz"})
+    b.setup(trusted=False)
+    return Warned(a, "6 changes from b wait", has_worked=a.servers)
+
+
 @row("trust/approval.py:ask_about_held", 2)
 def a_change_is_held(world):
     return Warned(with_a_stranger(world), "server s")
