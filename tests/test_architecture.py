@@ -1,4 +1,4 @@
-"""The examples in docs/architecture.md, put into a copy of the package and run."""
+"""The examples in docs/internals/architecture.md, put into a copy of the package and run."""
 
 import os
 import re
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork and a shell"
 
 
 def example(heading):
-    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    page = (ROOT / "docs/internals/architecture.md").read_text("utf-8")
     return re.search(rf"(?s)## {heading}\n.*?```\w+\n(.*?)```", page)[1]
 
 

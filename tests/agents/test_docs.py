@@ -1,4 +1,4 @@
-"""docs/providers.md says what the tables say. `python -m tests.agents.test_docs` prints its tables."""
+"""docs/guide/providers.md says what the tables say. `python -m tests.agents.test_docs` prints its tables."""
 
 import re
 import tomllib
@@ -8,7 +8,7 @@ from memsync.agents import AGENTS
 from memsync.agents.custom import KEYS, custom_provider
 from memsync.kinds import KINDS
 
-PAGE = Path(__file__).parents[2] / "docs" / "providers.md"
+PAGE = Path(__file__).parents[2] / "docs" / "guide" / "providers.md"
 HOME = "/a-home-that-is-not-there"
 CELLS = [
     (kind, tier)

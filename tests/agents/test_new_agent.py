@@ -1,4 +1,4 @@
-"""The module in docs/providers.md, added to a copy of the package, is a whole agent."""
+"""The module in docs/guide/providers.md, added to a copy of the package, is a whole agent."""
 
 import json
 import re

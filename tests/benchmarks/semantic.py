@@ -1,6 +1,6 @@
 """Times search by meaning at 100,000 entries: python -m tests.benchmarks.semantic NOTES MODEL
 
-docs/search.md has the method.
+docs/guide/search.md has the method.
 """
 
 import asyncio
