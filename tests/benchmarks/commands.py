@@ -10,10 +10,16 @@ import time
 from statistics import median
 
 from tests.benchmarks import homes
-from tests.benchmarks.tools import Memsync, measure
+from tests.benchmarks.tools import Memsync, beside, measure
 
 ROUNDS = 5
 SIZES = ("typical", "large")
+# To bare Python, on a typical home and on a large one.
+TARGETS = dict.fromkeys(("`save`", "`search`", "`context`", "`ls`"), (4, 4)) | {
+    "`status`": (None, 6),
+    "`hook session-start`": (2.5, 2.5),
+    "`hook session-end`": (1.5, 1.5),
+}
 
 
 def middle(action):
@@ -47,6 +53,7 @@ def plain_commands(tool):
         ["save", "--type", "fact", "--topic", "bench", "a fact"],
         ["search", "invoice parser"],
         ["context"],
+        ["ls"],
         ["log"],
         ["status"],
         ["diff"],
@@ -135,8 +142,6 @@ def hooks(tool):
 def encrypted(tool):
     tool.options += ("--encrypt",)
     times = {"encrypted: first sync": tool.first().ms}
-    show = [tool.program, "key", "show"]
-    tool.extra["MEMSYNC_KEY"] = subprocess.check_output(show, env=environment(tool, "a"), text=True).strip()
     times["encrypted: new machine"] = tool.join().ms
     rounds = [(tool.edit(), tool.publish().ms, tool.receive().ms, tool.check()) for _ in range(ROUNDS)]
     return times | {
@@ -160,8 +165,9 @@ def measure_all(root, program, seed):
         times["`watch`, edit to arrival, polling every second"] = watch(tool)
         columns.append(times | encrypted(Memsync(root / f"{size}-sealed", program, homes.SCALES[size], seed)))
     bare = columns[0]["`python -c pass`"]
-    rows = [
-        [name, *(f"{column[name]:.0f} ({column[name] / bare:.1f})" for column in columns)]
-        for name in columns[0]
-    ]
-    return ["Command", *(f"{size}, ms (to bare Python)" for size in SIZES)], rows
+    rows = []
+    for name in columns[0]:
+        rows.append(row := [name])
+        for column, target in zip(columns, TARGETS.get(name, (None, None)), strict=True):
+            row += [f"{column[name]:.0f}", beside(column[name] / bare, target, 1)]
+    return ["Command", *(cell for size in SIZES for cell in (f"{size}, ms", "to bare Python"))], rows

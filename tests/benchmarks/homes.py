@@ -73,6 +73,9 @@ def build(home, scale, seed):
             write(skill / f"references/part{part}.md", markdown(rng, rng.randint(4000, 13000)))
         steps = "".join(f"# {sentence(rng)}\necho {step}\n" for step in range(rng.randint(5, 25)))
         write(skill / "scripts/run.sh", "#!/bin/sh\n" + steps, 0o755)
+    allowed = [f"Bash(make {word}:*)" for word in WORDS[:20]]
+    settings = {"model": "opus", "permissions": {"allow": allowed, "deny": ["Read(./.env)"]}}
+    write(Path(home, ".claude/settings.json"), json.dumps(settings, indent=2))
     local = {"type": "stdio", "command": "example-server", "args": ["--stdio"], "env": {"LOG_LEVEL": "info"}}
     web = {"type": "http", "url": "https://mcp.example.invalid/mcp"}
     servers = {f"server{number}": web if number % 3 == 0 else local for number in range(15 * scale)}

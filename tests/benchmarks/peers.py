@@ -1,6 +1,7 @@
 """memsync beside a plain git script and chezmoi, in one run: python -m tests.benchmarks.peers
 
-It needs git, sshd and chezmoi on the PATH, and prints Markdown tables: medians, but for the two first steps.
+It prints Markdown tables: medians, but for the two first steps. Besides git, the part `local` needs chezmoi,
+`ssh` needs sshd, and `https` the Gitea of `python -m tests.conformance.install`.
 """
 
 import argparse
@@ -16,11 +17,31 @@ from pathlib import Path
 from statistics import median
 
 from tests.benchmarks import commands, homes
-from tests.benchmarks.tools import Chezmoi, GitScript, Memsync
+from tests.benchmarks.tools import Chezmoi, GitScript, Memsync, Network, beside
+from tests.conformance.gitea import Gitea
 from tests.git.servers import LOOPBACK, Relay, Sshd
 
 ROUND_TRIP_SECONDS = 0.05
-STEPS = ("first sync", "new machine", "nothing to do", "publish", "receive")
+PARTS = ("local", "ssh", "https", "commands")
+NETWORK_STEPS = ("nothing to do", "publish", "receive")
+STEPS = ("first sync", "new machine", *NETWORK_STEPS, "scheduled, nothing to do")
+
+# The most that memsync should take of a peer's time, by step and home.
+TO_GIT = {
+    "nothing to do": dict.fromkeys(homes.SCALES, 0.5),
+    "scheduled, nothing to do": dict.fromkeys(homes.SCALES, 0.5),
+    "publish": {"large": 1.3, "huge": 0.75},
+    "receive": {"large": 1.3, "huge": 0.75},
+}
+TO_CHEZMOI = {
+    "new machine": {"typical": 0.5, "large": 0.4},
+    "publish": {"typical": 1.0},
+    "receive": {"typical": 1.0},
+}
+TENFOLD = 10.5  # times as long, for ten times the files
+MEGABYTES = {"publish": 70, "receive": 70}
+# To the git script, for each of NETWORK_STEPS.
+NO_REUSE, REUSE, HTTPS = (0.5, 0.6, 0.55), (0.5, 0.7, 0.7), (0.6, 0.6, 0.6)
 
 
 def install(folder):
@@ -31,7 +52,7 @@ def install(folder):
     return folder / "bin/memsync"
 
 
-def race(tools, rounds):
+def race(tools, rounds, scheduled=False):
     """Each tool's costs by step. The tools take turns, so that a busy moment hits all alike."""
     costs = {name: {step: [] for step in STEPS} for name in tools}
     for name, tool in tools.items():
@@ -46,6 +67,8 @@ def race(tools, rounds):
     for _ in range(rounds):
         for name, tool in tools.items():
             costs[name]["nothing to do"].append(tool.sync("a"))
+            if scheduled:
+                costs[name]["scheduled, nothing to do"].append(tool.tick())
             tool.edit()
             costs[name]["publish"].append(tool.publish())
             costs[name]["receive"].append(tool.receive())
@@ -64,7 +87,7 @@ def ms(costs):
 
 
 def local(root, program, sizes, seed, rounds):
-    rows, facts = [], []
+    rows, facts, times = [], [], {}
     for size in sizes:
         kinds = {
             "memsync": (Memsync, program),
@@ -75,22 +98,30 @@ def local(root, program, sizes, seed, rounds):
             name: kind(root / size / name, path, homes.SCALES[size], seed)
             for name, (kind, path) in kinds.items()
         }
-        costs = race(tools, rounds if size != "huge" else 3)
+        costs = race(tools, rounds if size != "huge" else 3, scheduled=True)
         for step in STEPS:
             ours, git, chezmoi = (ms(costs[name][step]) for name in tools)
+            times[homes.SCALES[size], step] = ours
             rows.append(
                 [
                     size,
                     step,
                     *(f"{each:.0f}" for each in (ours, git, chezmoi)),
-                    f"{ours / git:.2f}",
-                    f"{ours / chezmoi:.2f}",
+                    beside(ours / git, TO_GIT.get(step, {}).get(size)),
+                    beside(ours / chezmoi, TO_CHEZMOI.get(step, {}).get(size)),
                 ]
             )
-        peaks = [max(cost.megabytes for cost in costs["memsync"][step]) for step in STEPS]
-        facts.append([size, pushed_bytes(tools["memsync"]), *(f"{peak:.0f}" for peak in peaks)])
+        peaks = {step: max(cost.megabytes for cost in costs["memsync"][step]) for step in STEPS}
+        shown = (beside(peak, MEGABYTES.get(step), 0) for step, peak in peaks.items())
+        facts.append([size, pushed_bytes(tools["memsync"]), *shown])
     table(["Home", "Local remote", "memsync, ms", "git, ms", "chezmoi, ms", "to git", "to chezmoi"], rows)
     table(["Home", "Bytes pushed for an edit", *(f"MB, {step}" for step in STEPS)], facts)
+    growth = [
+        [size, *(beside(times[scale, step] / times[scale / 10, step], TENFOLD, 1) for step in STEPS[:2])]
+        for size, scale in homes.SCALES.items()
+        if (scale, STEPS[0]) in times and (scale / 10, STEPS[0]) in times
+    ]
+    table(["Home, to one with a tenth of the files", *STEPS[:2]], growth)
 
 
 def pushed_bytes(tool):
@@ -108,7 +139,7 @@ def pushed_bytes(tool):
 
 @contextlib.contextmanager
 def slow_ssh(root):
-    """The variables that lead to an sshd one round trip away, and the folder for ssh's sockets."""
+    """An sshd one round trip away."""
     with contextlib.ExitStack() as stack:
         (root / "sshd").mkdir(parents=True)
         server = stack.enter_context(contextlib.closing(Sshd(root / "sshd")))
@@ -116,42 +147,72 @@ def slow_ssh(root):
         sockets = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp")))
         stack.callback(close_masters, sockets)
         (root / "config").write_text(server.client_config(relay.port))
-        yield {"GIT_SSH_COMMAND": f"ssh -F {root}/config", "XDG_RUNTIME_DIR": str(sockets)}, sockets
+        environment = {"GIT_SSH_COMMAND": f"ssh -F {root}/config", "XDG_RUNTIME_DIR": str(sockets)}
+        yield Network(relay, lambda folder: f"box:{folder}", environment)
+
+
+@contextlib.contextmanager
+def slow_gitea():
+    """Private repositories one round trip away, with the token in a credential helper."""
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as folder,
+        Gitea(Path(folder)) as gitea,
+        Relay(gitea.port, ROUND_TRIP_SECONDS / 2) as relay,
+    ):
+
+        def repository(_):
+            name = os.urandom(4).hex()
+            gitea.api("POST", "user/repos", name=name, private=True, default_branch="main")
+            return f"https://{LOOPBACK}:{relay.port}/ann/{name}.git"
+
+        logins = Path(folder, "logins")
+        logins.write_text(f"https://ann:{gitea.token}@{LOOPBACK}%3a{relay.port}\n")
+        config = f"[credential]\nhelper = store --file {logins}\n[http]\nsslCAInfo = {gitea.certificate}\n"
+        yield Network(relay, repository, {}, config)
+
+
+def beside_git(title, ours, git, targets, rounds):
+    costs = race({"memsync": ours, "git": git}, rounds)
+    rows = []
+    for step, target in zip(NETWORK_STEPS, targets, strict=True):
+        both = costs["memsync"][step], costs["git"][step]
+        figures = (
+            " / ".join(f"{median(getattr(cost, field) for cost in each):.0f}" for each in both)
+            for field in ("connections", "round_trips", "cpu_ms", "ms")
+        )
+        rows.append([step, *figures, beside(ms(both[0]) / ms(both[1]), target)])
+    table([f"{title}: memsync / git", "new connections", "round trips", "CPU, ms", "ms", "to git"], rows)
 
 
 def over_ssh(root, program, seed, rounds):
-    with slow_ssh(root) as (ssh, sockets):
-        sharing = f"-o ControlMaster=auto -o ControlPersist=60 -S {sockets}/git"
-        reuse = {"GIT_SSH_COMMAND": f"ssh -F {root}/config {sharing}"}
-        kinds = {
-            "memsync": (Memsync, ssh),
-            "git": (GitScript, ssh),
-            "memsync, no reuse": (Memsync, ssh | {"MEMSYNC_SSH_REUSE": "0"}),
-            "git, reuse": (GitScript, reuse),
-        }
-        tools = {
-            name: kind(root / str(number), program, 1, seed, "box:", dict(environment))
-            for number, (name, (kind, environment)) in enumerate(kinds.items())
-        }
-        costs = race(tools, rounds)
-    rows = []
-    for step in STEPS[2:]:
-        times = [ms(costs[name][step]) for name in tools]
-        rows.append([step, *(f"{each:.0f}" for each in times), f"{times[0] / times[1]:.2f}"])
-    table(["ssh, 50 ms round trips", *(f"{name}, ms" for name in tools), "memsync to git"], rows)
+    with slow_ssh(root) as network:
+        ssh, sockets = network.environment["GIT_SSH_COMMAND"], network.environment["XDG_RUNTIME_DIR"]
+        ours = Memsync(root / "off/memsync", program, 1, seed, network, {"MEMSYNC_SSH_REUSE": "0"})
+        git = GitScript(root / "off/git", "", 1, seed, network)
+        beside_git("ssh, reuse off for both", ours, git, NO_REUSE, rounds)
+        reuse = {"GIT_SSH_COMMAND": f"{ssh} -o ControlMaster=auto -o ControlPersist=60 -S {sockets}/git"}
+        ours = Memsync(root / "on/memsync", program, 1, seed, network)
+        git = GitScript(root / "on/git", "", 1, seed, network, reuse)
+        beside_git("ssh, reuse on for both", ours, git, REUSE, rounds)
+
+
+def over_https(root, program, seed, rounds):
+    with slow_gitea() as network:
+        ours = Memsync(root / "memsync", program, 1, seed, network)
+        beside_git("https to Gitea", ours, GitScript(root / "git", "", 1, seed, network), HTTPS, rounds)
 
 
 def against(root, programs, sizes, seed, rounds):
     """Two builds of memsync in turns. Each ratio is the median of the rounds' own ratios."""
     rows = []
-    with slow_ssh(root) as (ssh, _):
-        for size, prefix in itertools.product(sizes, ("", "box:")):
-            remote = "ssh" if prefix else "local"
+    with slow_ssh(root) as ssh:
+        for size, network in itertools.product(sizes, (None, ssh)):
+            remote = "ssh" if network else "local"
             tools = {
-                name: Memsync(root / size / remote / name, path, homes.SCALES[size], seed, prefix, dict(ssh))
+                name: Memsync(root / size / remote / name, path, homes.SCALES[size], seed, network)
                 for name, path in programs.items()
             }
-            costs = race(tools, rounds)
+            costs = race(tools, rounds, scheduled=True)
             for step in STEPS:
                 pairs = list(zip(*(costs[name][step] for name in tools), strict=True))
                 times = [f"{ms(costs[name][step]):.0f}" for name in tools]
@@ -168,20 +229,22 @@ def close_masters(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", default="typical,large,huge")
-    parser.add_argument("--parts", default="local,ssh,commands")
+    parser.add_argument("--sizes", default=",".join(homes.SCALES), help="default: %(default)s")
+    parser.add_argument("--parts", default=",".join(PARTS), help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=int(time.time()), help="default: a new one")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument(
         "--memsync", type=Path, help="an installed program, instead of installing this checkout"
     )
     parser.add_argument("--against", type=Path, help="another installed memsync, instead of the peers")
     given = parser.parse_args()
+    parts, sizes = given.parts.split(","), given.sizes.split(",")
+    if unknown := (set(parts) - set(PARTS)) | (set(sizes) - set(homes.SCALES)):
+        parser.error(f"no such part or size: {', '.join(sorted(unknown))}")
     print(f"Seed {given.seed}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
         program = given.memsync or install(root / "venv")
-        parts, sizes = given.parts.split(","), given.sizes.split(",")
         if given.against:
             against(root, {"this": program, "other": given.against}, sizes, given.seed, given.rounds)
             return
@@ -189,6 +252,8 @@ def main():
             local(root, program, sizes, given.seed, given.rounds)
         if "ssh" in parts:
             over_ssh(root / "ssh", program, given.seed, given.rounds)
+        if "https" in parts:
+            over_https(root / "https", program, given.seed, given.rounds)
         if "commands" in parts:
             table(*commands.measure_all(root / "commands", program, given.seed))
 

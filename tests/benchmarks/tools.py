@@ -3,10 +3,13 @@
 import os
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from tests.benchmarks import homes
+from tests.git.servers import Relay
 
 GIT_CONFIG = "[user]\nname = Bench\nemail = bench@example.invalid\n[init]\ndefaultBranch = main\n"
 SCRIPT = "git add -A; git commit -qm sync; git pull -q --rebase && git push -q"
@@ -18,6 +21,17 @@ class Cost(NamedTuple):
     ms: float
     megabytes: float
     cpu_ms: float
+    connections: int = 0
+    round_trips: int = 0
+
+
+class Network(NamedTuple):
+    """A host behind a delaying relay."""
+
+    relay: Relay
+    repository: Callable[[Path], str]  # the URL of an empty one, which may be that folder
+    environment: dict[str, str]
+    git_config: str = ""
 
 
 # A child starts with its parent's peak memory, so a small process of its own starts and times each command.
@@ -32,6 +46,13 @@ sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
+def beside(figure, target, digits=2):
+    """A figure, with the most that it should be."""
+    if target is None:
+        return f"{figure:.{digits}f}"
+    return f"{figure:.{digits}f} (target {target}{', **missed**' * (round(figure, digits) > target)})"
+
+
 def measure(command, environment, folder):
     output = subprocess.check_output(
         [sys.executable, "-S", "-c", RUNNER, *command], env=environment, cwd=folder
@@ -42,14 +63,17 @@ def measure(command, environment, folder):
 class Tool:
     """Device `a` has the files, and `b` is a new machine."""
 
-    def __init__(self, root, program, scale, seed, prefix="", environment=None):
+    def __init__(self, root, program, scale, seed, network=None, environment=None):
         self.program = program
         self.root = Path(root)
         self.remote = self.root / "remote.git"
-        self.url = f"{prefix}{self.remote}"
-        self.extra = environment or {}
+        self.url = network.repository(self.remote) if network else str(self.remote)
+        self.relay = network and network.relay
+        self.extra = (network.environment if network else {}) | (environment or {})
         for device in "ab":
-            homes.write(self.root / device / ".gitconfig", GIT_CONFIG)
+            homes.write(
+                self.root / device / ".gitconfig", GIT_CONFIG + (network.git_config if network else "")
+            )
         self.run("a", "git", "init", "-q", "--bare", self.remote)
         self.roots = {
             "a": homes.build(self.root / "a", scale, seed),
@@ -59,13 +83,18 @@ class Tool:
         homes.write(self.note, "- a line of a note that is about two kilobytes long\n" * 40)
         self.edits = 0
 
+    def environment(self, device):
+        return {"HOME": str(self.root / device), "PATH": os.environ["PATH"], **self.extra}
+
     def run(self, device, *command, folder=""):
-        home = self.root / device
-        return measure(
-            list(map(str, command)),
-            {"HOME": str(home), "PATH": os.environ["PATH"], **self.extra},
-            home / folder,
-        )
+        if self.relay:
+            self.relay.connections = self.relay.round_trips = 0
+        cost = measure(list(map(str, command)), self.environment(device), self.root / device / folder)
+        if not self.relay:
+            return cost
+        cost = cost._replace(connections=self.relay.connections, round_trips=self.relay.round_trips)
+        time.sleep(4 * self.relay.delay)  # or a goodbye that nobody waited for would count for the next
+        return cost
 
     def edit(self, path=None):
         self.edits += 1
@@ -82,6 +111,10 @@ class Tool:
     def check(self):
         assert self.received_note().read_bytes() == self.note.read_bytes(), "the edit did not arrive"
 
+    def tick(self):
+        """What a scheduler runs."""
+        return self.sync("a")
+
     def publish(self):
         return self.sync("a")
 
@@ -93,16 +126,21 @@ class Memsync(Tool):
     options = ("--providers", "claude-code", "--no-hooks", "--no-skill", "--yes")
 
     def first(self):
-        # Plain, as the other tools are, and so that the second device's setup receives at once.
-        # The peers do not encrypt. A build that has no such option does not either.
-        usage = subprocess.check_output([self.program, "setup", "--help"], env={"HOME": os.devnull})
-        plain = ["--plain"] * (b"--plain" in usage)
-        return self.run("a", self.program, "setup", self.url, "--name", "a", *plain, *self.options)
+        """With the defaults: encrypted on a network remote, and with settings."""
+        cost = self.run("a", self.program, "setup", self.url, "--name", "a", *self.options)
+        shown = subprocess.run([self.program, "key", "show"], env=self.environment("a"), capture_output=True)
+        self.key = "" if shown.returncode else shown.stdout.decode().strip()
+        return cost
 
     def join(self):
+        self.extra["MEMSYNC_KEY"] = self.key
         cost = self.run("b", self.program, "setup", self.url, "--name", "b", *self.options)
-        self.run("a", self.program, "devices", "trust", "b", "--yes")
+        if not self.extra.pop("MEMSYNC_KEY"):
+            self.run("a", self.program, "devices", "trust", "b", "--yes")
         return cost
+
+    def tick(self):
+        return self.run("a", self.program, "hook", "timer")
 
     def sync(self, device):
         return self.run(device, self.program)

@@ -70,12 +70,13 @@ class Relay(Server):
     """Passes bytes on to a loopback port, `delay` seconds late in each direction.
 
     After `limit` more bytes it does its `fault`: "hang" or "drop". As a `proxy` it first expects CONNECT.
+    It counts a round trip whenever a client that has spoken gets an answer.
     """
 
     def __init__(self, target, delay=0, proxy=False):
         self.target, self.delay, self.proxy = target, delay, proxy
         self.limit, self.fault = float("inf"), "hang"
-        self.carried = 0
+        self.carried = self.round_trips = 0
         self.proxy_login = ""
         super().__init__(_RelayHandler)
 
@@ -87,6 +88,8 @@ class Relay(Server):
 
 
 class _RelayHandler(socketserver.BaseRequestHandler):
+    is_asking = False
+
     def handle(self):
         if self.server.proxy:
             if base64.b64encode(self.server.proxy_login.encode()) not in self.request.recv(65536):
@@ -120,6 +123,8 @@ class _RelayHandler(socketserver.BaseRequestHandler):
         with suppress(OSError):
             for due, data in iter(line.get, None):
                 time.sleep(max(due - time.monotonic(), 0))
+                self.server.round_trips += self.is_asking and sink is self.request
+                self.is_asking = sink is not self.request
                 sink.sendall(data)
 
 
