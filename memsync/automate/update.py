@@ -21,13 +21,18 @@ _BY_HAND = "install the new version the way you installed this one"
 
 
 def commands(environment: Environment) -> list[list[str]]:
+    installer, origin = installed_by()
+    return plan(installer, source_of(origin, environment), sys.prefix, sys.executable)
+
+
+def installed_by() -> tuple[str, dict[str, Any]]:
+    """The installer's name, and its record of the source."""
     try:
         installed = metadata.distribution("memsync")
         origin = json.loads(installed.read_text("direct_url.json") or "{}")
     except (metadata.PackageNotFoundError, ValueError):
         raise MemsyncError(f"no installer has a record of this memsync; {_BY_HAND}") from None
-    installer = (installed.read_text("INSTALLER") or "").strip()
-    return plan(installer, source_of(origin, environment), sys.prefix, sys.executable)
+    return (installed.read_text("INSTALLER") or "").strip(), origin
 
 
 def plan(installer: str, source: str, prefix: str, python: str) -> list[list[str]]:

@@ -18,7 +18,8 @@ from memsync.terminal import FLAGS, complain, flags
 
 # The commands, each with its module. A run imports only the one that it needs.
 _ROWS = {
-    "setup init": "setup",
+    "setup": "setup.command",
+    "init": "setup.projects",
     "sync pull push status diff": "sync",
     "resolve approve reject": "resolve",
     "allow": "allow",
@@ -28,7 +29,7 @@ _ROWS = {
     "ls": "listing",
     "log restore": "log",
     "undo": "undoing.undo",
-    "import": "setup",
+    "import": "setup.projects",
     "export": "export",
     "hook": "automate",
     "watch": "sync",

@@ -1,7 +1,5 @@
 """What memsync adds to the agents and the system: hook, hooks, schedule, skill, profile and serve."""
 
-from collections.abc import Callable
-from functools import partial
 from importlib.util import find_spec
 from typing import Annotated
 
@@ -11,15 +9,13 @@ from memsync.automate import schedule, skill
 from memsync.automate.hooks import SessionHooks
 from memsync.cli.arguments import DryRun, Many, group, words
 from memsync.cli.home import enter_account, load_home, set_up
-from memsync.cli.output import finish, print_texts, show_steps, steps_as_json
+from memsync.cli.output import finish, print_texts
 from memsync.cli.running import changing, run_sync, show
 from memsync.errors import MemsyncError, UsageError
 from memsync.home import Home
 from memsync.memory import teaching
-from memsync.reports import Report
-from memsync.store.backups import Step
 from memsync.system.launcher import program
-from memsync.terminal import confirm, emit, flags, say, warn
+from memsync.terminal import emit, flags, say, warn
 
 app = Typer()
 hooks_app = group(app, "hooks", "Sync when an agent's session starts and ends.")
@@ -131,37 +127,6 @@ def uninstall_skill() -> int:
     """Remove the skill."""
     home = load_home()
     return finish(home.paths, "Skill", skill.uninstall(home), "removed")
-
-
-def offer(home: Home, report: Report, *, with_hooks: bool, with_skill: bool, with_schedule: bool) -> None:
-    """The last part of `setup`. The sync is done by now, so what fails here is only a warning."""
-    dry_run = report.dry_run
-
-    def add(title: str, question: str, install: Callable[..., list[Step]]) -> None:
-        needed = any(step.changed for step in install(dry_run=True))
-        if dry_run or not needed or confirm(question):
-            steps = install(dry_run=dry_run)
-            report.more[title.lower()] = steps_as_json(steps)
-            show_steps(home.paths, title, steps, "to add" if dry_run else "added")
-
-    if with_hooks:
-        ours = SessionHooks(home)
-        try:
-            add("Hooks", "Sync whenever an agent's session starts or ends?", ours.install)
-        except (MemsyncError, OSError) as error:
-            report.note(f"No hooks were added ({error})", "memsync hooks install")
-        for line in [] if with_schedule else ours.advice:
-            say(line)
-        for agent in ours.unapproved():
-            report.note(agent.hooks.approval)
-    if with_skill:
-        question = "Give your agents a skill for saving and searching memory?"
-        add("Skill", question, partial(skill.install, home))
-    if with_schedule:
-        try:
-            report.more["schedule"] = add_schedule(home, EVERY, "", dry_run)
-        except (MemsyncError, OSError) as error:
-            report.note(f"Nothing was scheduled ({error})", "memsync schedule install")
 
 
 @app.command()

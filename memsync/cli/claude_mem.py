@@ -1,5 +1,7 @@
 """claude-mem url, status, refile and import, and claude-mem's part in `setup`."""
 
+import contextlib
+from collections.abc import Collection
 from math import inf
 from typing import Annotated
 
@@ -19,11 +21,12 @@ from memsync.errors import ERROR, MemsyncError, cause
 from memsync.home import Home
 from memsync.reports import Report
 from memsync.sync.pipeline import Sync
-from memsync.terminal import can_ask, confirm, emit, flags, say, warn
+from memsync.terminal import emit, flags, say, warn
 from memsync.wording import count
 
 app = Typer()
 commands = group(app, "claude-mem", "The claude-mem plugin's memory.")
+_RULES, _REDACTION = "rules", "redaction"
 
 
 def _require_claude_mem() -> None:
@@ -106,8 +109,22 @@ def import_(
     return show(report) or (ERROR if unfinished else 0)
 
 
-def after_setup(home: Home, report: Report) -> None:
-    """Say what was found of claude-mem, and offer what the installed version can do."""
+def offers_for(home: Home) -> dict[str, str]:
+    """What `setup` can change in the installed version, in the words of its plan."""
+    installation = Installation(home)
+    found = {}
+    if installation.enabled and installation.is_here:
+        with contextlib.suppress(MemsyncError, OSError):  # `after_setup` says why
+            offers = Offers(home, installation)
+            if offers.can_load_rules():
+                found[_RULES] = f"{home.paths.show(offers.instructions)} loads its My Rules"
+            if offers.can_redact():
+                found[_REDACTION] = "its redaction is turned on, and its worker restarted"
+    return found
+
+
+def after_setup(home: Home, report: Report, agreed: Collection[str]) -> None:
+    """Say what was found of claude-mem, and make the changes that were agreed to. --yes agrees to all."""
     paths, config, installation = home.paths, home.config, Installation(home)
     if report.dry_run or not installation.enabled or not installation.is_here:
         return
@@ -116,16 +133,14 @@ def after_setup(home: Home, report: Report) -> None:
         config.save({("claude_mem", "database"): paths.show(installation.database)})
     for ok, text, fix in checks(home):
         say(text if ok else f"{text}: {fix}")
-    if not flags.yes and not can_ask():
-        return
+    agreed = (_RULES, _REDACTION) if flags.yes else agreed
     try:
         offers = Offers(home, installation)
         shown = paths.show(offers.instructions)
-        question = f"Load claude-mem's My Rules from {shown}, for Claude Code alone?"
-        if offers.can_load_rules() and confirm(question):
+        if _RULES in agreed and offers.can_load_rules():
             loaded = offers.load_rules()
             say(f"{shown} loads My Rules." if loaded else "This claude-mem cannot write My Rules.")
-        if offers.can_redact() and confirm("Turn on claude-mem's own redaction, and restart its worker?"):
+        if _REDACTION in agreed and offers.can_redact():
             offers.redact()
             say("claude-mem's redaction is on.")
     except WorkerError:

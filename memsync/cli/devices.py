@@ -1,19 +1,22 @@
 """devices and key."""
 
+import sys
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from memsync.cli.arguments import group
 from memsync.cli.encryption import say_key
+from memsync.cli.home import set_up
 from memsync.cli.running import done, looking, managing
 from memsync.commands import devices, keys
+from memsync.commands.setup import next_device
 from memsync.errors import ERROR
-from memsync.terminal import can_ask, confirm, emit, emit_value, say, warn
+from memsync.terminal import advise, can_ask, confirm, emit, emit_value, say, warn
 from memsync.wording import local_time
 
 app = Typer()
-devices_app = group(app, "devices", "See, trust, invite, rename and retire devices.", default="list")
+devices_app = group(app, "devices", "Add, see, trust, invite, rename and retire devices.", default="list")
 key_app = group(app, "key", "Show or change the recovery key of an encrypted repository.")
 
 Which = Annotated[str, Argument(metavar="DEVICE", help="A name or an id from `memsync devices`.")]
@@ -39,6 +42,20 @@ def list_devices() -> None:
             say(f"    set aside: {row['problem']}", "yellow")
     for each in invites:
         say(f"Invite {each['name']}  {each['id']}  until {local_time(each['expires'])}")
+
+
+@devices_app.command()
+def add() -> None:
+    """Print the line to paste on your next device. It holds no key and no password."""
+    home = set_up(or_init=False)
+    invitation = next_device.prepare(home)
+    if sys.stdout.isatty():
+        say("Paste this on the next device:\n")
+    emit_value({"command": invitation.line, "notes": invitation.notes}, invitation.line)
+    if sys.stdout.isatty():
+        say()
+        for note in invitation.notes:
+            advise("", note, colour="", warns=False)
 
 
 @devices_app.command()

@@ -10,9 +10,8 @@ from memsync.terminal import can_ask, confirm, flags, say, warn
 def say_key(key: str) -> None:
     if not key:
         return
-    warn(
-        "Store the recovery key in a password manager. New devices join with it, and nobody can reset it:", ""
-    )
+    warn("Store the recovery key in a password manager. New devices join with it, and", "")
+    warn("nobody can reset it:", "")
     warn(f"  {key}", "bold")
 
 

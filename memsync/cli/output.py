@@ -74,22 +74,27 @@ def _show_masked(report: Report) -> None:
 
 
 def _show_section(changes: list[Change]) -> None:
+    for action, units in by_action(changes).items():
+        sign, colour = SIGNS[action]
+        if len(units) > LISTED:
+            say(f"  {sign} {tally(list(units))}", colour)
+            continue
+        for key, parts in units.items():
+            agents = ", ".join(dict.fromkeys(agent for part in parts for agent in part.agents))
+            say(f"  {sign} {key.label}  [{agents}]", colour)
+
+
+def by_action(changes: list[Change]) -> dict[str, dict[Key, list[Change]]]:
+    """The units that are added, changed and deleted, each with the changes of its files."""
     units: dict[Key, list[Change]] = {}
     for change in changes:
         units.setdefault(change.key.whole, []).append(change)
-    by_action: dict[str, list[Key]] = {action: [] for action in SIGNS}
+    found: dict[str, dict[Key, list[Change]]] = {action: {} for action in SIGNS}
     for unit, parts in units.items():
         actions = {part.action for part in parts}
         whole = unit.kind != "skill" or any(part.key.name.endswith("/SKILL.md") for part in parts)
-        by_action[actions.pop() if len(actions) == 1 and whole else CHANGED].append(unit)
-    for action, keys in by_action.items():
-        sign, colour = SIGNS[action]
-        if len(keys) > LISTED:
-            say(f"  {sign} {tally(keys)}", colour)
-            continue
-        for key in keys:
-            agents = ", ".join(dict.fromkeys(agent for part in units[key] for agent in part.agents))
-            say(f"  {sign} {key.label}  [{agents}]", colour)
+        found[actions.pop() if len(actions) == 1 and whole else CHANGED][unit] = parts
+    return found
 
 
 def tally(keys: list[Key]) -> str:
@@ -100,6 +105,11 @@ def tally(keys: list[Key]) -> str:
 
 
 def show_attention(report: Report, *, everything: bool) -> None:
+    show_notes(report, everything=everything)
+    show_pending([(each.summary, each.commands) for each in report.needs_you], everything=everything)
+
+
+def show_notes(report: Report, *, everything: bool) -> None:
     news = [note for note, is_new in report.notes.items() if is_new and note.level == NEWS]
     for first, *alike in by_cause(note for note in news if not (everything and note.standing)):
         text, command = (first.cause, "memsync ls") if alike else (first.text, first.command)
@@ -111,7 +121,6 @@ def show_attention(report: Report, *, everything: bool) -> None:
         show_warning(group, most=len(group) if everything else _ALIKE)
     if not everything and len(groups) > LISTED:
         warn(f"! and {len(groups) - LISTED} more: memsync status")
-    show_pending([(each.summary, each.commands) for each in report.needs_you], everything=everything)
 
 
 def show_warning(notes: list[Note], most: int, lead: str = "! ") -> None:

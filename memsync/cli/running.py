@@ -65,9 +65,9 @@ def _edited(home: Home, report: Report) -> Report:
 
 
 @contextlib.contextmanager
-def changing(**settings: Any) -> Iterator[pipeline.Sync]:
+def changing(home: Home | None = None, **settings: Any) -> Iterator[pipeline.Sync]:
     """A sync whose body makes a change, after receiving and before writing and publishing."""
-    home = load_home()
+    home = home or load_home()
     with _attended(home, **settings) as asked, pipeline.changing(home, asked) as sync:
         yield sync
     sync.report = _edited(home, sync.report)
@@ -106,6 +106,10 @@ def show(report: Report) -> int:
     if not report.shown:
         output.show_changes(report)
     output.show_attention(report, everything=False)
+    return show_outcome(report)
+
+
+def show_outcome(report: Report) -> int:
     if report.stopped:
         show_failure(f"{report.stopped} unresolved; nothing was written. See them with `memsync diff`")
         return CONFLICT

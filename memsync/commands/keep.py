@@ -136,6 +136,13 @@ def keep_to(sync: Sync, pattern: str, devices: list[str], agents: list[str]) -> 
     store.choices.load_tables()
 
 
+def keep_from(sync: Sync, item: Key, agent: str) -> None:
+    """Every other agent gets it, also those that only another device has."""
+    pattern = pattern_of(sync.store, item)
+    getting = sync.store.choices.table("keep").get(pattern, {}).get("agents", sync.home.agents.known)
+    keep_to(sync, pattern, [], [each for each in getting if each != agent])
+
+
 def end_to(store: Store, pattern: str) -> bool:
     if is_there := pattern in store.choices.table("keep"):
         store.delete(Key(GLOBAL, "keep", pattern))

@@ -43,7 +43,8 @@ class Options:
     # How to reach a person. Only the passes use these, between the stages.
     interactive: bool = False  # ssh and git's helpers may ask for a password
     prompt: Callable[[Pending], str | None] | None = None
-    confirm: Callable[[Report], bool] | None = None  # sees the first plan; False calls the sync off
+    # It sees the first plan, and the places as they were found. False calls the sync off.
+    confirm: Callable[[Report, Store, list[Place]], bool] | None = None
     progress: Progress = lambda stage, done, total: None
 
 

@@ -265,7 +265,7 @@ class Passes:
             report.stopped = len(report.conflicts) + (_drift(self._home, this) if options.dry_run else 0)
         recorded = report.changes
         report.changes = recorded + [action.change for action in this.actions]
-        if report.stopped or (confirm and not confirm(report)):
+        if report.stopped or (confirm and not confirm(report, self._store, this.found)):
             return False
         report.changes = recorded
         return True

@@ -29,14 +29,31 @@ def team(world):
     return device
 
 
-def test_the_devcontainer_starts_with_everything(a, world, path):
-    (box,) = world.devices(["box"])
-    box.write(".devcontainer/join.sh", (EXAMPLES / "devcontainer/join.sh").read_bytes())
+def test_three_builds_of_the_devcontainer_leave_no_untrusted_device(a, world, path, programs):
     settings = documents.parse((EXAMPLES / "devcontainer/devcontainer.json").read_bytes(), "jsonc")
     after_installing = settings["postCreateCommand"].partition(" && ")[2]
-    done = shell(box, after_installing, path | {"MEMSYNC_REMOTE": str(world.remote)})
-    assert done.returncode == 0, done.stderr
-    assert box.read(".claude/CLAUDE.md") == "- first\n" and "turn-end" in box.read(".claude/settings.json")
+    a.setup("--encrypt")
+    (programs.folder / "hostname").write_text('#!/bin/sh\necho "${HOME##*/}"\n')
+    (programs.folder / "hostname").chmod(0o755)
+    variables = path | {"MEMSYNC_REMOTE": str(world.remote)}
+    token = a.run("devices", "invite", "devcontainer").strip()
+    for box in world.devices(["one", "two", "three"]):
+        box.write(".devcontainer/join.sh", (EXAMPLES / "devcontainer/join.sh").read_bytes())
+        commits = world.commits()
+        done = shell(box, after_installing, variables | {"MEMSYNC_INVITE": ""})
+        assert done.returncode and "devices invite" in done.stderr and world.commits() == commits
+        done = shell(box, after_installing, variables | {"MEMSYNC_INVITE": token})
+        assert done.returncode == 0, done.stderr
+        assert box.read(".claude/CLAUDE.md") == "- first\n" and "turn-end" in box.read(
+            ".claude/settings.json"
+        )
+        box.skill(box.name)
+        box.sync()
+        a.sync()
+        assert a.has(f".claude/skills/{box.name}/SKILL.md")
+    rows = a.json("devices")["devices"]
+    assert [row["trust"] for row in rows] == ["trusted", "invited", "invited", "invited"]
+    assert len({row["name"] for row in rows}) == 4
 
 
 @pytest.mark.parametrize("set_up", [False, True])

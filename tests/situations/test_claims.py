@@ -149,12 +149,14 @@ def test_a_guest_cannot_read_the_claims(world):
     assert not guest.has(".local/share/memsync/held")
 
 
-def test_on_a_terminal_the_claim_offers_the_purge(world):
+def test_on_a_terminal_the_claim_names_the_purge(world):
     work, (laptop,) = second_remote(world), world.devices(["laptop"])
     note(laptop, "first")
     laptop.setup()
-    answers = [("Projects to keep", ""), ("Send masked", "n"), ("Go ahead?", "y"), ("whole history?", "y")]
+    answers = [("Send masked", "n"), ("Go ahead?", "y")]
     code, shown = converse(
         laptop, ["setup", work.remote, *(each for each in CLAIM if each != "--yes")], answers
     )
+    assert code == 0 and "memsync purge --moved" in shown and found(world.everything()), shown
+    code, shown = converse(laptop, ["purge", "--moved"], [("whole history?", "y")])
     assert code == 0 and not found(world.everything()) and not lacking(work, "first"), shown

@@ -50,7 +50,7 @@ def test_an_empty_home_gets_the_settings_and_their_scripts_and_nothing_that_stay
     a.write(".claude/hooks/shared.py", "RULES = []\n")
     a.write(".claude/hook.log", "quince\n")
     a.write(".claude/status.sh", "#!/bin/sh\necho hi\n", 0o755)
-    assert "Settings  sync too" in a.setup(extras=True)
+    assert "sync too, with permissions" in a.setup(extras=True)
     assert "it lacks the secret GH_TOKEN" in b.setup()
     assert read(b) == travelling(b)
     assert b.has(".claude/hooks/shared.py") and b.path(".claude/status.sh").stat().st_mode & 0o100
@@ -169,14 +169,15 @@ def test_nothing_comes_from_a_guest_or_an_untrusted_device_and_the_switch_stops_
     assert read(a) == {"model": "quince"} and b"quince" not in world.everything()
 
 
-def test_setup_asks_once_for_all_that_differ(world):
+def test_one_answer_settles_all_that_differ_after_setup(world):
     a, b = world.devices("ab")
     change(a, model="opus", theme="dark")
     change(b, model="haiku", theme="light")
     a.setup()
     arguments = ["setup", world.remote, "--providers", "claude-code", "--no-hooks", "--no-skill"]
-    answers = [("Which?", "all-theirs"), ("[y/N]", "n"), ("Go ahead?", "y")]
-    assert converse(b, arguments, answers)[0] == 0
+    assert converse(b, arguments, [("[y/N]", "n"), ("Go ahead?", "y")])[0] == 0
+    assert read(b)["model"] == "haiku"
+    assert converse(b, ["resolve"], [("Which?", "all-theirs")])[0] == 0
     assert read(b) == read(a)
 
 

@@ -46,7 +46,7 @@ def test_warnings_are_one_line_a_skill(world):
     folder = a.skill("deploy", f"token: {fake_token()}\n")
     for number in range(4):
         a.write(f"{folder}/step{number}.sh", f"A{number}_TOKEN={fake_token()}\nB_TOKEN={fake_token()}\n")
-    assert a.setup().count("Masked in") == 1
+    assert "9 secrets, in skill deploy\n" in a.setup()
     joined = b.setup(providers="claude-code,codex")
     for said in (joined, b.run("status"), b.process("doctor").stdout):
         (line,) = [line for line in said.splitlines() if "lacks" in line]

@@ -9,6 +9,7 @@ from memsync.cli.home import load_home
 from memsync.cli.running import changing, done, looking, options, run_sync
 from memsync.commands import keep as keeping
 from memsync.errors import MemsyncError, UsageError
+from memsync.home import Home
 from memsync.model.keys import Key
 from memsync.places.bind import kept_here
 from memsync.reports import Name
@@ -64,13 +65,18 @@ def _undo(key: Key | None, pattern: str, shown: str, result: dict[str, str]) -> 
     return done(sync.report, result, f"{shown} syncs again.")
 
 
+def _who(home: Home, field: str, names: list[str]) -> str:
+    others = [each for each in home.agents.known if each not in names] if field == "agents" else []
+    return f"all but {', '.join(others)}" if 0 < len(others) < len(names) else f"only {', '.join(names)}"
+
+
 def _list() -> int:
     with looking() as sync:
         here, table = [*map(str, kept_here(sync.home))], sync.store.choices.table("keep")
     emit({"here": here, "keep": table})
     lines = [f"{each}  this device has its own" for each in here]
     for name, rule in table.items():
-        lines.append(f"{name}  only {'; '.join(', '.join(each) for each in rule.values())}")
+        lines.append(f"{name}  {'; '.join(_who(sync.home, *each) for each in rule.items())}")
     for line in lines or ["Nothing is kept."]:
         say(line)
     return 0

@@ -9,7 +9,7 @@ from memsync.home import Home
 from memsync.memory.moving.purging import COMMAND, Published
 from memsync.reports import Report
 from memsync.store.store import opened
-from memsync.terminal import can_ask, confirm, flags, say, warn
+from memsync.terminal import can_ask, confirm, say, warn
 
 
 def _home_of(space: str) -> Home:
@@ -45,13 +45,8 @@ def after_claiming(home: Home, report: Report) -> None:
     if projects := _published():
         if not (_sync(space).failure or _sync("").failure):
             say(f"Moved to the space {space}: {', '.join(projects)}.")
-        if flags.yes or not can_ask():  # a purge cannot be undone, so it takes a yes of its own
-            warn(f"! The default space's remote still has it. To remove that, with its name: {COMMAND}")
-        else:
-            try:
-                _purge()
-            except MemsyncError as error:
-                warn(f"! {error}. Then: {COMMAND}")
+        # A purge cannot be undone, so it takes a command of its own.
+        warn(f"! The default space's remote still has it. To remove that, with its name: {COMMAND}")
     enter(space)
 
 

@@ -11,7 +11,8 @@ from memsync.home import Home
 from memsync.reports import Report
 from memsync.store.store import opened
 from memsync.system.config import require_setup
-from memsync.terminal import can_ask, confirm, emit, flags, say, warn
+from memsync.terminal import advise, emit, for_space, say, warn
+from memsync.wording import first_few
 
 app = Typer()
 plugins_app = group(app, "plugins", "See and install the plugins that your agents lack here.", default="list")
@@ -22,7 +23,7 @@ def list_missing() -> None:
     """What is declared and not installed, as of the last sync."""
     found = _missing(load_home())
     emit({"missing": [_row(each) for each in found]})
-    for line in [*map(_line, found)] or ["No plugin is missing."]:
+    for line in [*map(described, found)] or ["No plugin is missing."]:
         say(line)
 
 
@@ -37,18 +38,13 @@ def install() -> int:
     return ERROR if any(row["problem"] for row in rows) else 0
 
 
-def offer_plugins(home: Home, report: Report) -> None:
-    """Only a person's own answer runs an installer."""
+def after_setup(home: Home, report: Report, agreed: list[str]) -> None:
+    """Only a plan that named a plugin, and that a person agreed to, runs its installer."""
     found = [] if report.dry_run else [each for each in _missing(home) if not each.by_itself]
-    if not found:
-        return
-    say("Your other devices have these, which the agent does not install by itself:", "bold")
-    for each in found:
-        say(f"  {_line(each)}")
-    if can_ask() and not flags.yes and confirm("Install them?", default=False):
-        _install(home, found)
-    else:
-        say("To install them: memsync plugins install")
+    _install(home, [each for each in found if described(each) in agreed])
+    if left := [each for each in found if described(each) not in agreed]:
+        text = f"Not installed here: {first_few([described(each) for each in left])}"
+        advise("", text, for_space("memsync plugins install"), "", warns=False)
 
 
 def _missing(home: Home) -> list[Plugin]:
@@ -63,7 +59,7 @@ def _missing(home: Home) -> list[Plugin]:
 def _install(home: Home, found: list[Plugin]) -> list[dict[str, str]]:
     rows = []
     for each in found:
-        say(f"Installing {_line(each)}")
+        say(f"Installing {described(each)}")
         if problem := plugins.install(home, each):
             with opened(home) as store:
                 problem = plugins.masked(store, problem)
@@ -76,6 +72,6 @@ def _row(plugin: Plugin) -> dict[str, str]:
     return {"agent": plugin.agent.id, "name": plugin.missing.name, "source": plugin.missing.source}
 
 
-def _line(plugin: Plugin) -> str:
+def described(plugin: Plugin) -> str:
     name, source, _ = plugin.missing
     return f"{name} for {plugin.agent.title}{f', from {source}' * bool(source)}"

@@ -19,7 +19,7 @@ SECTIONS = {
     },
     "Starting": {
         "setup": "git@github.com:you/memory.git",
-        "devices": "trust laptop",
+        "devices": "add",
         "init": "--teach",
         "doctor": "--servers",
     },

@@ -44,6 +44,7 @@ class Request:
     allow_public: bool = False
     projects: list[str] = field(default_factory=list)  # for a named space to claim
     moved: bool = False  # an agent's folder that this shell puts elsewhere has moved there
+    changes: spaces.Changes = field(default_factory=dict)  # to the config, as chosen while the plan was shown
 
 
 class Setup(contextlib.ExitStack):
@@ -97,6 +98,7 @@ class Setup(contextlib.ExitStack):
         new = [each for each in found if each not in settings and not config.get("count_leftovers", True)]
         new += [each for each in request.providers if not isinstance(settings.get(each), dict)]
         self.set({("providers", each): True for each in new})
+        self.set(request.changes)
         self._patterns = [_pattern(home, each) for each in request.excluded]
         if self._patterns:
             self.set(_keeping(home, self._patterns))

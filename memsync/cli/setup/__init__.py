@@ -1,0 +1,1 @@
+"""Bringing a device, a project or another store into memsync."""
