@@ -77,7 +77,7 @@ def test_naming_a_project_lets_its_rows_go(world, pair):
     a, b = pair
     a.device.configure("[projects]\nkeep_local = ['~/work']")
     a.observe("one", "two", project="scratch")
-    assert '"scratch" = "scratch" under [projects.names]' in a.device.sync()
+    assert '"scratch" = "scratch" under [projects.names]' in a.device.sync() + a.device.told()
     a.device.configure('[projects.names]\n"scratch" = "scratch"')
     world.sync()
     assert a.titles() == b.titles() == ["one", "two"]

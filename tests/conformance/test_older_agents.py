@@ -20,6 +20,6 @@ def test_an_old_claude_code_keeps_its_deny_rules(world, sandbox):
         return "WebSearch" in [tool["name"] for tool in turn["tools"]]
 
     assert not has_tool()
-    assert "needs Claude Code 2.1.90 or later, and this device has 2.0.77" in b.run("status", env=old)
+    assert "needs Claude Code 2.1.90 or later, and this device has 2.0.77" in b.told(env=old)
     b.write(CLAUDE, a.read(CLAUDE))  # as a plain copy would leave it
     assert has_tool()

@@ -70,7 +70,7 @@ def test_a_blocked_tool_and_a_disabled_skill_are_absent(world, sandbox, agent):
         name for name in ("builds_tool", "asleep_tool", "skill-off", "skill-manual") if name in sent
     ] == []
     assert "asleep" not in {start["name"] for start in server_starts(b)}
-    withheld = [line for line in b.run("status").splitlines() if "is withheld" in line]
+    withheld = [line for line in b.told().splitlines() if "is withheld" in line]
     assert len(withheld) == {"gemini-cli": 1, "pi": 1, "cline": 3}.get(agent, 0), withheld
 
 

@@ -58,6 +58,7 @@ class Story(OldCopies, LinkSteps, Moves):
         ]
         self.deletes = {device: [] for device in self.devices}  # that each has made
         self.unsafe = {device: [] for device in self.devices}  # of those, the ones that the remote may lack
+        self.told_of_apart = set()  # that is said only once, so these devices look for themselves
         self.amnesiac = set()  # devices that have not synced since they lost their state
         for device in self.devices:
             device.transcript = self.transcript
@@ -127,6 +128,8 @@ class Story(OldCopies, LinkSteps, Moves):
     def must(self, device, *arguments, codes=(0,), stdin=""):
         code, output = device.run(*arguments, stdin=stdin)
         assert code in codes, output
+        if "kept apart" in output:
+            self.told_of_apart.add(device)
         return output
 
     def write(self, device, item, path, lines):
@@ -229,7 +232,7 @@ class Story(OldCopies, LinkSteps, Moves):
 
     def sync(self, device):
         output = self.must(device)
-        if "memsync approve" in output or "differs from" in output or "kept apart" in output:
+        if "memsync approve" in output or "differs from" in output or device in self.told_of_apart:
             self.answer(device)
         self.unsafe[device] = []
         self.amnesiac.discard(device)

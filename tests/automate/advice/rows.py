@@ -513,7 +513,8 @@ def a_retired_device_was_sent_the_key(world, https_remote):
     with refusing(world):
         a.run("devices", "retire", "c", "--yes", code=5)
         a.run("key", "rotate", code=5)
-    known = key_in(b.run("key", "rotate"))
+    b.run("key", "rotate")
+    known = key_in(b.run("key", "show"))
     is_new = lambda: key_in(a.run("key", "show")) != known  # noqa: E731
     return Warned(a, "retired device has been sent", said=a.sync(), has_worked=is_new)
 
