@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import re2
+
 from memsync.agents.transcripts import (
     ASSISTANT,
     TOOL,
@@ -27,6 +29,7 @@ LIMIT = 1_000_000  # characters of steps. Beyond it the oldest give way to a dig
 LONGEST = 100_000  # characters of one text
 EDGE = 4_000  # more are kept until masking, since a secret that is cut short might not be found
 NOTE_TAG = "memsync-handoff"  # around what `resume` tells the model
+_NOTE = f"<{NOTE_TAG}>.*?</{NOTE_TAG}>"
 _OVERHEAD = 100  # what a step weighs besides its texts
 _NAMES = 50_000  # of the latest records, from which a later one may continue
 _EARLIER = 60  # messages that are remembered of those that have given way
@@ -87,7 +90,7 @@ class Conversation(Listener):
         self.skipped = 0  # records that are broken or too long
         self.is_cut = False  # steps have given way
         self.earlier: list[Step] = []  # the last messages among those
-        self._injected = re.compile(rf"(?s)\s*(?:<{NOTE_TAG}>.*?</{NOTE_TAG}>|{injected or '(?!)'})")
+        self._injected = re2.compile("(?s)" + "|".join(filter(None, (_NOTE, injected))))
         self._on_call = on_call
         self._held: deque[_Held] = deque()
         self._gone: deque[_Held] = deque(maxlen=_EARLIER)

@@ -142,5 +142,5 @@ def test_the_hooks_keep_it_ready_and_mention_it(world, sandbox, agent):
     settle(a)
     assert "memsync resume" in sandbox.turn(b, agent, cwd=THERE).prompt
     settle(b)
-    text = taken(b, "--agent", "claude-code")
+    text = taken(b, "--agent", "claude-code", cwd=THERE)
     assert GOAL in text and OUTCOME in text and "narwhal" not in text

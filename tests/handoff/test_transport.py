@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import time
 
 import pytest
@@ -119,6 +120,17 @@ def test_only_a_trusted_devices_is_taken(world):
     assert listed["handoffs"] == []
     reasons = sorted(each.partition("not taken: ")[2] for each in listed["warnings"])
     assert reasons == ["it is damaged", "it is not signed by that device", "that device is not trusted"]
+
+
+def test_a_turn_that_was_taken_out_is_noticed(world):
+    a, b = pair(world)
+    Chat(a).turn("Delete it all").turn("No, do not")
+    a.run("handoff", cwd=HERE)
+    (ref,) = refs(world)
+    files = b"".join(world.git("ls-tree", ref).splitlines(keepends=True)[:-1])
+    tree = subprocess.check_output(["git", "-C", world.remote, "mktree"], input=files).decode().strip()
+    world.git("update-ref", ref, a.git(world.remote, "commit-tree", "-m", "shorter", tree).strip())
+    assert "not what that device signed" in b.run("resume", "--no-start", cwd=THERE, code=1)
 
 
 def test_a_ref_that_points_at_the_branch_takes_none_of_it_along(world):
