@@ -22,6 +22,7 @@ _ROWS = {
     "init": "setup.projects",
     "sync pull push status diff": "sync",
     "resolve approve reject": "resolve",
+    "dismiss": "warnings",
     "allow": "allow",
     "add drop": "files.added",
     "keep": "files.keep",

@@ -106,7 +106,7 @@ def tally(keys: list[Key]) -> str:
 
 def show_attention(report: Report, *, everything: bool) -> None:
     show_notes(report, everything=everything)
-    show_pending([(each.summary, each.commands) for each in report.needs_you], everything=everything)
+    show_pending(report.questions, everything=everything)
 
 
 def show_notes(report: Report, *, everything: bool) -> None:

@@ -10,7 +10,7 @@ from memsync.cli.running import run_sync, show
 from memsync.errors import MemsyncError, UsageError
 from memsync.reports import APPROVE, Name, Pending, Report
 from memsync.store.naming import short_names, suggestion
-from memsync.terminal import can_ask, emit, flags, say, show_diff
+from memsync.terminal import can_ask, emit, flags, for_space, say, show_diff
 
 app = Typer()
 
@@ -71,7 +71,7 @@ def _list(report: Report, pending: list[Pending], *, commands: bool = True) -> N
     for each in pending:
         say(each.summary, "bold")
         show_diff(report.details[each.id])
-        if commands:
-            say(f"  {each.command}")
+        for command in each.commands if commands else ():
+            say(f"  {for_space(command)}")
     if not pending:
         say("Nothing is waiting for that.")
