@@ -5,7 +5,7 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
@@ -207,13 +207,14 @@ class Report:
     def add(self, *others: "Report") -> "Report":
         """Lists and counts add up. Of single values, the later one that is set stands."""
         for other in others:
-            for name in _FIELDS:
-                mine, theirs = getattr(self, name), getattr(other, name)
+            for name, theirs in vars(other).items():
+                if not theirs:
+                    continue
                 if isinstance(theirs, dict):
-                    mine.update(theirs)
+                    getattr(self, name).update(theirs)
                 elif isinstance(theirs, list) or name == "published":
-                    setattr(self, name, mine + theirs if theirs else mine)
-                elif theirs:
+                    setattr(self, name, getattr(self, name) + theirs)
+                else:
                     setattr(self, name, theirs)
         return self
 
@@ -251,6 +252,3 @@ class Report:
     @property
     def conflicts(self) -> list[Pending]:
         return [pending for pending in self.pending.values() if pending.kind in CONFLICTS]
-
-
-_FIELDS = [each.name for each in fields(Report)]

@@ -65,7 +65,7 @@ class Key(NamedTuple):
     @property
     def whole(self) -> "Key":
         """The key of its unit."""
-        return self._replace(name=self.unit)
+        return Key(self.scope, self.kind, self.unit)
 
     def is_under(self, other: "Key") -> bool:
         """Whether it is that item, or has its name for a folder or a table of settings."""
@@ -149,6 +149,7 @@ def _escape(text: str) -> str:
     return text
 
 
+@cache
 def _unescape(text: str) -> str:
     for plain, escaped in reversed(_ESCAPES):
         text = text.replace(escaped, plain)

@@ -61,6 +61,8 @@ def kept_here(home: Home) -> list[Key]:
 
 
 def is_kept_here(home: Home, *keys: Key | None) -> bool:
+    if KEEP_HERE not in home.config.table:
+        return False
     return any(key.is_under(each) for each in kept_here(home) for key in keys if key)
 
 

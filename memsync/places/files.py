@@ -262,7 +262,16 @@ class FolderPlace(WholeFiles):
                 Note(f"{self.home.paths.show(path)} is skipped: {cause(error)}", cause=causes.SKIPPED)
             )
 
+    @cached_property
+    def _accepted(self) -> dict[str, bool]:
+        return {}
+
     def accepts(self, name: str) -> bool:
+        if name not in self._accepted:  # each stage asks again
+            self._accepted[name] = self._is_fit(name)
+        return self._accepted[name]
+
+    def _is_fit(self, name: str) -> bool:
         parts = name.split("/")
         return (
             stays_inside(name)

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
 from itertools import product
 
 from memsync.agents.lookup import expand, names_in
@@ -35,6 +34,7 @@ from memsync.places.skills import SkillsPlace
 from memsync.places.work_tree import WorkTree
 from memsync.reports import NO_ANSWERS, Answers, Report
 from memsync.store.store import OURSELVES, Store
+from memsync.system.real_paths import RealPaths
 from memsync.system.stamp_log import StampLog
 
 _CLASSES: dict[Layout, type[Place]] = {
@@ -72,7 +72,7 @@ class PlaceFinder:
         # Places beside the checkouts: those that each may be for, with the marker that would claim it.
         self._claims: dict[Place, dict[Checkout, tuple[str, bytes] | None]] = {}
         self._planned: Planned = {}
-        self._real = cache(os.path.realpath)
+        self._real = RealPaths()
         self._linked: set[str] = set()  # the paths that lead through a link
         self._enabled = {provider.id for provider in self._agents.enabled}
         self._with_settings: set[str] = set()  # projects
@@ -247,7 +247,7 @@ class PlaceFinder:
         for folder, agent in product(tree.nested, agents):
             provider = agent._replace(rows=nested_rows(agent.rows, folder))
             for rank, row in enumerate(provider.rows):
-                known = self._places.get(f"{row.kind}:{self._real(expand(row.path, folders))}")
+                known = self._places.get(f"{row.kind}:{self._real[expand(row.path, folders)]}")
                 if known and known.row.name != row.name:
                     continue  # a link makes it the file of another folder
                 if place := self._add(provider, row, rank, folders, tree):
@@ -278,7 +278,7 @@ class PlaceFinder:
             from memsync.places.settings.extensions import ExtensionsPlace
 
             place_class = ExtensionsPlace
-        new = place_class(self._home, self._store, row, path, self._real(path), provider.id)
+        new = place_class(self._home, self._store, row, path, self._real[path], provider.id)
         if new.real != path:
             self._linked.add(path)
         place = self._places.setdefault(new.id, new)

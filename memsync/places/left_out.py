@@ -28,6 +28,8 @@ def agents_without(store: Store, key: Key) -> set[str]:
 
 
 def is_left_out(place: Place, *keys: Key | None) -> bool:
+    if not place.store.collection(KEPT, CHOICE):
+        return False
     return any(place.id in places_without(place.store, key) for key in keys if key)
 
 

@@ -57,6 +57,8 @@ class Choices:
 
     def project(self, project: str) -> str:
         """The id under which a project's items are kept."""
+        if not any(self._store.collection(scope, CHOICE) for scope in (KEPT, GLOBAL)):
+            return project
         chain: list[str] = []
         while project not in chain:
             chain.append(project)

@@ -9,9 +9,7 @@ from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.formats import documents
 from memsync.formats.spans import lookup
 from memsync.git import checkout as git
-from memsync.kinds import KINDS
 from memsync.model.keys import Key
-from memsync.model.times import edited_at
 from memsync.places import credentials
 from memsync.places.base import Place, Raw
 from memsync.places.bind import in_git
@@ -26,6 +24,7 @@ from memsync.store.store import Store
 from memsync.sync.edits import Edit, loaded
 from memsync.sync.old_copies.times import note_time
 from memsync.sync.render import Action, batches, load, unload
+from memsync.system.real_paths import RealPaths
 from memsync.system.stamp_log import StampLog
 from memsync.system.writes import (
     ChangedError,
@@ -88,11 +87,12 @@ class _Writer:
         for action in actions:
             if not isinstance(action.place, EntriesPlace):
                 self._expect(action.place, action.place.file(action.name), action.new and action.new.data)
-        for action in self._prepared(actions):
+        prepared, real = self._prepared(actions), RealPaths()
+        for action in prepared:
             if isinstance(action.place, EntriesPlace):
                 entries.setdefault(action.place.document, []).append(action)
             else:
-                one = _file_write(self._store, action)
+                one = _file_write(self._store, action, real)
                 write, its_actions = files.setdefault(one.path, (one, []))
                 if write.new == one.new:
                     its_actions.append(action)
@@ -196,7 +196,7 @@ class _Writer:
         report.note(f"{self._store.paths.show(path)} is not written: {cause(error)}", cause=causes.UNWRITTEN)
 
 
-def _file_write(store: Store, action: Action) -> Write:
+def _file_write(store: Store, action: Action, real: RealPaths) -> Write:
     place, old, new = action.place, action.old, action.new
     path = place.file(action.name)
     if new is None:
@@ -204,9 +204,8 @@ def _file_write(store: Store, action: Action) -> Write:
         if link and _is_leaving_whole(store, action.key):
             return Write(link, None, None)
         folder, name = os.path.split(path)
-        return Write(os.path.join(os.path.realpath(folder), name), old and old.data, None)
-    at = min(edited_at(store.history(action.key)), store.now) if KINDS[place.kind].dated else 0
-    return Write(os.path.realpath(path), old and old.data, new.data, new.executable, action.private, at)
+        return Write(os.path.join(real[folder], name), old and old.data, None)
+    return Write(real[path], old and old.data, new.data, new.executable, action.private, action.dated)
 
 
 def _is_leaving_whole(store: Store, key: Key) -> bool:

@@ -42,6 +42,7 @@ class _Cover:
         self._store = store
         self._mains = {place.path: place for place in places if place.is_main}
         self._refused = refused
+        self._echoes: dict[Key, bool] = {}  # by unit
         self.copies: dict[tuple[Place, str], Key] = {}
         self.deleted: dict[Key, None] = {}
         self.report = Report()
@@ -129,14 +130,18 @@ class _Cover:
         taken = name in place.entries or name in place.slots or (place, name) in self.copies
         if taken or (place, key) in self._refused or place.is_blocked(name) or not place.takes(key):
             return False
-        if key.kind in (*PROMPTS, "skill"):
-            from memsync.places.prompts.marks import is_echo
-
-            if is_echo(self._store, key):
-                return False
+        if key.kind in (*PROMPTS, "skill") and self._is_echo(key.whole):
+            return False
         if isinstance(place, ImportsPlace) and name not in self._imported_by(place):
             return False
         return (target(self._store, place, None) if place.is_main_or_nested else bind(place, name).key) == key
+
+    def _is_echo(self, whole: Key) -> bool:
+        from memsync.places.prompts.marks import is_echo
+
+        if whole not in self._echoes:
+            self._echoes[whole] = is_echo(self._store, whole)
+        return self._echoes[whole]
 
     def _imported_by(self, place: ImportsPlace) -> list[str]:
         """The files that an agent's instructions will import once they are written."""

@@ -10,6 +10,7 @@ from memsync.git import checkout as git
 from memsync.kinds import KINDS
 from memsync.model.content import Content, same
 from memsync.model.keys import Key
+from memsync.model.times import edited_at
 from memsync.places.base import Place, Raw
 from memsync.places.entries import EntriesPlace
 from memsync.places.files import CLOSED, NameTakenError
@@ -42,6 +43,11 @@ class Action:
     private: bool = False  # `new` holds a secret or a private span
     step: Step | None = None  # of a large file, whose bytes are left out until `load` makes them again
     size: int = 0
+
+    def __post_init__(self) -> None:
+        """Now, while the item's history is still loaded."""
+        store, is_dated = self.place.store, self.new and KINDS[self.place.kind].dated
+        self.dated = min(edited_at(store.history(self.key)), store.now) if is_dated else 0  # as in `Write`
 
 
 @dataclass(eq=False, repr=False)

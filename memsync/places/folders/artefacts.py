@@ -69,8 +69,7 @@ def conflict_copy_of(name: str) -> str:
 def numbered_copy_of(path: str, beside: Collection[str]) -> str:
     """The name does not tell, so the original must be beside it, and look like it."""
     folder, name = os.path.split(path)
-    for found in re.finditer(_PERHAPS_A_COPY, name):
-        stem, ending = name[: found.start()], found[1] or ""
+    for stem, ending in _as_a_copy(name):
         if stem + ending not in beside or f"{stem} 1{ending}" in beside:
             continue
         if re.search(_DRIVES, os.path.realpath(path)):
@@ -80,6 +79,12 @@ def numbered_copy_of(path: str, beside: Collection[str]) -> str:
         if not is_lone and _resembles(path, os.path.join(folder, stem + ending)):
             return stem + ending
     return ""
+
+
+@lru_cache(4096)
+def _as_a_copy(name: str) -> list[tuple[str, str]]:
+    """The stem and the ending of each name of which it could be a copy."""
+    return [(name[: found.start()], found[1] or "") for found in re.finditer(_PERHAPS_A_COPY, name)]
 
 
 def _resembles(one: str, other: str) -> bool:

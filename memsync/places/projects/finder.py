@@ -19,6 +19,7 @@ from memsync.reports import NO_ANSWERS, Answers, Pending, Project, Report
 from memsync.store.store import Store
 from memsync.system.config import PROJECT_CONFIG, initialised_root
 from memsync.system.environment import is_text, is_within, upwards
+from memsync.system.real_paths import RealPaths
 from memsync.system.stamp_log import BASE, StampLog
 from memsync.system.stamps import identity, is_denied, stamp_of_all
 
@@ -45,6 +46,7 @@ class Projects:
         self._lineage = Lineage(home, store, self._known)
         self._strays = Strays(home, self._lineage, self._known)
         self._found: dict[str, Checkout] = {}
+        self._real = RealPaths()
         self._held: set[str] = set()
         self._denied: dict[str, str] = {}  # what may not be read, with its working folder
         self._plain: list[str] = []  # working folders that are in no project
@@ -190,7 +192,7 @@ class Projects:
             self._stamps.add(folder)
             self._strays.missing.append(folder)
             return None
-        folder = os.path.realpath(folder)
+        folder = self._real[folder]
         try:
             tree = git.find_tree(folder)
         except OSError:

@@ -13,7 +13,8 @@ from memsync.places.folders.roots import SKILL_FILE
 from memsync.store.store import Store
 
 _LINE = "# memsync: translated for {} from {}'s {}. Without this line it is a separate one.\n"
-_PATTERN = r"(?m)^# memsync: translated for (\S+) from (\S+)'s (.+)\. Without this line.*\n"
+_SIGN = "# memsync: translated for"
+_PATTERN = rf"(?m)^{_SIGN} (\S+) from (\S+)'s (.+)\. Without this line.*\n"
 _HEAD_BYTES = 8192
 _SUFFIX = r"(\.agent|\.prompt)?\.(md|toml)$"
 
@@ -46,7 +47,7 @@ def mark_of(path: str) -> Mark | None:
 
 
 def _mark_in(text: str) -> Mark | None:
-    found = re.search(_PATTERN, text[:_HEAD_BYTES])
+    found = re.search(_PATTERN, text[:_HEAD_BYTES]) if _SIGN in text else None
     return Mark(*found.groups()) if found else None
 
 

@@ -15,6 +15,7 @@ from memsync.model.keys import MAIN, Key
 from memsync.places.base import Place
 from memsync.places.instructions.files import MainPlace, imported_by
 from memsync.sync.render import Action
+from memsync.system.real_paths import RealPaths
 
 
 def families(places: list[Place], actions: list[Action]) -> Iterator["Family"]:
@@ -23,7 +24,8 @@ def families(places: list[Place], actions: list[Action]) -> Iterator["Family"]:
     for place in places:
         if isinstance(place, MainPlace):
             groups.setdefault((folder_of(place), place.row.tier), []).append(place)
-    by_file = {os.path.realpath(each.place.file(each.name)): each for each in actions}
+    real = RealPaths()
+    by_file = {real[each.place.file(each.name)]: each for each in actions}
     planned: dict[MainPlace, str] = {}
     return (Family(groups[each], places, by_file, planned) for each in sorted(groups))
 

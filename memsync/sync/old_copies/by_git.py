@@ -17,6 +17,7 @@ from memsync.reports import Note
 from memsync.store.slots import Slot
 from memsync.sync.old_copies.times import is_saved_in_place, last_change, status_or_none
 from memsync.system.environment import is_within
+from memsync.system.real_paths import RealPaths
 
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 _HEADS = ("HEAD", "ORIG_HEAD")  # a checkout, stash or reset writes one of them; `status` and `commit` do not
@@ -36,6 +37,8 @@ class Trees:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._found: dict[str, list[git.Tree]] = {}
+        self._real = RealPaths()
+        self._nearest = cache(self._find_nearest)
         self._busy: dict[git.Tree, bool] = {}
         self._once = cache(lambda tree, *command: self._run(tree, *command).strip())
 
@@ -49,10 +52,15 @@ class Trees:
     def around(self, path: str) -> list[git.Tree]:
         folder = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
         if folder not in self._found:
-            real = os.path.realpath(folder)
-            trees = dict.fromkeys([git.find_tree(real), *self._bare])
+            real = self._real[folder]
+            trees = dict.fromkeys([self._nearest(real), *self._bare])
             self._found[folder] = [each for each in trees if each.git_dir and is_within(real, each.root)]
         return self._found[folder]
+
+    def _find_nearest(self, folder: str) -> git.Tree:
+        parent = os.path.dirname(folder)
+        is_top = parent == folder or os.path.lexists(os.path.join(folder, ".git"))
+        return git.find_tree(folder) if is_top else self._nearest(parent)
 
     def _ask(self, tree: git.Tree, path: str, *command: str) -> str:
         """Git's answer about one file. Without git, or without a commit, there is none."""
