@@ -145,10 +145,10 @@ def _plain_sync(command: str, idle: IdleCheck) -> int:
 
 def run_hook(arguments: list[str]) -> int:
     """Only the timer may fail: an agent shows any other exit code than 0 as an error."""
-    from memsync.events import CHECKPOINT, END, START, TIMER, TURN, WORK
+    from memsync.events import CHECKPOINT, END, START, TIMER, TURNS, WORK
 
     words = [part for argument in arguments for part in argument.split("=", 1)]
-    event = next((word for word in words if word in (START, END, TURN, CHECKPOINT, TIMER, WORK)), "")
+    event = next((word for word in words if word in (START, END, *TURNS, CHECKPOINT, TIMER, WORK)), "")
     agent = words[words.index("--agent") + 1] if "--agent" in words[:-1] else ""
     try:
         _dispatch(event, agent, Environment.current())
@@ -162,12 +162,16 @@ def run_hook(arguments: list[str]) -> int:
 
 
 def _dispatch(event: str, agent: str, environment: Environment) -> None:
-    from memsync.events import CHECKPOINT, END, START, TIMER, TURN, WORK
+    from memsync.events import CHECKPOINT, END, PROMPT, START, TIMER, TURN, WORK
 
     if event in (END, TURN):
         from memsync.fast.hook import end
 
         end(event, agent, environment, _find_space)
+    elif event == PROMPT:
+        from memsync.fast.prompt import prompt
+
+        prompt(agent, environment, _find_space)
     elif event == START:
         from memsync.fast.start import start
 
@@ -201,7 +205,7 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
         else:
             _tick(environment, last)
     else:
-        raise MemsyncError(f"a hook is {START}, {END} or {TURN}")
+        raise MemsyncError(f"a hook is {START}, {END}, {PROMPT} or {TURN}")
 
 
 def _find_space(

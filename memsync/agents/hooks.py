@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from memsync.errors import UnreadableError, UnwritableError
-from memsync.events import CHECKPOINT, END, START, TURN
+from memsync.events import CHECKPOINT, END, PROMPT, START, TURN
 from memsync.formats import documents
 from memsync.system import launcher
 from memsync.system.environment import Environment
@@ -36,6 +36,11 @@ class HookFile(NamedTuple):
     plugin: str = ""
     each_turn: bool = False  # one of the apps that read the file has no end event
 
+    @property
+    def needs_turns(self) -> bool:
+        """Without an end event, a turn's end is the only time to publish."""
+        return self.each_turn or (TURN in self.events and END not in self.events)
+
 
 class Reply(NamedTuple):
     """What a hook prints. The snapshot carries this, so it holds only plain values."""
@@ -43,6 +48,8 @@ class Reply(NamedTuple):
     # JSON in which "{context}", "{warning}" and "{new_skills}" are filled in or left out. Empty: plain text.
     start: dict[str, Any] = {}  # noqa: RUF012
     other: str = ""  # from every other hook, and from a start with nothing to tell
+    # As `start`, at a turn's start. None: the agent takes no text then, or it reads its files again.
+    prompt: dict[str, Any] | None = None
     loads_later: bool = False  # the agent reads its files after the start hook, so it sees what arrived
     # For an app that runs other agents' hooks too: a field of its input, and a text in that, which tell it.
     sign: tuple[str, ...] = ()
@@ -58,6 +65,7 @@ class Hooks(NamedTuple):
     # Given the agent's roots: why it should get hooks only when it is named, or "".
     objection: Callable[[Mapping[str, str]], str] = lambda roots: ""
     is_heard: bool = True  # the model is handed the start hook's answer
+    rewrites: tuple[str, ...] = ()  # the names of files that it saves all the time, with no memory changed
 
     @property
     def briefs(self) -> bool:
@@ -67,11 +75,20 @@ class Hooks(NamedTuple):
     def tells_each_end(self) -> bool:
         return all(END in file.events and not file.each_turn for file in self.session if START in file.events)
 
+    def for_snapshot(self) -> dict[str, Any]:
+        tells_end = not any(file.needs_turns for file in self.session)
+        return self.reply._asdict() | {"rewrites": self.rewrites, "tells_end": tells_end}
+
 
 # Claude Code's events and reply, which several other agents accept too.
 SESSION = {START: "SessionStart", END: "SessionEnd", TURN: "Stop"}
 CONTEXT = {"hookEventName": "SessionStart", "additionalContext": "{context}"}
 REPLY = Reply({"systemMessage": "{warning}", "hookSpecificOutput": CONTEXT})
+ON_PROMPT = {PROMPT: "UserPromptSubmit"}
+
+
+def told_on_prompt(events: Mapping[str, str] = ON_PROMPT) -> Reply:
+    return REPLY._replace(prompt={"hookSpecificOutput": CONTEXT | {"hookEventName": events[PROMPT]}})
 
 
 def with_ours(
@@ -101,9 +118,8 @@ def with_ours(
         hook = entry(CHECKPOINT)
         wanted = {name: ({"matcher": tools} if tools else {}) | hook for name, tools in file.events.items()}
     else:
-        # Without an end event, a turn's end is the only time to publish.
-        each_turn |= file.each_turn or END not in file.events
-        wanted = {name: entry(event) for event, name in file.events.items() if event != TURN or each_turn}
+        is_wanted = {PROMPT: each_turn, TURN: each_turn or file.needs_turns}
+        wanted = {name: entry(event) for event, name in file.events.items() if is_wanted.get(event, True)}
     return documents.edit(old, "jsonc", _changes(file, old, wanted))
 
 

@@ -59,5 +59,6 @@ class SessionHooks:
                     yield expand(file.path, roots), agent, file
 
     def _adding(self, agent: Agent, file: HookFile) -> "partial[bytes]":
-        each_turn = any(map(self._home.config.get, ("hooks.publish_each_turn", "handoff.auto")))
+        config = self._home.config
+        each_turn = bool(config.get("hooks.publish_each_turn", True) or config.get("handoff.auto"))
         return partial(with_ours, file, agent.id, self._home.environment, each_turn)

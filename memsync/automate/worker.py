@@ -2,12 +2,13 @@
 
 from functools import partial
 
-from memsync.automate.arrivals import Arrivals
+from memsync.automate.starts import Starts
 from memsync.automate.unattended import outcome, sync_unattended
 from memsync.events import END, START, TURN
 from memsync.fast import sessions
 from memsync.fast.briefing import if_current
 from memsync.fast.log import Logged, log
+from memsync.fast.news import forget_listeners
 from memsync.fast.queue import CAPTURE, HANDOFF, Request
 from memsync.fast.snapshot import Snapshot
 from memsync.fast.start import is_current
@@ -50,6 +51,7 @@ def _note_session(paths: Paths, request: Request) -> None:
     with Logged(paths, "journalling the session"):
         phase, pid = ("start", request.pid) if request.event == START else ("done", 0)
         sessions.leave(paths, phase, request.agent, request.session, request.folder, pid)
+        forget_listeners(paths)
     if request.event == END:
         with Logged(paths, "capturing the session"):
             if Config.load(paths.config).get("hooks.capture"):
@@ -68,14 +70,13 @@ def _sync(paths: Paths, environment: Environment, folder: str, requests: list[Re
     with Logged(paths, f"sync for {askers}"):
         starts = [each for each in requests if each.event == START]
         ended = [each.folder for each in requests if each.event == END]
-        # Ask for the texts even with no start waiting, since a session may start during this run.
-        sync = partial(sync_unattended, environment, paths, folder=folder, texts=True, ended=ended)
-        arrivals = partial(Arrivals, mentioned=[])
-        report = sync(sources=(*SOURCES, partial(arrivals, starts=starts)))
+        sync = partial(sync_unattended, environment, paths, folder=folder, ended=ended)
+        telling = partial(Starts, mentioned=[])
+        report = sync(sources=(*SOURCES, partial(telling, starts=starts)))
         snapshot = Snapshot.load(environment)
         if snapshot and snapshot.complete and snapshot.changed():
             # A file was edited during the sync, and after a session's end no hook may come to publish it.
-            later = sync(sources=(*SOURCES, arrivals), fetch=False)
+            later = sync(sources=(*SOURCES, telling), fetch=False)
             report.changes += later.changes
             report.published, report.failure = report.published + later.published, later.failure
         log(paths, f"sync for {askers}: {outcome(report)}")

@@ -10,9 +10,11 @@ import os
 import sys
 
 from memsync.errors import MemsyncError
+from memsync.events import END
 from memsync.fast.log import Logged
 from memsync.fast.queue import IN_WORKER, Request
 from memsync.fast.snapshot import Snapshot, replies
+from memsync.fast.turn import is_due
 from memsync.system.environment import Environment, Paths
 
 TYPE_CHECKING = False
@@ -50,6 +52,10 @@ class Hook:
     def should_sync(self) -> bool:
         return not self.environment.get(IN_WORKER) and os.path.exists(self.paths.config)
 
+    def spaces(self) -> list[Paths]:
+        """Those whose memory the session has."""
+        return [self.paths, *([self.paths.of("")] if self.request.with_default else [])]
+
     def logged(self) -> Logged:
         return Logged(self.paths, f"{self.request.event} {self.request.agent}")
 
@@ -74,7 +80,7 @@ class Hook:
                 request.agent = agent
                 if is_echo(self.paths, request, installed_for):
                     return None
-                return reply | {"start": reply["signed_start"] or reply["start"]}
+                return reply | {"start": reply["signed_start"] or reply["start"], "prompt": None}
         return self.reply()
 
     def say(self, text: str) -> None:
@@ -88,7 +94,8 @@ def end(event: str, agent: str, environment: Environment, find: "Finder") -> Non
     if hook.should_sync():
         with hook.logged():
             if (reply := hook.credit()) is not None:
-                hook.request.submit(hook.paths, environment)
+                if event == END or is_due(hook.snapshot, hook.request):
+                    hook.request.submit(hook.paths, environment)
                 hook.say(reply.get("other", ""))
 
 

@@ -1,9 +1,10 @@
-"""What a start hook has to tell: what arrived while it waited, and what needs a person."""
+"""What a hook has to tell: what has arrived since the agent read its files, and what needs a person."""
 
 import os
 import time
 
-from memsync.fast.snapshot import Snapshot, load, save
+from memsync.fast.queue import Request
+from memsync.fast.snapshot import Snapshot, forget_old, load, save
 from memsync.system.environment import Paths, is_within
 from memsync.wording import count
 
@@ -13,37 +14,66 @@ Arrival = tuple[float, tuple[str, ...], tuple[str, ...], str, str]
 Waiting = tuple[str, tuple[str, ...], float, str]
 
 LONGEST = 9000  # bytes. Codex cuts a hook's output at 10,000, and Claude Code at as many characters
-_KEPT_SECONDS = 60
-_OFFLINE_DAYS = 2
+MOST_ARRIVALS = 200
 _DAY = 86400
+_KEPT_SECONDS = 7 * _DAY
+_LISTENING_SECONDS = 30 * _DAY
+_OFFLINE_DAYS = 2
 _WAITING = "handoffs waiting"
-_HEADING = "memsync: these changes arrived just now, after your files were loaded, and are part of them."
+_HEADING = "memsync: these changes arrived after your files were loaded, and are part of them."
 
 
 class News:
-    """The worker writes this before it publishes, so that no hook waits for the push."""
+    """A sync writes this before it publishes, so that no hook waits for the push."""
 
     def __init__(self, paths: Paths) -> None:
         self._path = paths.news
         saved = load(self._path)
-        self.at: float
+        self.at: float  # of the attention
         self.arrivals: list[Arrival]
         self.attention: list[str]
         self.at, self.arrivals, self.attention = saved if isinstance(saved, tuple) else (0.0, [], [])
 
-    def add(self, arrivals: list[Arrival], attention: list[str]) -> None:
-        now = time.time()
-        recent = [each for each in self.arrivals if 0 <= now - each[0] < _KEPT_SECONDS]
-        save(self._path, (now, recent + arrivals, attention))
+    def add(self, arrivals: list[Arrival]) -> None:
+        self._save(self.at, self.arrivals + arrivals, self.attention)
 
-    def for_session(self, agent: str, folder: str, since: float) -> list[Arrival]:
+    def attend(self, attention: list[str]) -> None:
+        self._save(time.time(), self.arrivals, attention)
+
+    def _save(self, at: float, arrivals: list[Arrival], attention: list[str]) -> None:
+        recent = [each for each in arrivals if 0 <= time.time() - each[0] < _KEPT_SECONDS]
+        save(self._path, (at, recent[-MOST_ARRIVALS:], attention))
+
+
+class Listener:
+    """A session, which hears of each arrival once."""
+
+    def __init__(self, paths: Paths, request: Request) -> None:
+        """Syncs note their arrivals from now on."""
+        self._request = request
+        name = "".join(filter(str.isalnum, request.agent + (request.session or request.folder)))[-60:]
+        self._path = os.path.join(paths.listeners, f"{name}.heard")
+        if not os.path.isdir(paths.listeners):
+            for folder in (paths.state, paths.listeners):
+                os.makedirs(folder, mode=0o700, exist_ok=True)
+
+    def hear(self, news: News, since: float = 0) -> list[Arrival]:
+        """What is new to the session. One that starts has read in its files what came before `since`."""
+        heard, latest = load(self._path), news.arrivals[-1][0] if news.arrivals else 0.0
+        if heard != latest:
+            save(self._path, latest)
+        since = since or (heard if isinstance(heard, float) else latest)
         return [
             (at, agents, folders, kind, text)
-            for at, agents, folders, kind, text in self.arrivals
-            if at >= since
-            and agent in agents
-            and (not folders or any(is_within(folder, each) for each in folders))
+            for at, agents, folders, kind, text in news.arrivals
+            if at > since
+            and self._request.agent in agents
+            and (not folders or any(is_within(self._request.folder, each) for each in folders))
         ]
+
+
+def forget_listeners(paths: Paths) -> None:
+    forget_old(paths.listeners, _LISTENING_SECONDS)
 
 
 def waiting(paths: Paths) -> list[Waiting]:
@@ -69,19 +99,18 @@ def size(text: str) -> int:
 
 
 def hand_over(arrivals: list[Arrival], room: int) -> str:
-    texts = list(dict.fromkeys(each[-1] for each in arrivals))
+    """The short ones get room first. All keep their order, since a later one may take an earlier one back."""
+    texts = list(dict.fromkeys(each[-1] for each in reversed(arrivals)))[::-1]
     if not texts:
         return ""
-    parts, left_out = [_HEADING], 0
+    shown = {}
     for text in sorted(texts, key=len):
-        if size(text) > room:
-            text = text.partition("\n")[0] + " Too long to show; read the file."
-        if size(text) > room:
-            left_out += 1
-            continue
-        parts.append(text)
-        room -= size(text) + 2
-    return "\n\n".join(parts + ([f"And {left_out} more: `memsync log`."] if left_out else []))
+        short = text.partition("\n")[0] + " Too long to show; read the file."
+        if size(part := text if size(text) <= room else short) <= room:
+            shown[text] = part
+            room -= size(part) + 2
+    parts, left_out = [shown[text] for text in texts if text in shown], len(texts) - len(shown)
+    return "\n\n".join([_HEADING, *parts, *([f"And {left_out} more: `memsync log`."] if left_out else [])])
 
 
 def warning(attention: list[str], failing: Snapshot | None) -> str:

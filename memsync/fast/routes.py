@@ -2,10 +2,11 @@
 
 import os
 
-from memsync.events import TURN
+from memsync.events import TURNS
 from memsync.fast.log import Logged
 from memsync.fast.queue import Request
-from memsync.fast.snapshot import load, moved, save
+from memsync.fast.snapshot import Snapshot, load, moved, save
+from memsync.fast.turn import is_due
 from memsync.system.environment import Environment, Paths
 from memsync.system.stamps import stamp_of
 
@@ -30,16 +31,17 @@ def route(environment: Environment, paths: Paths, request: Request, find: "Finde
     account = named.get(variables.get(request.agent, "")) or environment.account(accounts)
     own = account if claimant is None else claimant
     request.with_default = bool(own) and not account and "" in served
-    if accounts and request.session and request.event != TURN:
+    if accounts and request.session and request.event not in TURNS:
         seconds = [(name, at) for name, at, space in accounts if space and environment.names_folder(name, at)]
         if seconds or not moved({name: "" for name, _, _ in accounts}, environment, accounts):
             with Logged(paths, "noting the session's account"):
                 note_sessions(paths, [(each, request.session) for each in seconds or [FIRST]])
     # A worker may serve later requests too, which are not this account's.
     usual = environment.with_variables({variable: "" for variable, _, space in accounts if space})
-    for name in served:
-        if name != own:
-            Request().submit(paths.of(name), usual)
+    for name in (each for each in served if each != own):
+        other = Request("", request.event, request.agent) if request.event in TURNS else Request()
+        if not other.event or is_due(Snapshot.load(usual.in_space(name)), other):
+            other.submit(paths.of(name), usual)
     return own
 
 

@@ -48,6 +48,16 @@ def load(path: str) -> object:
         return None
 
 
+def forget_old(folder: str, seconds: float) -> None:
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        path = os.path.join(folder, name)
+        try:
+            if time.time() - os.path.getmtime(path) > seconds:
+                os.remove(path)
+        except OSError:  # another hook was quicker
+            continue
+
+
 def cache_folder(environment: Environment) -> str:
     # Not through platformdirs, whose import takes longer than a whole sync with nothing to do.
     cache = environment.get("XDG_CACHE_HOME") or os.path.join(environment.home, ".cache")
@@ -79,10 +89,10 @@ def about_moved(variable: str) -> "tuple[str, str]":
 
 
 def replies() -> "dict[str, dict[str, Any]]":
-    """How each agent is answered. A hook asks only when no snapshot has this."""
+    """How each agent is answered, and what else hooks know of it. A hook asks only when no snapshot has this."""
     from memsync.agents import AGENTS  # takes longer to load than a whole hook
 
-    return {agent.id: agent.hooks.reply._asdict() for agent in AGENTS.values()}
+    return {agent.id: agent.hooks.for_snapshot() for agent in AGENTS.values()}
 
 
 def callers() -> "dict[str, str]":
@@ -115,6 +125,9 @@ class Snapshot:
         self.denied: list[str] = []  # folders that the run might not read; a typed sync names them again
         self.asks = False  # a sync in a terminal has a question about the config
         self.complete = False  # the run left nothing undone
+        self.is_whole = False  # the run was asked to write and publish everything
+        self.hands_off = False  # `handoff.auto`
+        self.tried_at = 0.0  # when the run failed, if it did
         self.synced_at = 0.0  # when a run last reached the remote
         self.fetched = False  # the last run reached the remote
         self.failing_since = 0.0
@@ -154,7 +167,8 @@ class Snapshot:
     def voided(self) -> "Snapshot":
         """A copy that records no path, so the next run looks at everything. It keeps the syncs' outcome."""
         empty = Snapshot(self.paths, self._environment)
-        for name in ("remote", "synced_at", "failing_since", "failure", "offline", "attention", "settings"):
+        outcome = ("synced_at", "failing_since", "failure", "offline", "attention")
+        for name in ("remote", "settings", "hands_off", *outcome):
             setattr(empty, name, getattr(self, name))
         return empty
 
@@ -188,6 +202,10 @@ class Snapshot:
             self._changed = {path for path, then in known if then != hash(numbers_of(path))}
         return self._changed
 
+    @property
+    def size(self) -> int:
+        return len(self._hashes)
+
     def unchanged(self, folder: str = "", ignoring: str = "") -> bool:
         """Whether a run started in `folder` would find nothing to do on this device."""
         is_moved = moved(self.variables, self._environment, self.accounts)
@@ -197,16 +215,29 @@ class Snapshot:
             map(is_denied, self.denied)
         ):
             return False
-        if self._environment.account(self.accounts) not in ("", self.paths.space):
-            folder = ""  # where another space's account works
-        if folder and folder not in self.folders:
-            checkouts = (each for each in upwards(folder) if os.path.lexists(os.path.join(each, ".git")))
-            if next(checkouts, None) not in self.folders:
-                return False
-        if self.programs and self._finds_a_program():
+        if not self._knows(folder) or (self.programs and self._finds_a_program()):
             return False
         self._changed = None
-        return self.changed() <= {ignoring} and all(
+        return self.changed() <= {ignoring} and self._outlines_hold()
+
+    def has_edits(self, folder: str) -> bool:
+        """Whether anything has changed since the run, however that ended, but for agents' own bookkeeping."""
+        if not self.is_current(stamp_of(self.paths.config)) or (self.complete and not self._knows(folder)):
+            return True
+        rewritten = [name for reply in self.replies.values() for name in reply["rewrites"]]
+        edited = self.changed() - {self.paths.spool}
+        return any(os.path.basename(path) not in rewritten for path in edited) or not self._outlines_hold()
+
+    def _knows(self, folder: str) -> bool:
+        if not folder or folder in self.folders:
+            return True
+        if self._environment.account(self.accounts) not in ("", self.paths.space):
+            return True  # it is where another space's account works
+        checkouts = (each for each in upwards(folder) if os.path.lexists(os.path.join(each, ".git")))
+        return next(checkouts, None) in self.folders
+
+    def _outlines_hold(self) -> bool:
+        return all(
             (stamp and stamp == stamp_of(path, settled=False)) or names == outline(path, sought)
             for path, (stamp, sought, names) in self.outlines.items()
         )
@@ -225,7 +256,8 @@ class Snapshot:
     def note_outcome(self, failure: str, offline: bool, fetched: bool) -> None:
         self.fetched = fetched and not failure
         if failure:
-            self.failing_since = self.failing_since or time.time()
+            self.tried_at = time.time()
+            self.failing_since = self.failing_since or self.tried_at
             self.failure, self.offline = failure, offline
         elif fetched:
             self.synced_at, self.failing_since, self.failure, self.offline = time.time(), 0.0, "", False

@@ -6,7 +6,7 @@ import time
 from memsync.events import START
 from memsync.fast.hook import Hook, answer, wait_for
 from memsync.fast.log import Logged, log
-from memsync.fast.news import LONGEST, News, about_handoff, hand_over, size, warning
+from memsync.fast.news import LONGEST, Listener, News, about_handoff, hand_over, size, warning
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot, about_moved, moved
 from memsync.system.environment import Environment, Paths
@@ -37,6 +37,7 @@ def start(agent: str, environment: Environment, brief: "Briefer", find: "Finder"
             return
         agent, current = request.agent, is_current(snapshot, request.folder)
         deadline = began + (snapshot.settings.get("budget", BUDGET) if snapshot else BUDGET)
+        listener, *others = (Listener(each, request) for each in hook.spaces())
         if not current:
             request.submit(paths, environment)
             if not _served(request, deadline - time.time()):
@@ -47,7 +48,9 @@ def start(agent: str, environment: Environment, brief: "Briefer", find: "Finder"
             request.pull = False
             request.submit(paths, environment)  # only so that the session's start is journalled
         news = News(paths)
-        arrivals = news.for_session(agent, request.folder, began)
+        arrivals = listener.hear(news, since=began)
+        for other in others:
+            arrivals += other.hear(News(paths.of("")), since=began)
         room = LONGEST - size(briefing)
         context = ["" if reply.get("loads_later") else hand_over(arrivals, room), briefing]
         # The snapshot is out of date until the worker has published too.

@@ -73,6 +73,7 @@ class Paths:
         self.requests = os.path.join(state, "requests")  # for a sync or a capture, until they are served
         self.spool = os.path.join(state, "sessions")  # where the hooks leave session boundaries
         self.news = os.path.join(state, "news")
+        self.listeners = os.path.join(state, "listeners")  # how much of the news each session has heard
         self.claimed = os.path.join(state, "claimed.json")  # a named space's checkouts, for the others
         self.held = os.path.join(data, "held")  # every pattern that has been claimed, on any device
         self.accounts = os.path.join(data, "accounts")  # whose each session is, once there is a second one

@@ -18,7 +18,7 @@ def clear(paths: Paths, purged: PurgedValues, dropped: Collection[str]) -> None:
     for root in backups.roots(paths.backups):
         _clear_backups(root, purged, dropped)
     with contextlib.suppress(FileNotFoundError):
-        os.remove(paths.news)  # it quotes items, and is of use for moments only
+        os.remove(paths.news)  # it quotes items, and the agents' files have the rest
     for path in _small_files(paths):
         old = read_if_there(path) or b""
         while (new := purged.scrubbed(old, same_size=True)) != old:

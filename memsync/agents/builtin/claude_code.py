@@ -9,7 +9,7 @@ from itertools import islice
 from unicodedata import normalize
 
 from memsync.agents import rows
-from memsync.agents.hooks import CONTEXT, REPLY, SESSION, HookFile, Hooks, Reply
+from memsync.agents.hooks import CONTEXT, REPLY, SESSION, HookFile, Hooks, ON_PROMPT, told_on_prompt
 from memsync.agents.lookup import names_in, read_key, relocated
 from memsync.agents.rows import main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Limit, Memory, Roots, Row, has_root
@@ -258,9 +258,13 @@ def _new_session(to: Destination, steps: list[Step]) -> NewSession:
 
 _CHECKPOINTS = {"PostToolUse": "Write|Edit|MultiEdit|NotebookEdit|Bash", "Stop": "", "PreCompact": ""}
 _HOOKS = Hooks(
-    (HookFile("{root}/settings.json", SESSION),),
+    (HookFile("{root}/settings.json", SESSION | ON_PROMPT),),
     HookFile(".claude/settings.json", _CHECKPOINTS, sign=".claude"),
-    Reply(REPLY.start | {"hookSpecificOutput": CONTEXT | {"reloadSkills": "{new_skills}"}}, loads_later=True),
+    told_on_prompt()._replace(
+        start=REPLY.start | {"hookSpecificOutput": CONTEXT | {"reloadSkills": "{new_skills}"}},
+        loads_later=True,
+    ),
+    rewrites=(".claude.json",),
 )
 
 

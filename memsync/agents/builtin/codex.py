@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from memsync.agents import rows
-from memsync.agents.hooks import REPLY, SESSION, HookFile, Hooks, Shape, hooks_in, is_ours
+from memsync.agents.hooks import SESSION, HookFile, Hooks, Shape, hooks_in, is_ours, ON_PROMPT, told_on_prompt
 from memsync.agents.lookup import read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, OwnServer, Roots, Row
@@ -213,9 +213,9 @@ def _awaits_approval(path: str) -> bool:
 _SHAPE = Shape(powershell=True)
 _CHECKPOINTS = {"PostToolUse": "Bash|apply_patch", "Stop": "", "PreCompact": ""}
 _HOOKS = Hooks(
-    (HookFile("{root}/hooks.json", SESSION, _SHAPE),),
+    (HookFile("{root}/hooks.json", SESSION | ON_PROMPT, _SHAPE),),
     HookFile(".codex/hooks.json", _CHECKPOINTS, _SHAPE, ".codex"),
-    REPLY,
+    told_on_prompt(),
     "Codex runs a hook only once you have approved it: start `codex`, and review them under /hooks",
     _awaits_approval,
 )

@@ -29,7 +29,7 @@ from memsync.agents.transcripts import (
     part,
     string,
 )
-from memsync.events import END, START, TURN
+from memsync.events import END, PROMPT, START, TURN
 from memsync.formats import prompts, rules
 from memsync.formats.restrictions import EXCLUDE, INCLUDE
 from memsync.formats.restrictions.guards import ANY, FLAG, GLOBAL, Guard, Guards
@@ -185,7 +185,7 @@ def _new_session(to: Destination, steps: list[Step]) -> NewSession:
 
 
 _SHAPE = Shape(grouped=False, versioned=True, keys=("bash", "powershell"), powershell=True)
-_SESSION = {START: "sessionStart", END: "sessionEnd", TURN: "agentStop"}
+_SESSION = {START: "sessionStart", END: "sessionEnd", PROMPT: "userPromptSubmitted", TURN: "agentStop"}
 _WRITERS = "bash|powershell|create|edit|write|apply_patch"
 _CHECKPOINTS = {"postToolUse": _WRITERS, "agentStop": "", "preCompact": ""}
 _HOOKS = Hooks(
@@ -193,6 +193,7 @@ _HOOKS = Hooks(
     HookFile(".github/hooks/memsync-workspace.json", _CHECKPOINTS, _SHAPE, ".github/copilot-instructions.md"),
     Reply(
         {"additionalContext": "{context}"},
+        prompt={"additionalContext": "{context}"},
         sign=("transcript_path", "github.copilot-chat"),  # VS Code keeps it in that extension's folder
         signed_start=REPLY.start,
     ),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from memsync.agents import rows
-from memsync.agents.hooks import REPLY, SESSION, HookFile, Hooks, Shape
+from memsync.agents.hooks import SESSION, HookFile, Hooks, Shape, told_on_prompt
 from memsync.agents.lookup import holds_any, names_in, read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Memory, Roots, Row, has_root
@@ -27,7 +27,7 @@ from memsync.agents.transcripts import (
     string,
 )
 from memsync.errors import UnreadableError
-from memsync.events import TURN
+from memsync.events import PROMPT, TURN
 from memsync.formats import prompts
 from memsync.formats.restrictions import OFF
 from memsync.formats.restrictions.guards import GLOBAL, Guard, Guards
@@ -202,10 +202,11 @@ def _new_session(to: Destination, steps: list[Step]) -> NewSession:
 
 
 _CHECKPOINTS = {"AfterTool": "write_file|replace|run_shell_command", "AfterAgent": "", "PreCompress": ""}
+_SESSION = SESSION | {PROMPT: "BeforeAgent", TURN: "AfterAgent"}
 _HOOKS = Hooks(
-    (HookFile("{root}/settings.json", SESSION | {TURN: "AfterAgent"}, Shape(powershell=True)),),
+    (HookFile("{root}/settings.json", _SESSION, Shape(powershell=True)),),
     HookFile(".gemini/settings.json", _CHECKPOINTS, sign=".gemini"),
-    REPLY,
+    told_on_prompt(_SESSION),
 )
 
 

@@ -223,6 +223,9 @@ export const Memsync = async ({ directory }) => {
     "experimental.chat.system.transform": async (_, output) => {
       if (context) output.system.push(context)
     },
+    "chat.message": async () => {
+      if (eachTurn) await hook("turn-start")
+    },
     event: async ({ event }) => {
       if (eachTurn && event.type === "session.idle") await hook("turn-end")
     },

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from memsync.agents import rows
-from memsync.agents.hooks import HookFile, Hooks
+from memsync.agents.hooks import HookFile, Hooks, Reply
 from memsync.agents.lookup import holds_any, relocated
 from memsync.agents.rows import main_file, servers, skills
 from memsync.agents.table import Agent, Row
@@ -160,8 +160,10 @@ export default function (pi) {
   pi.on("session_start", async (_, session) => {
     context = (await hook("session-start", session)).trim()
   })
-  pi.on("before_agent_start", ({ systemPromptOptions }) => {
+  pi.on("before_agent_start", async ({ systemPromptOptions }, session) => {
     if (context) systemPromptOptions.sections.memsync = context
+    const content = eachTurn && (await hook("turn-start", session)).trim()
+    if (content) return { message: { customType: "memsync", content, display: false } }
   })
   pi.on("agent_settled", async (_, session) => {
     if (eachTurn) await hook("turn-end", session)
@@ -192,7 +194,7 @@ AGENT = Agent(
     takes_bom=True,
     installed=lambda roots: holds_any(roots["root"], "auth.json", "settings.json", "sessions"),
     server_dialects=(_SERVERS,),
-    hooks=Hooks((HookFile("{root}/extensions/memsync.js", plugin=_EXTENSION),)),
+    hooks=Hooks((HookFile("{root}/extensions/memsync.js", plugin=_EXTENSION),), reply=Reply(prompt={})),
     prompt_dialects=_PROMPTS,
     guards=Guards(patterns=True, manual=FLAG),
 )

@@ -5,7 +5,7 @@ import re
 
 from memsync.agents import rows
 from memsync.agents.builtin import gemini_cli
-from memsync.agents.hooks import REPLY, HookFile, Hooks
+from memsync.agents.hooks import HookFile, Hooks, ON_PROMPT, told_on_prompt
 from memsync.agents.lookup import holds_any, in_home
 from memsync.agents.rows import existing, main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Limit, Memory, Roots, Row
@@ -117,6 +117,8 @@ _GUARDS = Guards(
 )
 
 
+_SESSION = {START: "SessionStart", TURN: "Stop"} | ON_PROMPT
+
 AGENT = Agent(
     "qwen-code",
     "Qwen Code",
@@ -131,7 +133,7 @@ AGENT = Agent(
     memory_folders=memory_folders,
     server_dialects=(_SERVERS,),
     # A session without a terminal has no end event.
-    hooks=Hooks((HookFile("{root}/settings.json", {START: "SessionStart", TURN: "Stop"}),), reply=REPLY),
+    hooks=Hooks((HookFile("{root}/settings.json", _SESSION),), reply=told_on_prompt()),
     prompt_dialects=_PROMPTS,
     guards=_GUARDS,
 )

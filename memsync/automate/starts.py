@@ -1,28 +1,25 @@
-"""Telling the start hooks that wait what a sync has just written."""
+"""Telling the start hooks that wait that the pull is done, and what needs a person."""
 
 import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from typing import cast
 
-from memsync.fast.news import LONGEST, Arrival, News
+from memsync.fast.news import News
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot
 from memsync.fast.start import BUDGET
-from memsync.kinds import kind_of
 from memsync.places.base import Place
 from memsync.places.projects import Checkout
 from memsync.places.projects.newcomers import UNREAD, Newcomers, note_about
-from memsync.reports import DELETED, OUT, Change, Report
+from memsync.reports import Report
 from memsync.store.backups import Backup
 from memsync.sync.claims.new_projects import NEW_PROJECTS, projects_at
 from memsync.sync.old_copies.undone import take_untold
 from memsync.sync.options import Source
 from memsync.system.environment import is_within
 
-_MOST = 200
 _MARGIN = 0.1  # seconds, of a start hook's budget
 
 # The agent reads this too, so it names no command that agrees.
@@ -33,31 +30,19 @@ _UNAGREED = (
 
 
 @dataclass(eq=False, repr=False)
-class Arrivals(Source):
+class Starts(Source):
     """The last source of a sync: its turn comes once the slots are written, and before the push."""
 
     starts: Sequence[Request] = ()
     mentioned: list[str] = field(default_factory=list)  # a sync that follows at once must not wipe it unread
-    _told: int = 0
 
     def apply(self, places: list[Place], checkouts: list[Checkout], backup: Backup, done: Report) -> Report:
-        changes, self._told = done.changes[self._told :], len(done.changes)
-        arrivals: list[Arrival] = []
-        for change in [each for each in changes if _is_news(each)][:_MOST]:
-            place = next((each for each in places if is_within(change.path, each.path)), None)
-            folders: tuple[str, ...] = ()
-            if place and place.tree:
-                folders = (place.tree.root,)
-            elif place and place.checkout:
-                folders = (place.checkout.root, *(tree.root for tree in place.checkout.trees))
-            text = _describe(change, self.home.paths.show(change.path))
-            arrivals.append((time.time(), change.agents, folders, change.key.kind, text))
         attention = [f"{each.summary}: {each.command}" for each in done.needs_you]
         snapshot = Snapshot.load(self.home.environment)
         is_well = not done.failure and not (snapshot and snapshot.failure)
         named = self._new_projects(checkouts, done, is_first_line=is_well)
         denied = [note.text for note in done.denied.values()]
-        News(self.home.paths).add(arrivals, (named + attention or self._said_once(done)) + denied)
+        News(self.home.paths).attend((named + attention or self._said_once(done)) + denied)
         # After a failure the hooks wait for the push too, to learn whether the failure has passed.
         if is_well:
             self.store.commit()
@@ -96,24 +81,3 @@ class Arrivals(Source):
                 self.mentioned[:] = [_UNAGREED.format(self.home.paths.show(root))]
                 break
         return list(self.mentioned)
-
-
-def _is_news(change: Change) -> bool:
-    key = change.key
-    inner = key.kind == "skill" and not key.name.endswith("/SKILL.md")
-    return change.direction != OUT and kind_of(key.kind).announced and not inner
-
-
-def _describe(change: Change, path: str) -> str:
-    """The first line stands by itself. The texts are the masked ones."""
-    if change.action == DELETED:
-        return f"{path} was deleted, and no longer applies."
-    title = f"{path} was {change.action}."
-    before, after = (text.splitlines() for text in change.texts or ("", ""))
-    if change.key.kind == "skill":
-        return "\n".join([title, *[line for line in after if line.startswith("description:")][:1]])
-    steps = [step for step in SequenceMatcher(None, before, after).get_opcodes() if step[0] != "equal"]
-    new = [line for _, _, _, start, end in steps for line in after[start:end]]
-    gone = [line for _, start, end, _, _ in steps for line in before[start:end] if line.strip()]
-    parts = [title, *(["New text:", *new] if new else []), *(["No longer there:", *gone] if gone else [])]
-    return "\n".join(parts)[: LONGEST + 1]
