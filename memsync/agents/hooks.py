@@ -50,6 +50,7 @@ class Reply(NamedTuple):
     other: str = ""  # from every other hook, and from a start with nothing to tell
     # As `start`, at a turn's start. None: the agent takes no text then, or it reads its files again.
     prompt: dict[str, Any] | None = None
+    rereads: tuple[str, ...] = ()  # the kinds whose global files it reads again at each turn
     loads_later: bool = False  # the agent reads its files after the start hook, so it sees what arrived
     # For an app that runs other agents' hooks too: a field of its input, and a text in that, which tell it.
     sign: tuple[str, ...] = ()

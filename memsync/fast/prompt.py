@@ -22,6 +22,10 @@ def prompt(agent: str, environment: Environment, find: "Finder") -> None:
         if is_due(hook.snapshot, request):
             request.submit(hook.paths, environment)
         if reply.get("prompt") is not None and not is_off(hook.snapshot, request):
-            spaces = hook.spaces()
-            arrivals = [each for paths in spaces for each in Listener(paths, request).hear(News(paths))]
+            arrivals = [
+                (at, agents, folders, kind, text)
+                for paths in hook.spaces()
+                for at, agents, folders, kind, text in Listener(paths, request).hear(News(paths))
+                if folders or kind not in reply["rereads"]
+            ]
             hook.say(answer(reply["prompt"], [hand_over(arrivals, _ROOM)], "", new_skills=False))

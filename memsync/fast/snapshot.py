@@ -89,7 +89,7 @@ def about_moved(variable: str) -> "tuple[str, str]":
 
 
 def replies() -> "dict[str, dict[str, Any]]":
-    """How each agent is answered, and what else hooks know of it. A hook asks only when no snapshot has this."""
+    """What hooks know of each agent, such as its `Reply`. A hook asks only when no snapshot has this."""
     from memsync.agents import AGENTS  # takes longer to load than a whole hook
 
     return {agent.id: agent.hooks.for_snapshot() for agent in AGENTS.values()}

@@ -191,7 +191,8 @@ class Sync:
         snapshot.remote, snapshot.tip = config.remote, self.connection.tip
         snapshot.variables = self.home.agents.as_set_up()
         snapshot.accounts = self.home.spaces.accounts
-        snapshot.settings = config.get("hooks", {})
+        snapshot.settings, snapshot.hands_off = config.get("hooks", {}), config.get("handoff.auto", False)
+        snapshot.is_whole = options.write and options.publish and not options.filters.narrows
         snapshot.pending = [(each.summary, each.commands) for each in report.needs_you]
         warnings = [note for note in report.notes if not note.standing]
         snapshot.attention = [f"{each.summary}: {each.command}" for each in report.needs_you]

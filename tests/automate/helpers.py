@@ -3,6 +3,7 @@ import os
 import subprocess
 import time
 
+from memsync.formats import documents
 from memsync.system.lock import Lock
 from tests.world import CAN_FORK, needs_posix
 
@@ -50,6 +51,12 @@ def make_stale(device):
         device.configure(f"[hooks]\nbudget = {DEADLINE}")
         device.sync()
     device.append(name, "\n")
+
+
+def pull_at_each_turn(device):
+    name = ".config/memsync/config.toml"
+    device.write(name, documents.edit(device.path(name).read_bytes(), "toml", {("hooks", "pull_every"): 0}))
+    device.sync()
 
 
 def syncs(device):

@@ -129,13 +129,15 @@ def test_opencode_gets_no_first_plugin_unasked(world, theirs, text):
 
 
 def test_publishing_after_each_turn(a, world):
-    a.run("hooks", "install", "--each-turn")
+    a.run("hooks", "install")
     a.append(".claude/CLAUDE.md", "- in one turn\n")
     assert shell(a, *commands(a, SETTINGS, "Stop")).stdout == ""
     settle(a)
     assert b"in one turn" in world.everything()
     a.run("hooks", "install", "--no-each-turn")
-    assert commands(a, SETTINGS, "Stop") == []
+    assert commands(a, SETTINGS, "Stop") == commands(a, SETTINGS, "UserPromptSubmit") == []
+    a.run("hooks", "install", "--each-turn")
+    assert commands(a, SETTINGS, "Stop") and commands(a, SETTINGS, "UserPromptSubmit")
 
 
 @pytest.mark.posix

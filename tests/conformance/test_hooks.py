@@ -2,11 +2,13 @@
 
 import json
 import subprocess
+import time
 
 import pytest
 
-from tests.automate.helpers import make_stale, settle, syncs
+from tests.automate.helpers import make_stale, pull_at_each_turn, settle, syncs
 from tests.conformance.harness import AGENTS
+from tests.conformance.sessions import COMMANDS, Session
 
 PROJECT = "code/api"
 NOTE = "The staging database is called quince."
@@ -16,7 +18,11 @@ MAIN = {
     "gemini-cli": ".gemini/GEMINI.md",
     "opencode": ".config/opencode/AGENTS.md",
     "copilot": ".copilot/copilot-instructions.md",
+    "qwen-code": ".qwen/QWEN.md",
+    "pi": ".pi/agent/AGENTS.md",
 }
+SKILLS = {"claude-code": ".claude", "qwen-code": ".qwen"}
+SKILL = "---\nname: ship\ndescription: Ships a release.\n---\nTag it.\n"
 
 
 @pytest.fixture
@@ -81,12 +87,8 @@ def test_a_note_from_one_session_is_in_the_first_request_on_another_device(world
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_every_hook_fires_and_what_arrives_reaches_the_model(world, sandbox, pair, agent):
+def test_start_and_end_fire_and_what_arrives_reaches_the_model(world, sandbox, pair, agent):
     a, b = pair(agent)
-    b.run("hooks", "install", "--each-turn")
-    if agent == "codex":
-        b.remove(".codex/config.toml")
-        approve(sandbox, b)
     a.append(MAIN[agent], f"- {NOTE}\n")
     a.run("save", "--type", "decision", "--topic", "storage", "Backups go to the medlar bucket.")
     settle(a)
@@ -95,8 +97,43 @@ def test_every_hook_fires_and_what_arrives_reaches_the_model(world, sandbox, pai
     assert prompt.count(NOTE) == 1
     assert "medlar" in prompt  # the briefing, which only the hook's answer can bring
     settle(b)
-    for event in ("session-start", "turn-end", "session-end"):
+    for event in ("session-start", "session-end"):
         assert f"{event} {agent}" in "\n".join(syncs(b))
+
+
+@pytest.mark.parametrize("agent", COMMANDS)
+def test_an_open_session_publishes_each_edit_and_hears_of_arrivals(world, sandbox, pair, agent):
+    a, b = pair(agent)
+    session = Session(sandbox, b, agent, PROJECT)
+
+    def turn(text):
+        request = session.turn(text)
+        time.sleep(1)  # some agents answer before their last hook has run
+        settle(b)
+        return request
+
+    for text in ("one", "two"):  # in which the agent makes its own files
+        turn(f"turn {text}")
+    before, tip = syncs(b), world.git("rev-parse", "main")
+    turn("turn three")
+    assert world.git("rev-parse", "main") == tip
+    assert syncs(b) == before or agent == "copilot"  # which, under an editor, tells an end after each turn
+
+    b.append(MAIN[agent], "- Name branches after lighthouses.\n")
+    turn("turn four")
+    assert f"turn-end {agent}" in "\n".join(syncs(b)[len(before) :]) and b"lighthouses" in world.everything()
+
+    pull_at_each_turn(b)
+    a.sync()
+    a.append(MAIN[agent], f"- {NOTE}\n")
+    a.write(f"{SKILLS.get(agent, '.agents')}/skills/ship/SKILL.md", SKILL)
+    a.sync()
+    turn("turn five")
+    assert NOTE in b.read(MAIN[agent])
+    for request in (turn("turn six"), turn("turn seven")):
+        assert request.count(NOTE) == 1
+        # OpenCode is told nothing, since it reads its instructions for each request.
+        assert request.count("ship/SKILL.md was added") == (agent != "opencode")
 
 
 def test_after_setup_opencode_waits_for_no_install(world, sandbox):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.automate.helpers import make_stale, settle, syncs
+from tests.automate.helpers import make_stale, pull_at_each_turn, settle, syncs
 from tests.conformance.harness import VARIABLES, mock_server, server_starts
 from tests.conformance.mock_model import URL
 
@@ -111,10 +111,12 @@ def test_the_hooks_fire(world, sandbox, agent):
     (a,) = world.devices("a")
     a.project()
     a.setup(providers=agent, extras=True)
-    a.run("hooks", "install", "--each-turn", "--agent", agent)
+    a.run("hooks", "install", "--agent", agent)
     a.run("save", "--type", "decision", "--topic", "storage", "Backups go to the medlar bucket.")
     settle(a)
     a.sync()
+    make_stale(a)
+    pull_at_each_turn(a)  # so that a turn's end has something to ask for
     make_stale(a)
     prompt = turn(sandbox, a, agent).prompt
     settle(a)

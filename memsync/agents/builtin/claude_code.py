@@ -9,7 +9,7 @@ from itertools import islice
 from unicodedata import normalize
 
 from memsync.agents import rows
-from memsync.agents.hooks import CONTEXT, REPLY, SESSION, HookFile, Hooks, ON_PROMPT, told_on_prompt
+from memsync.agents.hooks import CONTEXT, ON_PROMPT, REPLY, SESSION, HookFile, Hooks, told_on_prompt
 from memsync.agents.lookup import names_in, read_key, relocated
 from memsync.agents.rows import main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Limit, Memory, Roots, Row, has_root

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from memsync.agents import rows
-from memsync.agents.hooks import SESSION, HookFile, Hooks, Shape, hooks_in, is_ours, ON_PROMPT, told_on_prompt
+from memsync.agents.hooks import ON_PROMPT, SESSION, HookFile, Hooks, Shape, hooks_in, is_ours, told_on_prompt
 from memsync.agents.lookup import read_key, relocated
 from memsync.agents.rows import legacy, main_file, servers, skills
 from memsync.agents.table import Agent, Limit, OwnServer, Roots, Row
@@ -215,7 +215,7 @@ _CHECKPOINTS = {"PostToolUse": "Bash|apply_patch", "Stop": "", "PreCompact": ""}
 _HOOKS = Hooks(
     (HookFile("{root}/hooks.json", SESSION | ON_PROMPT, _SHAPE),),
     HookFile(".codex/hooks.json", _CHECKPOINTS, _SHAPE, ".codex"),
-    told_on_prompt(),
+    told_on_prompt()._replace(rereads=("instructions", "rule")),
     "Codex runs a hook only once you have approved it: start `codex`, and review them under /hooks",
     _awaits_approval,
 )

@@ -5,7 +5,7 @@ import re
 
 from memsync.agents import rows
 from memsync.agents.builtin import gemini_cli
-from memsync.agents.hooks import HookFile, Hooks, ON_PROMPT, told_on_prompt
+from memsync.agents.hooks import ON_PROMPT, HookFile, Hooks, told_on_prompt
 from memsync.agents.lookup import holds_any, in_home
 from memsync.agents.rows import existing, main_file, servers, skills
 from memsync.agents.table import Agent, Checkouts, Limit, Memory, Roots, Row
