@@ -40,7 +40,7 @@ def test_debug_shows_the_traceback_of_a_failure_but_not_of_a_usage_error(world):
 
 def test_a_mistake_is_reported_as_json_wherever_the_flag_stands(world):
     (a,) = joined(world, "a")
-    for line in ("stats", "status --bogus", "journal", "search x --limit none", "save x", "read --since x"):
+    for line in ("stats", "status --bogus", "journal", "search x --limit none", "move x", "read --since x"):
         for words in (["--json", *line.split()], [*line.split(), "--json"]):
             assert json.loads(a.process(*words).stdout)["exit_code"] == 64, words
     assert a.json(*SAVE, "always", "pass", "-y", code=64)["error"].startswith("-y may be")

@@ -84,7 +84,7 @@ PAST = {
     ),
     "million-lines": (text(RULE, lambda: "a\n" * 1_000_000), "more than 100000 lines"),
     "special-files": (special_files, "not a regular file"),
-    "links": (links, "out of the skill"),
+    "links": (links, "it loops"),
 }
 SLOW = {
     "one-line": (text(RULE, lambda: "word " * 400_000 + "\n"), ""),

@@ -83,7 +83,7 @@ class Powers:
                 is_meant = _is_by(agents, self._store.history(key), lines)
                 yield Part(limit, f"what {_words(lines)} forbids", True, is_meant)
 
-    def _of(self, skill: Key) -> list[Part]:
+    def catch_up(self) -> None:
         store = self._store
         if self._seq != store.items.seq:
             seq, parts = store.state.get(_MEMO, (0, {}))
@@ -94,6 +94,10 @@ class Powers:
             self._seq, self._parts = store.items.seq, {name: its for name, its in parts.items() if its}
             if changed:
                 store.state.set(_MEMO, (self._seq, self._parts))
+
+    def _of(self, skill: Key) -> list[Part]:
+        store = self._store
+        self.catch_up()
         found = [Part(*each) for each in self._parts.get(str(skill), ())]
         disowned = {e for e in found if not e.is_limit and allowances.is_disowned(store, skill, e.key)}
         return [each._replace(is_meant=False) if each in disowned else each for each in found]

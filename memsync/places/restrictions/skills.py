@@ -155,6 +155,7 @@ class GuardedSkills(Guarded):
         """Turn the switches that a person has changed into choices. Gives the slots of those skills."""
         store, mains = self.place.store, list(self._mains())
         self._catch_up()
+        self.powers.catch_up()  # here, so that planning writes nothing
         for slot in mains:
             before = self.before.get(slot.name)
             if not (before and before.digest == slot.digest) and slot.name not in self.place.stale:
