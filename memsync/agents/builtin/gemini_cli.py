@@ -179,6 +179,14 @@ def _read_record(session: Listener, record: Record) -> None:
             session.returned(string(call, "id"), "\n".join(texts), failed=call["status"] == "error")
 
 
+_INJECTED = (
+    "<hook_context>.*?</hook_context>",
+    "<session_context>.*?</session_context>",
+    "--- Newly Discovered Project Context ---.*?--- End Project Context ---",
+    "--- Content from referenced files ---.*?--- End of content ---",
+)
+
+
 def _message(step: Step, time: str) -> Record:
     if step.role != TOOL:
         return {"type": USER if step.role == USER else "gemini", "content": [{"text": step.text}]}
@@ -276,7 +284,7 @@ AGENT = Agent(
     server_dialects=(_SERVERS,),
     transcripts=in_files("tmp/*/chats/session-*.jsonl", _read_record, folder=_transcript_folder),
     new_session=_new_session,
-    injected=r"--- Newly Discovered Project Context ---.*?--- End Project Context ---",
+    injected="|".join(_INJECTED),
     hooks=_HOOKS,
     prompt_dialects=_PROMPTS,
     guards=_GUARDS,
