@@ -44,7 +44,7 @@ def test_a_mistake_is_reported_as_json_wherever_the_flag_stands(world):
         for words in (["--json", *line.split()], [*line.split(), "--json"]):
             assert json.loads(a.process(*words).stdout)["exit_code"] == 64, words
     assert a.json(*SAVE, "always", "pass", "-y", code=64)["error"].startswith("-y may be")
-    assert a.process("save", "--", "--json").stdout == ""
+    assert a.process("move", "--", "--json").stdout == ""
 
 
 @pytest.mark.installed
