@@ -8,8 +8,9 @@ import subprocess
 
 import pytest
 
+from memsync.automate import update
 from memsync.cli.setup.changing import picked
-from memsync.commands.setup.next_device import reachable_source
+from memsync.commands.setup.next_device import install_command
 from memsync.errors import UsageError
 from memsync.system.environment import Environment
 from tests.terminal import converse
@@ -49,6 +50,14 @@ def test_the_plan_has_counts_and_a_pick_holds_until_it_is_undone(world):
     assert "skill/deploy  all but codex" in a.run("keep")
     a.run("keep", "deploy", "--undo")
     assert "deploy" in skills(a, ".agents/skills")
+
+
+def test_a_second_copy_in_a_shared_folder_is_no_news_for_an_agent(world):
+    (a,) = world.devices("a")
+    a.skill("deploy")
+    assert "OpenCode has 1 skill; gets nothing new Sends" in flat(
+        a.setup(providers="claude-code,codex,opencode")
+    )
 
 
 def test_a_command_can_be_kept_from_an_agent(world):
@@ -204,12 +213,20 @@ def test_the_line_for_the_next_device_joins_a_space_in_a_real_shell(world):
     ("origin", "source"),
     [
         ("git@git.example.invalid:me/memsync.git", "git+ssh://git@git.example.invalid/me/memsync.git"),
-        ("https://git.example.invalid/me/memsync", "git+https://git.example.invalid/me/memsync"),
+        ("https://me:pass@git.example.invalid/me/memsync", "git+https://git.example.invalid/me/memsync"),
         ("/srv/memsync.git", ""),
     ],
 )
-def test_a_clone_is_installed_elsewhere_from_its_origin(world, origin, source):
+def test_a_clone_is_installed_elsewhere_from_its_origin(world, monkeypatch, origin, source):
     (a,) = world.devices("a")
     a.project("clone", origin)
-    environment = Environment.current()
-    assert reachable_source({"url": a.path("clone").as_uri()}, environment) == source
+    monkeypatch.setattr(update, "installed_by", lambda: ("pip", {"url": a.path("clone").as_uri()}))
+    command = install_command(Environment.current())
+    assert (update.show(command) if command else "") == (source and f"pipx install {source}")
+
+
+def test_many_projects_are_counted_by_their_owners(world):
+    (a,) = world.devices("a")
+    for owner, name in [("me", "a"), *(("acme", each) for each in "bcde")]:
+        a.write(f"{a.project(name, f'git@git.example.invalid:{owner}/{name}.git')}/MEMORY.md", "- fact\n")
+    assert "leave this device: 4 of git.example.invalid/acme, 1 of git.example.invalid/me\n" in a.setup()

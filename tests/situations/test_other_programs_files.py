@@ -122,7 +122,7 @@ def test_a_linked_skills_root_is_one_folder_and_a_dangling_one_is_not_empty(worl
     for folder in (".claude", ".agents"):
         a.path(folder).mkdir()
         a.path(f"{folder}/skills").symlink_to(a.path("store/skills"))
-    assert a.setup(providers=THREE_AGENTS).count("skill deploy") == 1
+    assert a.setup(providers=THREE_AGENTS).count("has 1 skill; gets nothing new") == 3
     b.setup()
     a.path("store").rename(a.path("elsewhere"))
     assert "link to nothing" in a.sync()

@@ -280,7 +280,7 @@ def test_keep_local_sees_through_links_aliases_nesting_and_clones(world):
         ".config/memsync/config.toml",
         '[projects]\nkeep_local = ["~/private", "git.example.invalid/employer/*"]',
     )
-    assert "Out from" not in a.setup()
+    assert "Sends nothing new" in " ".join(a.setup().split())
     assert b"confidential" not in world.everything()
 
 

@@ -21,7 +21,6 @@ from memsync.store.store import opened
 from memsync.terminal import advise, can_ask, emit, flags, for_space, say, warn
 from memsync.trust.encryption import NEW, WAITING, LockedError
 from memsync.trust.remote import Joining, Remote
-from memsync.wording import count
 
 _NAMED = 2  # more pending things than this are counted, by why they wait
 _WHY = dict.fromkeys(CONFLICTS, "with two versions")
@@ -71,7 +70,7 @@ def _automate(plan: Plan, report: Report) -> None:
         except (MemsyncError, OSError) as error:
             report.note(f"No hooks were added ({error})", "memsync hooks install")
         for line in [] if choices.schedule else ours.advice:
-            say(line)
+            advise("", line, colour="", warns=False)
         for agent in ours.unapproved():
             report.note(agent.hooks.approval)
     if choices.skill:
@@ -91,7 +90,7 @@ def _sum_up(pending: list[Pending]) -> None:
     else:
         reasons = Counter(_WHY.get(each.kind, "of another kind") for each in pending)
         parts = ", ".join(f"{number} {why}" for why, number in reasons.most_common())
-        text = f"{count(len(pending), 'thing')} ({parts})"
+        text = f"{len(pending)} things {f'({parts})' if len(reasons) > 1 else next(iter(reasons))}"
     advise("", f"Left for you: {text}. To decide", for_space("memsync resolve"))
 
 

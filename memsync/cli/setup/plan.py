@@ -79,9 +79,18 @@ class Plan:
                 say(f"{'' if number else label:{indent}}{line}")
 
     def goes_beyond(self, agreed: "Plan") -> bool:
-        """Whether more would leave, or leave otherwise, than when a person agreed."""
-        more = {each.id for each in self.leaving} - {each.id for each in agreed.leaving}
-        return bool(more) or self.encryption != agreed.encryption
+        """Whether it concerns more than a person agreed to. A note that was saved meanwhile does not."""
+        return not self._reach <= agreed._reach or self.encryption != agreed.encryption
+
+    @property
+    def _reach(self) -> set[str]:
+        return {*(each.id for each in self.leaving), *self._checkouts, *self.report.providers}
+
+    @property
+    def _checkouts(self) -> list[str]:
+        """Those that are written in."""
+        paths = {each.path for each in self._writes}
+        return [each.path for each in self.report.projects if any(is_within(at, each.path) for at in paths)]
 
     @property
     def leaving(self) -> list[Project]:
@@ -130,7 +139,8 @@ class Plan:
         else:
             text = f"has {_counts(has)}; gets nothing new" if has else "has nothing, and gets nothing"
         units = by_action([each for each in self._writes_for(agent) if each.key.whole not in gets])
-        for verb, keys in (("updates", [*units[CHANGED], *units[ADDED]]), ("loses", [*units[DELETED]])):
+        # What is added, and not new to it, is another agent's copy in a folder that both read.
+        for verb, keys in (("updates", units[CHANGED]), ("loses", units[DELETED])):
             if keys:
                 names = [key.kind if key.kind == "instructions" else key.label for key in keys]
                 text += f"; {verb} {first_few(sorted(names, key=lambda name: name != 'instructions'), 1)}"
@@ -146,11 +156,7 @@ class Plan:
         files = [each for each in self._writes if each.key.kind == FILE and each.path not in self._mains]
         if files:
             yield "Files", f"writes {first_few([show(each.path) for each in files], 2)}"
-        paths = {each.path for each in self._writes}
-        checkouts = [
-            each.path for each in self.report.projects if any(is_within(at, each.path) for at in paths)
-        ]
-        if checkouts:
+        if checkouts := self._checkouts:
             yield "Checkouts", f"writes agents' files in {first_few([*map(show, checkouts)], _PROJECTS)}"
         rest = {
             each.key.whole

@@ -34,7 +34,7 @@ def prepare(home: Home) -> NextDevice:
         setup += [word for each in config.get("claims.projects", ()) for word in ("--projects", each)]
     setup += ["--allow-public"] * config.get("allow_public", False)
 
-    install = _install(home.environment)
+    install = install_command(home.environment)
     notes = [
         f"It needs {install[0]} there. If memsync is installed already, leave out the first command."
         if install
@@ -60,20 +60,20 @@ def prepare(home: Home) -> NextDevice:
     return NextDevice(between.join(update.show(each) for each in (install, setup) if each), notes)
 
 
-def _install(environment: Environment) -> list[str]:
+def install_command(environment: Environment) -> list[str]:
     """As a tool, which puts it on the PATH. Never by name: on an index that could be anybody's package."""
     try:
         installer, origin = update.installed_by()
     except MemsyncError:
         return []
-    if not (source := reachable_source(origin, environment)):
+    if not (source := _reachable_source(origin, environment)):
         return []
     if installer == "uv" and not os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json")):
         return ["uv", "tool", "install", "--compile-bytecode", source]
     return ["pipx", "install", source]
 
 
-def reachable_source(origin: dict[str, Any], environment: Environment) -> str:
+def _reachable_source(origin: dict[str, Any], environment: Environment) -> str:
     """Where another machine gets what this one was installed from. For a clone, that is its origin."""
     url = origin.get("url", "")
     if url and is_network(url):
