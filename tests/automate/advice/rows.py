@@ -555,7 +555,7 @@ def many_rows_vanished(plugin):
 # Hooks, the schedule, and doctor's own checks
 
 
-@row("cli/automate.py:offer")
+@row("cli/setup/ending.py:_automate")
 def setup_could_not_add_the_hooks(world):
     (a,) = world.devices("a")
     in_the_way = a.write(".local/share/memsync/bin", "")
@@ -564,7 +564,7 @@ def setup_could_not_add_the_hooks(world):
     return Warned(a, "No hooks were added", said=said, first=in_the_way.unlink, has_worked=is_well)
 
 
-@row("cli/automate.py:offer")
+@row("cli/setup/ending.py:_automate")
 def setup_could_not_schedule(world, programs):
     (a,) = world.devices("a")
     said = a.setup("--schedule")
