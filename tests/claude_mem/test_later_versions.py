@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.terminal import converse
 from tests.world import fake_token
 
 WORK = "SELECT list_name, fields, created_at, created_at_epoch FROM work_state_entries ORDER BY 4"
@@ -76,6 +77,18 @@ def test_setup_turns_on_redaction_and_loads_the_rules_for_claude_code_alone(worl
     settings = json.loads(a.device.read(".claude-mem/settings.json"))
     assert settings == {"CLAUDE_MEM_MODEL": "none", "CLAUDE_MEM_REDACT_ENABLED": "true"}
     assert a.calls.count("POST /api/admin/restart") == 1
+
+
+@pytest.mark.parametrize("is_wanted", [True, False])
+def test_on_a_terminal_both_changes_are_a_line_of_the_plan(world, plugin, is_wanted):
+    a = plugin("a", later=True, join=False)
+    a.device.write(".claude/CLAUDE.md", "- be brief")
+    change = [] if is_wanted else [("Go ahead?", "c"), ("Change which?", "claude-mem")]
+    answers = [("trusted devices?", ""), *change, ("Go ahead?", "")]
+    code, shown = converse(a.device, ["setup", world.remote, "--providers", "claude-code"], answers)
+    assert code == 0 and "loads its My Rules" in shown
+    assert ("MY-RULES" in a.device.read(".claude/CLAUDE.md")) == is_wanted
+    assert ("REDACT" in a.device.read(".claude-mem/settings.json")) == is_wanted
 
 
 def test_setup_wraps_the_line_that_claude_mem_has_added(plugin):

@@ -61,7 +61,7 @@ def test_a_device_without_the_key_waits_until_it_is_approved(world, host):
     a.write(RULES, "- from a\n")
     a.run(*joining(a, host, "--yes"))
     b.write(f"{b.project()}/note.md", f"{(text := phrase())}\n")
-    code, said = converse(b, joining(b, host, "--yes"), [("Recovery key", "")])
+    code, said = converse(b, joining(b, host), [("Recovery key", ""), ("devices?", ""), ("Go ahead?", "")])
     assert code == 0 and f"memsync devices trust {b.id}" in said and a.id in said
 
     b.skill("mine", text)
@@ -139,6 +139,18 @@ def test_plain_is_chosen_once_for_all_devices(world, host):
     a.run("devices", "trust", b.id)
     assert QUESTION not in converse(b, ["sync"], [])[1]
     assert b"- readable" in world.everything()
+
+
+@pytest.mark.parametrize("is_in_use", [False, True])
+def test_the_plan_switches_encryption_and_names_a_forced_push(world, host, is_in_use):
+    (a,) = world.devices("a")
+    a.write(RULES, "- readable\n")
+    if is_in_use:
+        a.run(*joining(a, host, "--yes", "--plain"))
+    answers = [("devices?", ""), ("Go ahead?", "c"), ("Change which?", "encryption"), ("Go ahead?", "")]
+    code, said = converse(a, joining(a, host), answers)
+    assert code == 0 and ("forced push" in " ".join(said.split())) == ("memsync-key-" in said) == is_in_use
+    assert (b"- readable" in world.git("log", "-p", "--all")) != is_in_use
 
 
 @pytest.mark.parametrize("answer", ["y", ""])
