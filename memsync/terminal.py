@@ -76,6 +76,8 @@ def for_space(command: str) -> str:
 def advise(lead: str, text: str, command: str = "", colour: str = "yellow", *, warns: bool = True) -> None:
     """One line, unless a terminal is too narrow. Then the command gets its own, so that it can be copied."""
     show, command = warn if warns else say, for_space(command)
+    if command and not command.startswith("memsync"):  # a step, in words
+        text, command = f"{text}: {command}", ""
     line = f"{lead}{text}: {command}" if command else lead + text
     width = os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
     if not width or len(line) <= width:

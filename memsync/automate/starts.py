@@ -13,7 +13,7 @@ from memsync.fast.start import BUDGET
 from memsync.places.base import Place
 from memsync.places.projects import Checkout
 from memsync.places.projects.newcomers import UNREAD, Newcomers, note_about
-from memsync.reports import Report
+from memsync.reports import OR, Report
 from memsync.store.backups import Backup
 from memsync.sync.claims.new_projects import NEW_PROJECTS, projects_at
 from memsync.sync.old_copies.undone import take_untold
@@ -37,7 +37,7 @@ class Starts(Source):
     mentioned: list[str] = field(default_factory=list)  # a sync that follows at once must not wipe it unread
 
     def apply(self, places: list[Place], checkouts: list[Checkout], backup: Backup, done: Report) -> Report:
-        attention = [f"{each.summary}: {each.command}" for each in done.needs_you]
+        attention = [f"{summary}: {OR.join(commands)}" for summary, commands in done.questions]
         snapshot = Snapshot.load(self.home.environment)
         is_well = not done.failure and not (snapshot and snapshot.failure)
         named = self._new_projects(checkouts, done, is_first_line=is_well)

@@ -46,8 +46,9 @@ def _settle(which: str, choice: str, everything: bool) -> int:
         names = short_names(each.key for each in report.pending.values() if each.key) | set(report.pending)
         ending = suggestion(which, names) or "; see `memsync status`"
         raise MemsyncError(f"nothing pending is called `{which}`{ending}")
-    if not (which or choice):  # instructions that are apart wait for nothing
-        fitting = report.needs_you or fitting
+    if not which:  # instructions that are apart wait for nothing, so they are not joined along with the rest
+        fitting = [each for each in fitting if each in report.needs_you] or fitting
+        named = report.needs_you if everything else named
     if named and not fitting and (which or choice != APPROVE):
         raise UsageError(f"`{choice}` does not apply; use {named[0].command}")
     if not fitting:

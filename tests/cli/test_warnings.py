@@ -51,6 +51,19 @@ def test_a_healthy_device_is_quiet_whatever_stays_on_it(world):
     assert "- two" in a.read(RULES)
 
 
+def test_answering_everything_does_not_join_what_is_apart(world):
+    a, b = world.devices("ab")
+    b.write(RULES, "- one\n")
+    b.write(".codex/AGENTS.md", "- two\n")
+    for device in (a, b):
+        device.skill("deploy", f"As on {device.name}.\n")
+        device.setup(providers="claude-code,codex")
+    assert "Needs you" in b.run("status")
+    b.run("resolve", "--all", "--keep", "both")
+    assert "Needs you" not in b.run("status") and b.read(RULES) == "- one\n"
+    assert "Nothing is waiting" in b.run("resolve", "--all", "--keep", "mine")
+
+
 def test_warnings_of_one_cause_are_one(pair):
     _, b = pair
     status, doctor = b.run("status"), b.run("doctor", code=1)

@@ -97,5 +97,6 @@ def test_every_advised_command_in_the_source_has_a_row():
             if isinstance(node, ast.FunctionDef) and f"{name}:{node.name}" not in NO_ADVICE:
                 sites[f"{name}:{node.name}"] += len(advising(node, name == "commands/doctor.py"))
     rows = Counter(row.site for row in ROWS)
-    assert not sites - rows, "add a row to rows.py for each of these"
-    assert not rows.keys() - (+sites).keys(), "these rows name no advice in the source"
+    lacking, outdated = sorted(sites - rows), sorted(rows.keys() - (+sites).keys())
+    assert not lacking, "add a row to rows.py for each of these"
+    assert not outdated, "these rows name no advice in the source"
