@@ -107,9 +107,10 @@ def _whole(opening: re.Match[str], lines: Iterable[str]) -> tuple[Block, str]:
     lead, typed = _parted(_LEAD, first)
     body = typed + "\n"
     for line in lines:
-        if re.fullmatch(_OPENING, line):
+        is_marked = "memsync:from " in line
+        if is_marked and re.fullmatch(_OPENING, line):
             break
-        if not re.search(rf"^\s*{_CLOSING}|{_END}\s*$", line):
+        if not (is_marked and re.search(rf"^\s*{_CLOSING}|{_END}\s*$", line)):
             body += line
             continue
         last, rest = re.split(_CLOSING, line, maxsplit=1)

@@ -81,6 +81,7 @@ class State:
 
     def __init__(self, path: str, *, dry_run: bool = False) -> None:
         self.dry_run = dry_run
+        self._peeked: dict[str, tuple[bytes, Any]] = {}  # each as it is stored, and parsed
         self._path = path
         if dry_run and not os.path.exists(path):
             path = ""  # a private database that spills to a temporary file
@@ -106,6 +107,13 @@ class State:
     def get(self, name: str, default: Any = None) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
         return orjson.loads(row[0]) if row else default
+
+    def peek(self, name: str, default: Any = None) -> Any:
+        """Like `get`, for a large value that is asked for often. Callers share it, so none may change it."""
+        row = self.db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+        if row and self._peeked.get(name, (None,))[0] != row[0]:
+            self._peeked[name] = row[0], orjson.loads(row[0])
+        return self._peeked[name][1] if row else default
 
     def set(self, name: str, value: Any) -> None:
         self.db.execute(

@@ -9,7 +9,7 @@ from memsync.kinds import KINDS, RULES, TABLES
 from memsync.places.base import Place
 from memsync.places.bind import scopes_of
 from memsync.places.instructions.files import MainPlace
-from memsync.reports import Report
+from memsync.reports import APART, Report
 from memsync.store.choices import CHOICE
 from memsync.store.store import Store
 from memsync.system.stamp_log import BASE, StampLog
@@ -80,13 +80,15 @@ class Changed:
         log = self.stamps
         self._stamp_what_we_wrote(scanned)
         warned = any(not note.standing for note in report.notes)
-        held = warned or any(pending.kind != "conflict" for pending in report.pending.values())
+        asked = {pending.kind for pending in report.pending.values()}
+        held = warned or bool(asked - {"conflict", APART})
         groups = {name: self._clean[name] for name in self._groups.keys() - self._scanned}
         for name in (BASE, *self._scanned):
             places, paths = self._groups.get(name, []), list(log.groups.get(name, ()))
             finished = written and all(place.active and not place.unfinished for place in places)
             due = (p.unknown or p.lagging or (held and (p.blocked or p.row.name)) for p in places)
-            clean = finished and not any(due)
+            is_apart = APART in asked and any(place.is_main_or_nested for place in places)
+            clean = finished and not is_apart and not any(due)
             groups[name] = _make_up(places) if clean else "dirty", paths
             log.unfinished |= not finished
         return {path: log.taken[path] for _, paths in groups.values() for path in paths}, groups, self._seq

@@ -130,8 +130,9 @@ def test_a_named_script_travels(pair):
     a, b = pair
     names = ".claude/hooks/check.sh", "bin/line.sh"
     with inside(a) as (home, store):
-        assert [carry(home, store, str(a.write(name, SCRIPT))) for name in names] == ["", ""]
-        assert carry(home, store, str(a.write(".ssh/rc", SCRIPT))) == "it holds credentials"
+        refusals = Refusals(home, store)
+        assert [carry(home, store, refusals, str(a.write(name, SCRIPT))) for name in names] == ["", ""]
+        assert carry(home, store, refusals, str(a.write(".ssh/rc", SCRIPT))) == "it holds credentials"
     hooks = [{"type": "command", "command": f"~/{name}"} for name in names]
     a.write(".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": hooks}]}}))
     a.run("push")

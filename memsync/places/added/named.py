@@ -1,9 +1,9 @@
 """Files that another item names, such as a hook's script.
 
-`carry(home, store, path)` has the file travel as if the user had added it, from this very pass on. Call it
-while recording, and only for a path that an edit made on this device has newly named: never for an item that
-has arrived, or another device could make this one send a file. Until the file has left, it may do so only
-in a sync that calls this.
+`carry(home, store, refusals, path)` has the file travel as if the user had added it, from this very pass on.
+Call it while recording, and only for a path that an edit made on this device has newly named: never for an
+item that has arrived, or another device could make this one send a file. Until the file has left, it may do
+so only in a sync that calls this.
 
 `is_here_or_coming(home, store, path)` says whether the file exists, or will be written in this pass, before
 any entry of a config file. While it is false, write nothing that needs it, and set `place.unfinished`, so
@@ -28,12 +28,12 @@ from memsync.store.store import Store
 _LONGEST = 1 << 20
 
 
-def carry(home: Home, store: Store, path: str) -> str:
+def carry(home: Home, store: Store, refusals: Refusals, path: str) -> str:
     """Gives "" if the file travels, also as part of another kind such as a skill, and else why it stays."""
     name, added = name_of(home, os.path.normpath(path)), Added(store)
     if not (name and os.path.isfile(path) and os.access(path, os.R_OK)):
         return "it is no file under the home"
-    if why := Refusals(home, store).why(name):
+    if why := refusals.why(name):
         return "" if why == SYNCED else why
     if credentials.is_by_content(name, credentials.head_of(path)):
         return credentials.WHY

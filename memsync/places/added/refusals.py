@@ -20,6 +20,7 @@ from memsync.places.projects.kept import KeptFiles
 from memsync.places.projects.ownership import is_own_file
 from memsync.store.store import Store
 from memsync.system.environment import is_text, is_within
+from memsync.system.real_paths import RealPaths
 
 CREDENTIALS = "it holds credentials"
 OURS = "it is memsync's own"
@@ -79,6 +80,7 @@ class Refusals:
         self._store = store
         self._places = places
         self._kept = KeptFiles(home, store)
+        self._real = RealPaths()  # of the places that are refused
 
     def why(self, name: str, *, is_folder: bool = False) -> str:
         """Why a path under the home is refused; "" if it is not."""
@@ -136,12 +138,12 @@ class Refusals:
         ours = [os.path.dirname(paths.config), paths.config, paths.state, paths.data, paths.cache]
         ours += filter(os.path.isabs, [home.config.remote.removeprefix("file://")])
         pairs = [*((path, CREDENTIALS) for path in theirs), *((path, OURS) for path in ours)]
-        return {each: why for path, why in pairs for each in _spellings(path)}
+        return {each: why for path, why in pairs for each in _spellings(path, self._real)}
 
     @cached_property
     def _roots(self) -> set[str]:
         roots = {each["root"] for each in self._home.agents.roots.values()} - {"", self._home.paths.home}
-        return {each for root in roots for each in _spellings(root)}
+        return {each for root in roots for each in _spellings(root, self._real)}
 
     @cached_property
     def _in_any_root(self) -> str:
@@ -160,7 +162,9 @@ class Refusals:
             if row.tier in ("global", "agent")
         ]
         rows += [(place.path, place.row) for place in self._places if place.checkout]
-        return [(each, row) for path, row in rows if os.path.isabs(path) for each in _spellings(path)]
+        return [
+            (each, row) for path, row in rows if os.path.isabs(path) for each in _spellings(path, self._real)
+        ]
 
     @cached_property
     def _imports(self) -> set[str]:
@@ -168,9 +172,9 @@ class Refusals:
         return {os.path.join(root, *name.casefold().split("/")) for root in self._roots for name in names}
 
 
-def _spellings(path: str) -> Iterator[str]:
+def _spellings(path: str, known: RealPaths | None = None) -> Iterator[str]:
     yield path.casefold()
-    if (real := os.path.realpath(path)) != path:
+    if (real := os.path.realpath(path) if known is None else known[path]) != path:
         yield real.casefold()
 
 

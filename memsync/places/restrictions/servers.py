@@ -128,7 +128,7 @@ class GuardedServers(Guarded):
 
     def _held_for(self, name: str) -> list[Restriction]:
         """What another device has lifted, and this one has not agreed to."""
-        in_force = self.place.store.state.get(IN_FORCE, {}) if self._agents else {}
+        in_force = self.place.store.state.peek(IN_FORCE, {}) if self._agents else {}
         memo = in_force.get(str(key_of(self.place, name)), {}) if in_force else {}
         return restored(memo.get("held", ())) + self.held_by_rules(name)
 

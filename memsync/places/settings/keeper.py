@@ -16,6 +16,7 @@ from memsync.model.keys import GLOBAL, Key
 from memsync.places import private
 from memsync.places.added.named import carry, is_here_or_coming
 from memsync.places.added.paths import FILE, name_of
+from memsync.places.added.refusals import Refusals
 from memsync.places.base import Reading
 from memsync.places.bind import bind
 from memsync.places.entries import EntriesPlace
@@ -241,13 +242,14 @@ class Keeper:
         place, store = self._place, self._store
         if place.tree and not place.tree.git.git_dir:
             return  # without git, nothing tells a file that came with the folder from the user's own
+        refusals = Refusals(self._home, store)
         for name, slot in place.slots.items():
             entry = self.file.entries.get(name)
             named = {path for path in self._named(entry) if path.startswith("{{home}}")} if entry else set()
             if not (named and slot.key.travels and store.is_live(slot.key)) or place.is_blocked(name):
                 continue
             named -= self._named_elsewhere(slot.key)
-            self._carry(self._here(sorted(named)), is_read=bool(entry and entry.setting.reads))
+            self._carry(self._here(sorted(named)), refusals, is_read=bool(entry and entry.setting.reads))
 
     def _named_elsewhere(self, key: Key) -> set[str]:
         """Under any scope, since a project's items can move to another."""
@@ -262,7 +264,7 @@ class Keeper:
                         )
         return named
 
-    def _carry(self, paths: list[str], *, is_read: bool) -> None:
+    def _carry(self, paths: list[str], refusals: Refusals, *, is_read: bool) -> None:
         home, store = self._home, self._store
         root = home.agents.roots[self._place.provider]["root"]
         named = len(paths)
@@ -272,7 +274,7 @@ class Keeper:
                 text = scripts.own_text(path, home.paths.home, is_helper=at >= named or is_read)
             except OSError:
                 continue
-            if text and (why := carry(home, store, path)):
+            if text and (why := carry(home, store, refusals, path)):
                 self._place.problems.append(Note.fact(f"The file {home.paths.show(path)} stays: {why}"))
             elif text and not is_read and not self._has_arrived(path):
                 helpers = scripts.helpers_of(path, text, home.paths.home, root, os.path.isfile)

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from memsync.agents.lookup import expand
 from memsync.agents.table import Limit
@@ -48,6 +48,7 @@ class Family:
         self.actions = actions  # by the real path of each one's file
         self.planned = planned  # the texts, with their blocks, of the checkout's files so far
         self.home, self.store, self.tree = mains[0].home, mains[0].store, mains[0].tree
+        self._own_text = cache(lambda data: split(decode(data)[0])[0])  # asked for again with each block
 
     @cached_property
     def elsewhere(self) -> list[MainPlace]:
@@ -66,7 +67,7 @@ class Family:
             return decode(action.new.data)[0] if action.new else ""
         with contextlib.suppress(UnreadableError):
             if main.data is not None:
-                return split(decode(main.data)[0])[0]
+                return self._own_text(main.data)
         return self.store.content(key).text if (key := self.key(main)) else ""
 
     @property
