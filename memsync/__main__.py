@@ -60,7 +60,7 @@ def run(arguments: list[str], idle: IdleCheck | None = None) -> int:
             if not idle and (names := _spaces(environment, last := Snapshot.load(environment))):
                 return _sync_each(arguments, environment, names)
             if words in _PLAIN_SYNCS:
-                return _plain_sync("".join(words), idle or IdleCheck(environment, last))
+                return _plain_sync("".join(words), idle or IdleCheck(environment, last, _publishes(words)))
         from memsync.cli.app import run_command
 
         return run_command(arguments)
@@ -83,6 +83,10 @@ def _is_sync(words: list[str]) -> bool:
     return is_sync and not any(word.partition("=")[0] in _FOR_ONE_SPACE for word in words)
 
 
+def _publishes(arguments: list[str]) -> bool:
+    return "pull" not in arguments and "--dry-run" not in arguments
+
+
 def _spaces(environment: Environment, last: Snapshot | None) -> list[str]:
     """Those to serve, if this device has a named one."""
     paths = last.paths if last else Paths.find()
@@ -99,7 +103,7 @@ def _sync_each(arguments: list[str], environment: Environment, names: list[str])
     from memsync.terminal import emit, flags, say
 
     codes, documents = {}, {}
-    for idle in in_turn(environment, names):
+    for idle in in_turn(environment, names, _publishes(arguments)):
         name = idle.environment.space
         os.environ[SPACE] = flags.space = name or DEFAULT_SPACE
         flags.documents = documents[name] = list[object]()

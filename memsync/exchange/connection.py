@@ -62,13 +62,15 @@ class Connection(contextlib.ExitStack):
             self._repository = repository
         return self._repository
 
-    def receive(self, *, fetch: bool, publishes: bool) -> Report:
+    def receive(self, *, fetch: bool, publishes: bool, to_push: bool = False) -> Report:
+        """`to_push` is the caller's guess that there will be something to send."""
         report, self._fetches, remote = Report(), fetch, self._remote
         self._announces = publishes and remote.joining is None and not remote.store.state.dry_run
         purge.finish_earlier(remote.store, remote.url)
         known = set(remote.device.recovery_keys.values())
         try:
-            if fetch and not self._is_unmoved():
+            to_push = to_push and self._announces and not publish.is_silent(remote)
+            if fetch and not self._is_unmoved(to_push):
                 self._opened(report)
         except (RemoteError, MovedError) as error:
             report.failure = error
@@ -81,15 +83,17 @@ class Connection(contextlib.ExitStack):
             report.more["encryption"] = standing(remote, {*known, key})
         return report
 
-    def _is_unmoved(self) -> bool:
-        if not self.tip or (self._interactive and not self.check):
-            return False
+    def _is_unmoved(self, to_push: bool) -> bool:
         remote = self._remote
-        self.check = self.check or self.enter_context(TipCheck(remote.url, remote.cache, self._environment))
+        if not self.check:
+            if (self._interactive or not self.tip) and not to_push:
+                return False  # the fetch asks anyway
+            check = TipCheck(remote.url, remote.cache, self._environment, to_push=to_push)
+            self.check = self.enter_context(check)
         try:
             tip = self.check.tip()
             remote.side_refs = self.check.side_refs
-            return tip == self.tip
+            return bool(tip) and tip == self.tip
         except RemoteError as error:
             if error.offline or not self._interactive:
                 raise

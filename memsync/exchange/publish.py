@@ -36,13 +36,13 @@ _GUEST_IDLE = 7 * 86_400_000
 _RETRY_SECONDS = 60
 
 
-def _is_silent(remote: Remote) -> bool:
+def is_silent(remote: Remote) -> bool:
     return not remote.url or remote.receive_only or remote.device.id in remote.graph.retired
 
 
 def outgoing(remote: Remote, stays: Stays) -> dict[Key, list[str]]:
     """The ids of the records that are due, by item."""
-    waiting = {} if _is_silent(remote) else remote.store.unpublished()
+    waiting = {} if is_silent(remote) else remote.store.unpublished()
     return {key: ids for key, ids in waiting.items() if not stays(key, ids)}
 
 
@@ -52,7 +52,7 @@ def _is_announced(remote: Remote) -> bool:
 
 
 def is_due(remote: Remote, stays: Stays) -> bool:
-    return not _is_silent(remote) and bool(
+    return not is_silent(remote) and bool(
         not _is_announced(remote)
         or remote.rewrite
         or remote.store.state.get(shedding.CONFIRMED)

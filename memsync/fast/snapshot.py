@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Whatever decides where memsync's own folders are.
 _VARIABLES = ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "LOCALAPPDATA")
 _FORMAT = 4  # a snapshot of another format counts as none
+_MOST_TO_GUESS = 10_000  # paths. Comparing more before the remote is asked would slow an idle sync.
 _NOT_SAVED = ("paths", "_environment", "_changed")
 
 
@@ -124,6 +125,8 @@ class Snapshot:
         self.side_refs: list[str] = []  # of the remote, by name
         self.denied: list[str] = []  # folders that the run might not read; a typed sync names them again
         self.asks = False  # a sync in a terminal has a question about the config
+        self.pushes = False  # this device publishes over a network, and the run had no failure
+        self.unpublished = 0  # records that were due to leave, and have not
         self.complete = False  # the run left nothing undone
         self.is_whole = False  # the run was asked to write and publish everything
         self.hands_off = False  # `handoff.auto`
@@ -228,6 +231,14 @@ class Snapshot:
         edited = self.changed() - {self.paths.spool}
         return any(os.path.basename(path) not in rewritten for path in edited) or not self._outlines_hold()
 
+    def expects_push(self, folder: str) -> bool:
+        """A guess at whether the next sync pushes, by which it chooses how to ask for the tip."""
+        if not self.pushes or self.size > _MOST_TO_GUESS:
+            return False
+        expects = bool(self.unpublished) or self.has_edits(folder)
+        self._changed = None  # the sync goes by a later comparison
+        return expects
+
     def _knows(self, folder: str) -> bool:
         if not folder or folder in self.folders:
             return True
@@ -270,15 +281,24 @@ class IdleCheck:
     A sync that follows takes over `last` and `tip`, and so neither compares nor asks again.
     """
 
-    def __init__(self, environment: Environment, last: Snapshot | None) -> None:
+    def __init__(self, environment: Environment, last: Snapshot | None, publishes: bool = True) -> None:
         from memsync.git.tip import TipCheck  # session hooks do without it
 
         self.environment = environment
         self.last = last if last and last.remote else None
-        self.tip = TipCheck(self.last.remote, self.last.paths.git_cache, environment) if self.last else None
+        self.tip = None
+        if last := self.last:
+            to_push = publishes and last.expects_push(environment.folder)
+            self.tip = TipCheck(last.remote, last.paths.git_cache, environment, to_push=to_push)
 
     def passes(self, folder: str = "", agrees: bool = False) -> bool:
-        """If it does, this counts as a sync."""
+        """If it does, this counts as a sync. If not, the conversation goes on while the engine loads."""
+        is_idle = self._is_idle(folder, agrees)
+        if self.tip and not is_idle:
+            self.tip.go_ahead()
+        return is_idle
+
+    def _is_idle(self, folder: str, agrees: bool) -> bool:
         last, tip = self.last, self.tip
         if agrees and last and any(is_within(folder, root) for root in last.unagreed):
             return False

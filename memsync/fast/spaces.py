@@ -54,13 +54,13 @@ def side_by_side(names: list[str], work: "Callable[[str], object]") -> None:
         raise error
 
 
-def in_turn(environment: Environment, names: list[str]) -> "Iterator[IdleCheck]":
+def in_turn(environment: Environment, names: list[str], publishes: bool) -> "Iterator[IdleCheck]":
     """For work that may ask a person. All remotes are asked at once, and those that fail come last."""
     checks: dict[str, IdleCheck] = {}
 
     def ask(name: str) -> None:
         inside = environment.in_space(name)
-        checks[name] = IdleCheck(inside, last := Snapshot.load(inside))
+        checks[name] = IdleCheck(inside, last := Snapshot.load(inside), publishes)
         if not last or last.config != stamp_of(last.paths.config):
             time.sleep(2 * _TURN_SECONDS)  # which remote it has is not known, so the others go first
         if tip := checks[name].tip:

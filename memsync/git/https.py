@@ -134,11 +134,11 @@ def _explain(url: str, error: BaseException) -> RemoteError:
 class Host:
     """One http(s) remote. Its connection and its accepted login serve both fetch and push."""
 
-    def __init__(self, url: str, config: GitConfig, anonymous: bool = False) -> None:
+    def __init__(self, url: str, config: GitConfig, anonymous: bool = False, erases: bool = True) -> None:
         self._config = config
         self._anonymous = anonymous
         # A host's passing fault looks like an expired login, and a token is often shown only once.
-        self._may_erase = UNATTENDED not in config.environment.variables
+        self._may_erase = erases and UNATTENDED not in config.environment.variables
         self.deadline = Deadline(config.timeout)
         self._settle(url, redirected=False)
 
@@ -277,6 +277,12 @@ class HttpSession(Session):
         super().__init__(host.url, service)
         self._host = host
         self._response: BaseHTTPResponse | None = None
+
+    def refs(self) -> dict[str, str]:
+        refs = super().refs()
+        if self.service == PUSH and self.finished:
+            self.close()  # A fetch may need the connection before the push does.
+        return refs
 
     def _next(self, response: BaseHTTPResponse) -> bytes:
         return self._host.wait(lambda: self._host.deadline.received(response.read1(CHUNK)))

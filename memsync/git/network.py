@@ -50,16 +50,26 @@ class Client(TraditionalGitClient):
             raise self._session.not_git(str(error)) from error
         self._session.finished = True
 
-    def download(
-        self, into: Store, wants: list[str], have: str | None, allowance: limits.Allowance, shallow: bool
+    def _fetch(
+        self, wants: list[str], have: str | None, shallow: bool, write: Callable[[bytes], int]
     ) -> None:
         """The request names its one `have` and ends with `done`, so it takes one round trip."""
         shallow = shallow and bool(self._session.offers & {b"shallow", b"version 2"})
         ids = list(map(as_id, wants))
         haves = {as_id(have)} if have else set()
         walker = ObjectStoreGraphWalker(haves, lambda _: [], haves if shallow else None)
-        with into.receiving(allowance) as write, self._asking():
+        with self._asking():
             self.fetch_pack("", lambda *_: ids, walker, write, depth=1 if shallow else None)
+
+    def download(
+        self, into: Store, wants: list[str], have: str | None, allowance: limits.Allowance, shallow: bool
+    ) -> None:
+        with into.receiving(allowance) as write:
+            self._fetch(wants, have, shallow, write)
+
+    def ask_ahead(self, tip: str, have: str | None) -> None:
+        """Send the request of `NetworkRemote.fetch`, which needs no cache until it reads the answer."""
+        self._session.send_ahead(lambda: self._fetch([tip], have, True, len))
 
     def upload(self, old: str | None, new: str, objects: list[UnpackedObject]) -> str | None:
         """Move the branch if it is still at `old`. Returns the server's reason if it refuses."""
@@ -105,7 +115,9 @@ class NetworkRemote:
 
     def fetch(self, into: Store, have: str | None, allowance: limits.Allowance) -> str | None:
         with closing(self._started or self._route.open(FETCH)) as session:
+            session.catch_up()
             tip, self.side_refs = session.tip(), session.side_refs()
+            self._route.confirm(session)
             if tip is None or tip == have:
                 return tip
             Client(session).download(into, [tip], have, allowance, shallow=True)

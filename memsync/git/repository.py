@@ -87,6 +87,12 @@ class Repository:
         if check and not check.path and check.cached == cache.tip:
             check.tip()  # Raises if the check has failed, so that the remote is not waited for twice.
             started, check.session = check.session, None
+            started, waiting = (None, started) if check.to_push else (started, None)
+            if check.route:
+                self._route.take_over(check.route, waiting)
+            if waiting and waiting.tip() == cache.tip:
+                self.side_refs = check.side_refs
+                return
         remote = self._remote(FETCH, started)
         tip = remote.fetch(cache.store, cache.tip, Allowance(any_size))
         self.side_refs = sorted(remote.side_refs)
@@ -96,7 +102,7 @@ class Repository:
     def fetch(self, check: TipCheck | None = None, *, any_size: bool = False) -> str | None:
         """Bring the remote's tip into the cache. None when there is no branch `main`.
 
-        Given a `check` of the same URL, it carries on that conversation and saves up to two round trips.
+        Given a `check` of the same URL, this or the next push carries on that conversation.
         """
         with self._explained():
             try:

@@ -5,7 +5,11 @@ take 1.3 times as long over ssh, and twice the CPU (tests/benchmarks/peers.py).
 To fetch or push, dulwich's client takes the conversation over through `read` and `write`.
 """
 
+import threading
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
 
 from memsync.git import limits
 from memsync.git.bare import BRANCH, SIDE, is_id
@@ -17,6 +21,10 @@ DATA, PROGRESS, FATAL = b"\1", b"\2", b"\3"
 LIST_REFS = b"0014command=ls-refs\n00010000"
 
 
+class _SentError(Exception):
+    """Stops a client whose request is on its way."""
+
+
 class Session(ABC):
     """Every method raises RemoteError, and none waits forever."""
 
@@ -25,6 +33,10 @@ class Session(ABC):
         self.offers: set[bytes] = set()
         self.said = bytearray()  # What the server and its hooks print for a person.
         self.finished = False  # The server has answered all that was asked.
+        self.listed_at = 0.0  # When the refs came, by the clock that goes on while the machine sleeps.
+        self._stops_when_sent = self._is_sent = False
+        self._worker: threading.Thread | None = None
+        self._error: Exception | None = None
         self._refs: dict[str, str] | None = None
         self._chatter = self._keepalives = 0
         self._received, self._for_client, self._request = bytearray(), bytearray(), bytearray()
@@ -42,6 +54,25 @@ class Session(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def meanwhile(self, step: Callable[[], object]) -> None:
+        """Take one step in the background. Until `catch_up`, the session may only be closed."""
+
+        def work() -> None:
+            try:
+                step()
+            except Exception as error:
+                self._error = error
+
+        if not self._worker:
+            self._worker = threading.Thread(target=work, daemon=True)
+            self._worker.start()
+
+    def catch_up(self) -> None:
+        if self._worker:
+            self._worker.join()
+        if self._error:
+            raise self._error
 
     def not_git(self, said: str) -> RemoteError:
         return failure("other", self.url, f"it does not answer as git does: {said}")
@@ -89,7 +120,7 @@ class Session(ABC):
                 lines = self._section()
             pairs = (line.partition(b"\0")[0].decode(errors="replace").partition(" ") for line in lines)
             self._refs = {name: value for value, _, name in pairs if is_id(value) and value.strip("0")}
-            self.finished = True
+            self.finished, self.listed_at = True, time.time()
         return self._refs
 
     def tip(self) -> str | None:
@@ -98,6 +129,13 @@ class Session(ABC):
     def side_refs(self) -> dict[str, str]:
         return {ref.removeprefix(SIDE): tip for ref, tip in self.refs().items() if ref.startswith(SIDE)}
 
+    def send_ahead(self, client: Callable[[], object]) -> None:
+        """Run a client until it has sent its request. When it is run again, it gets the answer to that."""
+        listing, self._stops_when_sent = bytes(self._for_client), True
+        with suppress(_SentError):
+            client()
+        self._for_client[:], self._stops_when_sent = listing, False
+
     def write(self, data: bytes) -> None:
         """A request is held until its answer is read, so that it travels as one message or HTTP request."""
         if not self._for_client:  # Otherwise the client asks for the refs, which are already waiting for it.
@@ -105,7 +143,12 @@ class Session(ABC):
 
     def read(self, count: int) -> bytes:
         if self._request:
-            self.send(_take(self._request, len(self._request)))
+            request = _take(self._request, len(self._request))
+            if not self._is_sent:
+                self.send(request)
+            self._is_sent = self._stops_when_sent
+            if self._stops_when_sent:
+                raise _SentError
         while len(self._for_client) < count:
             self._for_client += self._packet()
         return _take(self._for_client, count)

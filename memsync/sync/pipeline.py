@@ -12,6 +12,7 @@ from memsync.exchange.leaving import drop_renamed
 from memsync.exchange.receive import folder_problems
 from memsync.fast.snapshot import IdleCheck, Snapshot
 from memsync.git.failures import RemoteError
+from memsync.git.urls import local_path
 from memsync.home import Home
 from memsync.kinds import SETTINGS
 from memsync.model.keys import Key
@@ -58,10 +59,11 @@ class Sync:
         self.found = Pass()  # the latest pass, with its checkouts and places
         self._is_observed = self._has_purged = False
         self._history_waits: Note | None = None
+        self._before = last  # current or not, it serves for a guess
         self._last = last if last.is_current(home.config.stamp) else None
         self.connection.tip = last.tip if self._last and last.remote == self.remote.url else None
 
-    def fetch(self) -> None:
+    def fetch(self, is_changing: bool = False) -> None:
         """Take in the other devices' records."""
         report, rules = self.report, purge.rules_of(self.store)
         report.add(leave_new_agents_off(self.home, self.store))
@@ -74,15 +76,20 @@ class Sync:
         report.add(intents.finish_interrupted(self.store, self.backup, self.stamps))
         if self.remote.url:
             admission.hold_unknown_kinds(self.remote)
-            report.add(self.connection.receive(fetch=self.options.fetch, publishes=self.options.publish))
+            fetch, publishes = self.options.fetch, self.options.publish
+            to_push = fetch and not self.connection.check and self._expects_push(is_changing)
+            report.add(self.connection.receive(fetch=fetch, publishes=publishes, to_push=to_push))
             if self.store.recovering:
                 drop_renamed(self.store)
         if rules != purge.rules_of(self.store):
             self._last = None  # a purge, or its end, changes which files are read
 
+    def _expects_push(self, is_changing: bool) -> bool:
+        return self._before.pushes if is_changing else self._before.expects_push(self.options.folder)
+
     def receive(self) -> None:
         """Also record every edit on this device, so that a command's change comes on top of all there is."""
-        self.fetch()
+        self.fetch(is_changing=True)
         self.found, self._is_observed = self._passes.observe(), True
 
     def add(self, changed: Report) -> None:
@@ -198,6 +205,10 @@ class Sync:
         snapshot.attention = [f"{each.summary}: {each.command}" for each in report.needs_you]
         snapshot.attention += [str(note) for note in warnings if note.level != DISMISSED]
         snapshot.retry_at = refused.retry_at(self.remote)
+        # After a failure the tip is asked for as by a fetch, in case it is only pushing that fails.
+        is_local = local_path(self.remote.url, self.home.environment) is not None
+        snapshot.pushes = not (is_local or report.failure or publish.is_silent(self.remote))
+        snapshot.unpublished = report.unpublished
         snapshot.side_refs = self.remote.side_refs
         snapshot.due_at = min(filter(None, (source.due_at() for source in self._sources)), default=0)
         snapshot.denied = list(report.denied)
@@ -267,7 +278,7 @@ def _started(home: Home, options: Options, idle: IdleCheck | None = None) -> Ite
             with _explaining_damage(home), opened(home, dry_run=options.dry_run) as store:
                 this = Sync(home, store, options, last)
                 with this.connection:
-                    if idle and last is idle.last and this.connection.tip:
+                    if idle and last is idle.last and last.remote == this.remote.url:
                         this.connection.check = idle.tip
                     yield this
             snapshot = this.snapshot

@@ -195,6 +195,7 @@ class GitHttp(Server):
         self.root, self.certificate = root, certificate
         self.password, self.read_password = secrets.token_hex(16), secrets.token_hex(16)
         self.public = False
+        self.read_only_status = 403  # The answer to a push with `read_password`.
         self.moved = {}  # path prefix -> URL
         self.status = None  # The answer to every request, if set.
         self.users = None  # The only user names that are accepted, if set.
@@ -238,7 +239,7 @@ class _GitHandler(BaseHTTPRequestHandler):
             if self.path.startswith(prefix):
                 return self.answer(301, [("Location", url + self.path.removeprefix(prefix))])
         if password == server.read_password and not reading:
-            return self.answer(403)
+            return self.answer(server.read_only_status)
         if password not in (server.password, server.read_password) and not (server.public and reading):
             if server.is_azure:
                 return self.answer(203, [("Content-Type", "text/html")], b"<title>Sign In</title>")
