@@ -18,7 +18,7 @@ from memsync.kinds import SETTINGS
 from memsync.model.keys import Key
 from memsync.places.left_out import units_left_out
 from memsync.places.projects import plain_folders
-from memsync.reports import DISMISSED, Note, Report
+from memsync.reports import DISMISSED, OR, Note, Report
 from memsync.store import backups, intents, runs, state, told
 from memsync.store.store import Store, opened
 from memsync.sync.changed import Changed
@@ -200,9 +200,9 @@ class Sync:
         snapshot.accounts = self.home.spaces.accounts
         snapshot.settings, snapshot.hands_off = config.get("hooks", {}), config.get("handoff.auto", False)
         snapshot.is_whole = options.write and options.publish and not options.filters.narrows
-        snapshot.pending = [(each.summary, each.commands) for each in report.needs_you]
+        snapshot.pending = report.questions
         warnings = [note for note in report.notes if not note.standing]
-        snapshot.attention = [f"{each.summary}: {each.command}" for each in report.needs_you]
+        snapshot.attention = [f"{summary}: {OR.join(commands)}" for summary, commands in report.questions]
         snapshot.attention += [str(note) for note in warnings if note.level != DISMISSED]
         snapshot.retry_at = refused.retry_at(self.remote)
         # After a failure the tip is asked for as by a fetch, in case it is only pushing that fails.
