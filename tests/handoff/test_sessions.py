@@ -11,6 +11,7 @@ from memsync.agents import AGENTS
 from memsync.agents.transcripts import Transcript
 from memsync.handoff.conversation import LIMIT, Conversation
 from tests.handoff.helpers import HERE, THERE, Chat, pair, refs, taken
+from tests.memory.capture import samples
 from tests.terminal import converse
 from tests.world import PROGRAM, fake_token
 
@@ -145,6 +146,17 @@ def test_another_agent_gets_a_digest(devices):
     wanted = ("## Goal\\nTeach the walrus", "Agent: We settled on SQLite.", "- db.py", "output 0", "output 2")
     assert all(each in text for each in wanted) and "OLD OUTPUT" not in text
     assert "--agent takes" in devices[1].run("resume", "--agent", "cursor", code=64)
+
+
+@pytest.mark.parametrize("form", ["cursor", "antigravity", "grok"])
+def test_an_agent_that_cannot_resume_hands_off_a_digest(devices, form):
+    a, b = devices
+    folder = a.path(HERE)
+    samples.store(a.home, form, folder, samples.RECORDS[form](str(folder), str(folder / "src" / "hello.py")))
+    a.run("handoff", "--agent", form, cwd=HERE)
+    assert "add --agent" in b.run("resume", "--no-start", code=1)
+    text = taken(b, "--agent", "claude-code")
+    assert all(each in text for each in (samples.GOAL, "- src/hello.py", samples.OUTCOME))
 
 
 def test_a_damaged_transcript(world, devices):

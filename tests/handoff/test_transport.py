@@ -1,5 +1,6 @@
 """The refs: who can read them, who is believed, and when they go."""
 
+import json
 import os
 import re
 import subprocess
@@ -162,7 +163,7 @@ def test_a_purged_value_is_not_sent_again(world):
 
 @pytest.mark.parametrize("how", ["kept", "claimed"])
 def test_a_project_that_is_taken_back_takes_its_handoff(world, how):
-    a, _ = handed(world)
+    a, b = handed(world)
     work = second_remote(world)
     if how == "kept":
         a.configure('[projects]\nkeep_local = ["~/code/api"]')
@@ -172,6 +173,12 @@ def test_a_project_that_is_taken_back_takes_its_handoff(world, how):
     assert refs(world) == []
     a.run("handoff", cwd=HERE, code=1 if how == "kept" else 0)
     assert (refs(world), len(refs(work))) == ([], how == "claimed")
+    if how == "claimed":
+        b.run("setup", work.remote, "--space", "work", "--projects", "git.example.invalid/team/*", *PLAIN)
+        key = next(b.home.rglob("work/device.key"))
+        a.run("devices", "trust", json.loads(key.read_text())["id"], "--space", "work")
+        a.run("handoff", cwd=HERE)
+        assert "walrus" in taken(b) and refs(world) == []
 
 
 @pytest.mark.parametrize(
