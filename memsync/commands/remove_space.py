@@ -16,7 +16,7 @@ from memsync.sources import SOURCES
 from memsync.sync import pipeline
 from memsync.sync.options import Options
 from memsync.system.lock import Lock
-from memsync.wording import count
+from memsync.wording import count, first_few
 
 _WAIT = 30  # seconds, for a sync that is running
 
@@ -28,6 +28,7 @@ def only_here(home: Home) -> list[str]:
     with pipeline.changing(home, options) as sync:
         store = sync.store
         labels = {key.whole.label for key in store.unpublished() if key.kind != "choice"}
+        others = [store.device_name(each) for each in store.folders if each != store.device.id]
         has_key, files = bool(store.device.data_keys), []
         for collection in layout.on_disk(paths):
             for path in collection.files():
@@ -38,9 +39,11 @@ def only_here(home: Home) -> list[str]:
     labels |= {change.key.whole.label for change in sync.report.changes if change.direction == OUT}
     lines = [f"{label}, which is not published" for label in sorted(labels)] + files
     if home.config.remote == paths.local_remote:
-        lines.append(f"its whole repository, {paths.show(paths.local_remote)}")
+        users = f", which is also the remote of {first_few(others)}" if others else ""
+        lines.append(f"its whole repository, {paths.show(paths.local_remote)}{users}")
     if has_key:
-        lines.append(f"its recovery key, unless you have kept it: memsync key show --space {paths.space}")
+        option = f" --space {paths.space}" * bool(paths.space)
+        lines.append(f"its recovery key, unless you have kept it: `memsync key show{option}`")
     if backups := layout.names_in(paths.backups):
         lines.append(f"{count(len(backups), 'backup')} in {paths.show(paths.backups)}")
     return lines

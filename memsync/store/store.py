@@ -47,7 +47,8 @@ class Store(Records):
         self.slots = Slots(state, purged=self.purged)
         self.choices = Choices(self, home.config)
         self._config = home.config
-        self.makes_copies = self.keeps_blocks = True  # not in the sync with which `uninstall` takes them out
+        self.makes_copies = True  # not in the sync with which `uninstall` takes them out
+        self.kept_blocks: set[tuple[str, str]] | None = None  # by place and id, if it takes the others out
         # A device that is set up but has lost its state, or has another home's, holds files that were synced.
         is_foreign = state.get("home", paths.home) != paths.home
         self.recovering = is_foreign or (os.path.exists(paths.config) and state.get("joined") is None)

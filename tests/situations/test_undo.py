@@ -315,3 +315,22 @@ def test_nothing_from_before_a_purge_is_undone(world, pair):
     a.run("purge", "rule/oops", "--yes")
     b.sync()
     assert "nothing to undo" in b.run("undo", "--yes", code=1)
+
+
+@pytest.mark.parametrize("joins", [True, False])
+def test_entries_that_arrived_are_not_deleted_where_they_were_saved(world, joins):
+    a, b = world.devices("ab")
+    a.setup()
+    if joins:  # with entries of its own in the same topic
+        b.run("setup", "--providers", "claude-code", "--yes", "--no-hooks", "--no-skill")
+        b.run("save", "--topic", "db", "Backups run at noon")
+    else:
+        b.setup()
+    a.skill("deploy")
+    a.run("save", "--topic", "db", "Staging is on port 5433")
+    a.run("save", "--topic", "ci", "The runner has two cores")
+    a.sync()
+    b.setup() if joins else b.sync()
+    assert "all your devices" not in b.run("undo", "--yes")
+    world.sync()
+    assert "5433" in a.run("read", "db") and "two cores" in a.run("read", "ci")

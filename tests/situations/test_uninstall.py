@@ -1,9 +1,11 @@
 """`uninstall` leaves a home as it was, and deletes nothing anywhere else."""
 
+import json
+
 import pytest
 
 from tests.situations.test_undo import CLAUDE, CODEX, TEXT, TWO, contents
-from tests.world import OWN_FOLDERS, THREE_AGENTS, fake_token
+from tests.world import OWN_FOLDERS, THREE_AGENTS, fake_token, needs_posix
 
 
 def fill(device):
@@ -127,3 +129,91 @@ def test_our_server_goes_from_this_device_alone(world):
     assert a.servers().keys() == a.servers("codex").keys() == {"docs"}
     world.sync()
     assert "memsync" in b.servers()
+
+
+@pytest.mark.parametrize("command", [("undo",), ("uninstall", "--restore")])
+@pytest.mark.parametrize("line", ["More.", "<private>Mine.</private>"])
+def test_a_block_that_was_edited_stays(world, command, line):
+    a, b = world.devices("ab")
+    b.write(CODEX, TEXT)
+    a.setup()
+    b.setup(providers="codex")
+    a.write(".claude/rules/style.md", "Use type hints.\n")
+    a.write(".claude/rules/other.md", "Be kind.\n")
+    world.sync()
+    b.replace(CODEX, "hints.", f"hints.\n{line}")
+    b.run(*command, "--yes")
+    assert line in b.read(CODEX) and "Be kind" not in b.read(CODEX)
+
+
+def test_a_block_that_is_the_last_copy_stays(world):
+    (a,) = world.devices("a")
+    a.write(CLAUDE, TEXT)
+    a.write(".claude/rules/style.md", "Use type hints.\n")
+    a.setup(providers=TWO)
+    a.remove(".claude/rules")
+    assert "last copy" in a.run("uninstall", "--restore", "--yes")
+    assert "type hints" in a.read(CODEX) and "Use tabs" not in a.read(CODEX)
+
+
+def test_a_rule_stays_with_what_it_restricts(world):
+    a, b = world.devices("ab")
+    for device in (a, b):
+        device.set_servers(db={"command": "db"})
+        device.skill("deploy")
+    deny = ["mcp__db__drop", "Skill(deploy)", "Bash(sudo *)"]
+    a.write(".claude/settings.json", json.dumps({"permissions": {"deny": deny}}))
+    a.setup(providers=TWO)
+    b.setup(providers=TWO)
+    world.sync()
+    b.run("uninstall", "--restore", "--yes")
+    assert sorted(json.loads(b.read(".claude/settings.json"))["permissions"]["deny"]) == sorted(deny[:2])
+    b.sync()
+    world.sync()
+    assert not a.pending() and a.servers("codex")["db"]["disabled_tools"] == ["drop"]
+
+
+def test_only_what_the_uninstall_has_emptied_is_tidied(world):
+    a, b = world.devices("ab")
+    options = f"{a.skill('deploy')}/options.json"
+    a.write(options, '{"retry": {"times": 1}}')
+    a.setup()
+    b.write("bin/s.sh", "true\n")
+    b.setup()
+    b.run("add", "~/bin/s.sh", "--yes")
+    b.write(options, '{"retry": {"times": 2}}')
+    world.sync()
+    a.run("approve", "--all", "--yes")
+    a.write(options, '{"retry": {}}')
+    assert a.has("bin/s.sh")
+    a.run("uninstall", "--restore", "--yes")
+    assert a.read(options) == '{"retry": {}}' and a.has("bin") and not a.has("bin/s.sh")
+
+
+def test_a_sync_after_restore_copies_everything_in_again(world):
+    a, b = world.devices("ab")
+    fill(a)
+    a.setup()
+    b.setup(providers=TWO)
+    world.sync()
+    before = contents(b)
+    b.run("uninstall", "--restore", "--yes")
+    b.sync()
+    assert contents(b).keys() == before.keys()
+
+
+def test_wipe_takes_only_its_own_files_also_behind_a_link(world):
+    needs_posix("links")
+    (a,) = world.devices("a")
+    a.write(CLAUDE, TEXT)
+    a.setup("--encrypt", extras=True)
+    a.run("save", "Staging is on port 5433")
+    a.run("search", "staging")
+    theirs = (".config/memsync/README.md", ".local/share/memsync/team.git/HEAD")
+    for name in theirs:
+        a.write(name, "mine\n")
+    a.path(".cache/memsync").rename(a.path("disk"))
+    a.path(".cache/memsync").symlink_to(a.path("disk"))
+    told = a.run("uninstall", "--wipe", "--yes")
+    assert told.count("Stays") == 2 and "--space" not in told
+    assert all(map(a.has, theirs)) and not any(a.path("disk").iterdir())

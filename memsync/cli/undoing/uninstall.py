@@ -1,6 +1,7 @@
 """uninstall."""
 
 import os
+import time
 from typing import Annotated
 
 from typer import Option, Typer
@@ -13,13 +14,14 @@ from memsync.cli.output import change_as_json, show_steps, steps_as_json, tally
 from memsync.cli.undoing.undo import say_if_rules_go, say_wrapped
 from memsync.commands.remove_space import only_here
 from memsync.commands.undoing.tidy import tidy
-from memsync.commands.undoing.uninstall import TakenOut, folders_of, take_out, wipe
+from memsync.commands.undoing.uninstall import TakenOut, take_out
+from memsync.commands.undoing.wipe import folders_of, strangers, wipe
 from memsync.errors import ERROR, MemsyncError, UsageError
 from memsync.home import Home
 from memsync.model.keys import Key
 from memsync.system import launcher
 from memsync.system.environment import Paths
-from memsync.terminal import LISTED, confirm, emit, flags, say, warn
+from memsync.terminal import LISTED, advise, confirm, emit, flags, say, warn
 
 app = Typer()
 
@@ -59,8 +61,7 @@ def uninstall(
         warn("! memsync's data is not removed, since something else could not be. Mend that, and try again")
     elif wipe_:
         wipe(homes)
-        say("memsync's data is gone from this device. The remote and your other devices are")
-        say("as they were.")
+        say_wrapped("memsync's data is gone from this device. Nothing was deleted anywhere else.")
     kept = {} if wipe_ and not code else _kept(paths)
     emit(result | {"kept": list(kept.values())})
     if not wipe_:
@@ -85,10 +86,12 @@ def _only_here(home: Home) -> list[str]:
 def _show_losses(home: Home, lost: list[str], *, wipes: bool) -> None:
     for folder in folders_of(home) if wipes else ():
         say(f"{'Data':<9} {home.paths.show(folder)}: to remove")
+    for path in strangers(home) if wipes else ():
+        say(f"{'Stays':<9} {home.paths.show(path)}, which is not memsync's")
     if lost:
         warn("These exist only on this device, and would be lost:", "bold")
     for line in lost:
-        warn(f"  {line}", "")
+        advise("  ", line, colour="")
 
 
 def _remove(
@@ -96,6 +99,7 @@ def _remove(
 ) -> tuple[int, dict[str, object]]:
     """The hooks and the schedule go first, so that no sync brings the copies back."""
     home, paths, verb = homes[0], homes[0].paths, "to remove" if dry_run else "removed"
+    began = time.time_ns() // 1_000_000
     accounts = [each for each in homes if each is home or home.spaces.folders(each.paths.space)]
     hooks = [step for each in accounts for step in SessionHooks(each).uninstall(dry_run=dry_run)]
     skills = [step for each in accounts for step in skill.uninstall(each, dry_run=dry_run)]
@@ -109,7 +113,7 @@ def _remove(
         say(f"Schedule  {name}: {verb}")
     taken = [take_out(each, copies=restore, dry_run=dry_run) for each in homes]
     if restore and not dry_run:
-        tidy(homes)
+        tidy(homes, began)
     for each in taken:
         if not is_shown:
             _show_copies(paths, each, verb)

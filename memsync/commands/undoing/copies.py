@@ -1,12 +1,16 @@
 """Which copies can be taken out of this device without losing anything."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from memsync.kinds import KINDS, Layout
+from memsync.kinds import KINDS, RULES, Layout
 from memsync.model.keys import Key
 from memsync.places.base import Place
+from memsync.places.entries import ServersPlace
+from memsync.places.instructions.files import INLINED, MainPlace
+from memsync.places.restrictions.waiting import changes
+from memsync.places.skills import SkillsPlace
 from memsync.store.slots import BY_US, Slot
 from memsync.store.store import Store
 from memsync.store.texts import text_of
@@ -17,19 +21,28 @@ _NAMING = ("instructions", "import", "setting", "server")  # the kinds that may 
 
 @dataclass(eq=False, repr=False)
 class Copy:
-    """A unit in one place."""
+    """A unit in one place. A block's place is the main file that holds it."""
 
     place: Place
     unit: Key
     slots: list[Slot] = field(default_factory=list)
 
     @property
+    def is_block(self) -> bool:
+        return self.slots[0].is_block
+
+    @property
+    def name(self) -> str:
+        """Of a slot in its place."""
+        return self.place.row.name if self.is_block else self.slots[0].name
+
+    @property
     def shown(self) -> str:
-        return self.place.show(self.place.unit(self.slots[0].name))
+        return self.place.show(self.place.unit(self.name))
 
     def remove(self) -> None:
         """Have the sync's next write take it away, which deletes no item."""
-        self.place.surplus.update(slot.name for slot in self.slots)
+        self.place.surplus.update(slot.name for slot in self.slots if not slot.is_block)
 
 
 def copies_in(places: Iterable[Place]) -> list[Copy]:
@@ -42,8 +55,20 @@ def copies_in(places: Iterable[Place]) -> list[Copy]:
     return list(found.values())
 
 
-def must_stay(store: Store, every: list[Copy], wanted: list[Copy]) -> dict[Copy, str]:
-    """Those of the wanted copies that cannot go, each with the reason."""
+def blocks_in(store: Store, places: Iterable[Place]) -> list[Copy]:
+    return [
+        Copy(place, slot.key, [slot])
+        for place in places
+        if isinstance(place, MainPlace)
+        for kind in INLINED
+        for slot in store.slots.of(place.block_place(kind)).values()
+    ]
+
+
+def must_stay(
+    store: Store, every: list[Copy], wanted: list[Copy], reverted: Container[Key] = ()
+) -> dict[Copy, str]:
+    """Those of the wanted copies that cannot go, each with the reason. Of two, the first is kept."""
     staying = {copy: why for copy in wanted if (why := _is_someones(store, copy))}
     going = dict.fromkeys(copy for copy in wanted if copy not in staying)
     others: dict[Key, list[Slot]] = {}
@@ -55,15 +80,33 @@ def must_stay(store: Store, every: list[Copy], wanted: list[Copy]) -> dict[Copy,
             staying[copy] = why
             for slot in copy.slots:
                 others.setdefault(slot.key, []).append(slot)
+    rules = {slot: copy for copy in going if copy.unit.kind in RULES for slot in copy.slots}
+    for copy in every if rules else ():
+        if (copy not in going or copy in staying) and copy.unit not in reverted:
+            for slot in _restricting(copy, list(rules)):
+                staying[rules.pop(slot)] = f"it restricts {copy.unit.label}, which stays"
     # What a file that stays runs or imports must stay too, and so must what that one imports.
     naming = [key for key in others if key.kind in _NAMING]
     for key in naming:
         text = text_of(store, key, store.content(key))
         for copy in going:
-            if copy not in staying and _is_named(copy, key, text):
+            if copy not in staying and not copy.is_block and _is_named(copy, key, text):
                 staying[copy] = f"{key.label} needs it"
                 naming += [copy.unit] * (copy.unit.kind in _NAMING)
     return staying
+
+
+def _restricting(copy: Copy, rules: list[Slot]) -> Iterator[Slot]:
+    """Without such a rule, the next sync would take its restriction for lifted, on every device."""
+    place = copy.place
+    if isinstance(place, SkillsPlace):
+        root, subject = place.guarded.root, place.guarded.subject(copy.unit)
+    elif isinstance(place, ServersPlace):
+        root, subject = place.guarded.root, place.guarded.subject(copy.name)
+    else:
+        return
+    found = (each for each in changes(place, root, rules) if each.guard.rules.read(each.old, subject))
+    yield from dict.fromkeys(each.slot for each in found)
 
 
 def _is_named(copy: Copy, by: Key, text: str) -> bool:
@@ -75,7 +118,11 @@ def _is_named(copy: Copy, by: Key, text: str) -> bool:
 
 def _is_someones(store: Store, copy: Copy) -> str:
     place, slots, names = copy.place, copy.slots, {slot.name for slot in copy.slots}
-    unit, mine = place.unit(slots[0].name), store.origin(place.provider)
+    unit, mine = place.unit(copy.name), store.origin(place.provider)
+    records = (record for slot in slots for record in store.history(slot.key).in_order())
+    is_edited = any(record.origin == mine for record in records)
+    if copy.is_block:
+        return EDITED * is_edited
     if all(slot.made != BY_US for slot in slots):
         return ORIGINAL
     if not place.is_writable or any(map(place.is_blocked, names)):
@@ -84,9 +131,7 @@ def _is_someones(store: Store, copy: Copy) -> str:
         return "git tracks it"
     beside = (*place.entries, *place.staying) if place.layout is Layout.FOLDERS else ()
     has_more = any(name.startswith(unit + "/") and name not in names for name in beside)
-    records = (record for slot in slots for record in store.history(slot.key).in_order())
-    is_edited = any(slot.made != BY_US for slot in slots) or any(each.origin == mine for each in records)
-    return EDITED if has_more or is_edited else ""
+    return EDITED if has_more or is_edited or any(slot.made != BY_US for slot in slots) else ""
 
 
 def _is_last(store: Store, slot: Slot, others: list[Slot]) -> str:

@@ -10,6 +10,7 @@ from memsync.errors import MemsyncError
 from memsync.formats import documents
 from memsync.formats.spans import lookup
 from memsync.home import Home
+from memsync.model.keys import Key
 from memsync.store import backups
 from memsync.system.environment import upwards
 from memsync.system.writes import read_if_there, replace_file
@@ -17,24 +18,35 @@ from memsync.system.writes import read_if_there, replace_file
 _SYNTAXES = {".json": "jsonc", ".jsonc": "jsonc", ".toml": "toml"}
 
 
-def tidy(homes: list[Home]) -> None:
-    """Around each file that memsync has changed, as its backups tell."""
+def tidy(homes: list[Home], since: int) -> None:
+    """Around each file that has been changed since the uninstall began, as the backups tell."""
     saved = sorted(each for home in homes for each in backups.listed(home.paths.backups) if each.path)
     oldest = {each.path: each.copy for each in reversed(saved)}
-    newest = {each.path: each.copy for each in saved}
+    # The first copy of this uninstall is the file before any of it was taken out.
+    ours = {each.path: each for each in reversed(saved) if each.backup >= backups.name_at(since)}
     # An agent's own folder is how it is found.
     roots = {home.agents.roots[each.id]["root"] for home in homes for each in home.agents.known.values()}
-    for path, copy in newest.items():
+    for path, before in ours.items():
         with contextlib.suppress(MemsyncError, OSError):
-            if (old := read_if_there(path)) is not None:
-                first, last = (read_if_there(each) or b"" for each in (oldest[path], copy))
+            if _is_shared(Key.parse(before.key)) and (old := read_if_there(path)) is not None:
+                first, last = (read_if_there(each) or b"" for each in (oldest[path], before.copy))
                 if (new := _tidied(path, old, first, last)) != old:
                     replace_file(path, old, new)
         with contextlib.suppress(OSError):  # it ends at the first folder that still holds something
             for folder in filter(os.path.lexists, upwards(os.path.dirname(path))):
-                if folder in roots:
+                if folder in roots or not _is_hidden(homes[0].paths.show(folder)):
                     break
                 os.rmdir(folder)
+
+
+def _is_shared(key: Key) -> bool:
+    """Whether memsync writes only a part of such a file. One that is an item whole is not reworded."""
+    return backups.is_mere_file(key) or key.kind in ("server", "setting", "instructions")
+
+
+def _is_hidden(folder: str) -> bool:
+    """A folder such as `~/bin`, or a project's, is the user's even when it is empty."""
+    return any(name.startswith(".") for name in folder.split(os.sep))
 
 
 def _tidied(path: str, data: bytes, first: bytes, last: bytes) -> bytes | None:
@@ -44,7 +56,8 @@ def _tidied(path: str, data: bytes, first: bytes, last: bytes) -> bytes | None:
     now, then, before = (documents.parse(each, syntax) for each in (data, first, last))
     emptied = [table for table in _hollow(now) if lookup(before, table, None) and lookup(then, table, 1)]
     new = documents.edit(data, syntax, dict.fromkeys(emptied))
-    if _filled(now) == _filled(then) and _words(new) <= _words(first):  # so no comment is lost
+    # So no comment is lost, and none that has been deleted comes back.
+    if _filled(now) == _filled(then) and _words(new) <= _words(first) <= _words(last):
         return first
     is_empty = b"".join(new.split()) in (b"", b"{}") and not os.path.islink(path)
     return None if is_empty and (emptied or before) else new

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
-from memsync.commands.undoing.copies import Copy, copies_in, must_stay
+from memsync.commands.undoing.copies import Copy, blocks_in, copies_in, must_stay
 from memsync.commands.undoing.joins import joins_of, take_apart
 from memsync.commands.undoing.versions import Merged, obstacle, taken_back
 from memsync.errors import UnreadableError, UnwritableError, cause
@@ -67,8 +67,8 @@ class _Undoing:
             for slot in copy.slots
         }
         self._mains = {place.path: place for place in self._places if place.is_main_or_nested}
-        is_setup = run.command == "setup"  # the entries that it read were there before
-        changes = [each for each in run.changes if not is_setup or each.direction in (IN, MIRROR)]
+        self._is_setup = run.command == "setup"  # the entries that it read were there before
+        changes = [each for each in run.changes if not self._is_setup or each.direction in (IN, MIRROR)]
         self._writes = _net(filter(is_write, changes))
         self._edits: dict[Key, list[Change]] = {}
         for change in run.changes:
@@ -95,8 +95,7 @@ class _Undoing:
         for key, ids in self._by_command.items():
             if key.kind == CHOICE and key.name.partition("/")[0] in _CHOICES and key not in self._done:
                 self._revert(key, self._parents(ids), tuple(ids))
-        self._remove(new)
-        self._remove_blocks(blocks)
+        self._remove(list(new), blocks)
         for copy in self._own:  # only now, since they vouch for the values in the copies that go
             leave_out(copy.place, copy.unit)
             for slot in copy.slots:
@@ -160,7 +159,7 @@ class _Undoing:
 
     def _was_unsynced(self, write: Change) -> bool:
         before = write.versions and write.versions[0]
-        return bool(before and (not before[1] or self._run.command == "setup"))
+        return bool(before and (not before[1] or self._is_setup))
 
     def _giving_back(self, place: Place, slot: Slot, write: Change, saved: backups.Saved | None) -> Action:
         store, name, key = self._store, slot.name, slot.key
@@ -198,7 +197,7 @@ class _Undoing:
                 # One more file of a skill is a change to it. A folder with no main file is taken as new.
                 main = f"{copy.unit.name}/{SKILL_FILE}"
                 is_part = write.key.name != main and any(slot.key.name == main for slot in copy.slots)
-                if not is_part or self._run.command == "setup":
+                if not is_part or self._is_setup:
                     new[copy] = None
         return new
 
@@ -218,6 +217,10 @@ class _Undoing:
             self.effects.append(Effect(STAYS, CHANGED, key, remark=_GONE))
         elif not afters:
             self._bring_back(key, writes)
+        elif self._is_setup or (key.kind == "entry" and not befores and writes[0].direction == IN):
+            # Taking it back would take it from the devices whose it is.
+            if not self._copy_of(writes[0]):
+                self.effects.append(Effect(STAYS, writes[0].action, key, remark="it came from elsewhere"))
         elif befores:
             # An edit that was made here stays, if the run wrote something else into its file.
             edited = {each.path for each in self._edits.get(key, ())}
@@ -293,24 +296,28 @@ class _Undoing:
         if merged.overlaps:
             self.effects.append(Effect(STAYS, CHANGED, key, remark=_OVERLAP))
 
-    def _remove(self, new: Iterable[Copy]) -> None:
+    def _remove(self, new: list[Copy], added_blocks: list[Change]) -> None:
+        changed = {each.path for each in self._writes if each.key in self._done}
+        blocks = {(each.unit, each.place.path): each for each in blocks_in(self._store, self._places)}
         copies = [copy for copy in new if any(self._store.is_live(slot.key) for slot in copy.slots)]
-        staying = must_stay(self._store, self._copies, copies)
+        for block in added_blocks:
+            if block.key in self._done or (block.key.kind == "import" and block.path in changed):
+                continue  # it goes by itself
+            if copy := blocks.get((block.key, block.path)):
+                copies.append(copy)
+            else:  # it only points to a file
+                self._leave_out(self._mains[block.path], block.key, self._show(block.path))
+        staying = must_stay(self._store, [*self._copies, *blocks.values()], copies, self._done)
         for copy in copies:
             if copy in staying:
                 self.effects.append(Effect(STAYS, ADDED, copy.unit, copy.shown, staying[copy]))
             else:
-                self.effects.append(Effect(HERE, DELETED, copy.unit, copy.shown))
-                leave_out(copy.place, copy.unit)
+                self._leave_out(copy.place, copy.unit, copy.shown)
                 copy.remove()
 
-    def _remove_blocks(self, blocks: list[Change]) -> None:
-        changed = {each.path for each in self._writes if each.key in self._done}
-        for block in blocks:
-            goes_by_itself = block.key in self._done or (block.key.kind == "import" and block.path in changed)
-            if not goes_by_itself:
-                leave_out(self._mains[block.path], block.key)
-                self.effects.append(Effect(HERE, DELETED, block.key, self._show(block.path)))
+    def _leave_out(self, place: Place, unit: Key, shown: str) -> None:
+        leave_out(place, unit)
+        self.effects.append(Effect(HERE, DELETED, unit, shown))
 
 
 def _net(writes: Iterable[Change]) -> list[Change]:

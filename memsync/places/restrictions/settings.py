@@ -271,7 +271,7 @@ class Guarded:
                 each
                 for change in self._waiting
                 for each in change.lifts(subject)
-                if implies(change.guard.rules.read(self.file(change.path).table, subject), each)
+                if implies(change.guard.rules.read(self.file(change.slot.path).table, subject), each)
             ]
         return self._held[subject.name]
 

@@ -22,7 +22,7 @@ class Waiting(NamedTuple):
     """A change that a guard's file has not had. The tables hold only what it is about."""
 
     guard: Guard
-    path: str
+    slot: Slot
     old: Table
     new: Table
 
@@ -40,7 +40,7 @@ def changes(place: Place, root: str, behind: list[Slot]) -> Iterator[Waiting]:
                 old, new = _table(place, slot, store.content(slot.key, slot.base)), {}
                 with contextlib.suppress(UnreadableError, UnwritableError):
                     new = _table(place, slot, store.content(slot.key)) if store.is_live(slot.key) else {}
-                yield Waiting(guard, slot.path, old, new)
+                yield Waiting(guard, slot, old, new)
 
 
 def _guards(place: Place, root: str) -> Iterator[tuple[str, Guard]]:

@@ -167,7 +167,8 @@ class Inlining(Step):
 
 def _is_due(host: Host, source: Source) -> bool:
     main, store = host.place, host.place.store
-    is_wanted = store.makes_copies or (store.keeps_blocks and source.id in host.blocks)
+    is_kept = store.kept_blocks is None or (main.id, source.id) in store.kept_blocks
+    is_wanted = store.makes_copies or (is_kept and source.id in host.blocks)
     return is_wanted and is_read(main, main.name) and not is_left_out(main, *host.keys_for(source.id))
 
 
