@@ -14,7 +14,7 @@ app = Typer()
 
 @app.command()
 def allow(
-    item: Annotated[str, Argument(help="As `memsync status` names it, such as server/db.")],
+    item: Annotated[str, Argument(help="As `memsync ls` names it, such as server/db.")],
     agents: Annotated[list[str], Option("--agent", metavar="ID", help="The agent. It can be repeated.")],
     undo: Annotated[bool, Option("--undo", help="Withhold it again.")] = False,
 ) -> int:

@@ -110,7 +110,9 @@ def _add_flags(command: Any) -> None:
         shared_option([word for word in FLAGS if FLAGS[word] == name], _set_flag, None, text)
         for name, text in _FLAG_HELP.items()
     ]
-    command.params.append(shared_option(["--space"], _set_space, "NAME", "Act on this space."))
+    command.params.append(
+        shared_option(["--space"], _set_space, "NAME", "Act on this space; see `memsync spaces`.")
+    )
     for each in getattr(command, "commands", {}).values():
         _add_flags(each)
 

@@ -25,7 +25,7 @@ from memsync.terminal import emit, flags, say, warn
 from memsync.wording import count
 
 app = Typer()
-commands = group(app, "claude-mem", "The claude-mem plugin's memory.")
+commands = group(app, "claude-mem", "See and manage the syncing of the claude-mem plugin's memory.")
 _RULES, _REDACTION = "rules", "redaction"
 
 

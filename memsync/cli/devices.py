@@ -24,7 +24,7 @@ Which = Annotated[str, Argument(metavar="DEVICE", help="A name or an id from `me
 
 @devices_app.command("list")
 def list_devices() -> None:
-    """Who is trusted, and who last published what."""
+    """List the devices, whether each is trusted, and what it last published."""
     with looking() as sync:
         rows, invites = devices.listing(sync.remote, latest=True), devices.invites(sync.remote)
     emit({"devices": rows, "invites": invites})

@@ -25,8 +25,10 @@ _COLUMNS = "id time kind task phase status agent device project text"
 def append(
     task: Task,
     phase: Annotated[str, Option("--phase", metavar="PHASE", help="start, step, fail or done.")],
-    text: Annotated[Many, Argument(help="What happened; - reads it.")] = None,
-    status: Annotated[str, Option(metavar="WORD", help="Such as blocked.")] = "",
+    text: Annotated[Many, Argument(help="What happened, or - to read standard input.")] = None,
+    status: Annotated[
+        str, Option(metavar="WORD", help="A word for how the task stands, such as blocked.")
+    ] = "",
     agent: Agent = "",
 ) -> None:
     """Add an event to a task."""

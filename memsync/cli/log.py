@@ -65,7 +65,7 @@ def restore(
 def log(
     item: Item = "",
     since: Annotated[str, Option(metavar="TIME", help="Only since then: 12h, 7d, 2026-05-03.")] = "",
-    device: Annotated[str, Option(metavar="NAME", help="Only what this device changed.")] = "",
+    device: Annotated[str, Option(metavar="NAME", help="Only what the device of that name changed.")] = "",
     project: Annotated[str, Option(metavar="ID", help="Only this project; . is the one here.")] = "",
     limit: Annotated[int, Option("--limit", "-n", min=1, help="How many lines.")] = 30,
 ) -> None:

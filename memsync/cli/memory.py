@@ -32,15 +32,17 @@ app = Typer()
 Row = dict[str, Any]
 _FORMATS = ("text", "tsv", "json")
 
-Agent = Annotated[str, Option("--agent", metavar="ID", help="The agent that is calling.")]
+Agent = Annotated[
+    str, Option("--agent", metavar="ID", help="The agent to name as the author. Default: the caller.")
+]
 Before = Annotated[str, Option(metavar="TIME", help="Only what is older than this.")]
 Format = Annotated[str, Option("--format", metavar="FORMAT", help="text, tsv or json.")]
 Ids = Annotated[Many, Argument(help="Entries' ids, or their starts; or notes' names.")]
 Project = Annotated[str, Option("--project", metavar="ID", help="Only this project; . is the one here.")]
-Scope = Annotated[str, Option("--scope", metavar="SCOPE", help=f"{SCOPES}.")]
+Scope = Annotated[str, Option("--scope", metavar="SCOPE", help=f"Where entries belong: {SCOPES}.")]
 Since = Annotated[str, Option(metavar="TIME", help="Only since then: 12h, 7d, 2026-05-03.")]
-Text = Annotated[Many, Argument(help="With none, or -, standard input.")]
-Topic = Annotated[str, Option("--topic", metavar="NAME", help="A topic.")]
+Text = Annotated[Many, Argument(help="The text. With none, or -, standard input is read.")]
+Topic = Annotated[str, Option("--topic", metavar="NAME", help="The topic under which entries are filed.")]
 _TYPES = f"{', '.join(TYPES[:-1])} or {TYPES[-1]}."
 Type = Annotated[str, Option("--type", metavar="TYPE", help=_TYPES)]
 
@@ -125,7 +127,9 @@ def read(
     project: Project = "",
     since: Since = "",
     before: Before = "",
-    limit: Annotated[int, Option("--limit", "-n", min=0, help="Only the newest so many.")] = 0,
+    limit: Annotated[
+        int, Option("--limit", "-n", min=0, help="Print only that many, the newest. 0 is all.")
+    ] = 0,
     reverse: Annotated[bool, Option("--reverse", help="The newest first.")] = False,
     form: Format = "text",
 ) -> None:
@@ -243,7 +247,7 @@ def _forget_notes(here: Here, keys: list[Key]) -> None:
 @app.command(cls=TextCommand)
 def edit(
     id_: Annotated[str, Argument(metavar="ID", help="An entry's id, or a note's name.")] = "",
-    text: Annotated[Many, Argument(help="The new text; - reads it.")] = None,
+    text: Annotated[Many, Argument(help="The new text, or - to read standard input.")] = None,
     topic: Topic = "",
     type_: Type = "",
     scope: Scope = "",
@@ -332,7 +336,9 @@ def move(
 
 @app.command()
 def pin(
-    topic: str, scope: Scope = "", off: Annotated[bool, Option("--off", help="Take the pin away.")] = False
+    topic: Annotated[str, Argument(help="The name of a topic or a note.")],
+    scope: Scope = "",
+    off: Annotated[bool, Option("--off", help="Take the pin away.")] = False,
 ) -> None:
     """Put a topic or a note first in every briefing."""
     with opened(changes=True) as here:
@@ -348,7 +354,7 @@ def pin(
 def search(
     query: Annotated[Many, Argument(help='Words, or a "phrase". With only filters, the newest.')] = None,
     kind: Annotated[
-        str, Option("--kind", metavar="KIND", help="Such as entry, note, skill or journal.")
+        str, Option("--kind", metavar="KIND", help="Only one kind, such as entry, note, skill or journal.")
     ] = "",
     type_: Type = "",
     topic: Topic = "",

@@ -25,13 +25,16 @@ secrets_app = group(
 )
 
 Which = Annotated[str, Argument(help="A name from `memsync secrets list`.")]
-Item = Annotated[str, Option(help="Which item's, if several have that name.")]
+Item = Annotated[
+    str,
+    Option("--item", metavar="ITEM", help="The item that is meant, if several have a secret of that name."),
+]
 _ANSWERS = ("keep", "release", "show", "later", "quit")
 
 
 @secrets_app.command("list")
 def list_secrets() -> None:
-    """What is masked and where, and what this device lacks. No value is shown."""
+    """List what is masked and where, and what this device lacks. No value is shown."""
     with opened(home := set_up()) as store:
         known = secrets.known(store)
         commands = [secrets_command(store, "set", secret.key, secret.name) for secret in known]
@@ -73,7 +76,9 @@ def allow(name: Which = "", item: Item = "") -> int:
 
 
 @secrets_app.command()
-def review(again: Annotated[bool, Option("--again", help="Also those that were kept.")] = False) -> int:
+def review(
+    again: Annotated[bool, Option("--again", help="Also ask about the values that you kept before.")] = False,
+) -> int:
     """Go through what is masked, and keep or release each. Without a terminal it only lists them."""
     with opened(home := set_up()) as store:
         waiting = secrets.to_review(store, again=again)
@@ -155,11 +160,17 @@ def _say_reach(reach: purging.Reach) -> None:
 @app.command()
 def purge(
     item: Annotated[str, Argument(help="An item's name or file.")] = "",
-    secret: Annotated[bool, Option("--secret", help="Secrets from a prompt or stdin, one a line.")] = False,
-    found: Annotated[bool, Option("--found", help="All that `memsync secrets scan` finds.")] = False,
+    secret: Annotated[
+        bool, Option("--secret", help="Purge secrets from a prompt or stdin, one a line.")
+    ] = False,
+    found: Annotated[bool, Option("--found", help="Purge all that `memsync secrets scan` finds.")] = False,
     undo: Annotated[bool, Option("--undo", help="Let a purged item be published again.")] = False,
-    moved: Annotated[bool, Option("--moved", help="The projects that have moved to another space.")] = False,
-    keep: Annotated[bool, Option("--keep-history", help="Give up a refused forced push.")] = False,
+    moved: Annotated[
+        bool, Option("--moved", help="Purge the projects that have moved to another space.")
+    ] = False,
+    keep: Annotated[
+        bool, Option("--keep-history", help="Stop retrying a forced push that the host refuses.")
+    ] = False,
 ) -> int:
     """Remove a secret or an item from the repository's whole history, and from every device's copy of it."""
     if bool(item) + secret + found + moved + keep != 1 or (undo and not item):

@@ -28,7 +28,12 @@ from memsync.wording import count
 app = Typer()
 
 NoFetch = Annotated[bool, Option("--no-fetch", help="Use what has been fetched already.")]
-Strategy = Annotated[str, Option(help="For conflicts: merge (the default), lww, prompt or fail.")]
+Strategy = Annotated[
+    str,
+    Option(
+        metavar="CHOICE", help="For conflicts: merge (the default), lww (the last edit wins), prompt or fail."
+    ),
+]
 
 
 def _strategy(value: str) -> str:
@@ -152,7 +157,7 @@ def diff(
 def watch(
     context: Context,
     debounce: Annotated[
-        int, Option(metavar="MS", min=0, max=600_000, help="How long edits must have rested.")
+        int, Option(metavar="MS", min=0, max=600_000, help="Milliseconds to wait after the last edit.")
     ] = 500,
     strategy: Strategy = "",
 ) -> None:

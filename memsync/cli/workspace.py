@@ -15,16 +15,20 @@ from memsync.workspace.checkpoint import checkpoint as take_checkpoint
 from memsync.workspace.folder import Workspace
 
 app = Typer()
-workspace_app = group(
-    app, "workspace", "A project's working memory in .agents/memory/, committed for the team."
-)
+workspace_app = group(app, "workspace", "Keep a project's working memory in .agents/memory/, for the team.")
 hooks_app = group(
     workspace_app, "hooks", "Take checkpoints from the agents' hooks and from git's pre-commit hook."
 )
 
-Agents = Annotated[Many, Argument(metavar="[AGENT]...", help="Default: those that the project's files show.")]
+Agents = Annotated[
+    Many,
+    Argument(metavar="[AGENT]...", help="Agents to tell about it. Default: those with files in the project."),
+]
 Targets = Annotated[
-    Many, Argument(metavar="[AGENT|git]...", help="Default: git, and the agents that have a folder here.")
+    Many,
+    Argument(
+        metavar="[AGENT|git]...", help="Whose hooks. Default: git, and the agents that have a folder here."
+    ),
 ]
 
 

@@ -16,7 +16,8 @@ INTRO = f"""<!-- Generated from the commands' help. Change that, and run `{REFRE
 # Commands
 
 `memsync COMMAND --help` prints the same for one command. With no command, memsync syncs.
-[Syncing](syncing.md#commands) has the exit codes, and [seeing](seeing.md#naming-an-item) says how to name an item.
+[Syncing](syncing.md#commands) has the exit codes, and
+[seeing](seeing.md#naming-an-item) says how to name an item.
 """
 
 

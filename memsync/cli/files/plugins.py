@@ -20,7 +20,7 @@ plugins_app = group(app, "plugins", "See and install the plugins that your agent
 
 @plugins_app.command("list")
 def list_missing() -> None:
-    """What is declared and not installed, as of the last sync."""
+    """List the plugins that are not installed here, as of the last sync."""
     found = _missing(load_home())
     emit({"missing": [_row(each) for each in found]})
     for line in [*map(described, found)] or ["No plugin is missing."]:

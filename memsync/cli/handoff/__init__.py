@@ -113,7 +113,7 @@ def handoff(
     ] = "",
     agent: Annotated[str, Option(metavar="ID", help="Only this agent's sessions.")] = "",
     pick: Annotated[bool, Option("--pick", help="Choose among this project's latest sessions.")] = False,
-    listing: Annotated[bool, Option("--list", help="Show those, and send nothing.")] = False,
+    listing: Annotated[bool, Option("--list", help="List the latest sessions, and send nothing.")] = False,
 ) -> None:
     """Send a session to your trusted devices, sealed, for `memsync resume`."""
     if pick and not can_ask():
@@ -199,10 +199,14 @@ def _start(home: Home, prepared: Prepared) -> int:
 @app.command()
 def resume(
     which: Annotated[str, Argument(metavar="[ID]", help="From --list. Default: this project's newest.")] = "",
-    agent: Annotated[str, Option(metavar="ID", help="Go on in this agent; another gets a digest.")] = "",
+    agent: Annotated[
+        str, Option(metavar="ID", help="The agent to go on in. Any but the session's own gets a digest.")
+    ] = "",
     listing: Annotated[bool, Option("--list", help="Show what is waiting.")] = False,
     no_start: Annotated[bool, Option("--no-start", help="Prepare it, and print the command.")] = False,
-    in_place: Annotated[bool, Option("--here", help="In this checkout, whatever its project is.")] = False,
+    in_place: Annotated[
+        bool, Option("--here", help="Resume in this checkout, even if it is another project's.")
+    ] = False,
 ) -> int:
     """Start an agent in this device's clone, with a session that was handed off."""
     starts = not (no_start or flags.json)

@@ -60,7 +60,7 @@ def status() -> None:
 
 @semantic.command()
 def embed(detached: Annotated[bool, Option("--detached", hidden=True)] = False) -> None:
-    """Embed what is left now, and wait for it."""
+    """Make the missing vectors now, instead of in the background."""
     home = load_home()
     if detached:
         with Logged(home.paths, "embedding"), contextlib.suppress(BusyError):

@@ -41,7 +41,9 @@ def setup(
     remote: Annotated[
         str, Argument(help="A private git repository. Default: $MEMSYNC_REMOTE, or a local one.")
     ] = "",
-    name: Annotated[str, Option(help="What to call this device. Default: its host name.")] = "",
+    name: Annotated[
+        str, Option("--name", metavar="NAME", help="What to call this device. Default: its host name.")
+    ] = "",
     providers: Annotated[
         Many, Option(metavar="LIST", help="Agents to enable, even if not installed yet.")
     ] = None,
@@ -49,14 +51,15 @@ def setup(
         Many, Option(metavar="PROJECT", help="A path, name or remote pattern to keep on this device.")
     ] = None,
     receive_only: Annotated[
-        bool | None, Option("--receive-only/--publish", help="Never publish from this device.")
+        bool | None,
+        Option("--receive-only/--publish", help="Never publish from this device, or do so again."),
     ] = None,
     no_hooks: Annotated[bool, Option("--no-hooks", help="Add no hooks to the agents.")] = False,
     no_skill: Annotated[bool, Option("--no-skill", help="Leave out the memsync skill.")] = False,
     schedule: Annotated[bool, Option("--schedule", help="Also sync every 15 minutes.")] = False,
     encrypt: Annotated[
         bool | None,
-        Option("--encrypt/--plain", help="Default: a new repository on a host is encrypted, and no other."),
+        Option("--encrypt/--plain", help="Whether to encrypt. Default: only a new repository on a host."),
     ] = None,
     carry_secrets: Annotated[
         bool | None,

@@ -64,7 +64,7 @@ def import_(
     resources: Resources = None,
     tier: Tiers = None,
     strategy: Annotated[
-        str, Option(help="Where both have an item: prompt, skip, replace or append.")
+        str, Option(metavar="CHOICE", help="Where both have an item: prompt, skip, replace or append.")
     ] = "prompt",
     dry_run: DryRun = False,
 ) -> int:

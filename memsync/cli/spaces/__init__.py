@@ -13,7 +13,9 @@ from memsync.system.environment import DEFAULT_SPACE
 from memsync.terminal import confirm, emit, say, warn
 
 app = Typer()
-spaces_app = group(app, "spaces", "Separate memories, each with a repository of its own.", default="list")
+spaces_app = group(
+    app, "spaces", "List or remove spaces: memories with a repository of their own.", default="list"
+)
 
 
 @spaces_app.command("list")

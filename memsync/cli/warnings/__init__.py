@@ -27,7 +27,7 @@ def dismiss(
     ids: Annotated[
         list[str] | None, Argument(metavar="[ID]...", help="With none, list the warnings and their ids.")
     ] = None,
-    everything: Annotated[bool, Option("--all", help="All that there are now.")] = False,
+    everything: Annotated[bool, Option("--all", help="Every warning that there is now.")] = False,
     undo: Annotated[bool, Option("--undo", help="Bring dismissed warnings back.")] = False,
 ) -> None:
     """End a warning on this device. It comes back if it changes."""
