@@ -1,4 +1,4 @@
-"""The module in docs/guide/providers.md, added to a copy of the package, is a whole agent."""
+"""The module in docs/internals/agents.md, added to a copy of the package, is a whole agent."""
 
 import json
 import re
@@ -11,8 +11,9 @@ import pytest
 
 import memsync
 from memsync.agents import AGENTS
-from tests.agents.test_docs import PAGE
 from tests.automate.helpers import context, hook, settle
+
+PAGE = Path(__file__).parents[2] / "docs" / "internals" / "agents.md"
 
 
 @pytest.mark.installed

@@ -1,6 +1,6 @@
 """How much a search brings back: python -m tests.benchmarks.recall --locomo PATH --notes PATH
 
-docs/guide/search.md has the method, and where the data comes from.
+docs/internals/measurements.md has the method, and where the data comes from.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Times search by meaning at 100,000 entries: python -m tests.benchmarks.semantic NOTES MODEL
 
-docs/guide/search.md has the method.
+docs/internals/measurements.md has the method.
 """
 
 import asyncio
