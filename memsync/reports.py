@@ -11,6 +11,7 @@ from typing import NamedTuple
 from memsync.errors import MemsyncError
 from memsync.model.keys import Key
 from memsync.system.environment import Environment, is_within
+from memsync.system.real_paths import RealPaths
 
 IN, OUT, HERE, MIRROR = DIRECTIONS = "in", "out", "here", "mirror"
 ADDED, CHANGED, DELETED = "added", "changed", "deleted"
@@ -39,6 +40,7 @@ class Name:
     def __init__(self, word: str, environment: Environment) -> None:
         self.word, self._home = word, environment.home
         self.path = os.path.realpath(os.path.join(environment.folder, environment.expand(word)))
+        self._real = RealPaths()
 
     def __bool__(self) -> bool:
         return bool(self.word)
@@ -52,8 +54,7 @@ class Name:
         if key.kind == "file":  # no slot holds one that is dropped or deleted
             paths = [*paths, os.path.join(self._home, *key.name.split("/"))]
         return any(
-            os.path.basename(path) == self.word or is_within(os.path.realpath(path), self.path)
-            for path in paths
+            os.path.basename(path) == self.word or is_within(self._real[path], self.path) for path in paths
         )
 
 

@@ -5,11 +5,11 @@ once one of its paths or items has changed, and clean again when a sync has left
 """
 
 from memsync.fast.snapshot import Snapshot
-from memsync.kinds import KINDS, RULES, TABLES
+from memsync.kinds import KINDS, RULES, SETTINGS, TABLES
 from memsync.places.base import Place
 from memsync.places.bind import scopes_of
 from memsync.places.instructions.files import MainPlace
-from memsync.reports import APART, Report
+from memsync.reports import APART, Pending, Report
 from memsync.store.choices import CHOICE
 from memsync.store.store import Store
 from memsync.system.stamp_log import BASE, StampLog
@@ -33,7 +33,6 @@ class Changed:
         for name, (make_up, paths) in last.groups().items():
             if name != BASE and changed.isdisjoint(paths):
                 self._clean[name] = make_up, paths
-                self.stamps.groups[name] = set(paths)
                 self.stamps.taken.update((path, stamps[path]) for path in paths)
 
     def look_at_everything(self) -> None:
@@ -80,15 +79,16 @@ class Changed:
         log = self.stamps
         self._stamp_what_we_wrote(scanned)
         warned = any(not note.standing for note in report.notes)
-        asked = {pending.kind for pending in report.pending.values()}
-        held = warned or bool(asked - {"conflict", APART})
+
+        def is_held(place: Place) -> bool:
+            return warned or any(_may_come_from(place, pending) for pending in report.pending.values())
+
         groups = {name: self._clean[name] for name in self._groups.keys() - self._scanned}
         for name in (BASE, *self._scanned):
             places, paths = self._groups.get(name, []), list(log.groups.get(name, ()))
             finished = written and all(place.active and not place.unfinished for place in places)
-            due = (p.unknown or p.lagging or (held and (p.blocked or p.row.name)) for p in places)
-            is_apart = APART in asked and any(place.is_main_or_nested for place in places)
-            clean = finished and not is_apart and not any(due)
+            due = (p.unknown or p.lagging or ((p.blocked or p.row.name) and is_held(p)) for p in places)
+            clean = finished and not any(due)
             groups[name] = _make_up(places) if clean else "dirty", paths
             log.unfinished |= not finished
         return {path: log.taken[path] for _, paths in groups.values() for path in paths}, groups, self._seq
@@ -105,6 +105,17 @@ class Changed:
                 else:
                     slot.stamp = settled[file]
                     self._store.slots.save(slot)
+
+
+def _may_come_from(place: Place, pending: Pending) -> bool:
+    """Whether the next sync may have to scan the place in order to ask this again."""
+    if pending.kind == "conflict":
+        return False
+    if pending.kind == APART:
+        return place.is_main_or_nested
+    if pending.key and pending.key.kind == "setting":
+        return KINDS[place.kind].resource == SETTINGS
+    return True
 
 
 def _make_up(places: list[Place]) -> str:

@@ -60,3 +60,15 @@ def test_instructions_that_are_kept_apart_hold_no_other_place(world):
     a.setup(providers="claude-code,codex")
     assert loaded_by_an_edit_of_a_note(a) & NOT_FOR_A_NOTE == set()
     assert [each["kind"] for each in a.json("sync")["pending"]] == ["apart"]
+
+
+def test_a_setting_that_waits_holds_no_other_kind(world):
+    a, (b,) = furnished(world), world.devices("b")
+    a.setup()
+    b.setup()
+    b.write(".claude/settings.json", '{"model": "opus", "permissions": {"allow": ["Bash(node *)"]}}')
+    b.sync()
+    loaded = loaded_by_an_edit_of_a_note(a)
+    assert loaded & {"memsync.sync.looser.tighten", FOR_INSTRUCTIONS} == set()
+    (waiting,) = a.json("sync")["pending"]
+    assert "permissions.allow" in waiting["key"]

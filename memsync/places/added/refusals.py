@@ -108,8 +108,8 @@ class Refusals:
 
     def _why(self, path: str, is_folder: bool) -> str:
         parts = path.removeprefix(self._home.paths.home.casefold() + os.sep).split(os.sep)
-        if why := next((why for closed, why in self._closed.items() if is_within(path, closed)), ""):
-            return why
+        if (path + os.sep).startswith(self._closed_starts):
+            return next(why for closed, why in self._closed.items() if is_within(path + os.sep, closed))
         if any(_holds(at, row, path, is_folder) for at, row in self._rows) or path in self._imports:
             return SYNCED
         if any(map(is_private_folder, parts)) or credentials.is_by_name(parts[-1]):
@@ -139,6 +139,11 @@ class Refusals:
         ours += filter(os.path.isabs, [home.config.remote.removeprefix("file://")])
         pairs = [*((path, CREDENTIALS) for path in theirs), *((path, OURS) for path in ours)]
         return {each: why for path, why in pairs for each in _spellings(path, self._real)}
+
+    @cached_property
+    def _closed_starts(self) -> tuple[str, ...]:
+        """There are hundreds, and each file of an added folder is compared with them all."""
+        return tuple(path.rstrip(os.sep) + os.sep for path in self._closed)
 
     @cached_property
     def _roots(self) -> set[str]:
