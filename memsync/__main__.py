@@ -29,7 +29,7 @@ def main() -> None:
     arguments = sys.argv[1:]
     command = next((word for word in arguments if not word.startswith("-")), "")
     if command not in _LONG_LIVED:
-        gc.set_threshold(200_000)  # collecting would be a tenth of a short process's time
+        gc.set_threshold(1_000_000)  # collecting would be a tenth of a short process's time
     if command == "hook" and "--help" not in arguments and "-h" not in arguments:
         os._exit(run_hook(arguments))  # tidying up the interpreter would be a fifth of a hook's time
     code = run(arguments)

@@ -57,13 +57,12 @@ class StampLog:
 
     def settle(self) -> dict[str, str]:
         """Stamp what we wrote, where it is still as we left it. Returns those files' stamps."""
-        if not self._written and not self._listed:
-            return {}
-        wait_a_tick()
         ours = self._written.keys() | self._listed.keys()
-        settled = {}
+        settled, has_waited = {}, False
         for path in ours:
-            stamp = stamp_of(path)
+            if not (stamp := stamp_of(path)) and not has_waited:
+                wait_a_tick()
+                stamp, has_waited = stamp_of(path), True
             try:
                 if path in self._listed:
                     changed = self._listed[path].symmetric_difference(os.listdir(path))

@@ -5,6 +5,7 @@ import sys
 import textwrap
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import cached_property
 
 from memsync.automate import skill
 from memsync.automate.hooks import SessionHooks
@@ -25,7 +26,7 @@ from memsync.places.base import Place
 from memsync.reports import ADDED, CHANGED, DELETED, IN, MIRROR, OUT, Change, Project, Report
 from memsync.store.choices import CHOICE
 from memsync.store.store import Store
-from memsync.system.environment import is_within
+from memsync.system.environment import upwards
 from memsync.terminal import say
 from memsync.trust.encryption import NEW, OFF, ON, WAITING
 from memsync.trust.remote import CONVERTING, Remote
@@ -55,6 +56,8 @@ class Plan:
         self.projects = report.projects + report.gone_projects
         self._changes = [each for each in report.changes if each.key.kind not in _BOOKKEEPING]
         self._writes = [each for each in self._changes if each.direction in (IN, MIRROR)]
+        self._outgoing = {each.key.whole for each in self._changes if each.direction == OUT}
+        self._by_project = Counter(Scope.parse(key.scope).project for key in self._outgoing)
         # An added file that is imported can come as a block of one of these.
         self._mains = {place.path for place in places if place.is_main_or_nested}
         self._has: dict[str, set[Key]] = {}
@@ -86,19 +89,18 @@ class Plan:
     def _reach(self) -> set[str]:
         return {*(each.id for each in self.leaving), *self._checkouts, *self.report.providers}
 
-    @property
+    @cached_property
     def _checkouts(self) -> list[str]:
         """Those that are written in."""
-        paths = {each.path for each in self._writes}
-        return [each.path for each in self.report.projects if any(is_within(at, each.path) for at in paths)]
+        around = {folder for path in {each.path for each in self._writes} for folder in upwards(path)}
+        return [each.path for each in self.report.projects if each.path in around]
 
     @property
     def leaving(self) -> list[Project]:
         return [each for each in self.projects if not each.kept and not self.setup.config.get("receive_only")]
 
     def items_of(self, project: Project) -> str:
-        outgoing = {each.key.whole for each in self._changes if each.direction == OUT}
-        return count(sum(Scope.parse(key.scope).project == project.id for key in outgoing), "item")
+        return count(self._by_project[project.id], "item")
 
     def gets(self, agent: str) -> dict[Key, Change]:
         """The units that are new to an agent."""
@@ -167,8 +169,7 @@ class Plan:
             yield "Memory", f"gets {_counts(rest)}"
 
     def _leaving(self) -> Iterator[Row]:
-        config = self.setup.config
-        outgoing = {each.key.whole for each in self._changes if each.direction == OUT}
+        config, outgoing = self.setup.config, self._outgoing
         if config.get("receive_only"):
             yield "Sends", "nothing: this device only receives"
         elif self.sends:

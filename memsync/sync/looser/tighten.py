@@ -75,8 +75,11 @@ class Tightening(Step):
 
     def plan(self, actions: list[Action]) -> Report:
         """Rendering a server has planned its settings already."""
+        by_place: dict[Place, list[Action]] = {}
+        for action in actions:
+            by_place.setdefault(action.place, []).append(action)
         for place in self._places:
-            its = [each for each in actions if each.place is place]
+            its = by_place.get(place, [])
             place.guarded.tidy()
             if isinstance(place, SkillsPlace):
                 self._plan_skills(place, [each for each in its if each.name.partition("/")[2] == SKILL_FILE])
