@@ -46,6 +46,8 @@ class Route:
     def take_over(self, other: "Route", waiting: Session | None) -> None:
         """Carry on with the connections and logins of a route that may not ask, unless a push may have to."""
         self._waiting = waiting
+        if not self._interactive:
+            self._config = other._config
         if waiting or not self._interactive:
             self._hosts, other._hosts = self._hosts | other._hosts, {}
 

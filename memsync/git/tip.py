@@ -53,13 +53,16 @@ class TipCheck:
 
     def go_ahead(self) -> None:
         """Take the conversation's next step while the caller works: list the refs, or ask for a new tip."""
-        session, tip = self.session, self._answer
-        if session and tip == "":
+        if not (session := self.session):
+            return
+        if (tip := self._answer) == "":
             session.meanwhile(session.refs)
-        elif session and isinstance(tip, str) and tip != self.cached and not self.to_push:
-            from memsync.git.network import Client
+        has_moved = isinstance(tip, str) and tip not in ("", self.cached)
+        if has_moved or self.to_push:
+            from memsync.git.network import Client  # For a push, it loads now instead of after the answer.
 
-            session.meanwhile(lambda: Client(session).ask_ahead(tip, self.cached))
+            if not self.to_push:
+                session.meanwhile(lambda: Client(session).ask_ahead(str(tip), self.cached))
 
     def _ask(self) -> str | None:
         if not self.session:

@@ -121,7 +121,8 @@ def local(root, program, sizes, seed, rounds):
         for size, scale in homes.SCALES.items()
         if (scale, STEPS[0]) in times and (scale / 10, STEPS[0]) in times
     ]
-    table(["Home, to one with a tenth of the files", *STEPS[:2]], growth)
+    if growth:
+        table(["Home, to one with a tenth of the files", *STEPS[:2]], growth)
 
 
 def pushed_bytes(tool):

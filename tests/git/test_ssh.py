@@ -52,6 +52,8 @@ def test_the_users_own_connection_is_used(ssh_remote):
         assert len(receive(ssh_remote.url)) == number + 1
         assert remote_tip(ssh_remote.url, "a") == tip
     with checking(ssh_remote.url, "b") as check, opened(ssh_remote.url, "b") as repository:
+        check.tip()
+        check.go_ahead()
         assert check.tip() == repository.fetch(check) == tip
         assert (tip, "", b"Add\n") in list(repository.history())
     assert (ssh_remote.relay.connections, sockets(ssh_remote)) == (1, [ssh_remote.sockets / "own"])
