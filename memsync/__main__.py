@@ -28,7 +28,7 @@ def main() -> None:
         os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     arguments = sys.argv[1:]
     command = next((word for word in arguments if not word.startswith("-")), "")
-    if command not in _LONG_LIVED:
+    if command not in _LONG_LIVED and arguments != ["hook", "live"]:
         gc.set_threshold(1_000_000)  # collecting would be a tenth of a short process's time
     if command == "hook" and "--help" not in arguments and "-h" not in arguments:
         os._exit(run_hook(arguments))  # tidying up the interpreter would be a fifth of a hook's time
@@ -148,11 +148,11 @@ def _plain_sync(command: str, idle: IdleCheck) -> int:
 
 
 def run_hook(arguments: list[str]) -> int:
-    """Only the timer may fail: an agent shows any other exit code than 0 as an error."""
-    from memsync.events import CHECKPOINT, END, START, TIMER, TURNS, WORK
+    """Only what a scheduler runs may fail: an agent shows any other exit code than 0 as an error."""
+    from memsync.events import CHECKPOINT, END, LIVE, START, TIMER, TURNS, WORK
 
     words = [part for argument in arguments for part in argument.split("=", 1)]
-    event = next((word for word in words if word in (START, END, *TURNS, CHECKPOINT, TIMER, WORK)), "")
+    event = next((word for word in words if word in (START, END, *TURNS, CHECKPOINT, TIMER, LIVE, WORK)), "")
     agent = words[words.index("--agent") + 1] if "--agent" in words[:-1] else ""
     try:
         _dispatch(event, agent, Environment.current())
@@ -160,13 +160,13 @@ def run_hook(arguments: list[str]) -> int:
         pass  # a request stays on disk until it is served
     except Exception as error:
         print(f"memsync: {explained(error)}", file=sys.stderr)
-        if event == TIMER:
+        if event in (TIMER, LIVE):
             return error.exit_code if isinstance(error, MemsyncError) else ERROR
     return 0
 
 
 def _dispatch(event: str, agent: str, environment: Environment) -> None:
-    from memsync.events import CHECKPOINT, END, PROMPT, START, TIMER, TURN, WORK
+    from memsync.events import CHECKPOINT, END, LIVE, PROMPT, START, TIMER, TURN, WORK
 
     if event in (END, TURN):
         from memsync.fast.hook import end
@@ -208,6 +208,8 @@ def _dispatch(event: str, agent: str, environment: Environment) -> None:
             side_by_side(names, lambda name: _tick(inside(name), Snapshot.load(inside(name))))
         else:
             _tick(environment, last)
+    elif event == LIVE:
+        _live(environment)
     else:
         raise MemsyncError(f"a hook is {START}, {END}, {PROMPT} or {TURN}")
 
@@ -218,6 +220,22 @@ def _find_space(
     from memsync.automate.spaces import find
 
     return find(environment, paths, folder)
+
+
+def _live(environment: Environment) -> None:
+    """cron starts this every minute, so one that is not needed ends before it loads anything."""
+    from memsync.fast import scheduled
+    from memsync.system.lock import BusyError, Lock
+
+    try:
+        with Lock(scheduled.live_lock(environment), 0):
+            if os.path.exists(scheduled.live_file(environment)):
+                from memsync.automate.live import serve
+
+                serve(scheduled.restore(environment), Paths.find())
+                os._exit(0)  # with the lock, so that no thread syncs on after it is free
+    except BusyError:
+        pass
 
 
 def _tick(environment: Environment, last: Snapshot | None) -> None:

@@ -1,19 +1,21 @@
-"""Syncing at intervals, through whichever scheduler this system has."""
+"""Syncing at intervals or live, through whichever scheduler this system has."""
 
 import contextlib
 import json
 import os
 import sys
+import time
 from urllib.parse import urlsplit
 
-from memsync.automate.schedulers import DAY, Cron, Launchd, Scheduler, Systemd, TaskScheduler
+from memsync.automate.schedulers import ALWAYS, DAY, Cron, Launchd, Scheduler, Systemd, TaskScheduler
 from memsync.errors import MemsyncError, UsageError
-from memsync.fast.scheduled import OF_THE_LOGIN, saved_file
+from memsync.fast.scheduled import OF_THE_LOGIN, live_file, live_lock, saved_file
 from memsync.git.logins import HOST_TOKENS
 from memsync.git.urls import is_http
 from memsync.home import Home
 from memsync.system import durations, launcher
 from memsync.system.environment import Environment
+from memsync.system.lock import BusyError, Lock
 from memsync.system.writes import read_if_there, replace_file
 
 _ALL = (Systemd, Launchd, TaskScheduler, Cron)
@@ -26,6 +28,8 @@ _VARIABLES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "GNUPGHOME", "MEMSYNC_SSH_REUSE"),
 )
 _PROXIES = ("https_proxy", "http_proxy", "all_proxy", "no_proxy")
+_STARTING_SECONDS = 120  # cron and Task Scheduler start the service within a minute
+_STOPPING_SECONDS = 30
 
 
 def minutes_of(every: str) -> int:
@@ -55,11 +59,45 @@ def installed(home: Home) -> list[Scheduler]:
 
 def install(home: Home, scheduler: Scheduler, minutes: int) -> None:
     launcher.link(home.environment)
+    scheduler.texts(minutes)  # what it cannot do is refused before anything is removed
+    if is_live(home) != (minutes == ALWAYS) and scheduler.is_installed():
+        scheduler.uninstall()
     scheduler.install(minutes)
     _save_variables(home.environment)
     for other in installed(home):
         if other.name != scheduler.name:
             other.uninstall()
+    _stop_service(home)
+    if minutes == ALWAYS:
+        replace_file(live_file(home.environment), None, b"")
+
+
+def is_live(home: Home) -> bool:
+    return os.path.exists(live_file(home.environment))
+
+
+def command(home: Home) -> str:
+    """The one that installs it again."""
+    return "memsync schedule install" + " --live" * is_live(home)
+
+
+def is_running(home: Home, scheduler: Scheduler) -> bool:
+    """A service that has only just been installed is given time to start."""
+    if not is_live(home):
+        return scheduler.is_running()
+    try:
+        with Lock(live_lock(home.environment), 0):
+            return time.time() - os.path.getmtime(live_file(home.environment)) < _STARTING_SECONDS
+    except BusyError:
+        return True
+
+
+def _stop_service(home: Home) -> None:
+    """It ends by itself when its file goes. cron and Task Scheduler would leave it running."""
+    if is_live(home):
+        os.remove(live_file(home.environment))
+        with Lock(live_lock(home.environment), _STOPPING_SECONDS):
+            pass
 
 
 def uninstall(home: Home, *, dry_run: bool = False) -> list[str]:
@@ -67,6 +105,7 @@ def uninstall(home: Home, *, dry_run: bool = False) -> list[str]:
     if not dry_run:
         for scheduler in found:
             scheduler.uninstall()
+        _stop_service(home)
         with contextlib.suppress(FileNotFoundError):
             os.remove(saved_file(home.environment))
     return [scheduler.name for scheduler in found]

@@ -1,4 +1,4 @@
-"""cron, systemd, launchd and Task Scheduler, each running `memsync hook timer`."""
+"""cron, systemd, launchd and Task Scheduler, each running `memsync hook timer` or `memsync hook live`."""
 
 import html
 import os
@@ -12,12 +12,12 @@ from subprocess import CompletedProcess
 
 from memsync.agents.lookup import config_home
 from memsync.errors import MemsyncError, UsageError
-from memsync.events import TIMER
+from memsync.events import LIVE, TIMER
 from memsync.home import Home
 from memsync.system import launcher
 from memsync.system.writes import read_if_there, replace_file
 
-ARGUMENTS = f"hook {TIMER}"
+ALWAYS = 0  # in place of the minutes: the scheduler keeps `watch` running
 DAY = 24 * 60  # minutes
 _DEADLINE = 30  # seconds
 # Only in this form can `schtasks` be told to run a task on battery.
@@ -33,13 +33,20 @@ _TASK = """\
   <Settings>
     <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
     <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
-    <StartWhenAvailable>true</StartWhenAvailable>
+    <StartWhenAvailable>true</StartWhenAvailable>{settings}
   </Settings>
   <Actions>
-    <Exec><Command>"{program}"</Command><Arguments>{arguments}</Arguments></Exec>
+    <Exec><Command>{program}</Command><Arguments>{arguments}</Arguments></Exec>
   </Actions>
 </Task>
 """
+_LASTING = """
+    <MultipleInstancesPolicy>IgnoreNew</MultipleInstancesPolicy>
+    <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>"""
+
+
+def _arguments(minutes: int) -> str:
+    return f"hook {LIVE if minutes == ALWAYS else TIMER}"
 
 
 def _domain() -> str:
@@ -101,13 +108,15 @@ class Cron(Scheduler):
 
     def texts(self, minutes: int) -> dict[str, str]:
         hours, rest = divmod(minutes, 60)
-        if not hours and 60 % minutes == 0:
+        if minutes == ALWAYS:
+            when = "* *"  # it ends at once if the last one is still running
+        elif not hours and 60 % minutes == 0:
             when = f"*/{minutes} *"
         elif not rest and 24 % hours == 0:
             when = f"0 */{hours}" if hours < 24 else "0 12"
         else:
             raise UsageError("cron takes minutes that divide an hour, or hours that divide a day")
-        command = launcher.shell_command(ARGUMENTS, self.environment)
+        command = launcher.shell_command(_arguments(minutes), self.environment)
         return {"crontab": f"{when} * * * {command}{self._MARK.decode()}\n"}
 
     def _read(self) -> bytes:
@@ -150,7 +159,7 @@ class _ByFiles(Scheduler):
 
 class Systemd(_ByFiles):
     name, program = "systemd", "systemctl"
-    _TIMER = "memsync.timer"
+    _TIMER, _SERVICE = "memsync.timer", "memsync.service"
 
     def _control(self, *words: str, check: bool = True) -> bool:
         return self._call("systemctl", "--user", *words, check=check).returncode == 0
@@ -161,11 +170,15 @@ class Systemd(_ByFiles):
     def texts(self, minutes: int) -> dict[str, str]:
         config = config_home(self.paths.home, self.environment.variables, "linux")
         folder = os.path.join(config, "systemd", "user")
+        unit = "[Unit]\nDescription=Sync the memory of AI coding agents\n\n[Service]\n"
+        start = f'ExecStart="%h{launcher.LINK[1:]}" {_arguments(minutes)}\n'
+        service = os.path.join(folder, self._SERVICE)
+        if minutes == ALWAYS:
+            return {
+                service: f"{unit}{start}Restart=always\nRestartSec=10\n\n[Install]\nWantedBy=default.target\n"
+            }
         return {
-            os.path.join(folder, "memsync.service"): (
-                "[Unit]\nDescription=Sync the memory of AI coding agents\n\n"
-                f'[Service]\nType=oneshot\nExecStart="%h{launcher.LINK[1:]}" {ARGUMENTS}\n'
-            ),
+            service: f"{unit}Type=oneshot\n{start}",
             os.path.join(folder, self._TIMER): (
                 f"[Unit]\nDescription=Run memsync every {minutes} min\n\n"
                 f"[Timer]\nOnActiveSec=1min\nOnUnitActiveSec={minutes}min\n\n"
@@ -177,12 +190,12 @@ class Systemd(_ByFiles):
         self._control("show-environment")  # with no user manager, write nothing
         self._write(minutes)
         self._control("daemon-reload")
-        self._control("enable", "--now", self._TIMER)
+        self._control("enable", "--now", self._SERVICE if minutes == ALWAYS else self._TIMER)
 
     def uninstall(self) -> None:
         available = self.is_available()
-        if available:
-            self._control("disable", "--now", self._TIMER, check=False)
+        for unit in (self._TIMER, self._SERVICE) if available else ():
+            self._control("disable", "--now", unit, check=False)
         self._remove()
         if available:
             self._control("daemon-reload")
@@ -205,8 +218,8 @@ class Launchd(_ByFiles):
     def texts(self, minutes: int) -> dict[str, str]:
         job = {
             "Label": self._LABEL,
-            "ProgramArguments": [launcher.launcher(self.environment), *ARGUMENTS.split()],
-            "StartInterval": minutes * 60,
+            "ProgramArguments": [launcher.launcher(self.environment), *_arguments(minutes).split()],
+            **({"KeepAlive": True} if minutes == ALWAYS else {"StartInterval": minutes * 60}),
             "ProcessType": "Background",
         }
         path = os.path.join(self.paths.home, "Library", "LaunchAgents", f"{self._LABEL}.plist")
@@ -233,8 +246,12 @@ class TaskScheduler(Scheduler):
     name, program = "task-scheduler", "schtasks"
 
     def texts(self, minutes: int) -> dict[str, str]:
-        program = html.escape(launcher.launcher(self.environment), quote=False)
-        return {"Task Scheduler": _TASK.format(minutes=minutes, program=program, arguments=ARGUMENTS)}
+        program = f'"{html.escape(launcher.launcher(self.environment), quote=False)}"'
+        arguments, settings = _arguments(minutes), ""
+        if minutes == ALWAYS:  # started each minute unless it runs, and with no window
+            program, arguments, settings = "conhost.exe", f"--headless {program} {arguments}", _LASTING
+        text = _TASK.format(minutes=minutes or 1, program=program, arguments=arguments, settings=settings)
+        return {"Task Scheduler": text}
 
     def install(self, minutes: int) -> None:
         (text,) = self.texts(minutes).values()

@@ -16,6 +16,7 @@ from memsync.places.filters import Filters
 from memsync.reports import Report
 from memsync.system.config import Config
 from memsync.system.environment import upwards
+from memsync.system.lock import BusyError, Lock
 from memsync.system.stamps import identity, stamp_of
 
 POLL = 60.0  # seconds between looks at the remote
@@ -24,12 +25,24 @@ _STEP_MS = 100
 _LONGEST_WAIT = 20  # debounce periods, after which edits that never settle are synced anyway
 
 
+class WatchedError(MemsyncError):
+    def __init__(self) -> None:
+        where = "in another terminal, or as the service that `memsync schedule uninstall` removes"
+        super().__init__(f"`memsync watch` is running already, {where}")
+
+
 class Watcher:
     def __init__(
-        self, home: Home, filters: Filters, debounce: int, strategy: str, tell: Callable[[Report | str], None]
+        self,
+        home: Home,
+        filters: Filters,
+        debounce: int,
+        strategy: str,
+        tell: Callable[[Report | str], None],
+        shown: bool = True,
     ) -> None:
         self._paths, self._environment = home.paths, home.environment
-        unattended = partial(sync_unattended, home.environment, home.paths, shown=True)
+        unattended = partial(sync_unattended, home.environment, home.paths, shown=shown)
         self._once = partial(unattended, folder=home.environment.folder, filters=filters, strategy=strategy)
         self._debounce = debounce / 1000
         self._tell = tell  # each sync's report, or what stopped it
@@ -37,10 +50,20 @@ class Watcher:
         self._polled_at = 0.0
         self._watched = {home.paths.config}
         self._is_set_up = bool(home.config.remote)
+        self._covers_all = self._is_set_up and not filters.narrows
         self._started = False
         self._failure: MemsyncError | None = None  # of the remote
 
     def run(self) -> None:
+        with contextlib.ExitStack() as stack:
+            if self._covers_all:
+                try:
+                    stack.enter_context(Lock(os.path.join(self._paths.state, "watch.lock"), 0))
+                except BusyError:
+                    raise WatchedError from None
+            self._run()
+
+    def _run(self) -> None:
         self._sync(fetch=True)
         while True:
             # The watch starts again whenever the set of folders changes.

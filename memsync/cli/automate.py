@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from memsync.automate import schedule, skill
 from memsync.automate.hooks import SessionHooks
+from memsync.automate.schedulers import ALWAYS
 from memsync.cli.arguments import DryRun, Many, group, words
 from memsync.cli.home import enter_account, load_home, set_up
 from memsync.cli.output import finish, print_texts
@@ -23,7 +24,8 @@ schedule_app = group(app, "schedule", "Sync at intervals.")
 skill_app = group(app, "skill", "The skill that teaches agents to use memsync.")
 
 EVERY = "15m"
-Every = Annotated[str, Option(metavar="TIME", help="How often, such as 15m or 2h.")]
+Every = Annotated[str, Option(metavar="TIME", help=f"How often, such as 2h. Default: {EVERY}.")]
+Live = Annotated[bool, Option("--live", help="Keep `memsync watch` running as a service instead.")]
 Which = Annotated[str, Option("--scheduler", help="systemd, launchd, task-scheduler or cron.")]
 Agents = Annotated[Many, Option("--agent", metavar="ID", help="Only these. Default: the enabled agents.")]
 
@@ -45,7 +47,7 @@ def install_hooks(
         bool | None,
         Option(
             "--each-turn/--no-each-turn",
-            help="Also publish after each turn, for a container that may not last.",
+            help="Sync around each turn too, as is the default.",
         ),
     ] = None,
     dry_run: DryRun = False,
@@ -75,32 +77,41 @@ def uninstall_hooks(agent: Agents = None) -> int:
 # Declared for the help and for completion. `__main__` runs a hook before typer is loaded.
 @app.command()
 def hook(
-    event: Annotated[str, Argument(help="session-start, session-end or turn-end.")],
+    event: Annotated[str, Argument(help="session-start, session-end, turn-start or turn-end.")],
     agent: Annotated[str, Option(metavar="ID", help="Whose format to answer in.")] = "",
 ) -> None:
     """What an agent's hook runs. It never prompts, and always exits 0."""
 
 
 @schedule_app.command("print")
-def print_schedule(every: Every = EVERY, which: Which = "") -> None:
+def print_schedule(every: Every = "", which: Which = "", live: Live = False) -> None:
     """Show what would be given to the scheduler."""
     home = load_home()
     scheduler = schedule.choose(home, which, must_exist=False)
-    print_texts(home.paths, scheduler.texts(schedule.minutes_of(every)))
+    print_texts(home.paths, scheduler.texts(_minutes(every, live)))
 
 
 @schedule_app.command("install")
-def install_schedule(every: Every = EVERY, which: Which = "") -> None:
-    """Have this system's scheduler run a sync at intervals."""
-    emit(add_schedule(set_up(or_init=False), every, which))
+def install_schedule(every: Every = "", which: Which = "", live: Live = False) -> None:
+    """Have this system's scheduler run a sync at intervals, or as files change."""
+    emit(add_schedule(set_up(or_init=False), every, which, live=live))
 
 
-def add_schedule(home: Home, every: str, which: str, dry_run: bool = False) -> dict[str, object]:
-    minutes = schedule.minutes_of(every)
+def _minutes(every: str, live: bool) -> int:
+    if live and every:
+        raise UsageError("give --live or --every, not both")
+    return ALWAYS if live else schedule.minutes_of(every or EVERY)
+
+
+def add_schedule(
+    home: Home, every: str, which: str, dry_run: bool = False, live: bool = False
+) -> dict[str, object]:
+    minutes = _minutes(every, live)
     scheduler = schedule.choose(home, which)
     if not dry_run:
         schedule.install(home, scheduler, minutes)
-    say(f"Schedule  every {every}, through {scheduler.name}: {'to add' if dry_run else 'added'}")
+    how = "live" if live else f"every {every or EVERY}"
+    say(f"Schedule  {how}, through {scheduler.name}: {'to add' if dry_run else 'added'}")
     if advice := scheduler.advice():
         warn(f"! {advice}")
     if unsaved := schedule.unsaved_logins(home.config.remote, home.environment):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from memsync.automate import skill
+from memsync.automate import schedule, skill
 from memsync.automate import update as upgrade
 from memsync.cli.arguments import DryRun
 from memsync.cli.home import load_home, set_up
@@ -15,6 +15,7 @@ from memsync.commands.doctor import checks
 from memsync.commands.gc import collect
 from memsync.errors import ERROR
 from memsync.reports import OR, WARNING, Note, by_cause
+from memsync.system import launcher
 from memsync.terminal import advise, can_ask, confirm, emit, flags, for_space, say, show_failure, warn
 from memsync.wording import count
 
@@ -74,6 +75,8 @@ def update(dry_run: DryRun = False) -> None:
     commands = upgrade.commands(home.environment)
     if skill.is_installed(home):  # the new version has to run this, since it brings the new skill
         commands.append([sys.executable, "-P", "-m", "memsync", "skill", "install"])
+    if schedule.is_live(home) and launcher.WINDOWS:  # elsewhere the service notices, and starts anew
+        commands = [["memsync", "schedule", "uninstall"], *commands, schedule.command(home).split()]
     for command in commands:
         say(f"$ {upgrade.show(command)}", "bold")
     if not dry_run:

@@ -148,7 +148,7 @@ class _Doctor:
         for agent in hooks.unapproved():
             yield False, f"{agent.title} is not running memsync's hooks", agent.hooks.approval
         if (present or scheduled) and not launcher.is_linked(self._home.environment):
-            fix = "memsync hooks install" if present else "memsync schedule install"
+            fix = "memsync hooks install" if present else schedule.command(self._home)
             yield False, f"{launcher.LINK} does not lead to memsync, so nothing starts it", fix
 
     def settings(self) -> Iterator[Finding]:
@@ -171,11 +171,12 @@ class _Doctor:
         found = schedule.installed(self._home)
         if not found:
             yield True, "none", "memsync schedule install"
+        is_live = schedule.is_live(self._home)
         for scheduler in found:
-            if scheduler.is_running():
-                yield True, f"through {scheduler.name}", scheduler.advice()
+            if schedule.is_running(self._home, scheduler):
+                yield True, f"{'live, ' * is_live}through {scheduler.name}", scheduler.advice()
             else:
-                yield False, f"{scheduler.name} is not running it", "memsync schedule install"
+                yield False, f"{scheduler.name} is not running it", schedule.command(self._home)
 
     def keys(self) -> Iterator[Finding]:
         path = self._paths.device_key

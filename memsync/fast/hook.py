@@ -12,6 +12,7 @@ import sys
 from memsync.errors import MemsyncError
 from memsync.events import END
 from memsync.fast.log import Logged
+from memsync.fast.plain_json import parse
 from memsync.fast.queue import IN_WORKER, Request
 from memsync.fast.snapshot import Snapshot, replies
 from memsync.fast.turn import is_due
@@ -99,12 +100,6 @@ def end(event: str, agent: str, environment: Environment, find: "Finder") -> Non
                 hook.say(reply.get("other", ""))
 
 
-class _Plain:
-    strict = False
-    object_hook = object_pairs_hook = None
-    parse_float = parse_int = parse_constant = str
-
-
 def read_request(event: str, agent: str, fields: dict[str, object], environment: Environment) -> Request:
     def first(*values: object) -> str:
         return next((each for each in values if each and isinstance(each, str) and "\0" not in each), "")
@@ -154,16 +149,7 @@ def wait_for(work: "Callable[[], object]", seconds: float) -> None:
 
 
 def _parse(data: bytes) -> dict[str, object]:
-    text = data.decode(errors="surrogateescape").lstrip("\ufeff \t\r\n") or "{}"
-    try:
-        value = _json.make_scanner(_Plain)(text, 0)[0]  # type: ignore[arg-type]
-    except Exception:
-        import json  # it tells bad input from a Python whose private scanner has changed
-
-        try:
-            value = json.loads(text)
-        except (ValueError, RecursionError):
-            return {}
+    value = parse(data)
     return value if isinstance(value, dict) else {}
 
 

@@ -1,10 +1,10 @@
 """The shell's variables that `schedule install` saved, since a scheduler starts with next to none."""
 
-import json
 import os
 import sys
 
 from memsync.errors import MemsyncError
+from memsync.fast.plain_json import parse
 from memsync.system.environment import Environment
 
 _SSH_AGENT = "SSH_AUTH_SOCK"
@@ -17,15 +17,25 @@ def saved_file(environment: Environment) -> str:
     return environment.expand("~/.local/share/memsync/schedule.json")
 
 
+def live_file(environment: Environment) -> str:
+    """It is there while the schedule is a live one."""
+    return environment.expand("~/.local/share/memsync/schedule.live")
+
+
+def live_lock(environment: Environment) -> str:
+    """The service holds it while it runs."""
+    return live_file(environment) + ".lock"
+
+
 def restore(environment: Environment) -> Environment:
     path = saved_file(environment)
     try:
         with open(path, "rb") as file:
-            saved = dict(json.loads(file.read() or b"{}"))
+            saved = parse(file.read())
     except FileNotFoundError:
         return environment
-    except (ValueError, TypeError):
-        raise MemsyncError(f"{path} is damaged; run `memsync schedule install`") from None
+    if not isinstance(saved, dict):
+        raise MemsyncError(f"{path} is damaged; run `memsync schedule install`")
     for name in saved.keys() & OF_THE_LOGIN:
         if name == _SSH_AGENT and _answers(saved[name]):
             continue  # launchd always names Apple's agent, which lacks the keys of the user's own
@@ -39,12 +49,14 @@ def _answers(path: str) -> bool:
     """A socket's file outlives an agent that was killed."""
     if sys.platform == "win32":
         return False
-    import socket
+    import _socket  # the module around it takes as long to load as an idle sync
 
-    with socket.socket(socket.AF_UNIX) as connection:
+    connection = _socket.socket(_socket.AF_UNIX)
+    try:
         connection.settimeout(1)
-        try:
-            connection.connect(path)
-        except OSError:
-            return False
+        connection.connect(path)
+    except OSError:
+        return False
+    finally:
+        connection.close()
     return True

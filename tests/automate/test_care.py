@@ -70,7 +70,7 @@ def test_doctor_knows_of_missing_secrets_and_codexs_approval(a, b):
     b.run("hooks", "install")
     found = problems(b)
     assert "memsync secrets set API_TOKEN" in found and "/hooks" in found
-    for event in ("session_start", "session_end"):
+    for event in ("session_start", "user_prompt_submit", "stop", "session_end"):
         key = f"{b.path('.codex/hooks.json')}:{event}:0:0"
         b.append(".codex/config.toml", f'\n[hooks.state."{key}"]\ntrusted_hash = "sha256:0"\n')
     assert "/hooks" not in problems(b)
