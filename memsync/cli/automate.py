@@ -19,7 +19,7 @@ from memsync.system.launcher import program
 from memsync.terminal import emit, flags, say, warn
 
 app = Typer()
-hooks_app = group(app, "hooks", "Sync when an agent's session starts and ends.")
+hooks_app = group(app, "hooks", "Sync as an agent's session starts, goes on and ends.")
 schedule_app = group(app, "schedule", "Sync at intervals.")
 skill_app = group(app, "skill", "The skill that teaches agents to use memsync.")
 

@@ -209,7 +209,7 @@ class Snapshot:
     def size(self) -> int:
         return len(self._hashes)
 
-    def unchanged(self, folder: str = "", ignoring: str = "") -> bool:
+    def unchanged(self, folder: str = "", *, but_for_sessions: bool = False) -> bool:
         """Whether a run started in `folder` would find nothing to do on this device."""
         is_moved = moved(self.variables, self._environment, self.accounts)
         if not self.complete or is_moved or not self.is_current(stamp_of(self.paths.config)):
@@ -221,15 +221,18 @@ class Snapshot:
         if not self._knows(folder) or (self.programs and self._finds_a_program()):
             return False
         self._changed = None
-        return self.changed() <= {ignoring} and self._outlines_hold()
+        return not (self._edited() if but_for_sessions else self.changed()) and self._outlines_hold()
 
     def has_edits(self, folder: str) -> bool:
         """Whether anything has changed since the run, however that ended, but for agents' own bookkeeping."""
         if not self.is_current(stamp_of(self.paths.config)) or (self.complete and not self._knows(folder)):
             return True
-        rewritten = [name for reply in self.replies.values() for name in reply["rewrites"]]
-        edited = self.changed() - {self.paths.spool}
-        return any(os.path.basename(path) not in rewritten for path in edited) or not self._outlines_hold()
+        return self._edited() or not self._outlines_hold()
+
+    def _edited(self) -> bool:
+        """Whether a path has changed that a session does not change merely by running."""
+        rewritten = [name for reply in self.replies.values() for name in reply.get("rewrites", ())]
+        return any(os.path.basename(path) not in rewritten for path in self.changed() - {self.paths.spool})
 
     def expects_push(self, folder: str) -> bool:
         """A guess at whether the next sync pushes, by which it chooses how to ask for the tip."""

@@ -68,8 +68,7 @@ def is_current(snapshot: Snapshot | None, folder: str) -> bool:
     """Whether a sync has just run, and nothing has changed on this device since."""
     if not snapshot or not 0 <= time.time() - snapshot.synced_at < RECENT:
         return False
-    # Another session's start is no reason to sync.
-    return snapshot.unchanged(folder, ignoring=snapshot.paths.spool)
+    return snapshot.unchanged(folder, but_for_sessions=True)
 
 
 def _briefing(brief: "Briefer", paths: Paths, request: Request, seconds: float) -> str:

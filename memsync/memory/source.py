@@ -19,14 +19,19 @@ from memsync.store import purge_rules
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.sync.options import Options, Source
+from memsync.system.environment import UNATTENDED
 from memsync.system.stamp_log import StampLog
+from memsync.system.stamps import wait_a_tick
 from memsync.system.writes import read_if_there, replace_file
 
 # A sync keeps the index current for the start hook where that is cheap. Otherwise the next search does.
 _INDEX_SECONDS = 0.03
+_UNHURRIED_SECONDS = 0.4  # where nobody waits for the sync, or a session's boundary has been journalled
 
 
 class MemorySource(Source):
+    _has_journalled = False
+
     def places(self, checkouts: list[Checkout]) -> tuple[list[Place], Report]:
         home, store, report = self.home, self.store, Report()
         if not home.config.remote or not home.config.get("resources.memory", True):
@@ -41,6 +46,9 @@ class MemorySource(Source):
             except (MemsyncError, OSError) as error:
                 report.note(f"Sessions are not journalled: {cause(error)}")
                 journalled = True
+        if journalled:
+            self._has_journalled = True
+            wait_a_tick()  # or the stamps would be too new to count, and the next sync could not be idle
         self.stamps.add(spool)
         self.stamps.unfinished |= bool(layout.names_in(spool))
         has_items = any(kind in layout.FOLDERS for _, kind in store.items.collections())
@@ -73,9 +81,10 @@ class MemorySource(Source):
                     edited = (name for name, slot in place.slots.items() if slot.key in store.touched)
                     self._scrub(map(place.file, edited))
         if os.path.exists(home.paths.index):
+            is_unhurried = self._has_journalled or home.environment.get(UNATTENDED)
             # An index that is busy or broken must not fail a sync. The next search reports it.
             with contextlib.suppress(MemsyncError, OSError, sqlite3.Error):
-                report.add(_catch_up(home, store))
+                report.add(_catch_up(home, store, _UNHURRIED_SECONDS if is_unhurried else _INDEX_SECONDS))
         if store.touched and os.path.isdir(home.paths.model):
             from memsync.fast.queue import start_embedder
 
@@ -137,7 +146,7 @@ def moving(home: Home, store: Store, options: Options, stamps: StampLog) -> Sour
     return Moving(home, store, options, stamps)
 
 
-def _catch_up(home: Home, store: Store) -> Report:
+def _catch_up(home: Home, store: Store, seconds: float) -> Report:
     if store.touched:
         index.mark_changed(home.paths)
     with contextlib.closing(index.connect(home.paths, 0)) as db:
@@ -146,5 +155,5 @@ def _catch_up(home: Home, store: Store) -> Report:
     from memsync.memory import here, indexing
 
     spot = here.Here(home, store, "")
-    with indexing.current(spot, seconds=_INDEX_SECONDS, agents=True):
+    with indexing.current(spot, seconds=seconds, agents=True):
         return spot.report

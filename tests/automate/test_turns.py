@@ -1,6 +1,7 @@
 """The hooks around each turn of an open session."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -11,7 +12,7 @@ from memsync.system.environment import Environment
 from memsync.system.lock import Lock
 from memsync.system.stamps import wait_a_tick
 from tests.automate.helpers import STATE, context, hook, make_stale, requests, settle, syncs
-from tests.world import fake_token
+from tests.world import PROGRAM, fake_token
 
 MAIN = ".claude/CLAUDE.md"
 
@@ -174,3 +175,29 @@ def test_the_worker_compares_a_very_large_home_and_syncs_only_after_an_edit(a, w
     request.leave(last.paths, SYNC)
     a.run("hook", "work")
     assert b"- second" in world.everything()
+
+
+def loads_the_engine(device, *arguments):
+    device.environment["PYTHONPROFILEIMPORTTIME"] = "1"
+    command = [PROGRAM, "hook", *arguments]
+    done = subprocess.run(command, env=device.environment, cwd=device.home, input=b"", capture_output=True)
+    del device.environment["PYTHONPROFILEIMPORTTIME"]
+    settle(device)
+    assert b"memsync.fast.snapshot" in done.stderr
+    return b"memsync.store" in done.stderr
+
+
+def test_a_journalled_session_leaves_the_next_start_and_the_timer_their_shortcuts(a):
+    a.write(".claude.json", json.dumps({"numStartups": 2}))
+    a.configure("[hooks]\nbudget = 90")
+    rest(a)
+    hook(a, "session-end")
+    settle(a)
+    before = syncs(a)
+    a.write(".claude.json", json.dumps({"numStartups": 3}))
+    hook(a, "session-start", session_id="s2")
+    settle(a)
+    assert syncs(a) == before
+    a.run("hook", "timer")
+    assert not loads_the_engine(a, "timer")
+    assert not loads_the_engine(a, "session-start", "--agent", "claude-code")

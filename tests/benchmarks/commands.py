@@ -9,6 +9,7 @@ import sys
 import time
 from statistics import median
 
+from memsync.system.lock import Lock
 from tests.benchmarks import homes
 from tests.benchmarks.tools import Memsync, beside, measure
 
@@ -19,6 +20,8 @@ TARGETS = dict.fromkeys(("`save`", "`search`", "`context`", "`ls`"), (4, 4)) | {
     "`status`": (None, 6),
     "`hook session-start`": (2.5, 2.5),
     "`hook session-end`": (1.5, 1.5),
+    "`hook turn-start`": (1.5, None),
+    "`hook turn-end`": (1.5, None),
 }
 
 
@@ -126,17 +129,26 @@ def watch(tool):
 
 
 def hooks(tool):
-    times = {}
-    for name in ("session-start", "session-end"):
+    """Whole sessions whose turn edits nothing. Each starts after the last one's end, and a sync."""
+    events, home = ("session-start", "turn-start", "turn-end", "session-end"), tool.root / "a"
+    state = home / ".local/state/memsync"
 
-        def fire(name=name):
-            time.sleep(1.5)  # for the sync that the last hook left running
-            tool.sync("a")
-            return command(tool, "hook", name, "--agent", "claude-code")
+    def fire(event):
+        with (home / ".claude.json").open("a") as file:  # Claude Code saves it all the time
+            file.write("\n")
+        ms = command(tool, "hook", event, "--agent", "claude-code")
+        while any((state / "requests").iterdir()):
+            time.sleep(0.05)
+        with Lock(str(state / "sync-worker.lock")):
+            return ms
 
-        times[f"`hook {name}`"] = middle(fire)
-    time.sleep(1.5)
-    return times
+    def session():
+        tool.sync("a")
+        return [fire(event) for event in events]
+
+    session()
+    rounds = zip(*(session() for _ in range(ROUNDS)), strict=True)
+    return {f"`hook {event}`": median(times) for event, times in zip(events, rounds, strict=True)}
 
 
 def encrypted(tool):
