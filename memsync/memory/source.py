@@ -21,7 +21,7 @@ from memsync.store.store import Store
 from memsync.sync.options import Options, Source
 from memsync.system.environment import UNATTENDED
 from memsync.system.stamp_log import StampLog
-from memsync.system.stamps import wait_a_tick
+from memsync.system.stamps import stamp_of, wait_a_tick
 from memsync.system.writes import read_if_there, replace_file
 
 # A sync keeps the index current for the start hook where that is cheap. Otherwise the next search does.
@@ -58,6 +58,9 @@ class MemorySource(Source):
         found = find_places(home, store, self.options.filters, self.stamps)
         for place in found:
             place.dirty = journalled and place.kind == JOURNAL
+        # These are about to be read again. With the last sync's stamps, they would still count as changed.
+        for group in {place.scan_group for place in found if place.dirty}:
+            self.stamps.taken.update({path: stamp_of(path) for path in self.stamps.groups.get(group, ())})
         return found, report
 
     def record(self, checkouts: list[Checkout], answers: Answers) -> Report:

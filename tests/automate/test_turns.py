@@ -198,6 +198,9 @@ def test_a_journalled_session_leaves_the_next_start_and_the_timer_their_shortcut
     hook(a, "session-start", session_id="s2")
     settle(a)
     assert syncs(a) == before
-    a.run("hook", "timer")
+    rest(a)
+    hook(a, "session-start", session_id="s3")
+    settle(a)
+    a.run("hook", "timer")  # which journals that start
     assert not loads_the_engine(a, "timer")
     assert not loads_the_engine(a, "session-start", "--agent", "claude-code")
