@@ -21,13 +21,15 @@ from memsync.terminal import emit, flags, say, warn
 app = Typer()
 hooks_app = group(app, "hooks", "Sync as an agent's session starts, goes on and ends.")
 schedule_app = group(app, "schedule", "Sync at intervals.")
-skill_app = group(app, "skill", "The skill that teaches agents to use memsync.")
+skill_app = group(app, "skill", "Add or remove the skill that teaches agents to use memsync.")
 
 EVERY = "15m"
 Every = Annotated[str, Option(metavar="TIME", help=f"How often, such as 2h. Default: {EVERY}.")]
 Live = Annotated[bool, Option("--live", help="Keep `memsync watch` running as a service instead.")]
 Which = Annotated[str, Option("--scheduler", help="systemd, launchd, task-scheduler or cron.")]
-Agents = Annotated[Many, Option("--agent", metavar="ID", help="Only these. Default: the enabled agents.")]
+Agents = Annotated[
+    Many, Option("--agent", metavar="ID", help="Only these agents. Default: the enabled ones.")
+]
 
 
 @hooks_app.command("print")
@@ -78,9 +80,11 @@ def uninstall_hooks(agent: Agents = None) -> int:
 @app.command()
 def hook(
     event: Annotated[str, Argument(help="session-start, session-end, turn-start or turn-end.")],
-    agent: Annotated[str, Option(metavar="ID", help="Whose format to answer in.")] = "",
+    agent: Annotated[
+        str, Option(metavar="ID", help="The agent that runs the hook and reads its answer.")
+    ] = "",
 ) -> None:
-    """What an agent's hook runs. It never prompts, and always exits 0."""
+    """Run by an agent's hook. It never prompts, and always exits 0."""
 
 
 @schedule_app.command("print")
