@@ -11,6 +11,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tomllib
 import traceback
 from itertools import groupby
 from pathlib import Path
@@ -28,6 +29,9 @@ FAULTS = {
 AGENTS = "claude-code,codex"
 INSTRUCTIONS, LINKED = ".claude/CLAUDE.md", ".claude/rules/linked.md"
 LATER = "- written after the crash\n"
+SETTINGS, END = ".claude/settings.json", "# the end\n"
+CONFIGS = {SETTINGS: json.loads, ".claude.json": json.loads, ".codex/config.toml": tomllib.loads}
+SOURCED = {".claude/hooks/new.sh": [".claude/hooks/helper.sh"]}
 
 
 class Scene:
@@ -83,6 +87,7 @@ class Scene:
             self.here, *self.command, injections=[f"{call.name}:{FAULTS[fault]}:when={call.number}"]
         )
         assert "Traceback" not in ended.output and "unexpected" not in ended.output, ended.output
+        self.check_at_once()
         edited = self.edited if fault == "kill+edit" else ()
         for name in edited:
             self.here.append(name, LATER)
@@ -90,6 +95,16 @@ class Scene:
         self.there.sync()
         self._check(edited, ended.output + output)
         return ended.code == -signal.SIGKILL or any("(INJECTED)" in each.line for each in ended.calls)
+
+    def check_at_once(self):
+        """An agent may start before the next sync, so its configs parse and its hooks can run."""
+        here = self.here
+        for name in filter(here.has, CONFIGS):
+            assert CONFIGS[name](here.read(name)), f"{name} is empty"
+            for script in re.findall(r"~/(\S+\.sh)", here.read(name)):
+                assert os.access(here.path(script), os.X_OK), f"a hook lacks {script}"
+                for needed in (script, *SOURCED.get(script, ())):
+                    assert here.has(needed) and here.read(needed).endswith(END), f"a hook lacks {needed}"
 
     def _check(self, edited, output):
         (files, published), (wanted, once) = self._result(), self._expected
@@ -115,7 +130,10 @@ class Scene:
 
 
 class Sync(Scene):
-    """Receives, merges, deletes, writes a hard-linked file, edits two configs, and publishes."""
+    """Receives, merges, deletes, writes a hard-linked file, edits configs and settings, and publishes.
+
+    One hook arrives with its script and that script's helper, one goes with its script, and a script changes.
+    """
 
     command = ("sync",)
     edited = (INSTRUCTIONS, LINKED)
@@ -125,8 +143,15 @@ class Sync(Scene):
         for name in ("gone", "stays"):
             there.write(f".claude/rules/{name}.md", f"- {name}\n")
         there.write(LINKED, "- first\n- a long line that is about to go\n- last\n")
+        _set_up_hooks(there, "old", "kept")
+        there.write(".codex/config.toml", 'model = "first"\n')
         there.setup(providers=AGENTS)
         here.setup(providers=AGENTS)
+        there.remove(".claude/hooks/old.sh")
+        there.replace(".claude/hooks/kept.sh", END, "echo changed\n" + END)
+        _set_up_hooks(there, "kept", "new")
+        there.replace(".codex/config.toml", "first", "second")
+        here.write(SETTINGS, json.dumps({"model": "opus"} | json.loads(here.read(SETTINGS))))
         os.link(here.path(LINKED), here.path("other-name.md"))
         there.replace(INSTRUCTIONS, "- two\n", "- from there\n")
         there.write(LINKED, "- new\n- first\n- last\n")
@@ -139,6 +164,9 @@ class Sync(Scene):
 
     def _result(self):
         assert self.here.path(LINKED).samefile(self.here.path("other-name.md"))
+        assert sorted(os.listdir(self.here.path(".claude/hooks"))) == ["helper.sh", "kept.sh", "new.sh"]
+        assert "new.sh" in self.here.read(SETTINGS) and "opus" in self.there.read(SETTINGS)
+        assert "second" in self.here.read(".codex/config.toml")
         files, published = super()._result()
         del files["here/other-name.md"]
         return files, published
@@ -152,12 +180,25 @@ class Setup(Scene):
     def prepare(self):
         self.there.replace(INSTRUCTIONS, "- two\n", "- from there\n")
         self.there.set_servers(dropped=None)  # two new entries may come in either order
+        _set_up_hooks(self.there, "new")
         self.there.setup(providers=AGENTS)
         self.here.write(INSTRUCTIONS, "# Rules\n\n- from here\n- one\n- three\n")
         self.command = ("setup", self.world.remote, "--name", "here", "--providers", AGENTS, "--yes")
 
 
 SCENES = {"sync": Sync, "setup": Setup}
+
+
+def _set_up_hooks(device, *names):
+    """These become its hooks, each with a script."""
+    scripts = [f".claude/hooks/{name}.sh" for name in names]
+    for script in (each for each in scripts if not device.has(each)):
+        for helper in SOURCED.get(script, ()):
+            device.write(helper, END)
+        sourcing = "".join(f'. "$HOME/{helper}"\n' for helper in SOURCED.get(script, ()))
+        device.write(script, f"#!/bin/sh\necho {script}\n{sourcing}{END}", 0o755)
+    hooks = [{"hooks": [{"type": "command", "command": f"~/{script}"}]} for script in scripts]
+    device.write(SETTINGS, json.dumps({"hooks": {"Stop": hooks}}, indent=2))
 
 
 def _content(path):
@@ -196,7 +237,7 @@ def main():
                 for call in calls:
                     try:
                         struck += scene.attempt(call, fault)
-                    except (AssertionError, KeyError):
+                    except (AssertionError, KeyError, ValueError):
                         failed += 1
                         print(f"FAILED {name} {fault} {call}\n{traceback.format_exc(-1)}", flush=True)
                 print(f"{name}, {fault}: {struck} struck and were repaired, {failed} failed", flush=True)

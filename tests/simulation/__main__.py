@@ -7,14 +7,14 @@ import traceback
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from tests.simulation.spaces import FIRST_SEED, TwoSpaces
-from tests.simulation.story import Story
+from tests.simulation.spaces import TwoSpaces
+from tests.simulation.story import TWO_SPACES, Story
 
 
 def play(seed, verbose=False):
     """What went wrong, if anything."""
     with tempfile.TemporaryDirectory() as root:
-        story = (TwoSpaces if seed >= FIRST_SEED else Story)(seed, Path(root).resolve())
+        story = (TwoSpaces if seed >= TWO_SPACES else Story)(seed, Path(root).resolve())
         try:
             story.play()
         except Exception as error:
@@ -33,7 +33,8 @@ def main(first, count=1):
             failures += bool(problem)
             if problem or (seed - first) % 250 == 249:
                 print(f"seed {seed}: {problem or 'ok'}", flush=True)
-    print(f"{count - failures} passed, {failures} failed")
+    seconds = sum(os.times()[:4]) / count
+    print(f"{count - failures} passed, {failures} failed, {seconds:.1f} s of CPU each")
     return bool(failures)
 
 

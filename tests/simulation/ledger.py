@@ -29,14 +29,14 @@ class Ledger:
         self.rearranged = set()  # units in which something has moved: an edit that no token shows
         self.reordered = set()  # items whose sections have changed places
         self.has_forgotten = False  # a copy may have been joined by adding only, which doubles what has moved
-        self.uprooted = False  # a device with no state has worked without the history, so a file may be back
+        self.uprooted = {}  # unit -> the events in which a device took its copy for a new file
 
     def edited(self, item, before, after):
         """Returns the tokens that the edit removed."""
         old, new = set(tokens(before)), set(tokens(after))
         was = headings(before)
         if old == new and before != after:
-            self.rearranged.add(_unit(item))
+            self.rearranged.add(unit(item))
         if before and after and before[0] != after[0] and after[0].startswith("#"):
             self.reordered.add(item)
         for token, heading in headings(after).items():
@@ -50,18 +50,33 @@ class Ledger:
         for token in old - new:
             self.fate[item, token] = EITHER if (item, token) in self.restored | self.revivable else GONE
         for other in self.removed_files:
-            if _unit(other) == _unit(item):
+            if unit(other) == unit(item):
                 self.removed_files[other] = False  # an edit survives a delete
         return [(item, token) for token in old - new]
 
     def removed(self, item, lines, unopposed, elsewhere):
         """A file was deleted. If an edit that the deleter had not seen keeps it, it keeps its lines too."""
-        unopposed &= _unit(item) not in self.rearranged
+        unopposed &= unit(item) not in self.rearranged
         self.removed_files[item] = unopposed and self.removed_files.get(item, True)
         for token in tokens(lines):
             if self.fate[item, token] == THERE:
                 self.fate[item, token] = WITH_FILE if token in elsewhere else EITHER  # never recorded
         return [(item, None)]
+
+    def dropped(self, item):
+        """It stopped syncing, and then every copy was deleted."""
+        self.fate.update({line: EITHER for line in self.fate if line[0] == item})
+        self.removed_files[item] = True
+        return [(item, None)]
+
+    def uproot(self, item, held, event, is_set):
+        """A device with no state met no history of a copy, so that file and the lines that it held are new.
+
+        They may outlive a delete that was made before word of this came. So may each member of a set.
+        """
+        self.uprooted.setdefault(unit(item), set()).add(event)
+        self.forgotten([(item, token) for token in held if self.fate[item, token] == GONE])
+        self.revivable.update((item, token) for token in held if is_set)
 
     def has_seen_all(self, item, lines):
         fates = {token: fate for (name, token), fate in self.fate.items() if name == item}
@@ -79,21 +94,22 @@ class Ledger:
                 self.fate[item, token] = EITHER
                 self.revivable.add((item, token))
                 self.removed_files.update(
-                    {other: False for other in self.removed_files if _unit(other) == _unit(item)}
+                    {other: False for other in self.removed_files if unit(other) == unit(item)}
                 )
 
-    def check(self, final):
-        """`final` has each item's lines."""
+    def check(self, final, sets):
+        """`final` has each item's lines. Those of `sets` have no headings."""
         for item, must_be_gone in self.removed_files.items():
-            assert self.uprooted or not (must_be_gone and item in final), f"{item} was deleted and is back"
+            may_be_back = not must_be_gone or self.uprooted.get(unit(item))
+            assert may_be_back or item not in final, f"{item} was deleted and is back"
         for item, lines in final.items():
             titles = Counter(line for line in lines if line.startswith("#"))
-            expected = [set()] if item == "server" else [{"# Title", "## More"}, {"# New"}]
+            expected = [set()] if item in sets else [{"# Title", "## More"}, {"# New"}]
             most = 2 if self.has_forgotten and item in self.reordered else 1
             assert set(titles) in expected and max([1, *titles.values()]) <= most, f"{item} has {titles}"
         found = Counter((item, token) for item, lines in final.items() for token in tokens(lines))
         for line in self.fate.keys() | found.keys():
-            with_file = (0, 1) if self.uprooted else (int(line[0] in final),)
+            with_file = (0, 1) if self.uprooted.get(unit(line[0])) else (int(line[0] in final),)
             allowed = {THERE: (1,), GONE: (0,), EITHER: (0, 1), WITH_FILE: with_file}[
                 self.fate.get(line, GONE)
             ]
@@ -114,5 +130,5 @@ class Ledger:
                 assert heading in meant, f"{item, token} should be under {meant}, and is under {heading}"
 
 
-def _unit(item):
+def unit(item):
     return "/".join(item.split("/")[:2])

@@ -6,9 +6,9 @@ import shutil
 import subprocess
 
 from memsync.system.stamps import wait_a_tick
-from tests.simulation.device import RULES
+from tests.simulation.device import ADDED, RULES
 
-AGENT_FILES = (".claude", ".claude.json", ".codex", ".gemini", ".agents")
+AGENT_FILES = (".claude", ".claude.json", ".codex", ".gemini", ".agents", ADDED)
 
 
 class OldCopies:

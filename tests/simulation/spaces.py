@@ -9,7 +9,6 @@ from memsync.git.bare import create_bare
 from tests.simulation.device import STATE
 from tests.simulation.story import Story
 
-FIRST_SEED = 900_000
 STEPS = {
     "add": 16, "reword": 6, "remove": 7, "create": 4, "delete": 4, "rename": 2, "secret": 2, "sync": 14,
     "offline": 3, "work_offline": 3, "race": 3, "lose_state": 1, "lose_work_state": 2,
@@ -53,9 +52,7 @@ class TwoSpaces(Story):
     def lose_work_state(self, device):
         """The default space then syncs alone, with no word from the other on what is whose."""
         shutil.rmtree(device.home / STATE / "spaces", ignore_errors=True)
-        self.ledger.forgotten(self.unsafe[device])
-        self.ledger.has_forgotten = True
-        self.amnesiac.add(device)
+        self.has_lost_state(device)
         self.must(device, "sync", "--space", "default")
 
     def check(self):

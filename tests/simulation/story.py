@@ -12,8 +12,20 @@ from memsync.git.bare import create_bare
 from memsync.git.repository import Repository
 from memsync.store import histories
 from memsync.trust import manifest
-from tests.simulation.device import RULES, SERVER, STATE, Device, read_lines, write_lines
-from tests.simulation.ledger import EITHER, Ledger, tokens
+from tests.simulation.commands import COMMAND_STEPS, CommandSteps
+from tests.simulation.device import (
+    HOOKS,
+    PERMISSIONS,
+    RULES,
+    SERVER,
+    SETS,
+    STATE,
+    Device,
+    read_lines,
+    write_lines,
+)
+from tests.simulation.knowledge import Knowledge
+from tests.simulation.ledger import EITHER, Ledger, tokens, unit
 from tests.simulation.links import LINK_STEPS, LinkSteps
 from tests.simulation.moves import Moves
 from tests.simulation.old_copies import OldCopies
@@ -36,12 +48,16 @@ LATER_STEPS = {100_000: {"withdraw": 10, "hide": 4, "abandon": 4}}
 LATER_STEPS.setdefault(200_000, {}).update(unpack=6, stash=4)
 LATER_STEPS.setdefault(200_000, {}).update(LINK_STEPS)
 LATER_STEPS[200_000].update(move_line=8, move_section=6, sort_lists=8)
+EVERY_STEP, TWO_SPACES = 300_000, 900_000
+LATER_STEPS[EVERY_STEP] = COMMAND_STEPS | {"lose_state": 3, "reset": 3}
 
 
-class Story(OldCopies, LinkSteps, Moves):
+class Story(OldCopies, LinkSteps, Moves, CommandSteps):
     def __init__(self, seed, root):
         self.rng = random.Random(seed)
-        self.steps = 16 if seed < 30_000 else 6 + seed % 9  # the higher seeds are quicker, for long runs
+        self.steps = 16 if seed < 30_000 else 6 + seed % 9
+        if EVERY_STEP <= seed < TWO_SPACES:
+            self.steps = 25 + seed % 6
         self.seed = seed
         self.root = root
         self.remote = root / "remote.git"
@@ -57,7 +73,8 @@ class Story(OldCopies, LinkSteps, Moves):
             for number in range(self.rng.choice([2, 2, 2, 3, 3, 4, 5]))
         ]
         self.deletes = {device: [] for device in self.devices}  # that each has made
-        self.unsafe = {device: [] for device in self.devices}  # of those, the ones that the remote may lack
+        self.unsafe = {device: [] for device in self.devices}  # of those, the ones since its last sync
+        self.knowledge = Knowledge(self.devices)
         self.told_of_apart = set()  # that is said only once, so these devices look for themselves
         self.amnesiac = set()  # devices that have not synced since they lost their state
         for device in self.devices:
@@ -111,23 +128,20 @@ class Story(OldCopies, LinkSteps, Moves):
                 lines if item == SERVER else ["# Title", "", *lines, "", "## More", "", self.token()],
             )
         for device in self.devices:
-            quiet = ("--no-hooks", "--no-skill", "--yes")
-            self.must(
-                device,
-                "setup",
-                self.remote,
-                "--name",
-                device.name,
-                "--providers",
-                ",".join(device.agents),
-                *quiet,
-            )
+            self.setup(device)
         for device in others:
             self.must(first, "devices", "trust", device.name, "--yes")
 
+    def setup(self, device):
+        named = ("--name", device.name, "--providers", ",".join(device.agents))
+        self.must(device, "setup", self.remote, *named, "--no-hooks", "--no-skill", "--yes")
+
     def must(self, device, *arguments, codes=(0,), stdin=""):
+        if device in self.amnesiac:
+            self.uproot(device)
         code, output = device.run(*arguments, stdin=stdin)
         assert code in codes, output
+        device.check_hooks()
         if "kept apart" in output:
             self.told_of_apart.add(device)
         return output
@@ -136,9 +150,17 @@ class Story(OldCopies, LinkSteps, Moves):
         before = read_lines(item, path)
         write_lines(item, path, lines)
         self.transcript.append(f"   {path.relative_to(self.root)}: {tokens(before)} -> {tokens(lines)}")
-        self.made(device, self.ledger.edited(item, before, lines))
+        self.made(device, item, self.ledger.edited(item, before, lines))
 
-    def made(self, device, deletes):
+    def uproot(self, device):
+        """Its copies are new to a device with no state, unless the remote can tell it about them."""
+        for item in device.items():
+            if not (self.remote.exists() and self.knowledge.has_history(item)):
+                event = self.knowledge.happened(device, item)
+                self.ledger.uproot(item, device.tokens(item), event, item in (PERMISSIONS, HOOKS))
+
+    def made(self, device, item, deletes):
+        self.knowledge.happened(device, item, deletes)
         self.deletes[device] += deletes
         self.unsafe[device] += deletes
         if device in self.amnesiac:
@@ -176,6 +198,7 @@ class Story(OldCopies, LinkSteps, Moves):
     def create(self, device):
         item = f"note/n{self.count}.md"
         self.write(device, item, self.rng.choice(device.copies(item)), ["# New", "", self.token()])
+        return item
 
     def delete(self, device):
         item, path, _ = self.pick(device, self.rng.choice(["note", "skill"]))
@@ -183,6 +206,11 @@ class Story(OldCopies, LinkSteps, Moves):
             self.unlink(device, item, path)
 
     def unlink(self, device, item, path):
+        for file in self.deleting(device, item, path):
+            file.unlink()
+
+    def deleting(self, device, item, path):
+        """Tells the ledger, and returns the files that go."""
         files = sorted(path.parent.iterdir()) if path.name == "SKILL.md" else [path]
         names = {f"{item.rpartition('/')[0]}/{file.name}": file for file in files}
         known = (
@@ -199,12 +227,14 @@ class Story(OldCopies, LinkSteps, Moves):
         self.ledger.forgotten(
             [(name, token) for name, token in self.unsafe[device] if name in names and token]
         )
+        if path.name == "SKILL.md" or unit(item) == item:
+            self.ledger.uprooted.get(unit(item), set()).difference_update(self.knowledge.heard[device])
         for name, file in names.items():
             others = [copy for each in self.devices for copy in each.copies(name) if copy != file]
             elsewhere = {token for copy in others for token in tokens(read_lines(name, copy))}
-            self.made(device, self.ledger.removed(name, read_lines(name, file), unopposed, elsewhere))
+            self.made(device, name, self.ledger.removed(name, read_lines(name, file), unopposed, elsewhere))
             self.transcript.append(f"   {file.relative_to(self.root)} is deleted")
-            file.unlink()
+        return files
 
     def rename(self, device):
         item, path, lines = self.pick(device, "note")
@@ -225,7 +255,7 @@ class Story(OldCopies, LinkSteps, Moves):
             assert after and all((item, token) in self.ledger.fate for token in after), (
                 f"{item} is restored to {after}"
             )
-            self.made(device, self.ledger.edited(item, before, read_lines(item, path)))
+            self.made(device, item, self.ledger.edited(item, before, read_lines(item, path)))
             self.ledger.restored.update(
                 (item, token) for token in set(tokens(before)) ^ set(tokens(read_lines(item, path)))
             )
@@ -237,6 +267,7 @@ class Story(OldCopies, LinkSteps, Moves):
         self.unsafe[device] = []
         self.amnesiac.discard(device)
         self.tips.append((self.remote / "refs/heads/main").read_text())
+        self.knowledge.exchanged(device, self.tips[-1])
         return output
 
     def answer(self, device):
@@ -247,14 +278,12 @@ class Story(OldCopies, LinkSteps, Moves):
     def settle(self, device, pending, *options):
         choice = next((each for each in ("approve", "both") if each in pending["options"]), None)
         assert choice or pending["kind"] == "conflict", pending
-        if choice and pending["kind"] != "conflict":
+        if choice and (pending["kind"] != "conflict" or "file/" in str(pending)):
             self.must(device, "resolve", pending["id"], "--keep", choice, *options, codes=(0, 1))
 
     def offline(self, device):
         away = self.remote.rename(self.root / "away")
         self.must(device, codes=(5,))
-        # With an old state and no remote to ask, what it had received since looks like its own edits.
-        self.ledger.uprooted |= device in self.amnesiac
         away.rename(self.remote)
 
     def said_offline(self, device, kinds):
@@ -310,9 +339,12 @@ class Story(OldCopies, LinkSteps, Moves):
 
     def lose_state(self, device):
         device.forget_state()
-        self.ledger.forgotten(self.unsafe[device])
+        self.has_lost_state(device)
+
+    def has_lost_state(self, device):
+        self.knowledge.heard[device].clear()
+        self.ledger.forgotten(self.knowledge.lost_deletes())
         self.ledger.has_forgotten = True
-        self.ledger.uprooted |= self.was_reset
         self.amnesiac.add(device)
 
     def clone(self, device):
@@ -345,12 +377,9 @@ class Story(OldCopies, LinkSteps, Moves):
             shutil.rmtree(self.remote)
             create_bare(str(self.remote))
             self.tips.clear()
-        everything = [delete for deletes in self.deletes.values() for delete in deletes]
-        self.unsafe = {each: list(everything) for each in self.devices}
         self.was_reset = True
-        if self.amnesiac:
-            self.ledger.uprooted = True
-            self.ledger.forgotten(everything)
+        self.knowledge.reset(tip)
+        self.ledger.forgotten(self.knowledge.lost_deletes())
 
     def purge(self, device):
         """A word that no rule could know for a secret is published, and then purged."""
@@ -389,7 +418,7 @@ class Story(OldCopies, LinkSteps, Moves):
             }  # a private span whose line was deleted elsewhere stays, on a line of its own
             assert len(masked) == 1, f"{item} has not converged: {masked}"
             final[item] = copies[0]
-        self.ledger.check(final)
+        self.ledger.check(final, SETS)
         command = ["git", "-C", self.remote, "cat-file", "--batch-all-objects", "--batch"]
         objects = subprocess.run(command, check=True, capture_output=True).stdout
         assert not [secret for secret in self.secrets if secret.encode() in objects], (

@@ -1,0 +1,42 @@
+"""Which edits and deletes each device's state and the remote are sure to know of."""
+
+from typing import NamedTuple
+
+from tests.simulation.ledger import unit
+
+
+class Event(NamedTuple):
+    number: int
+    item: str
+    deletes: tuple  # as the ledger names them
+
+
+class Knowledge:
+    def __init__(self, devices):
+        self.events = set()
+        self.heard = {device: set() for device in devices}
+        self.remote = set()
+        self.at_tip = {"": set()}
+        self.before_reset = set()
+
+    def happened(self, device, item, deletes=()):
+        event = Event(len(self.events), item, tuple(deletes))
+        self.events.add(event)
+        self.heard[device].add(event)
+        return event
+
+    def exchanged(self, device, tip):
+        self.remote = self.at_tip[tip] = self.remote | self.heard[device]
+        self.heard[device] = set(self.remote)
+
+    def reset(self, tip):
+        self.remote, self.before_reset = self.at_tip[tip], set(self.events)
+
+    def lost_deletes(self):
+        """Those of which no record is left anywhere."""
+        lost = self.events.difference(self.remote, *self.heard.values())
+        return [delete for event in sorted(lost) for delete in event.deletes]
+
+    def has_history(self, item):
+        """Whether the remote has all that it ever had of the item."""
+        return all(unit(event.item) != unit(item) for event in self.before_reset - self.remote)
