@@ -1,15 +1,18 @@
 """Keep what this release stores, for every later one to open: python -m tests.released.make
 
-Run it once for each new format version, and never for an old one. The keys in them guard nothing else.
+It makes the archives of format versions that have none yet. The keys in them guard nothing else.
 """
 
 import json
 import os
 import shutil
 import tarfile
+import time
 from pathlib import Path
 
-from memsync.trust.manifest import FORMAT
+from memsync.handoff import content
+from memsync.trust import manifest
+from tests.handoff.helpers import Chat
 from tests.world import World, fake_token
 
 HERE = Path(__file__).parent
@@ -55,15 +58,36 @@ def live(world, encrypted):
     (world.root / "facts.json").write_text(json.dumps({"key": key}))
 
 
+def hand_off(world):
+    """To `a`, whose home is kept."""
+    a, b = world.devices("ab")
+    join(a, "--encrypt")
+    join(b, env={"MEMSYNC_KEY": a.run("key", "show").strip()})
+    a.sync()
+    chat = Chat(b).turn(f"Teach the walrus, with {fake_token()}", "It has learnt to wave.")
+    chat.call({"command": f"cat {b.path('code/api')}/tricks.txt"}, "wave, roll").turn("Now the seal")
+    b.run("handoff", cwd="code/api")
+    (world.root / "facts.json").write_text(json.dumps({"at": time.time_ns()}))
+
+
+ARCHIVES = {
+    f"format-{manifest.FORMAT}-plain": lambda world: live(world, encrypted=False),
+    f"format-{manifest.FORMAT}-encrypted": lambda world: live(world, encrypted=True),
+    f"handoff-{content.FORMAT}": hand_off,
+}
+
+
 def main():
-    for name in ("plain", "encrypted"):
+    kept = {"PATH": os.environ["PATH"], "MEMSYNC_BACKGROUND": "0", "MEMSYNC_NEW_PROJECTS": "publish"}
+    os.environ.clear()
+    os.environ.update(kept)
+    for name, fill in ARCHIVES.items():
+        if (path := HERE / f"{name}.tar.gz").exists():
+            continue
         ROOT.mkdir()
-        kept = {"PATH": os.environ["PATH"], "MEMSYNC_BACKGROUND": "0"}
-        os.environ.clear()
-        os.environ.update(kept)
         try:
-            live(World(ROOT, installed=True), name == "encrypted")
-            with tarfile.open(HERE / f"format-{FORMAT}-{name}.tar.gz", "x:gz") as archive:
+            fill(World(ROOT, installed=True))
+            with tarfile.open(path, "x:gz") as archive:
                 for part in ("remote.git", "a", "facts.json"):
                     archive.add(
                         ROOT / part,

@@ -100,13 +100,16 @@ def upgrade(device, tree):
             backups = [each for each in backups if "AGENTS.md" not in str(each)]
         return tip, device.id, files, device.read(CONFIG), backups
 
+    def questions():
+        return [each | {"command": ""} for each in device.pending()]  # that is advice for people
+
     codex = ".codex/AGENTS.md"
     blocks = device.has(codex) and device.has(".claude/rules")
-    before, pending = everything(), device.pending()
+    before, pending = everything(), questions()
     device.install(tree)
     sync(device)
     full = device.json("sync")  # unlike a bare `memsync`, this never stops at the idle check
-    assert (full["changes"], full["published"], device.pending()) == ([], 0, pending)
+    assert (full["changes"], full["published"], questions()) == ([], 0, pending)
     assert everything() == before
     if blocks:
         held = {block.id for block in split(device.read(codex))[1]}
@@ -341,7 +344,8 @@ def test_the_releases_hooks_and_queue_serve_the_upgrade(world, release, tree):
     assert len([row for row in b.json("journal", "tail") if row["phase"] == "done"]) == 2
 
     a.run("hooks", "install")
-    assert a.read(".claude/settings.json") == settings
+    before, after = (json.loads(each)["hooks"] for each in (settings, a.read(".claude/settings.json")))
+    assert before == {event: after[event] for event in before} and "Stop" in after
     a.run("hooks", "uninstall")
     assert not a.has(".claude/settings.json") or "memsync" not in a.read(".claude/settings.json")
 

@@ -5,9 +5,13 @@ import os
 import shutil
 import tarfile
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
+from memsync import __main__ as entry
+from memsync.handoff import content
+from memsync.store import store
 from memsync.store.records import Records
 from memsync.store.slots import Slots
 from memsync.store.state import State
@@ -21,9 +25,13 @@ ARCHIVES = [
 
 @pytest.fixture(params=ARCHIVES)
 def a(request, world):
+    return unpacked(world, request.param)
+
+
+def unpacked(world, name):
     (device,) = world.devices("a")
     shutil.rmtree(world.remote)
-    with tarfile.open(HERE / request.param) as archive:
+    with tarfile.open(HERE / name) as archive:
         archive.extractall(world.root, filter="tar")
     device.facts = json.loads((world.root / "facts.json").read_text())
     point_at_remote(device)
@@ -61,3 +69,18 @@ def test_the_state_and_backups_carry_on(world, a):
     assert (a.id, a.read(RULES), a.servers()) == (identity, rules, servers)
     assert a.servers("codex")["s"]["env"] == servers["s"]["env"]
     assert a.read(f"{a.memory()}/MEMORY.md") == "- a fact\n- not yet published\n"
+
+
+@pytest.mark.parametrize("number", range(1, content.FORMAT + 1))
+def test_a_handoff_is_resumed(world, monkeypatch, number):
+    a = unpacked(world, f"handoff-{number}.tar.gz")
+    # A handoff lasts 14 days, so the command runs here, on the day when it was made.
+    monkeypatch.setattr(store, "time", SimpleNamespace(time_ns=lambda: a.facts["at"]))
+    for name, value in a.environment.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(a.path("code/api"))
+    assert entry.run(["resume", "--json"]) == 0
+    (session,) = a.home.glob(".claude/projects/*/*.jsonl")
+    said = ("Teach the walrus", "It has learnt to wave.", f"{a.path('code/api')}/tricks.txt", "wave, roll")
+    assert [each for each in (*said, "Now the seal") if each not in session.read_text()] == []
+    assert "ghp_" not in session.read_text()

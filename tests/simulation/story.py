@@ -80,23 +80,27 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         for device in self.devices:
             device.transcript = self.transcript
 
-    def play(self):
+    def play(self, steps=()):
+        """The seed chooses the steps, unless they are given."""
         # Segments are folded, and histories start from a checkpoint, after a few edits and not after dozens.
         with (
             mock.patch.multiple(manifest, _FOLD_AT=3, _FOLD_AT_LEAST=2),
             mock.patch.multiple(histories, LAG=2, DUE_AT=4),
         ):
             self.begin()
-            weights = self.weights()
-            steps = self.rng.choices(list(weights), list(weights.values()), k=self.steps)
-            if self.seed % 5 == 0 and "old_state" in weights:
-                steps[self.steps // 2] = "clone"
-            for step in steps:
+            for step in steps or self.random_steps():
                 device = self.rng.choice(self.devices)
                 self.transcript.append(f"-- {device.name}: {step}")
                 getattr(self, step)(device)
             self.converge()
         self.check()
+
+    def random_steps(self):
+        weights = self.weights()
+        steps = self.rng.choices(list(weights), list(weights.values()), k=self.steps)
+        if self.seed % 5 == 0 and "old_state" in weights:
+            steps[self.steps // 2] = "clone"
+        return steps
 
     def weights(self):
         weights = dict(STEPS)
@@ -396,7 +400,7 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
     def compact(self, device):
         self.must(device, "gc", codes=(0,))
 
-    def converge(self):
+    def converge(self, _device=None):
         for _ in range(5):
             outputs = [self.sync(device) for device in self.devices]
             if not any(

@@ -8,8 +8,10 @@ from memsync.sync import deletes
 from memsync.sync.repairs import stage
 from tests.simulation.__main__ import play
 
+SEEDS = [*range(8), *range(100_000, 100_006), *range(200_000, 200_004), *range(300_000, 300_008)]
 
-@pytest.mark.parametrize("seed", [*range(12), *range(100_000, 100_008), *range(200_000, 200_006)])
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_history_loses_nothing(seed):
     assert play(seed) == "", f"replay it: python -m tests.simulation {seed}"
 
