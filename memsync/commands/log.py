@@ -63,7 +63,8 @@ def _keys(store: Store, wanted: Wanted) -> set[Key] | None:
         raise no_such_item(store, wanted.item)
     if not wanted.project:
         return keys
-    of_project = {scope for scope in store.scopes() if Scope.parse(scope).project == wanted.project}
+    scopes = (scope for scope in store.scopes() if not Key(scope, "", "").is_of_checkout)
+    of_project = {scope for scope in scopes if (Scope.parse(scope).project or GLOBAL) == wanted.project}
     return {key for key in keys or store.items if key.scope in of_project}
 
 

@@ -38,5 +38,7 @@ def suggestion(word: object, names: Iterable[str]) -> str:
 
 
 def no_such_item(store: Store, word: object) -> MemsyncError:
+    if any(Key.parse(key).is_called(str(word)) for _, key, _ in store.held.waiting()):
+        return MemsyncError(f"`{word}` has not come in yet, since it waits for you; see `memsync status`")
     ending = suggestion(word, short_names(store.items)) or "; `memsync ls` lists them"
     return MemsyncError(f"no item is called `{word}`{ending}")

@@ -57,6 +57,8 @@ def test_ls_shows_what_waits_for_trust(world):
     b.setup(trusted=False)
     assert listed(b)["global/skill/deploy"]["lacking_devices"] == {"a": "this device is not trusted yet"}
     held = listed(a)["global/skill/deploy"]
+    a.sync()
+    assert "waits for you" in a.run("log", "deploy", code=1)
     assert held["devices"] == ["b"] and "memsync status" in held["lacking_devices"]["a"]
 
 
@@ -134,6 +136,8 @@ def test_the_shell_completes_names_but_none_that_it_could_run(world):
     assert offered("log de") == offered("restore de") == offered("ls de") == offered("keep de") == ["deploy"]
     assert offered("allow skill/") == ["skill/deploy"] and offered("log --device a") == ["a"]
     assert offered("pin sto") == offered("save --topic sto") == ["storage"]
+    a.write(".local/state/memsync/state.db", "damaged" * 1000)
+    assert offered("log de") == []
 
 
 def test_log_is_filtered_calls_a_join_a_join_and_leaves_out_sessions(world, monkeypatch):
@@ -186,3 +190,47 @@ def test_each_command_has_an_example_that_it_takes(name):
     if words and hasattr(command, "commands"):
         command = command.commands[words.pop(0)]
     assert command.make_context(name, words).args == []
+
+
+def test_ls_knows_an_undone_block_and_whose_instructions_an_agent_has(world):
+    a, b = world.devices("ab")
+    a.write(".claude/CLAUDE.md", "Shared.\n")
+    a.setup()
+    b.setup(providers="codex")
+    a.write(".claude/rules/style.md", "Tabs.\n")
+    world.sync()
+    b.run("undo", "--yes")
+    style = listed(b)["global/rule/style"]
+    assert "undone" in style["lacking_agents"]["codex"] and "undone" in style["lacking_devices"]["b"]
+    (c,) = world.devices("c")
+    c.write(".claude/CLAUDE.md", "Shared.\n")
+    c.write(".codex/AGENTS.md", "Quite another text.\n")
+    c.setup(providers=BOTH)
+    b.sync()
+    assert "the shared" in listed(b)["agent:codex/instructions/main"]["lacking_agents"]["codex"]
+
+
+def test_ls_leaves_out_a_project_that_another_space_has_claimed(world):
+    (a,) = world.devices("a")
+    a.write(f"{a.project()}/ci.md", "CI needs TZ=UTC.\n")
+    a.setup("--exclude-project", PROJECT)
+    assert PROJECT in a.run("ls")
+    a.run("setup", "--space", "work", "--projects", PROJECT, "--yes", "--no-hooks", "--no-skill")
+    assert PROJECT not in a.run("ls") and PROJECT in a.run("ls", "--space", "work")
+
+
+def test_a_note_is_changed_by_its_label(world):
+    (a,) = world.devices("a")
+    api, web = a.project(), a.project("code/web", "git@git.example.invalid:team/web.git")
+    for folder in (api, web):
+        a.write(f"{folder}/ci.md", "CI needs TZ=UTC.\n")
+    a.write(".claude/CLAUDE.md", "Tabs.\n")
+    a.setup()
+    assert "ci.md" not in (told := a.run("log", "--project", "global")) and "instructions" in told
+    label = f"note ci.md ({PROJECT})"
+    a.run("pin", label)
+    a.run("edit", label, "CI needs two cores.", cwd="code/web")
+    assert "two cores" in a.read(f"{api}/ci.md")
+    a.run("forget", "note/ci", code=1)
+    a.run("forget", label)
+    assert not a.has(f"{api}/ci.md") and "TZ=UTC" in a.read(f"{web}/ci.md")

@@ -334,3 +334,29 @@ def test_entries_that_arrived_are_not_deleted_where_they_were_saved(world, joins
     assert "all your devices" not in b.run("undo", "--yes")
     world.sync()
     assert "5433" in a.run("read", "db") and "two cores" in a.run("read", "ci")
+
+
+def test_undoing_a_save_leaves_the_entry_that_arrived_with_it(world, pair):
+    a, b = pair
+    a.run("save", "Staging is on port 5433")
+    world.sync()
+    a.run("save", "Backups run at noon")
+    a.sync()
+    b.run("save", "A mistake")
+    b.sync()
+    b.run("undo", "--yes")
+    world.sync()
+    assert "noon" in (told := a.run("read", "general")) and "mistake" not in told
+
+
+def test_a_note_that_goes_only_here_keeps_its_line_in_the_index(world, pair):
+    a, b = pair
+    here, there = b.project(), a.project()
+    a.write(f"{there}/MEMORY.md", "# Notes\n")
+    world.sync()
+    a.write(f"{there}/ci.md", "CI needs TZ=UTC.\n")
+    a.append(f"{there}/MEMORY.md", "- [CI](ci.md)\n")
+    world.sync()
+    b.run("undo", "--yes")
+    world.sync()
+    assert not b.has(f"{here}/ci.md") and "ci.md" in a.read(f"{there}/MEMORY.md")

@@ -217,3 +217,14 @@ def test_wipe_takes_only_its_own_files_also_behind_a_link(world):
     told = a.run("uninstall", "--wipe", "--yes")
     assert told.count("Stays") == 2 and "--space" not in told
     assert all(map(a.has, theirs)) and not any(a.path("disk").iterdir())
+
+
+def test_a_mirror_in_a_checkout_goes_though_its_agent_reads_the_original(world):
+    (a,) = world.devices("a")
+    a.project()
+    a.write("code/api/CLAUDE.md", TEXT)
+    a.setup(providers=TWO)
+    a.run("init", "--yes", cwd="code/api")
+    assert a.has("code/api/AGENTS.md")
+    a.run("uninstall", "--restore", "--yes")
+    assert not a.has("code/api/AGENTS.md") and a.read("code/api/CLAUDE.md") == TEXT

@@ -1,6 +1,7 @@
 """Completing names in the shell. It reads what the last sync knew, and syncs nothing."""
 
 import re
+import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -62,7 +63,7 @@ _NAMES: dict[str, Names] = {
 
 
 def _offered(names: Names, _context: Any, typed: str) -> list[CompletionItem]:
-    with suppress(MemsyncError):
+    with suppress(MemsyncError, OSError, sqlite3.Error):
         fitting = {each for each in names(set_up()) if each.startswith(typed) and _PLAIN.fullmatch(each)}
         return [CompletionItem(each) for each in sorted(fitting)]
     return []

@@ -20,7 +20,7 @@ def show_units(project: str, units: list[Unit], *, is_whole: bool) -> None:
         groups.setdefault((unit.key.kind, _where(unit), *_remarks(unit)), []).append(unit)
     say(project or "Global", "bold")
     for (kind, where, *remarks), its in groups.items():
-        _paragraph(f"{count(len(its), NOUNS.get(kind, kind))} {where}", 2, "cyan")
+        _paragraph(f"{count(len(its), NOUNS.get(kind, kind))} {where}".rstrip(), 2, "cyan")
         names = [_name(unit) for unit in its]
         is_cut = not is_whole and len(names) > _MOST
         _columns(names[: _MOST // 4] if is_cut else names)

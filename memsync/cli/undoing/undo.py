@@ -174,7 +174,7 @@ def _subject(effect: Effect) -> str:
 
 def say_if_rules_go(keys: list[Key], indent: str) -> None:
     if any(key.kind in RULES for key in keys):
-        say_wrapped("Deny rules and other restrictions among those settings go too.", indent, "yellow")
+        say_wrapped("Deny rules go too, if those settings have any.", indent, "yellow")
 
 
 def say_wrapped(text: str, indent: str = "", colour: str = "") -> None:

@@ -11,7 +11,8 @@ from memsync.model.keys import GLOBAL, Key, Scope
 from memsync.places.added.paths import ADDED, FILE
 from memsync.places.base import Place
 from memsync.places.bind import in_use, is_excluded, is_kept_here, scopes_of
-from memsync.places.left_out import agents_without
+from memsync.places.left_out import agents_without, places_without
+from memsync.places.projects.spaces import space_of_names
 from memsync.reports import DELETED, IN, MIRROR, Note, Report
 from memsync.store.choices import CHOICE
 from memsync.sync.pipeline import Sync
@@ -20,6 +21,7 @@ _BOOKKEEPING = (CHOICE, ADDED, *TABLES)
 _GITS = "git carries it, or it stays in this checkout"
 _NO_COPY = "memsync makes no copy there"
 NEXT_SYNC = "it comes with the next sync"
+_UNDONE = "that was undone; `memsync restore ITEM` syncs it again"
 _WAITS = "it waits for you; see `memsync status`"
 
 
@@ -58,7 +60,16 @@ class Inventory:
         self._add_held()
 
     def _is_listed(self, key: Key) -> bool:
-        return key.kind not in _BOOKKEEPING and self._store.is_live(key) and in_use(self._store, key) == key
+        is_in_use = self._store.is_live(key) and in_use(self._store, key) == key
+        return key.kind not in _BOOKKEEPING and is_in_use and key.scope not in self._other_spaces
+
+    @cached_property
+    def _other_spaces(self) -> set[str]:
+        """The scopes of the projects that another space has claimed since they were recorded here."""
+        home = self._home
+        projects = {scope: Scope.parse(scope).project for scope in self._store.scopes()}
+        claims = {scope: space_of_names(home, name) for scope, name in projects.items() if name}
+        return {scope for scope, space in claims.items() if space not in ("", home.spaces.own)}
 
     def _unit(self, whole: Key) -> Unit:
         if whole not in self.units:
@@ -93,9 +104,12 @@ class Inventory:
     def _add_lacking_agents(self, unit: Unit) -> None:
         places = self._places.get(unit.key[:2], [])
         is_for_all = places and unit.key.scope == GLOBAL and unit.key.kind != "import"
+        undone = agents_without(self._store, unit.key) - {*unit.agents}
         for agent in self._enabled if unit.key.kind != FILE else ():
             its = [place for place in places if agent in place.readers]
-            if agent not in unit.agents and (its or is_for_all):
+            if agent in undone:
+                unit.lacking_agents[agent] = _UNDONE
+            elif agent not in unit.agents and (its or is_for_all):
                 unit.lacking_agents[agent] = self._why_not_in(agent, its, unit.key)
 
     def _why_not_in(self, agent: str, places: list[Place], key: Key) -> str:
@@ -110,10 +124,9 @@ class Inventory:
             return "the config excludes it"
         if any(place.is_off(key) for place in places):
             return "its link was removed there"
-        if agent in agents_without(self._store, key):
-            return "that was undone; `memsync restore ITEM` syncs it again"
         if key.kind == "instructions" and any(place.entries for place in places):
-            return "it has instructions of its own"
+            is_shared = any(slot.key.scope == each.shared for each in places for slot in each.slots.values())
+            return "it has the shared instructions" if is_shared else "it has instructions of its own"
         return _NO_COPY if any(place.is_usable for place in places) else "its files cannot be read"
 
     @cached_property
@@ -166,8 +179,12 @@ class Inventory:
             return ""
         if not self._home.config.syncs(kind.resource):
             return f"`{kind.resource}` is not on under [resources] in the config"
-        if unit.key[:2] in self._places:
+        if places_without(self._store, unit.key):
+            return _UNDONE
+        if unit.lacking_agents or unit.key[:2] in self._places:
             return next(iter(unit.lacking_agents.values()), _NO_COPY)
+        if unit.project in self._projects.values() or unit.key.scope == GLOBAL:
+            return "no agent here has a place for it"
         return "its project is not cloned here" if unit.project else "its agent is not enabled here"
 
     def _add_held(self) -> None:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from memsync.agents.lookup import names_in
 from memsync.formats.restrictions.manual import POLICY_FILE
 from memsync.kinds import Layout
-from memsync.places.added.refusals import LOCAL, SYNCED, Refusals
+from memsync.places.added.refusals import AGENTS_STATE, LOCAL, SYNCED, Refusals
 from memsync.places.base import Place
 from memsync.places.bind import is_excluded, is_excluded_path, is_wanted
 from memsync.places.skills import SkillsPlace
 from memsync.store.store import OURSELVES
 from memsync.sync.pipeline import Sync
 from memsync.system.environment import is_within, upwards
+from memsync.system.real_paths import RealPaths
 
 _UNKNOWN = "memsync does not know it; `memsync add PATH` syncs it"
 _EXCLUDED = "the config excludes it"
@@ -30,6 +31,8 @@ class Leftovers:
         self._home = sync.home
         self._refusals = Refusals(sync.home, sync.store, sync.found.found)
         self._places = [place for place in sync.found.found if place.agents.keys() - {OURSELVES}]
+        self._real = RealPaths()
+        self._roots = {each["root"] for each in sync.home.agents.roots.values()}
         self._synced: set[str] = set()  # real paths
         self._reasons: dict[str, str] = {}
         for place in sync.found.found:
@@ -77,8 +80,10 @@ class Leftovers:
                     yield Left(path, agent.id, why)
 
     def _walk(self, folder: str, seen: set[str]) -> Iterator[tuple[str, str]]:
-        for name in sorted(names_in(folder)):
-            real = os.path.realpath(path := os.path.join(folder, name))
+        # One answer does for the thousands of transcripts that lie beside a project's notes.
+        is_history = self._why(folder) == AGENTS_STATE and folder not in self._roots
+        for name in names_in(folder):
+            real = self._real[path := os.path.join(folder, name)]
             if real in seen:
                 continue
             seen.add(real)
@@ -86,7 +91,7 @@ class Leftovers:
             if real in self._partly or (real in self._mixed and not why):
                 yield from self._walk(path, seen)
             elif real not in self._synced:
-                yield path, why or self._why(path)
+                yield path, why or (AGENTS_STATE if is_history and os.path.isfile(path) else self._why(path))
 
     def _why(self, path: str) -> str:
         home = self._home

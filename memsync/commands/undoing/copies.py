@@ -120,7 +120,8 @@ def _is_someones(store: Store, copy: Copy) -> str:
     place, slots, names = copy.place, copy.slots, {slot.name for slot in copy.slots}
     unit, mine = place.unit(copy.name), store.origin(place.provider)
     records = (record for slot in slots for record in store.history(slot.key).in_order())
-    is_edited = any(record.origin == mine for record in records)
+    # The first record is the original's, which the same agent may read.
+    is_edited = any(record.parents and record.origin == mine for record in records)
     if copy.is_block:
         return EDITED * is_edited
     if all(slot.made != BY_US for slot in slots):

@@ -9,6 +9,7 @@ from memsync.commands.undoing.copies import Copy, blocks_in, copies_in, must_sta
 from memsync.commands.undoing.joins import joins_of, take_apart
 from memsync.commands.undoing.versions import Merged, obstacle, taken_back
 from memsync.errors import UnreadableError, UnwritableError, cause
+from memsync.fast.briefing import is_index
 from memsync.formats.inlined import without_blocks
 from memsync.kinds import TABLES
 from memsync.model.content import Content
@@ -69,6 +70,9 @@ class _Undoing:
         self._mains = {place.path: place for place in self._places if place.is_main_or_nested}
         self._is_setup = run.command == "setup"  # the entries that it read were there before
         changes = [each for each in run.changes if not self._is_setup or each.direction in (IN, MIRROR)]
+        # Undoing what was saved here leaves the entries that the same sync has brought.
+        saved = {each.key for each in changes if each.key.kind == "entry" and each.direction != IN}
+        changes = [each for each in changes if each.key not in saved or each.direction != IN]
         self._writes = _net(filter(is_write, changes))
         self._edits: dict[Key, list[Change]] = {}
         for change in run.changes:
@@ -90,8 +94,12 @@ class _Undoing:
         for write in writes:
             if self._copy_of(write) not in new:
                 by_key.setdefault(write.key, []).append(write)
+        with_new_notes = {copy.unit.scope for copy in new if copy.unit.kind == "note"}
         for key, its_writes in by_key.items():
-            self._take_item_back(key, its_writes)
+            if key.scope in with_new_notes and is_index(key.name, self._store.content(key).text):
+                self.effects.append(Effect(STAYS, CHANGED, key, remark="it lists notes whose originals stay"))
+            else:
+                self._take_item_back(key, its_writes)
         for key, ids in self._by_command.items():
             if key.kind == CHOICE and key.name.partition("/")[0] in _CHOICES and key not in self._done:
                 self._revert(key, self._parents(ids), tuple(ids))

@@ -24,8 +24,17 @@ def called(db: sqlite3.Connection, here: Here, name: str, wanted: Filter) -> lis
     which = f"source IN ({sources}) OR (kind = :note AND topic IN (:name, :name || '.md'))"
     found = select(db, f"WHERE ({which}) AND {wanted.condition()}", {**wanted.values(), **names})
     found = [each for each in found if each.doc.kind == NOTE]
+    if not found and (key := _labelled(here, name)):
+        return called(db, here, str(key), wanted)
     nearest = ([each for each in found if each.doc.project == project] for project in (here.project, ""))
     return next(filter(None, nearest), found)
+
+
+def _labelled(here: Here, name: str) -> Key | None:
+    """The one note that a sync, `ls` or `log` has printed under this name."""
+    keys = [key for key in here.store.items if key.kind == NOTE and key.is_called(name)]
+    keys = [key for key in keys if here.store.is_live(key) and str(key) != name]
+    return keys[0] if len(keys) == 1 else None
 
 
 def to_change(db: sqlite3.Connection, here: Here, name: str) -> Key | None:
@@ -34,11 +43,8 @@ def to_change(db: sqlite3.Connection, here: Here, name: str) -> Key | None:
     if not found:
         return None
     is_elsewhere = here.project and found[0].doc.project not in ("", here.project)
-    if (
-        len(found) > 1
-        or is_topic(db, here, name)
-        or (is_elsewhere and found[0].source not in (name, f"{name}.md"))
-    ):
+    names_project = found[0].source in (name, f"{name}.md") or name.endswith(f"({found[0].doc.project})")
+    if len(found) > 1 or is_topic(db, here, name) or (is_elsewhere and not names_project):
         keys = " or ".join(sorted(each.source for each in found)[:5])
         raise UsageError(f"`{name}` could mean something else here; for the note, give {keys}")
     return Key.parse(found[0].source)
