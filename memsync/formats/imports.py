@@ -17,7 +17,7 @@ def imports(text: str, *, prose_too: bool = False) -> list[str]:
     """
     if "@" not in text:
         return []
-    bare = "\n".join(re.sub(CODE_SPAN, "`", line) for _, line in prose(text))
+    bare = "\n".join(re.sub(CODE_SPAN, "`", line) if "`" in line else line for _, line in prose(text))
     words = re.findall(_IMPORT, re.sub(_COMMENT, " ", bare))
     return list(dict.fromkeys(filter(None, map(_prose_in if prose_too else path_in, words))))
 

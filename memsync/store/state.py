@@ -14,7 +14,8 @@ VERSION = 1
 _WIPE = "wipe"
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE meta (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+-- With row ids, or looking up one name would read the whole of each large value on the way to it.
+CREATE TABLE meta (name TEXT NOT NULL PRIMARY KEY, value BLOB NOT NULL);
 -- holder: the device folder that carries the record; NULL until published, '' if it never travels,
 -- '-' while it lies dormant.
 -- segment: the start of the git id of the file in that folder that carries it; '' if it has never been sent.
