@@ -19,7 +19,7 @@ class Claimed:
             home, choices = self._home, self._store.choices
             same = choices.project(project)
             names = [project, same, *(each for each in choices.aliases() if choices.project(each) == same)]
-            known = self._store.state.get("checkouts", {}).items()
+            known = self._store.state.peek("checkouts", {}).items()
             found = (space_of(home, root) for root, at in known if at["id"] in names)
             self._spaces[project] = space_of_names(home, *names) or next(filter(None, found), "")
         return self._spaces.get(project, "")

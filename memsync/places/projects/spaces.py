@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 
 from memsync.errors import MemsyncError, UnreadableError, UsageError
 from memsync.git import checkout as git
@@ -36,9 +36,10 @@ def space_of(
     except (UnreadableError, OSError):
         return DOUBT
     found += [*(names or ()), *(tree.main_root for tree in trees)]
+    mark_of = cache(_mark)
     for space in home.spaces.projects.keys() - ({home.spaces.own} if names is not None else set()):
         for root, mark, earlier in noted(home, space):
-            if any(is_within(tree.main_root, root) or _mark(tree) == mark for tree in trees):
+            if any(is_within(tree.main_root, root) or mark_of(tree) == mark for tree in trees):
                 found += earlier
     return space_of_names(home, *found)
 
