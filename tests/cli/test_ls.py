@@ -8,6 +8,7 @@ from memsync.cli.app import COMMANDS, command_of
 from memsync.cli.guidance.help import EXAMPLES
 from memsync.fast import sessions
 from tests.memory.helpers import paths_of
+from tests.world import fake_token
 
 PROJECT = "git.example.invalid/team/api"
 BOTH = "claude-code,codex"
@@ -234,3 +235,12 @@ def test_a_note_is_changed_by_its_label(world):
     a.run("forget", "note/ci", code=1)
     a.run("forget", label)
     assert not a.has(f"{api}/ci.md") and "TZ=UTC" in a.read(f"{web}/ci.md")
+
+
+def test_left_does_not_print_a_name_that_is_a_secret(world):
+    (a,) = world.devices("a")
+    token = fake_token()
+    a.write(f".claude/rules/{token}.md", "Tabs.\n")
+    a.setup()
+    told = a.run("ls", "--left")
+    assert "looks like a secret" in told and token not in told + a.run("ls", "--left", "--json")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memsync.agents.lookup import names_in
+from memsync.exchange.gate import secrets_in_name
 from memsync.formats.restrictions.manual import POLICY_FILE
 from memsync.kinds import Layout
 from memsync.places.added.refusals import AGENTS_STATE, LOCAL, SYNCED, Refusals
@@ -28,7 +29,7 @@ class Left(NamedTuple):
 
 class Leftovers:
     def __init__(self, sync: Sync) -> None:
-        self._home = sync.home
+        self._home, self._store = sync.home, sync.store
         self._refusals = Refusals(sync.home, sync.store, sync.found.found)
         self._places = [place for place in sync.found.found if place.agents.keys() - {OURSELVES}]
         self._real = RealPaths()
@@ -90,8 +91,14 @@ class Leftovers:
             why = self._reasons.get(real)
             if real in self._partly or (real in self._mixed and not why):
                 yield from self._walk(path, seen)
-            elif real not in self._synced:
-                yield path, why or (AGENTS_STATE if is_history and os.path.isfile(path) else self._why(path))
+            elif real in self._synced:
+                continue
+            elif is_history and not why and os.path.isfile(path):
+                yield path, AGENTS_STATE
+            elif secrets_in_name(self._store, name):
+                yield os.path.join(folder, "..."), "its name looks like a secret"
+            else:
+                yield path, why or self._why(path)
 
     def _why(self, path: str) -> str:
         home = self._home
