@@ -7,6 +7,7 @@ from memsync.errors import UsageError
 
 FLAGS = {"--json": "json", "--quiet": "quiet", "-q": "quiet", "--debug": "debug", "--yes": "yes", "-y": "yes"}
 LISTED = 12  # more lines than this are summed up
+_GLUE = "\ufffe"  # no character, so no text has it
 _COLOURS = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 # Names and texts come from other devices, and must not steer the terminal.
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "?")
@@ -79,18 +80,25 @@ def advise(lead: str, text: str, command: str = "", colour: str = "yellow", *, w
     if command and not command.startswith("memsync"):  # a step, in words
         text, command = f"{text}: {command}", ""
     line = f"{lead}{text}: {command}" if command else lead + text
-    width = os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
-    if not width or len(line) <= width:
-        show(line, colour)
-        return
-    from textwrap import TextWrapper  # loads re
+    if not command or wrapped(line) == line:
+        show(wrapped(line[len(lead) :], lead), colour)
+    else:
+        show(wrapped(f"{text}:", lead), colour)
+        show(f"{' ' * len(lead)}  {command}", "")
 
-    indent = " " * len(lead)
-    text += ":" if command else ""
-    wrapper = TextWrapper(width, lead, indent, break_long_words=False, break_on_hyphens=False)
-    show(wrapper.fill(text), colour)
-    if command:
-        show(f"{indent}  {command}", "")
+
+def wrapped(text: str, lead: str = "", *, error: bool = False) -> str:
+    """Broken between words to fit a terminal, with later lines under the first. Never within backticks."""
+    out = sys.stderr if error else sys.stdout
+    width = os.get_terminal_size(out.fileno()).columns if out.isatty() else 0
+    if not width or len(lead + text) <= width or "\n" in text:
+        return lead + text
+    import re
+    from textwrap import TextWrapper
+
+    glued = re.sub("`[^`]*`", lambda quoted: quoted[0].replace(" ", _GLUE), text)
+    wrapper = TextWrapper(width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False)
+    return wrapper.fill(glued).replace(_GLUE, " ")
 
 
 def show_pending(pending: list[tuple[str, list[str]]], *, everything: bool) -> None:
@@ -106,13 +114,13 @@ def show_pending(pending: list[tuple[str, list[str]]], *, everything: bool) -> N
 
 def complain(text: str, code: int) -> None:
     emit({"error": text, "exit_code": code})
-    _print(f"memsync: {text}", "red", error=True)
+    _print(wrapped(text, "memsync: ", error=True), "red", error=True)
 
 
 def show_failure(text: str) -> None:
     """A failure that the command's JSON document holds already."""
     if not flags.json:
-        _print(f"memsync: {text}", "red", error=True)
+        _print(wrapped(text, "memsync: ", error=True), "red", error=True)
 
 
 def emit(document: object, *lines: str) -> None:

@@ -21,10 +21,11 @@ def _take_terminal():
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
-def converse(device, arguments, answers, env=None, cwd=""):
+def converse(device, arguments, answers, env=None, cwd="", columns=0):
     """Give each answer, or call for it, once its prompt shows. Returns the exit code and all output."""
     pty = pytest.importorskip("pty")
     ours, theirs = pty.openpty()
+    pytest.importorskip("termios").tcsetwinsize(theirs, (0, columns))
     environment = device.environment | {"TERM": "xterm", "NO_COLOR": "1"} | (env or {})
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     shown, answered, answers = b"", 0, list(answers)

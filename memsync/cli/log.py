@@ -15,7 +15,7 @@ from memsync.reports import Name, Report
 from memsync.store import backups
 from memsync.store.store import OURSELVES, opened
 from memsync.system.config import initialised_root
-from memsync.terminal import confirm, emit, say
+from memsync.terminal import confirm, emit, say, wrapped
 from memsync.wording import count, local_time
 
 app = Typer()
@@ -77,7 +77,7 @@ def log(
     authors = [entry.device + f"/{entry.provider}" * (entry.provider != OURSELVES) for entry in found]
     for entry, who in zip(found, authors, strict=True):
         who, what = who.ljust(max(map(len, authors))), entry.key.label + " (binary body gone)" * entry.gone
-        say(f"{entry.version[:8]}  {local_time(entry.at)}  {who}  {entry.action:<7}  {what}")
+        say(wrapped(f"{local_time(entry.at)}  {who}  {entry.action:<7}  {what}", f"{entry.version[:8]}  "))
     if not found:
         say("No change fits that." if since or device or project else "Nothing has been recorded yet.")
 

@@ -24,7 +24,7 @@ from memsync.memory.notes import editing, names, pins
 from memsync.model.keys import Key
 from memsync.store.store import Store
 from memsync.system.writes import read_if_there
-from memsync.terminal import can_ask, confirm, emit, flags, say, warn
+from memsync.terminal import can_ask, confirm, emit, flags, say, warn, wrapped
 from memsync.wording import count
 
 app = Typer()
@@ -370,8 +370,8 @@ def search(
     def show(row: Row) -> None:
         name = row.get("topic") or row.get("task")
         kind = row.get("type") or row.get("phase") or row["kind"]
-        say(f"{kind}  {name}  ({origin(row)})  {row['id']}", "bold")
-        say(f"  {row['snippet']}")
+        say(wrapped(f"{kind}  {name}  ({origin(row)})  {row['id']}"), "bold")
+        say(wrapped(row["snippet"], "  "))
 
     form = chosen_format(form)
     with opened() as here:

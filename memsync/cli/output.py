@@ -26,7 +26,7 @@ from memsync.reports import (
 )
 from memsync.store.backups import Step
 from memsync.system.environment import Paths
-from memsync.terminal import LISTED, advise, emit, flags, say, show_pending, warn
+from memsync.terminal import LISTED, advise, emit, flags, say, show_pending, warn, wrapped
 from memsync.wording import count, first_few
 
 if TYPE_CHECKING:
@@ -59,8 +59,10 @@ def show_changes(report: Report) -> None:
         say(title, "bold")
         _show_section(changes)
     _show_masked(report)
-    for settled in report.settled:
-        say(f"Settled: {settled}")
+    for settled in list(report.settled)[:LISTED]:
+        say(wrapped(settled, "Settled: "))
+    if len(report.settled) > LISTED:
+        say(f"Settled: {len(report.settled) - LISTED} more")
 
 
 def _show_masked(report: Report) -> None:

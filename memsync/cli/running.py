@@ -12,7 +12,7 @@ from memsync.cli.home import load_home
 from memsync.errors import CONFLICT, MemsyncError
 from memsync.fast.snapshot import IdleCheck
 from memsync.home import Home
-from memsync.reports import EDIT, MINE, THEIRS, Pending, Report
+from memsync.reports import CONFLICTS, EDIT, MINE, THEIRS, Pending, Report
 from memsync.sources import SOURCES
 from memsync.sync import pipeline
 from memsync.sync.options import Options
@@ -125,7 +125,7 @@ def choose(home: Home, pending: Pending, more: dict[str, str] | None = None) -> 
     say(pending.summary, "bold")
     show_diff(pending.detail(False))
     choices = pending.options | (more or {})
-    if pending.path and _editor(home):
+    if pending.kind in CONFLICTS and pending.path and _editor(home):  # elsewhere it would approve
         choices[EDIT] = "keep what can be kept of both, then open it in your editor"
     choices[_SKIP] = "decide later"
     for number, (choice, effect) in enumerate(choices.items(), 1):

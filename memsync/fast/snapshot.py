@@ -171,7 +171,7 @@ class Snapshot:
         """A copy that records no path, so the next run looks at everything. It keeps the syncs' outcome."""
         empty = Snapshot(self.paths, self._environment)
         outcome = ("synced_at", "failing_since", "failure", "offline", "attention")
-        for name in ("remote", "settings", "hands_off", *outcome):
+        for name in ("remote", "settings", "hands_off", "variables", "accounts", *outcome):
             setattr(empty, name, getattr(self, name))
         return empty
 

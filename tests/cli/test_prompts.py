@@ -70,3 +70,19 @@ def test_an_answer_does_not_apply_to_what_was_saved_while_the_prompt_was_open(wo
 def test_json_lists_what_was_settled(b):
     assert b.json("sync")["settled"] == []
     assert b.json("resolve", "--keep", "mine")["settled"] == ["instructions: the version from b is kept"]
+
+
+def test_an_approval_offers_no_editor_which_would_approve_it(world):
+    a, b = world.devices("ab")
+    a.write(".claude/settings.json", '{"permissions": {"allow": ["Bash(*)"]}}')
+    a.setup()
+    b.setup()
+    code, shown = converse(b, ["resolve"], [("Which?", "edit"), ("Which?", "skip")], {"EDITOR": "true"})
+    assert code == 0 and "edit:" not in shown and len(b.pending()) == 1
+
+
+def test_a_narrow_terminal_gets_whole_words_and_whole_commands(b):
+    b.run("save", "lantern " * 30)
+    for line in ("search lantern", "log", "log --device nobody-of-that-long-name"):
+        shown = converse(b, line.split(), [], columns=50)[1].splitlines()
+        assert len(shown) > 1 and all(len(each) <= 50 and each.count("`") % 2 == 0 for each in shown), shown
