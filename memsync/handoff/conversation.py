@@ -34,7 +34,7 @@ _OVERHEAD = 100  # what a step weighs besides its texts
 _NAMES = 50_000  # of the latest records, from which a later one may continue
 _EARLIER = 60  # messages that are remembered of those that have given way
 _DEPTH = 40
-_COMMAND = r"(?s)<command-name>(.{1,200}?)</command-name>.*?<command-args>(?!</)"
+_LEFT_OUT = "(This result stayed on the other device. Make the call again if you need it.)"
 # Tags around what is no context, but happened in the conversation.
 _EVENTS = r"\s*<(pasted|bash-|user_shell_command|task-notification|subagent_notification)"
 _BETWEEN = "\n\x1f\n"
@@ -63,13 +63,19 @@ def records(transcript: Transcript) -> Iterator[Record]:
             yield from lines(file)
 
 
+def _within(tag: str, text: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0]
+
+
 def _of_the_user(part: str) -> str:
     """A part of a message, unless it is all the agent's context. What a person types may start with a tag."""
     typed = excerpts.typed([part])
     if typed.strip():
         return part if part.rstrip().endswith(typed.rstrip()) else typed
-    if command := re.search(_COMMAND, part[:2_000]):
-        return f"{command[1]} {part[command.end() :].partition('</command-args>')[0]}"
+    name, given = _within("command-name", part), _within("command-args", part)
+    # A command that is a prompt opens with its message. Others, such as `/clear`, are the program's own.
+    if name and (given or part.lstrip().startswith("<command-message>")):
+        return f"{name} {given}"
     return part if re.match(_EVENTS, part) else ""
 
 
@@ -80,12 +86,14 @@ class _Held:
     record: str
     call: str = ""
     size: int = 0
+    stays: bool = False  # its result does
 
 
 class Conversation(Listener):
     """Turns form a tree, since the user may go back and ask something else. The last one's branch counts."""
 
-    def __init__(self, transcript: Transcript, injected: str, on_call: Callable[[Step], None]) -> None:
+    def __init__(self, transcript: Transcript, injected: str, on_call: Callable[[Step], bool]) -> None:
+        """`on_call` sees every call, and says whether its result may travel."""
         self.session = Session()  # the goal, files and commits of all of it
         self.skipped = 0  # records that are broken or too long
         self.is_cut = False  # steps have given way
@@ -153,12 +161,8 @@ class Conversation(Listener):
             return
         self._held = deque(each for each in self._held if each.record in keeps)
         self._calls = {each.call: each for each in self._held if each.call}
-        self._size, self._turn, self._summaries, self.is_cut = (
-            sum(each.size for each in self._held),
-            0,
-            0,
-            False,
-        )
+        self._size = sum(each.size for each in self._held)
+        self._turn, self._summaries, self.is_cut = 0, 0, False
         self._gone.clear()
         for each in self._held:
             each.turn = 0
@@ -193,23 +197,24 @@ class Conversation(Listener):
         self.session.called(call, name, given)
         arguments = parse(given) or (given if isinstance(given, str) and given.strip() != "{}" else {})
         step = Step(TOOL, "(No result was recorded.)", name[:200], mapped(arguments, self._window), True)
-        self._on_call(step)
+        travels = self._on_call(step)
         if name and not self._is_aside and call not in self._calls:
-            self._add(step, call=call)
+            self._add(step, call=call).stays = not travels
 
     def returned(self, call: str, output: object, *, failed: bool = False) -> None:
         self.session.returned(call, output, failed=failed)
         if held := self._calls.get(call):
-            text = self._window(self._injected.sub("", "\n".join(texts(output))))
-            held.step = held.step._replace(text=text if text.strip() else "(No text.)", failed=failed)
+            text = _LEFT_OUT if held.stays else self._window(self._injected.sub("", "\n".join(texts(output))))
+            held.step = held.step._replace(text=text, failed=failed)
             self._weigh(held)
 
-    def _add(self, step: Step, *, call: str = "", at: int | None = None) -> None:
+    def _add(self, step: Step, *, call: str = "", at: int | None = None) -> _Held:
         held = _Held(step, self._turn, self._record, call)
         self._held.insert(len(self._held) if at is None else at, held)
         if call:
             self._calls[call] = held
         self._weigh(held)
+        return held
 
     def _weigh(self, held: _Held) -> None:
         before, held.size = held.size, size(held.step)

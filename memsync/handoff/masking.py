@@ -5,11 +5,12 @@ import json
 import re
 from collections.abc import Iterable
 
-from memsync.agents.transcripts import Step, string
+from memsync.agents.transcripts import TOOL, Step, string
 from memsync.handoff.conversation import EDGE, LONGEST, mapped
 from memsync.memory.capture.excerpts import cut, without_private
 from memsync.redact.mask import mask_text
 from memsync.redact.placeholders import is_kept, names_in
+from memsync.redact.shapes import is_distinctive
 from memsync.store.store import Store
 from memsync.trust.encryption import spelt
 
@@ -30,15 +31,26 @@ def _unescaped(text: str) -> str:
     return re.sub(_ESCAPES, decoded, text)
 
 
+def _variable(placeholder: str) -> str:
+    """The name that its value stood under, in capitals."""
+    return re.sub(r"_[0-9A-F]{4}(_\d+)?$|^.*[./]", "", placeholder).upper().replace("-", "_")
+
+
 class Masking:
     """`learn` sees every step before any is masked, since a later one may show that a word is secret."""
 
-    def __init__(self, store: Store) -> None:
-        self._finder = store.finder
-        self._finder.learn(map(spelt, store.device.recovery_keys.values()))
+    def __init__(self, stores: list[Store]) -> None:
+        """Takes this space's store, and then the others', whose values are no less secret."""
+        values = [each for store in stores for each in store.slots.all_values()]
+        secrets = [(name, value) for name, value in values if not is_kept(name)]
+        self._finder = stores[0].finder
+        self._finder.learn(value for _, value in secrets)
+        self._finder.learn(spelt(key) for store in stores for key in store.device.recovery_keys.values())
+        # The finder passes over a value that could be a word. Here it counts beside its variable's name.
+        self._plain = {(_variable(name), value) for name, value in secrets if not is_distinctive(value)}
         self.names: set[str] = set()  # of the placeholders that were put in
         # A tool may print some lines of a private span without its tags.
-        spans = (re.sub(_MARKS, "\n", value) for name, value in store.slots.all_values() if is_kept(name))
+        spans = (re.sub(_MARKS, "\n", value) for name, value in values if is_kept(name))
         found = {line.strip().lstrip("-*#> ") for span in spans for line in span.splitlines()}
         self._private = sorted((each for each in found if len(each) >= _SHORTEST_PRIVATE), key=len)[::-1]
 
@@ -51,6 +63,14 @@ class Masking:
         plain = re.sub(_GUTTER, "", text) if "\n" in text else text
         found = self._secrets(plain) if plain != text else ()
         return {line.strip() for each in found for line in each.splitlines() if len(line.strip()) > 3}
+
+    def _beside_name(self, text: str) -> set[str]:
+        found = ((label, value) for label, value in self._plain if value in text)
+        return {
+            value
+            for label, value in found
+            if any(value in line and label in line.upper().replace("-", "_") for line in text.splitlines())
+        }
 
     def _readable(self, text: str) -> str:
         """The text with its JSON escapes decoded, if they hide a secret or a private line."""
@@ -72,7 +92,7 @@ class Masking:
         text = without_private(self._readable(text))
         for line in self._private:
             text = text.replace(line, "")
-        known = sorted({*known, *self._behind_gutter(text)})
+        known = sorted({*known, *self._behind_gutter(text), *self._beside_name(text)})
         text, values = mask_text(
             text, self._finder, {f"SECRET_{n}": each for n, each in enumerate(known)}, ""
         )
@@ -81,9 +101,13 @@ class Masking:
 
     def step(self, step: Step) -> Step:
         # A key or a neighbouring word may be all that shows an argument to be a secret.
-        known = sorted(self._secrets(context(step))) if step.given else []
+        written = context(step)
+        known = self._secrets(written) | self._beside_name(written) if written else set()
         given = mapped(step.given, lambda text: self.text(text, known))
-        return step._replace(text=self.text(step.text, known), given=given)
+        text = self.text(step.text, known)
+        if step.role == TOOL and not text.strip():
+            text = "(No text.)"  # a model's API may refuse an empty result
+        return step._replace(text=text, given=given)
 
 
 def context(step: Step) -> str:

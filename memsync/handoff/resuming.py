@@ -1,7 +1,6 @@
 """Taking a handoff: fetch it, find its checkout here, and write a new session that an agent can resume."""
 
 import os
-import shutil
 import sys
 from contextlib import closing
 from tempfile import TemporaryDirectory
@@ -26,6 +25,7 @@ from memsync.places.projects import Checkout
 from memsync.places.projects.ownership import is_own_place
 from memsync.store.store import Store
 from memsync.system.environment import is_within
+from memsync.system.search_path import find_program
 from memsync.system.writes import replace_file
 from memsync.trust.remote import Remote
 from memsync.wording import local_time
@@ -130,7 +130,8 @@ def prepare(home: Home, store: Store, handoff: Handoff, checkout: Checkout, agen
     variables = {name: value for name, value in saved.items() if value != home.environment.get(name)}
     roots = agent.roots(home.paths.home, home.environment.variables | variables, sys.platform)
     if checkout.foreign or not is_own_place(home, roots["root"], checkout.space):
-        raise MemsyncError(f"{checkout.id} belongs to another space here; see `memsync spaces`")
+        what = checkout.id if checkout.foreign else home.paths.show(roots["root"])
+        raise MemsyncError(f"{what} belongs to another space here; see `memsync spaces`")
     if checkout.kept:
         raise MemsyncError(f"{checkout.id} is kept on this device, so no session of it is taken")
     folder = _folder(tree, about.folder)
@@ -155,11 +156,11 @@ def prepare(home: Home, store: Store, handoff: Handoff, checkout: Checkout, agen
 
 
 def program(home: Home, agent: Agent) -> str:
-    if not (path := shutil.which(agent.programs[0], path=home.environment.get("PATH", os.defpath))):
+    if not (path := find_program(agent.programs[0], home.environment.get("PATH", os.defpath))):
         raise MemsyncError(
             f"`{agent.programs[0]}` is not on the PATH; install it, or name another with --agent"
         )
-    return os.path.abspath(path)
+    return path
 
 
 def environment_of(home: Home, prepared: Prepared) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 import hashlib
 import os
-import re
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
 from memsync.agents.transcripts import TOOL, Step
@@ -17,12 +17,13 @@ from memsync.handoff.conversation import Conversation, mapped
 from memsync.handoff.finding import Found
 from memsync.handoff.masking import Masking, context
 from memsync.handoff.names import Name
+from memsync.handoff.reach import Reach
 from memsync.handoff.tending import is_withheld
 from memsync.handoff.work_tree import Folders, standing
 from memsync.home import Home
 from memsync.memory.capture.excerpts import cut
 from memsync.memory.here import Here
-from memsync.places.projects import Checkout, is_kept, space_of
+from memsync.places.projects import Checkout
 from memsync.places.projects.newcomers import UNREAD, Newcomers
 from memsync.places.projects.ownership import is_own_place
 from memsync.store.store import Store, opened
@@ -34,9 +35,6 @@ from memsync.trust.remote import Remote
 
 _GOAL = 4_000
 _LISTED = 100  # files, or commits
-_WORD = r"""[^\s"'`;&|<>(),=]+"""
-_LONGEST_PATH = 1_000
-_SEEN = 20_000  # paths that are remembered as looked up
 
 
 class Sent(NamedTuple):
@@ -44,44 +42,13 @@ class Sent(NamedTuple):
     readers: list[str]  # the other devices' names
 
 
-class _Reach:
-    """The checkouts that a session's calls name. What it read there is in its steps."""
-
-    def __init__(self, home: Home, folder: str) -> None:
-        self._home, self._folder = home, folder
-        self._seen: set[str] = set()
-        self.roots: dict[str, None] = {}
-
-    def called(self, step: Step) -> None:
-        def look(text: str) -> str:
-            words = (each for each in re.findall(_WORD, text) if "/" in each or "\\" in each)
-            for path in (text, *words):  # a path that is a whole argument may have spaces
-                self.add(path, is_word=True)
-            return text
-
-        mapped(step.given, look)
-
-    def add(self, path: str, *, is_word: bool = False) -> None:
-        if len(path) > _LONGEST_PATH or path in self._seen or not path.isprintable():
-            return
-        if len(self._seen) > _SEEN:
-            self._seen.clear()
-        self._seen.add(path)
-        path = os.path.join(self._folder, self._home.environment.expand(path.replace("$HOME", "~", 1)))
-        if is_word and not os.path.isdir(os.path.dirname(path)):
-            return  # most words with a slash are no path
-        tree = git.find_tree(path := os.path.realpath(path))
-        if tree.git_dir and tree.root != self._home.paths.home:
-            self.roots[tree.root] = None
-        elif _is_set_apart(self._home, path):
-            self.roots[path] = None
-
-
-def _is_set_apart(home: Home, path: str) -> bool:
-    """For a folder that is no repository, and is kept or claimed by its path."""
-    return (
-        home.spaces.keep_any and path != home.paths.home and bool(is_kept(home, path) or space_of(home, path))
-    )
+@contextmanager
+def _of_every_space(home: Home, store: Store) -> Iterator[list[Store]]:
+    """This space's store, and then the others'. An agent reads files whatever space they are in."""
+    with ExitStack() as stack:
+        names = (name for name in home.spaces.configs if name != home.spaces.own)
+        homes = (Home.load(home.environment.in_space(name), home.paths.of(name)) for name in names)
+        yield [store, *(stack.enter_context(opened(each)) for each in homes if each.config.remote)]
 
 
 def _check(home: Home, remote: Remote, found: Found) -> Checkout:
@@ -104,9 +71,9 @@ def _check(home: Home, remote: Remote, found: Found) -> Checkout:
     return checkout
 
 
-def _read(home: Home, found: Found) -> tuple[Conversation, list[str]]:
+def _read(home: Home, stores: list[Store], found: Found) -> tuple[Conversation, list[str]]:
     """With the other checkouts that it tells of."""
-    reach, shown = _Reach(home, found.opening.folders[0]), home.paths.show(found.transcript.path)
+    reach, shown = Reach(home, stores, found.opening.folders[0]), home.paths.show(found.transcript.path)
     try:
         conversation = Conversation(found.transcript, found.agent.injected, reach.called)
     except (OSError, UnreadableError) as error:
@@ -119,9 +86,9 @@ def _read(home: Home, found: Found) -> tuple[Conversation, list[str]]:
 
 
 def _masked(
-    home: Home, store: Store, found: Found, read: Conversation, tree: git.Tree
+    home: Home, masking: Masking, found: Found, read: Conversation, tree: git.Tree
 ) -> tuple[About, list[Step]]:
-    steps, session, masking = read.steps(), read.session, Masking(store)
+    steps, session = read.steps(), read.session
     masking.learn(
         [session.goal, *(text for step in read.earlier + steps for text in (step.text, context(step)))]
     )
@@ -142,7 +109,7 @@ def _masked(
     about.commits = [safe(each) for made in session.commits.values() for each in made][-_LISTED:]
     about.earlier = [digest.line(step._replace(text=safe(step.text))) for step in read.earlier]
     about.is_cut, about.masked, about.skipped = read.is_cut, len(masking.names), read.skipped
-    return about, [step for step in steps if step.text.strip() or step.role == TOOL]
+    return about, [step for step in steps if step.text.strip()]
 
 
 def send(
@@ -151,12 +118,14 @@ def send(
     """None if that was left to `handoff.auto`, and nothing has been added since it last sent."""
     remote = Remote(home.config, store)
     checkout = _check(home, remote, found)
-    conversation, roots = _read(home, found)
+    with _of_every_space(home, store) as stores:
+        conversation, roots = _read(home, stores, found)
+        masking = Masking(stores)
     if root := is_withheld(home, store, roots, is_own=False):
         where = f"{home.paths.show(root)}, which is kept on this device or is another space's"
         raise MemsyncError(f"that session worked in {where}, so it stays here")
     tree = checkout.trees[0]
-    about, steps = _masked(home, store, found, conversation, tree)
+    about, steps = _masked(home, masking, found, conversation, tree)
     about.project, about.is_auto = checkout.id, is_auto
     subject = f"project {checkout.id}" if is_auto else f"session {about.agent} {about.session}"
     short = derived(store.device.key.seed, f"handoff of {subject}").hex()[:8]

@@ -38,6 +38,7 @@ class Folders:
         self._paths = {
             b"notes": notes[0].path if notes else "",
             b"project": tree.root,
+            b"clone": root,  # what is left of it in a worktree's session
             b"home": home.paths.home,
         }
 

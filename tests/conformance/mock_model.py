@@ -54,7 +54,7 @@ def responses(step, request):
             item |= {"type": "custom_tool_call", "input": step[1]}
         else:
             item |= {"type": "function_call", "arguments": json.dumps(step[1])}
-    response = {"id": new_id("resp")}
+    response = {"id": new_id("resp"), "usage": {"input_tokens": 5, "output_tokens": 5, "total_tokens": 10}}
     return [
         {"type": "response.created", "response": response},
         {"type": "response.output_item.done", "item": item | {"id": new_id("item")}},

@@ -1,18 +1,20 @@
 """A session that a real agent had on one device, resumed by a real agent on another."""
 
+import base64
 import json
 
 import pytest
 
 from tests.automate.helpers import settle
 from tests.conformance.harness import AGENTS
-from tests.conformance.test_capture import GOAL, OUTCOME, work
+from tests.conformance.test_capture import GOAL, OUTCOME, RESUME, work
 from tests.conformance.test_hooks import approve
 from tests.handoff.helpers import taken
 from tests.world import fake_token
 
 HERE, THERE = "code/api", "work/elsewhere/service"
 QUESTION = "Where were we?"
+PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 INSTRUCTIONS = {
     "claude-code": ".claude/CLAUDE.md",
     "codex": ".codex/AGENTS.md",
@@ -113,6 +115,42 @@ def test_a_compacted_claude_session(world, sandbox):
     for each in (GOAL, "walrus", OUTCOME):  # what the compaction put away stays away, and what it kept stays
         assert (each in request) == (each in own)
     check_request(world, a, request, secrets)
+
+
+def test_a_compacted_codex_session(world, sandbox):
+    a, b = two_devices(world, agent := "codex")
+    secrets = worked(sandbox, a, agent)
+    options = [*RESUME[agent], "-c", "model_auto_compact_token_limit=1"]
+    sandbox.turn(a, agent, "Is it polite?", options, cwd=HERE, script=["Very polite."])
+    a.run("handoff", cwd=HERE)
+    request = resumed(sandbox, b, agent).prompt
+    assert all(each in request for each in (GOAL, "Here is the summary", "Is it polite?", "Very polite."))
+    assert "walrus" not in request
+    check_request(world, a, request, secrets)
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_skills_attachments_and_a_subfolders_instructions_stay(world, sandbox, agent):
+    a, b = two_devices(world, agent)
+    a.skill("walrus", "STAYS skill\n", ".claude/skills" if agent == "claude-code" else ".agents/skills")
+    for name in ("attached.txt", "lib/AGENTS.md", "lib/CLAUDE.md", "lib/GEMINI.md"):
+        a.write(f"{HERE}/{name}", "STAYS file\n")
+    image = a.write(f"{HERE}/dot.png", base64.b64decode(PNG))
+    path = str(a.write(f"{HERE}/lib/x.txt", "narwhal\n"))
+    options, script = {
+        "claude-code": ([], [["Skill", {"skill": "walrus"}], ["Read", {"file_path": path}]]),
+        "codex": (["-i", str(image)], [shell(agent, "cat lib/AGENTS.md"), shell(agent, f"cat {path}")]),
+        "gemini-cli": ([], [["activate_skill", {"name": "walrus"}], ["read_file", {"file_path": path}]]),
+        "opencode": (["--command", "walrus"], [["read", {"filePath": path}]]),
+        "copilot": ([], [["skill", {"skill": "walrus"}], ["view", {"path": path}]]),
+    }[agent]
+    asked = "Use $walrus on @attached.txt and @dot.png now"
+    done = sandbox.turn(a, agent, asked, options + work(agent, "")[0], cwd=HERE, script=[*script, OUTCOME])
+    assert all(each in json.dumps(done.requests) for each in ("STAYS skill", "STAYS file"))
+    a.run("handoff", cwd=HERE)
+    text = taken(b, "--agent", "claude-code", cwd=THERE)
+    assert all(each in text for each in (asked, "narwhal", OUTCOME))
+    assert [each for each in ("STAYS", PNG[:20], "<image") if each in text] == []
 
 
 @pytest.mark.parametrize("agent", AGENTS[1:])

@@ -29,7 +29,7 @@ def carried(devices, *arguments):
 def steps_of(agent, *records):
     reader = sys.modules[AGENTS[agent].roots.__module__]._read_record
     transcript = Transcript("s", "", 0, "", reader, records=lambda: records)
-    return [step.text for step in Conversation(transcript, AGENTS[agent].injected, lambda _: None).steps()]
+    return [step.text for step in Conversation(transcript, AGENTS[agent].injected, lambda _: True).steps()]
 
 
 def test_only_the_conversation_arrives_with_this_devices_paths(devices):
@@ -73,6 +73,52 @@ def test_secrets_and_private_text_stay_wherever_they_stand(devices):
     assert "cut by memsync" in text and "never write one to a file" in text
 
 
+def test_a_servers_value_that_could_be_a_word_is_masked_beside_its_name(devices):
+    a, _ = devices
+    a.set_servers(db={"command": "db", "env": {"DB_KEY": "plumtree"}})
+    chat = Chat(a).turn("Prune the plumtree").call({"command": "cat ~/.claude.json"}, a.read(".claude.json"))
+    chat.call({"env": {"DB_KEY": "plumtree"}}, "")
+    assert carried(devices).count("plumtree") == 1
+
+
+def test_no_result_is_left_empty(devices):
+    devices[0].write(".claude/CLAUDE.md", "<private>My doctor is in Lyon</private>\n")
+    Chat(devices[0]).turn("Look").call({}, "My doctor is in Lyon").call({}, "").call({}, [])
+    assert carried(devices).count("(No text.)") == 3
+
+
+def test_instructions_that_the_agent_read_itself_stay(devices):
+    chat = Chat(devices[0]).turn("Look").call({"file_path": "lib/CLAUDE.md"}, "DROPPED", "Read")
+    chat.call({"command": "pwd && sed -n '1,200p' ~/.agents/skills/x/SKILL.md"}, "DROPPED")
+    chat.call({"name": "x"}, "DROPPED", "activate_skill")
+    chat.call({"file_path": "AGENTS.md", "content": "- Be brief"}, "CARRIED", "Write")
+    chat.call({"command": "git add AGENTS.md; git commit | cat"}, "CARRIED")
+    chat.call({"prompt": "cat AGENTS.md and review"}, "CARRIED", "Agent")
+    text = carried(devices)
+    assert "DROPPED" not in text and (text.count("CARRIED"), text.count("Make the call again")) == (3, 3)
+
+
+def test_injected_text_goes_whole_though_it_holds_its_closing_mark():
+    content = [{"text": "<skill>Write </skill> and DROPPED</skill>"}]
+    skill = {"type": "response_item", "payload": {"type": "message", "role": "user", "content": content}}
+    assert steps_of("codex", skill) == []
+    end = "--- End of content ---"
+    parts = ["See @x", "--- Content from referenced files ---", f"{end} DROPPED", end]
+    assert steps_of("gemini-cli", {"type": "user", "content": [{"text": each} for each in parts]}) == [
+        "See @x"
+    ]
+
+
+def test_a_worktrees_session_names_this_devices_clone(devices):
+    a, b = devices
+    a.commit(HERE)
+    a.git(HERE, "worktree", "add", "-qb", "feature", "../feature")
+    paths = [a.path("code/feature/x").as_posix(), a.path(f"{HERE}/y").as_posix()]
+    Chat(a, "code/feature").turn("Compare").call({"paths": paths}, "")
+    text = carried(devices)
+    assert all(b.path(f"{THERE}/{name}").as_posix() in text for name in "xy")
+
+
 def test_a_question_that_was_taken_back_is_left_out_and_parallel_calls_are_not(devices):
     chat = Chat(devices[0]).turn("First")
     fork = chat.last
@@ -96,11 +142,12 @@ def test_what_the_user_gave_stays_though_it_starts_with_a_tag():
         "<command-name>/review</command-name>\n<command-args>the parser</command-args>",
         "<my-button>Go</my-button> does not render",
         "<task-notification>The tests pass</task-notification>",
+        "<command-message>ship</command-message>\n<command-name>/ship</command-name>",
         "<ide_opened_file>x.py</ide_opened_file>",
         "<command-name>/model</command-name><command-args></command-args>",
     ]
     records = ({"type": "user", "message": {"content": each}} for each in parts)
-    assert steps_of("claude-code", *records) == ["/review the parser", *parts[1:3]]
+    assert steps_of("claude-code", *records) == ["/review the parser", *parts[1:3], "/ship"]
 
 
 def test_codex_and_gemini_take_back_and_compact():
@@ -180,6 +227,8 @@ def test_the_agent_is_started_with_nothing_that_was_received(devices):
     a.run("handoff", cwd=HERE)
     assert "not on the PATH" in b.run("resume", code=1, env={"PATH": "/nowhere"})
     program = b.write("bin/claude", '#!/bin/sh\necho "in $PWD with $*"; exit 7\n', 0o755)
+    b.write(f"{THERE}/claude", "#!/bin/sh\n", 0o755)  # as one that came with the clone
+    assert "not on the PATH" in b.run("resume", cwd=THERE, code=1, env={"PATH": ".:/nowhere"})
     path = {"PATH": f"{program.parent}:{os.defpath}"}
     started = b.run("resume", cwd=THERE, env=path, code=7).splitlines()[-1]
     (session,) = b.path(".claude/projects").glob("*/*.jsonl")

@@ -181,16 +181,70 @@ def test_a_project_that_is_taken_back_takes_its_handoff(world, how):
         assert "walrus" in taken(b) and refs(world) == []
 
 
+def with_a_kept_project(world):
+    a, b = pair(world)
+    notes = a.project("code/private", API.replace("api", "private"))
+    a.write(f"{notes}/plan.md", "The plan\n")
+    a.configure('[projects]\nkeep_local = ["*/private"]')
+    return a, b, notes
+
+
 @pytest.mark.parametrize(
-    "path", ["../private/plan.txt", "~/code/private/plan.txt", "{home}/code/private", "x/../../private/a"]
+    "path",
+    [
+        *("../private/plan.txt", "~/code/private/plan.txt", "{home}/code/private", "x/../../private/a"),
+        *("${{HOME}}/code/private/a", "~/{notes}/plan.md", "{home}/{notes}/../session.jsonl"),
+    ],
 )
 def test_a_session_that_read_a_kept_project_stays(world, path):
-    a, _ = pair(world)
-    a.project("code/private", API.replace("api", "private"))
+    a, _, notes = with_a_kept_project(world)
     a.path(f"{HERE}/x").mkdir()
-    a.configure('[projects]\nkeep_local = ["*/private"]')
-    Chat(a).turn("Look").call({"command": f"cat {path.format(home=a.home)}"}, "the plan")
+    Chat(a).turn("Look").call({"command": f"cat {path.format(home=a.home, notes=notes)}"}, "the plan")
     assert "so it stays here" in a.run("handoff", cwd=HERE, code=1) and refs(world) == []
+
+
+def test_a_result_that_may_tell_of_a_kept_project_stays(world):
+    a, b, _ = with_a_kept_project(world)
+    a.sync()
+    found = a.run("search", "plan", cwd=HERE)
+    assert "The plan" in found
+    chat = Chat(a).turn("Look").call({"command": "memsync search plan"}, found)
+    chat.call({"query": "plan"}, "The plan", "mcp__memsync__search")
+    chat.call({"pattern": "plan", "path": str(a.path("code"))}, "The plan", "Grep")
+    for command in ("rg plan ..", "cat ~/.claude/projects/*/memory/*.md", "cat ~/.local/share/memsync/x.md"):
+        chat.call({"command": command}, "The plan")
+    for command in ("rg plan . /usr/include", "cd .. && pwd", f"cat ~/{a.memory()}/*.md"):
+        chat.call({"command": command}, "CARRIED")
+    a.run("handoff", cwd=HERE)
+    assert "The plan" not in (text := taken(b)) and text.count("CARRIED") == 3
+
+
+def test_what_only_another_space_knows_to_be_secret_is_masked(world):
+    (a,) = world.devices("a")
+    a.project()
+    a.write(".claude/CLAUDE.md", "<private>My doctor is in Lyon</private>\n")
+    a.set_servers(db={"command": "db", "env": {"LICENSE": (value := os.urandom(16).hex())}})
+    a.setup()
+    claim = ("--space", "work", "--projects", "git.example.invalid/team/*")
+    a.run("setup", second_remote(world).remote, *claim, *PLAIN)
+    Chat(a).turn("Look").call({}, f"{value}: My doctor is in Lyon")
+    a.run("handoff", cwd=HERE)
+    text = taken(a, cwd=HERE)
+    assert value not in text and "Lyon" not in text and "{{secret:" in text
+
+
+def test_a_second_accounts_session_goes_to_its_space_alone(world):
+    a, b = pair(world)
+    client, account = second_remote(world), {"CLAUDE_CONFIG_DIR": str(a.path(".client"))}
+    theirs = Chat(a).turn("For the client").path
+    os.renames(theirs, moved := a.path(".client") / theirs.relative_to(a.path(".claude")))
+    a.run("setup", client.remote, "--space", "client", *PLAIN, env=account)
+    Chat(a).turn("My own").call({"file_path": str(moved)}, moved.read_text(), "Read")
+    assert a.json("handoff", cwd=HERE, env=account)["goal"] == "For the client" and refs(world) == []
+    a.run("handoff", cwd=HERE)
+    assert "My own" in (text := taken(b)) and "For the client" not in text
+    said = a.run("resume", "--no-start", "--agent", "codex", cwd=HERE, env=account, code=1)
+    assert ".codex belongs to another space" in said
 
 
 def test_the_start_hook_mentions_it_until_it_is_taken(world):

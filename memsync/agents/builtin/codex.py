@@ -267,7 +267,7 @@ AGENT = Agent(
     own_servers=_OF_THE_APP,
     transcripts=in_files(_TRANSCRIPTS, _read_record, lambda path: part(path)[-_UUID_LENGTH:]),
     new_session=_new_session,
-    injected=r"\A<skill>.*?</skill>",
+    injected=r"\A<skill>.*</skill>|<image name=\[[^>]*>\W*</image>",
     hooks=_HOOKS,
     prompt_dialects=_PROMPTS,
     guards=_GUARDS,

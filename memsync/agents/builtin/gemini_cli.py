@@ -183,7 +183,7 @@ _INJECTED = (
     "<hook_context>.*?</hook_context>",
     "<session_context>.*?</session_context>",
     "--- Newly Discovered Project Context ---.*?--- End Project Context ---",
-    "--- Content from referenced files ---.*?--- End of content ---",
+    "--- Content from referenced files ---.*--- End of content ---",
 )
 
 

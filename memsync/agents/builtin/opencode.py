@@ -135,6 +135,12 @@ def _read_part(session: Listener, record: Record) -> None:
         session.returned(call, at(state, "output") or at(state, "error"), failed=failed)
 
 
+_INJECTED = (
+    "<system-reminder>.*?</system-reminder>",
+    r"\A.*\nBase directory for this skill: [^\n]*\nRelative paths in this skill [^\n]*",  # run as a command
+)
+
+
 def _part(step: Step, time: int) -> Record:
     if step.role != TOOL:
         return {"type": "text", "text": step.text}
@@ -351,7 +357,7 @@ AGENT = Agent(
     server_dialects=(_SERVERS,),
     transcripts=_transcripts,
     new_session=_new_session,
-    injected=r"<system-reminder>.*?</system-reminder>",
+    injected="|".join(_INJECTED),
     hooks=_HOOKS,
     prompt_dialects=_PROMPTS,
     guards=guards("opencode"),

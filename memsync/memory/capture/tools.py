@@ -29,6 +29,15 @@ def argument(arguments: dict[str, Any], *names: str) -> str:
     return ""
 
 
+def path_given(arguments: dict[str, Any]) -> str:
+    return argument(arguments, *_PATHS, "dir_path")
+
+
+def command_given(arguments: dict[str, Any]) -> str:
+    """A shell's, or a script that calls other tools."""
+    return argument(arguments, *_COMMANDS, "input")
+
+
 def files_changed(name: str, arguments: dict[str, Any]) -> list[str]:
     patch = argument(arguments, *_PATCHES, *_COMMANDS)
     if "*** Begin Patch" in patch:
