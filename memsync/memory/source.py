@@ -59,8 +59,9 @@ class MemorySource(Source):
         for place in found:
             place.dirty = journalled and place.kind == JOURNAL
         # These are about to be read again. With the last sync's stamps, they would still count as changed.
-        for group in {place.scan_group for place in found if place.dirty}:
-            self.stamps.taken.update({path: stamp_of(path) for path in self.stamps.groups.get(group, ())})
+        if journals := tuple(place.path + os.sep for place in found if place.dirty):
+            inside = [path for path in self.stamps.taken if (path + os.sep).startswith(journals)]
+            self.stamps.taken.update({path: stamp_of(path) for path in inside})
         return found, report
 
     def record(self, checkouts: list[Checkout], answers: Answers) -> Report:

@@ -49,3 +49,24 @@ def test_a_known_folder_takes_the_fast_path_until_what_decides_its_space_changes
     before = a.read(f"{STATE}/spaces/work/hooks.log").count("session-end")
     fire(a, "session-end", "code/api")
     assert a.read(f"{STATE}/spaces/work/hooks.log").count("session-end") == before + 1
+
+
+def test_a_turn_syncs_only_the_space_that_has_an_edit(world):
+    (a,), work = world.devices("a"), second_remote(world)
+    a.write(".claude/CLAUDE.md", "- first\n")
+    a.project(BILLING, ACME)
+    a.setup()
+    a.run("setup", work.remote, *CLAIM, *PLAIN)
+    fire(a, "session-end", BILLING)
+    a.sync()
+
+    def logs():
+        return [a.read(f"{STATE}/{each}hooks.log") for each in ("", "spaces/work/")]
+
+    before = logs()
+    for event in ("turn-start", "turn-end"):
+        assert "memsync.home" not in fire(a, event, BILLING)[1]
+    assert logs() == before
+    a.append(".claude/CLAUDE.md", "- from a turn at work\n")
+    fire(a, "turn-end", BILLING)
+    assert b"from a turn at work" in world.everything() and logs()[1] == before[1]

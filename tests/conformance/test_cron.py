@@ -23,7 +23,7 @@ mount --bind {etc} /etc
 mount -t tmpfs none /var/spool
 mount -t tmpfs none /run
 mkdir -p /var/spool/cron/crontabs
-{memsync} schedule install --scheduler cron --every 1m
+{memsync} schedule install --scheduler cron {how}
 crontab -l
 exec cron -f
 """
@@ -38,21 +38,22 @@ def installed_programs(world):
     world.installed = True
 
 
-def test_cron_runs_the_scheduled_sync(world, sandbox):
+@pytest.mark.parametrize(("how", "asker"), [("--every 1m", "schedule"), ("--live", "service")])
+def test_cron_runs_the_scheduled_sync(world, sandbox, how, asker):
     (a,) = world.devices("a")
     a.write(MAIN, "- first\n")
     a.setup()
     a.append(MAIN, "- by cron\n")
     for name, text in ETC.items():
         a.write(f"etc/{name}", text.format(home=a.home))
-    script = SCRIPT.format(etc=shlex.quote(str(a.path("etc"))), memsync=shlex.quote(PROGRAM))
+    script = SCRIPT.format(etc=shlex.quote(str(a.path("etc"))), memsync=shlex.quote(PROGRAM), how=how)
     path = os.pathsep.join([str(foreign.CRON / "usr/bin"), str(foreign.CRON / "usr/sbin"), os.defpath])
     # With its own process ids too, so that the daemon's jobs end with it.
     private = ["unshare", "--mount", "--propagation", "private", "--pid", "--fork", "--kill-child"]
     with a.path("said").open("w") as said:
         daemon = sandbox.start(a, *private, "sh", "-ec", script, env={"PATH": path}, stdout=said, stderr=said)
     log, deadline = ".local/state/memsync/hooks.log", time.monotonic() + DEADLINE
-    while not (a.has(log) and "sync for the schedule: 0 in, 1 out" in a.read(log)):
+    while not (a.has(log) and f"sync for the {asker}: 0 in, 1 out" in a.read(log)):
         assert daemon.poll() is None and time.monotonic() < deadline, a.read("said")
         time.sleep(1)
-    assert "*/1 * * * * test" in a.read("said") and b"- by cron" in world.everything()
+    assert " * * * * test" in a.read("said") and b"- by cron" in world.everything()

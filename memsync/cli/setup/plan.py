@@ -218,7 +218,7 @@ class Plan:
         except (MemsyncError, OSError):
             return "cannot be added"  # the ending says why
         if files := [self.home.paths.show(step.path) for step in steps if step.changed]:
-            return f"sync as a session starts and ends; added to {first_few(files, 2)}"
+            return f"sync around each session and turn; added to {first_few(files, 2)}"
         return "are in place" if any(not step.error for step in steps) else "none can be added"
 
 
