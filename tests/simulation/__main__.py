@@ -1,5 +1,6 @@
 """python -m tests.simulation FIRST [COUNT]: play histories from a seed. One alone prints its transcript."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -28,10 +29,11 @@ def play(seed, verbose=False):
 def main(first, count=1):
     seeds = range(first, first + count)
     failures = 0
-    with ProcessPoolExecutor(int(os.environ.get("JOBS", os.cpu_count()))) as pool:
+    jobs = int(os.environ.get("JOBS", os.cpu_count()))
+    with ProcessPoolExecutor(jobs, initializer=gc.set_threshold, initargs=(50_000,)) as pool:
         for seed, problem in zip(seeds, pool.map(play, seeds, [count == 1] * count), strict=True):
             failures += bool(problem)
-            if problem or (seed - first) % 250 == 249:
+            if problem or (seed - first) % 25 == 24:
                 print(f"seed {seed}: {problem or 'ok'}", flush=True)
     seconds = sum(os.times()[:4]) / count
     print(f"{count - failures} passed, {failures} failed, {seconds:.1f} s of CPU each")
