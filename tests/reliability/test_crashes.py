@@ -17,9 +17,11 @@ def test_a_sample_of_faults_in_a_sync(tmp_path):
     scene = Sync(tmp_path)
     in_place = next(call for call in scene.calls if call.name == "ftruncate" and "linked.md" in call.line)
     locked = next(call for call in scene.calls if call.name == "renameat2" and ".claude.json" in call.line)
+    script = next(call for call in scene.calls if call.name == "renameat2" and "new.sh" in call.line)
     sample = zip(random.Random(1).sample(scene.calls, len(FAULTS)), FAULTS, strict=True)
     assert scene.attempt(in_place, "kill+edit")
     assert scene.attempt(locked, "kill")
+    assert scene.attempt(script, "EACCES")
     assert sum(scene.attempt(call, fault) for call, fault in sample)
 
 
