@@ -205,11 +205,15 @@ class Snapshot:
             self._changed = {path for path, then in known if then != hash(numbers_of(path))}
         return self._changed
 
+    def forget_changes(self) -> None:
+        """The paths are compared again when they are next asked about."""
+        self._changed = None
+
     @property
     def size(self) -> int:
         return len(self._hashes)
 
-    def unchanged(self, folder: str = "", *, but_for_sessions: bool = False) -> bool:
+    def unchanged(self, folder: str = "", *, but_for_sessions: bool = False, anew: bool = True) -> bool:
         """Whether a run started in `folder` would find nothing to do on this device."""
         is_moved = moved(self.variables, self._environment, self.accounts)
         if not self.complete or is_moved or not self.is_current(stamp_of(self.paths.config)):
@@ -220,7 +224,8 @@ class Snapshot:
             return False
         if not self._knows(folder) or (self.programs and self._finds_a_program()):
             return False
-        self._changed = None
+        if anew:
+            self.forget_changes()
         return not (self._edited() if but_for_sessions else self.changed()) and self._outlines_hold()
 
     def has_edits(self, folder: str) -> bool:
@@ -236,11 +241,8 @@ class Snapshot:
 
     def expects_push(self, folder: str) -> bool:
         """A guess at whether the next sync pushes, by which it chooses how to ask for the tip."""
-        if not self.pushes or self.size > _MOST_TO_GUESS:
-            return False
-        expects = bool(self.unpublished) or self.has_edits(folder)
-        self._changed = None  # the sync goes by a later comparison
-        return expects
+        may_guess = self.pushes and self.size <= _MOST_TO_GUESS
+        return may_guess and (bool(self.unpublished) or self.has_edits(folder))
 
     def _knows(self, folder: str) -> bool:
         if not folder or folder in self.folders:
@@ -280,7 +282,7 @@ class Snapshot:
 class IdleCheck:
     """Whether a sync would find nothing to do, answered without loading the engine.
 
-    It asks the remote at once, so that its answer travels while the files are compared and Python loads.
+    It asks the remote as soon as it can guess at a push, so that the answer travels while Python loads.
     A sync that follows takes over `last` and `tip`, and so neither compares nor asks again.
     """
 
@@ -306,7 +308,7 @@ class IdleCheck:
         if agrees and last and any(is_within(folder, root) for root in last.unagreed):
             return False
         try:
-            if not (last and tip and last.unchanged(folder) and tip.tip() == last.tip):
+            if not (last and tip and last.unchanged(folder, anew=False) and tip.tip() == last.tip):
                 return False
         except MemsyncError:
             return False  # the full run reports it

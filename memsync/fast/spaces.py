@@ -63,6 +63,8 @@ def in_turn(environment: Environment, names: list[str], publishes: bool) -> "Ite
         checks[name] = IdleCheck(inside, last := Snapshot.load(inside), publishes)
         if not last or last.config != stamp_of(last.paths.config):
             time.sleep(2 * _TURN_SECONDS)  # which remote it has is not known, so the others go first
+        if last:
+            last.forget_changes()  # its turn may come much later
         if tip := checks[name].tip:
             tip.tip()
 

@@ -85,7 +85,9 @@ class Sync:
             self._last = None  # a purge, or its end, changes which files are read
 
     def _expects_push(self, is_changing: bool) -> bool:
-        return self._before.pushes if is_changing else self._before.expects_push(self.options.folder)
+        expects = self._before.pushes if is_changing else self._before.expects_push(self.options.folder)
+        self._before.forget_changes()  # an edit that is saved while the remote answers is still found
+        return expects
 
     def receive(self) -> None:
         """Also record every edit on this device, so that a command's change comes on top of all there is."""
