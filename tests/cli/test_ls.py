@@ -1,6 +1,7 @@
 """`ls`, `log` and the names by which commands take an item."""
 
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -244,3 +245,13 @@ def test_left_does_not_print_a_name_that_is_a_secret(world):
     a.setup()
     told = a.run("ls", "--left")
     assert "looks like a secret" in told and token not in told + a.run("ls", "--left", "--json")
+
+
+def test_left_knows_our_own_hook_file_and_a_file_of_imports(world):
+    (a,) = world.devices("a")
+    a.write(".claude/CLAUDE.md", "@~/elsewhere/rules.md\n")
+    a.write(f"{a.project()}/ci.md", "CI needs TZ=UTC.\n")
+    a.setup(providers="claude-code,copilot", extras=True)
+    left = {Path(each["path"]).name: each["why"] for each in a.json("ls", "--left")["left"]}
+    assert "only imports" in left["CLAUDE.md"] and "installs its own" in left["memsync.json"]
+    assert a.json("ls")["notes"] and not a.json("ls", ".", cwd="code/api")["notes"]

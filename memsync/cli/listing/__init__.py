@@ -41,7 +41,8 @@ def ls(
         leftovers = list(Leftovers(sync).all()) if left else []
     home, words = sync.home, words or []
     rest = inventory.explain(sync.report)
-    facts = [note for note in sync.report.facts if note in rest and all(word in note.text for word in words)]
+    facts = [note for note in sync.report.facts if note in rest]
+    facts = [note for note in facts if all(word != "." and word in note.text for word in words)]
     if left:
         rows = [each for each in leftovers if all(word == each.agent or word in each.path for word in words)]
         emit({"left": [each._asdict() for each in rows], "notes": _notes_as_json(facts)})

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memsync.agents.lookup import names_in
+from memsync.automate.hooks import SessionHooks
 from memsync.exchange.gate import secrets_in_name
 from memsync.formats.restrictions.manual import POLICY_FILE
 from memsync.kinds import Layout
@@ -18,6 +19,7 @@ from memsync.system.environment import is_within, upwards
 from memsync.system.real_paths import RealPaths
 
 _UNKNOWN = "memsync does not know it; `memsync add PATH` syncs it"
+_OWN = "each device installs its own"
 _EXCLUDED = "the config excludes it"
 
 
@@ -35,7 +37,8 @@ class Leftovers:
         self._real = RealPaths()
         self._roots = {each["root"] for each in sync.home.agents.roots.values()}
         self._synced: set[str] = set()  # real paths
-        self._reasons: dict[str, str] = {}
+        hooks = SessionHooks(sync.home).uninstall(dry_run=True)
+        self._reasons = {os.path.realpath(step.path): _OWN for step in hooks if step.changed}
         for place in sync.found.found:
             self._add(place)
         # Only these are looked into, so gigabytes of transcripts and caches are never walked.
@@ -63,11 +66,13 @@ class Leftovers:
         if name in place.slots and name in place.entries:
             return ""
         if place.kind == "skill" and place.unit(name) == OURSELVES:
-            return "each device installs its own"
+            return _OWN
         if is_excluded(place, name):
             return _EXCLUDED
         if not is_wanted(place, name):
             return "`memsync keep` keeps it to others"
+        if place.is_main_or_nested and not place.is_blocked(name):
+            return "it only imports other files"
         return "it is skipped or waits; see `memsync status`"
 
     def all(self) -> Iterator[Left]:
