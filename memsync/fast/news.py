@@ -5,7 +5,7 @@ import time
 
 from memsync.fast.queue import Request
 from memsync.fast.snapshot import Snapshot, forget_old, load, save
-from memsync.system.environment import Paths, is_within
+from memsync.system.environment import Paths, is_within, upwards
 from memsync.wording import count
 
 # When it was written, the agents that read it, its checkout's folders (none: global), its kind, its text.
@@ -66,10 +66,15 @@ class Listener:
         return [
             (at, agents, folders, kind, text)
             for at, agents, folders, kind, text in news.arrivals
-            if at > since
-            and self._request.agent in agents
-            and (not folders or any(is_within(self._request.folder, each) for each in folders))
+            if at > since and self._request.agent in agents and (not folders or self._works_in(folders))
         ]
+
+    def _works_in(self, folders: tuple[str, ...]) -> bool:
+        """A checkout inside another is a project of its own."""
+        for folder in upwards(self._request.folder):
+            if folder in folders or os.path.lexists(os.path.join(folder, ".git")):
+                return folder in folders
+        return False
 
 
 def forget_listeners(paths: Paths) -> None:

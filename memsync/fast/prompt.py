@@ -3,7 +3,7 @@
 from memsync.events import PROMPT
 from memsync.fast.hook import Hook, answer
 from memsync.fast.news import LONGEST, Listener, News, hand_over
-from memsync.fast.turn import is_due, is_off
+from memsync.fast.turn import is_off
 from memsync.system.environment import Environment
 
 TYPE_CHECKING = False
@@ -19,8 +19,6 @@ def prompt(agent: str, environment: Environment, find: "Finder") -> None:
         return
     with hook.logged():
         reply, request = hook.credit() or {}, hook.request
-        if is_due(hook.snapshot, request):
-            request.submit(hook.paths, environment)
         if reply.get("prompt") is not None and not is_off(hook.snapshot, request):
             arrivals = [
                 (at, agents, folders, kind, text)

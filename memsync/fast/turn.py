@@ -23,6 +23,8 @@ def is_off(snapshot: Snapshot | None, request: Request) -> bool:
 
 def is_due(snapshot: Snapshot | None, request: Request, *, is_awaited: bool = True) -> bool:
     """Whether the request needs a sync. What the last sync could not do is tried again with the next pull."""
+    if request.event == PROMPT:  # that sync would publish what the agent is only beginning to edit
+        return False
     if not snapshot:
         return True
     if is_off(snapshot, request):
@@ -30,8 +32,6 @@ def is_due(snapshot: Snapshot | None, request: Request, *, is_awaited: bool = Tr
     age = time.time() - max(snapshot.synced_at, snapshot.tried_at)
     if not 0 <= age < snapshot.settings.get("pull_every", PULL_EVERY):
         return True
-    if request.event == PROMPT:
-        return False
     if not snapshot.database:  # the last sync broke down, or else one is under way
         return not snapshot.tried_at
     if (snapshot.hands_off and request.folder) or (is_awaited and snapshot.size > MOST_PATHS):

@@ -98,7 +98,7 @@ def test_a_lasting_trouble_is_tried_again_only_with_the_next_pull(a, world, trou
         settle(a)
     assert syncs(a) and asked(a) == 0
     age(a, turn.PULL_EVERY)
-    assert asked(a) == 2
+    assert asked(a) == 1
 
 
 def test_an_open_session_pulls_in_the_background_and_is_told_once(a, b):
@@ -111,7 +111,7 @@ def test_an_open_session_pulls_in_the_background_and_is_told_once(a, b):
     assert told(b) == ""
     age(b, turn.PULL_EVERY)
     with Lock(str(b.path(f"{STATE}/lock"))):  # the hook does not wait for the pull
-        assert told(b) == ""
+        assert hook(b, "turn-end") == told(b) == ""
     settle(b)
     text = told(b)
     assert "- deploy with " in text and token not in text and "- first" not in text
@@ -134,6 +134,95 @@ def test_what_any_sync_brings_is_told_in_order_and_only_to_its_readers(a, b):
     text = told(b)
     assert text.index("New text:\n- a longer") < text.index("No longer there:\n- a longer")
     assert "- for codex" not in text
+
+
+def test_nothing_leaves_before_the_turn_has_ended(a, world):
+    rest(a)
+    age(a, turn.PULL_EVERY)
+    a.append(MAIN, "- my salary\n")
+    hook(a, "turn-start", prompt="Mark that line as private")
+    settle(a)
+    a.replace(MAIN, "my salary", "<private>my salary</private> is kept here")
+    hook(a, "turn-end")
+    settle(a)
+    assert b"is kept here" in world.everything() and b"my salary" not in world.everything()
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "gemini-cli"])
+def test_a_session_hears_only_of_its_own_project(a, b, world, agent):
+    projects = {"code/api": "quince", "code/api/inner": "medlar", "code/web": "sloe"}
+    for folder, word in projects.items():
+        for device in (a, b):
+            device.project(folder, f"git@git.example.invalid:team/{word}.git")
+    b.write("code/api/src/main.py", "")
+    world.sync()
+    sessions = projects | {"code/api/src": "quince", "": None}
+    for folder in sessions:
+        told(b, agent, cwd=folder, session_id=f"in {folder}")
+    for folder, word in projects.items():
+        a.write(f"{a.memory(folder)}/MEMORY.md", f"- about {word}\n")
+    a.sync()
+    b.sync()
+    for folder, own in sessions.items():
+        text = told(b, agent, cwd=folder, session_id=f"in {folder}")
+        assert {word for word in projects.values() if word in text} == {own} - {None}
+
+
+def test_a_session_hears_of_no_other_spaces_project(a):
+    memory = a.project("work/api")
+    a.run("setup", "--space", "work", "--projects", "*/team/api", "--yes", "--no-hooks", "--no-skill")
+    other = a.project("code/web", "git@git.example.invalid:team/web.git")
+    rest(a)
+    for folder in ("work/api", "code/web"):
+        told(a, "gemini-cli", cwd=folder, session_id=folder)
+    a.write(f"{memory}/MEMORY.md", "- quince\n")
+    a.write(f"{other}/MEMORY.md", "- medlar\n")
+    a.append(MAIN, "- sloe\n")
+    a.sync()
+    for folder, own in (("work/api", "quince"), ("code/web", "medlar")):
+        text = told(a, "gemini-cli", cwd=folder, session_id=folder)
+        assert {word for word in ("quince", "medlar", "sloe") if word in text} == {own, "sloe"}
+
+
+def test_an_edit_that_stays_here_is_no_news_to_its_author(a):
+    note = f"{a.project()}/MEMORY.md"
+    a.configure('[projects]\nkeep_local = ["*/team/api"]')
+    a.write(note, "- first\n")
+    a.sync()
+    told(a, cwd="code/api")
+    a.append(note, "- second\n")
+    a.sync()
+    assert told(a, cwd="code/api") == ""
+
+
+def test_a_deleted_block_is_not_told_as_a_deleted_file(a):
+    for name in ("style", "tests"):
+        a.write(f".claude/rules/{name}.md", f"- Mind the {name}.\n")
+    a.sync()
+    told(a, "gemini-cli")
+    a.remove(".claude/rules/style.md")
+    a.sync()
+    assert "\nThe rule style in ~/.gemini/GEMINI.md was deleted" in told(a, "gemini-cli").replace("\\", "/")
+
+
+def test_a_purged_secret_is_not_kept_for_a_session_that_has_yet_to_hear(a, b):
+    told(b)
+    a.append(MAIN, "- the word is zanzibar99\n")
+    a.sync()
+    b.sync()
+    assert b"zanzibar99" in b.path(f"{STATE}/news").read_bytes()
+    a.run("purge", "--secret", "--yes", stdin="zanzibar99\n")
+    b.sync()
+    assert "zanzibar99" not in told(b) + told(b, "gemini-cli") + str(news.News(snapshot_of(b).paths).arrivals)
+
+
+def test_our_hooks_do_not_travel_with_the_settings(a, world):
+    theirs = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "echo quince"}]}]}
+    a.write(".claude/settings.json", json.dumps({"hooks": theirs}))
+    a.run("hooks", "install")
+    a.sync()
+    assert b"quince" in world.everything() and b"memsync hook" not in world.everything()
+    assert "turn-start" in a.read(".claude/settings.json")
 
 
 def test_what_a_start_has_told_is_not_told_again(a, b):
