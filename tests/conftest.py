@@ -39,3 +39,5 @@ def world(request, tmp_path):
     yield made
     if made.remote.exists():
         made.git("fsck", "--strict")
+    for device in made.made:
+        assert not device.unknown_to_wipe(), "add these names to the list in commands/undoing/wipe.py"

@@ -1,5 +1,6 @@
 """Scratch devices around one real bare repository."""
 
+import glob
 import json
 import multiprocessing
 import os
@@ -95,6 +96,7 @@ class Device:
         self.name = name
         self.home = world.root / name
         self.home.mkdir()
+        self.named = set()  # the parts of each path that the test has asked for
         self.environment = {**os.environ, **home_variables(self.home)}
         self.environment.pop("PYTEST_CURRENT_TEST", None)
 
@@ -162,7 +164,16 @@ class Device:
         printed = self.run("status", *arguments, **options)
         return printed + "".join(f"{line}\n" for line in lines if line not in printed)
 
+    def unknown_to_wipe(self):
+        """What is in memsync's own folders, though neither `uninstall --wipe` nor the test has named it."""
+        from memsync.commands.undoing.wipe import is_ours
+
+        folders = [folder for folder in map(self.path, OWN_FOLDERS) if not os.path.islink(folder)]
+        names = {name for at in folders for name in glob.glob("*", root_dir=at, include_hidden=True)}
+        return [name for name in names - self.named - {"bin"} if not is_ours(name)]
+
     def path(self, name):
+        self.named.update(Path(name).parts)
         if self.platform in ELSEWHERE and not str(name).startswith(SAME_EVERYWHERE):
             for linux, here in zip(OWN_FOLDERS, ELSEWHERE[self.platform], strict=True):
                 if Path(name).is_relative_to(linux):
@@ -264,11 +275,13 @@ class World:
         self.root = Path(root).resolve()
         self.installed = installed  # every command starts the installed program
         self.remote = self.root / "remote.git"
-        self.members = []
+        self.made, self.members = [], []  # all devices, and those that have joined
         subprocess.run(["git", "init", "-q", "--bare", "-b", "main", self.remote], check=True)
 
     def devices(self, names):
-        return [Device(self, name) for name in names]
+        new = [Device(self, name) for name in names]
+        self.made += new
+        return new
 
     def joined(self, device, trusted=True):
         """The first member vouches for a newcomer, as its owner would. That is one more sync there."""

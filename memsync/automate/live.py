@@ -1,5 +1,6 @@
 """`watch` as a service. It ends when it is out of date, and whichever scheduler runs it starts it anew."""
 
+import os
 import threading
 import time
 
@@ -30,7 +31,8 @@ def serve(environment: Environment, paths: Paths) -> None:
     nowhere = Environment(environment.variables, environment.home)  # the scheduler's folder is no project
     for name in served(paths, nowhere):
         threading.Thread(target=_watch, args=(nowhere.in_space(name), paths.of(name)), daemon=True).start()
-    while basis() == began_with:
+    # The schedule may have been removed while this process was loading.
+    while basis() == began_with and os.path.exists(live_file(environment)):
         time.sleep(_LOOK_SECONDS)
 
 

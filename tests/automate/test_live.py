@@ -4,6 +4,7 @@ import os
 import plistlib
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
@@ -13,6 +14,7 @@ import pytest
 import memsync
 from tests.automate.helpers import DEADLINE, shell, syncs, until
 from tests.automate.test_watch import published, watching
+from tests.world import OWN_FOLDERS
 
 pytestmark = pytest.mark.posix
 MAIN = ".claude/CLAUDE.md"
@@ -69,6 +71,22 @@ def test_it_ends_after_an_upgrade(a, line, tmp_path):
     with service(a, line, PYTHONPATH=str(copy.parent)) as process:
         (copy / "__init__.py").touch()
         assert process.wait(DEADLINE) == 0
+
+
+def test_it_ends_if_the_schedule_was_removed_while_it_loaded(a):
+    code = (
+        "from memsync.automate.live import Environment, Paths, os, serve;"
+        "serve(Environment.current(), Paths.find()); os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", code], env=a.environment, timeout=DEADLINE, check=True)
+
+
+def test_a_wipe_stops_it_and_leaves_nothing(a, line):
+    with service(a, line) as process:
+        a.run("hook", "turn-start", "--agent", "claude-code")
+        a.run("uninstall", "--wipe", "--yes")
+        assert process.wait(DEADLINE) == 0
+    assert not any(map(a.has, OWN_FOLDERS))
 
 
 def test_doctor_names_a_service_that_has_not_started(a, line):

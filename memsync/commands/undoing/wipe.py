@@ -20,7 +20,8 @@ _OURS = (
     *("memory", "memory.git", "model", "model.*", "backups", "workspace", "summarising", "served"),
     *("state.db*", "capture.db*", "index.db*", "vectors.db*", "hooks.log*", "lock", "*-worker.lock"),
     *("capture.lock", "embed.lock", "handoffs.lock", "timer.lock", "handoffs.json", "handoffs waiting"),
-    *("requests", "sessions", "sessions.last", "news", "claimed.json"),
+    *("requests", "sessions", "sessions.last", "news", "listeners", "claimed.json"),
+    *("watch.lock", "schedule.live", "schedule.live.lock"),
     *("git", "snapshot", "changed", "routes"),
     *("tmp????????", f"{STAGED_PREFIX}*", ".*~"),  # what a killed command has left
 )
@@ -35,10 +36,14 @@ def folders_of(home: Home) -> list[str]:
     ]
 
 
+def is_ours(name: str) -> bool:
+    return any(fnmatchcase(name, each) for each in _OURS)
+
+
 def _inside(home: Home, *, ours: bool) -> Iterator[str]:
     for folder in folders_of(home):
         for name in sorted(names_in(folder)):
-            if any(fnmatchcase(name, each) for each in _OURS) == ours:
+            if is_ours(name) == ours:
                 yield os.path.join(folder, name)
 
 
