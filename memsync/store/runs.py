@@ -8,7 +8,8 @@ from memsync.store.store import Store
 
 KEPT_RUNS = 50
 UNDO, UNINSTALL = "undo", "uninstall"  # the commands that are not remembered
-_NAMES = "SELECT name FROM meta WHERE name > 'run ' AND name < 'run!' ORDER BY name DESC"
+# In the order in which they were made, since a clock can be set back.
+_NAMES = "SELECT name FROM meta WHERE name > 'run ' AND name < 'run!' ORDER BY rowid DESC"
 _NOT_UNDONE = ("journal", "session", "claude-mem")  # they tell what has happened
 
 

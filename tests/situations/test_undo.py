@@ -1,6 +1,8 @@
 """`undo` takes back a run, and the result holds on every device."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -360,3 +362,17 @@ def test_a_note_that_goes_only_here_keeps_its_line_in_the_index(world, pair):
     b.run("undo", "--yes")
     world.sync()
     assert not b.has(f"{here}/ci.md") and "ci.md" in a.read(f"{there}/MEMORY.md")
+
+
+def test_the_latest_run_is_undone_after_the_clock_has_been_set_back(world, pair):
+    a, b = pair
+    a.append(CLAUDE, "- While the clock was ahead.\n")
+    world.sync()
+    with closing(sqlite3.connect(b.path(".local/state/memsync/state.db"))) as db, db:
+        ahead = "printf('run %015d', substr(name, 5) + 86400000)"
+        assert db.execute(f"UPDATE meta SET name = {ahead} WHERE name LIKE 'run %'").rowcount
+    a.write(CLAUDE, a.read(CLAUDE).replace("tabs", "spaces"))
+    world.sync()
+    b.run("gc")
+    b.run("undo", "--yes")
+    assert b.read(CLAUDE) == TEXT + "- While the clock was ahead.\n"
