@@ -154,7 +154,8 @@ def _print(text: str, colour: str, *, error: bool) -> None:
 def ask(question: str, default: str = "") -> str:
     try:
         return input(f"{question} ").strip() or default
-    except EOFError:
+    except (EOFError, KeyboardInterrupt):
+        print()  # or the shell's prompt would follow the question
         raise KeyboardInterrupt from None
 
 

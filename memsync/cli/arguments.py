@@ -196,7 +196,8 @@ class QueryCommand(TextCommand):
 def ask_hidden(question: str) -> str:
     try:
         return getpass(f"{question} ").strip()
-    except EOFError:
+    except (EOFError, KeyboardInterrupt):
+        print(file=sys.stderr)  # or the shell's prompt would follow the question
         raise KeyboardInterrupt from None
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from memsync.commands.spaces import Changes
 from memsync.errors import MemsyncError, UsageError
 from memsync.home import Home
 from memsync.kinds import KINDS, SETTINGS, Layout
@@ -18,7 +19,7 @@ from memsync.store.naming import no_such_item
 from memsync.store.store import OURSELVES, Store
 from memsync.sync.claims.new_projects import NO_PROJECTS
 from memsync.sync.pipeline import Sync
-from memsync.system.config import KEEP_HERE
+from memsync.system.config import KEEP_FROM, KEEP_HERE, Config
 
 
 def named(sync: Sync, name: Name) -> Key:
@@ -141,6 +142,26 @@ def keep_from(sync: Sync, item: Key, agent: str) -> None:
     pattern = pattern_of(sync.store, item)
     getting = sync.store.choices.table("keep").get(pattern, {}).get("agents", sync.home.agents.known)
     keep_to(sync, pattern, [], [each for each in getting if each != agent])
+
+
+def without_here(config: Config, declined: list[tuple[str, Key]]) -> Changes:
+    """Each agent goes without its unit on this device alone."""
+    table = {agent: set(units) for agent, units in config.get(KEEP_FROM, {}).items()}
+    for agent, item in declined:
+        table.setdefault(agent, set()).add(f"{item.kind}/{item.name}")
+    return {(KEEP_FROM, agent): sorted(units) for agent, units in table.items()}
+
+
+def end_without(config: Config, unit: str) -> bool:
+    """`unit` is a `kind/name`."""
+    changes: Changes = {
+        (KEEP_FROM, agent): [each for each in units if each != unit] or None
+        for agent, units in config.get(KEEP_FROM, {}).items()
+        if unit in units
+    }
+    if changes:
+        config.save(changes)
+    return bool(changes)
 
 
 def end_to(store: Store, pattern: str) -> bool:

@@ -15,11 +15,11 @@ from memsync.trust import encryption, membership
 from memsync.trust.remote import Joining, Remote
 
 
-def is_locked(home: Home) -> bool:
-    """Whether `setup` has to ask a person for the key. Nothing is kept."""
+def is_locked(home: Home, key: str = "") -> bool:
+    """Whether `setup` has to ask a person for the key. A wrong one is an error. Nothing is kept."""
     try:
         with pipeline.locked(home, Options(dry_run=True)) as store:
-            remote = Remote(home.config, store, Joining())
+            remote = Remote(home.config, store, Joining(key))
             with repository_of(remote, home.environment, interactive=True) as repository:
                 repository.fetch()
                 Intake(remote, repository, Report()).read_notices()

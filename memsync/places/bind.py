@@ -177,7 +177,7 @@ def share_out(tree: WorkTree, places: list[Place]) -> None:
 
 def is_wanted(place: Place, item: str) -> bool:
     choices, checkout = place.store.choices, place.settings
-    if not choices.table("keep", checkout):
+    if not choices.keeps_any(checkout):
         return True
     return bool(choices.agents_for(place.kind, place.unit(item), place.agents, checkout))
 

@@ -11,7 +11,7 @@ from memsync.kinds import KINDS, TABLES, Layout, kind_of
 from memsync.model.content import Content
 from memsync.model.keys import GLOBAL, Key
 from memsync.store.records import Records
-from memsync.system.config import Config, check_entry
+from memsync.system.config import KEEP_FROM, Config, check_entry
 
 CHOICE = "choice"
 KEPT = "kept"
@@ -25,11 +25,21 @@ def alias_key(project: str, *, kept: bool) -> Key:
     return Key(KEPT if kept else GLOBAL, CHOICE, f"alias/{project}")
 
 
+def declined_here(config: Config) -> dict[str, list[str]]:
+    """By `kind/name`, the agents that go without a unit on this device."""
+    found: dict[str, list[str]] = {}
+    for agent, units in config.get(KEEP_FROM, {}).items():
+        for unit in units:
+            found.setdefault(unit, []).append(agent)
+    return found
+
+
 class Choices:
     def __init__(self, store: Records, config: Config) -> None:
         self._store = store
         self._device = config.get("name", "")
         self._tables: dict[str, dict[str, Any]] = {}
+        self._declined = declined_here(config)
 
     def load_tables(self) -> None:
         """Until this is called again, the tables stay as they are now."""
@@ -106,11 +116,16 @@ class Choices:
         switches = self.table("mirror", checkout)
         return switches.get(kind_of(kind).mirror, True) and any(switches.get(a, True) for a in agents)
 
+    def keeps_any(self, checkout: Config | None) -> bool:
+        return bool(self._declined or self.table("keep", checkout))
+
     def agents_for(
         self, kind: str, unit: str, agents: Collection[str], checkout: Config | None, device: str = ""
     ) -> set[str]:
         """Which of these agents get an item on this device, or on the one that is named."""
         wanted, device = set(agents), device or self._device
+        if device == self._device:
+            wanted.difference_update(self._declined.get(f"{kind}/{unit}", ()))
         for pattern, rule in self.table("keep", checkout).items():
             if fnmatchcase(f"{kind}/{unit}", _item(pattern)):
                 wanted &= set(rule.get("agents", wanted))

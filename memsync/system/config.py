@@ -14,6 +14,7 @@ from memsync.system.writes import read_if_there, replace_file
 
 PROJECT_CONFIG = os.path.join(".memsync", "config.toml")
 KEEP_HERE = "keep_here"  # not a part of `[keep]`, which is shared
+KEEP_FROM = "keep_from"  # nor is this: by agent, the units that it goes without on this device
 STRATEGIES = ("merge", "lww", "prompt", "fail")
 
 # A shape is a type, `[str]`, a set of allowed words, a tuple of alternatives, or a table ("*": any key).
@@ -33,6 +34,7 @@ _USER = _BOTH | {
     "receive_only": bool,
     "allow_public": bool,
     KEEP_HERE: [str],
+    KEEP_FROM: {"*": [str]},
     "count_leftovers": bool,
     "asked": [str],
     "settings": {"*": [str]},

@@ -37,8 +37,10 @@ def spelt(recovery: str) -> str:
 
 
 def parsed(text: str) -> str:
+    """Also as it comes from a note or a chat: in quotes, after a label, or broken across lines."""
+    letters = filter(str.isalnum, "".join(text.split()).lower().rpartition(_PREFIX)[2])
     try:
-        secret = base64.b32decode("".join(text.split()).lower().removeprefix(_PREFIX) + "====", casefold=True)
+        secret = base64.b32decode("".join(letters) + "====", casefold=True)
     except ValueError:
         secret = b""
     if len(secret) != 32:

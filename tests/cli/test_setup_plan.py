@@ -86,6 +86,42 @@ def test_declining_another_devices_skill_changes_nothing_there(world):
     assert "More." in b.read(".claude/skills/deploy/SKILL.md")
 
 
+def test_a_pick_on_a_later_device_takes_nothing_from_an_agent_elsewhere(world):
+    a, b = world.devices("ab")
+    folder = a.skill("deploy")
+    a.skill("lint")
+    a.write(".claude/commands/one.md", "Do it.\n")
+    a.write(".codex/config.toml", '[mcp_servers.db]\ncommand = "db"\n')
+    a.setup(providers="claude-code,codex")
+    before = a.files()
+    picks = [(PICK, each) for each in ("-lint", "none", "none", "-deploy", "none", "")]
+    setup(b, CARRY, CHANGE, ("Change which?", "claude-code codex"), *picks, GO)
+    a.run("devices", "trust", b.id)
+    a.sync()
+    assert a.files() == before
+    a.append(f"{folder}/SKILL.md", "More.\n")
+    world.sync()
+    assert "More." in a.read(".agents/skills/deploy/SKILL.md")
+    assert skills(b, ".claude/skills") == ["deploy"] and skills(b, ".agents/skills") == ["lint"]
+    assert not b.has(".claude/commands/one.md") and not b.has(".claude.json")
+    assert "mcp_servers.db" in b.read(".codex/config.toml")
+    assert "skill/deploy  not for codex on this device" in b.run("keep")
+    for item in ("deploy", "command/one.md"):
+        b.run("keep", item, "--undo")
+    assert "More." in b.read(".agents/skills/deploy/SKILL.md") and b.has(".claude/commands/one.md")
+
+
+def test_a_wrong_key_is_asked_for_again_and_one_in_quotes_will_do(world):
+    a, b = world.devices("ab")
+    a.skill("deploy")
+    a.setup("--encrypt")
+    key = a.run("key", "show").strip()
+    typed = ("hello", "memsync-key-" + "a" * 52, f'MEMSYNC_KEY="{key[:30]} {key[30:].upper()}"')
+    shown = flat(setup(b, *(("Recovery key (", each) for each in typed), CARRY, GO))
+    assert "not a recovery key" in shown and "not this repository's recovery key" in shown
+    assert b.has(".claude/skills/deploy")
+
+
 def test_stopping_leaves_no_trace_even_after_changes(world):
     (a,) = world.devices("a")
     a.skill("deploy")

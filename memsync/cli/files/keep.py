@@ -13,6 +13,7 @@ from memsync.home import Home
 from memsync.model.keys import Key
 from memsync.places.bind import kept_here
 from memsync.reports import Name
+from memsync.store.choices import declined_here
 from memsync.sync.pipeline import locked
 from memsync.terminal import emit, say
 
@@ -57,6 +58,7 @@ def _undo(key: Key | None, pattern: str, shown: str, result: dict[str, str]) -> 
     home = load_home()
     with locked(home, options(home)) as store:
         was_here = bool(key and keeping.end_here(home, store, key))
+        was_here |= keeping.end_without(home.config, f"{key.kind}/{key.name}" if key else shown)
     if not (was_here or pattern):
         raise MemsyncError(f"{shown} is not kept by that name; `memsync keep` lists what is")
     with changing() as sync:
@@ -73,8 +75,10 @@ def _who(home: Home, field: str, names: list[str]) -> str:
 def _list() -> int:
     with looking() as sync:
         here, table = [*map(str, kept_here(sync.home))], sync.store.choices.table("keep")
-    emit({"here": here, "keep": table})
+    declined = declined_here(sync.home.config)
+    emit({"here": here, "keep": table, "keep_from": declined})
     lines = [f"{each}  this device has its own" for each in here]
+    lines += [f"{unit}  not for {', '.join(agents)} on this device" for unit, agents in declined.items()]
     for name, rule in table.items():
         lines.append(f"{name}  {'; '.join(_who(sync.home, *each) for each in rule.items())}")
     for line in lines or ["Nothing is kept."]:

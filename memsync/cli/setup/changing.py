@@ -11,7 +11,6 @@ from memsync.cli.setup.plan import Plan
 from memsync.errors import UsageError
 from memsync.kinds import KINDS, SETTINGS
 from memsync.model.keys import Key, Scope
-from memsync.reports import IN
 from memsync.terminal import ask, say
 from memsync.trust.encryption import NEW, OFF
 from memsync.wording import count
@@ -68,32 +67,31 @@ def _menu(plan: Plan) -> dict[str, Entry]:
     return menu
 
 
-def _offered(plan: Plan, agent: str) -> dict[Key, bool]:
-    """What an agent can go without, and whether each comes from that agent on another device.
+def _offered(plan: Plan, agent: str) -> set[Key]:
+    """What an agent can go without.
 
     A project's items go with their project, and an imported file with the instructions that name it.
     """
     gets = {
-        key: change.direction == IN and change.provider == agent
-        for key, change in plan.gets(agent).items()
+        key
+        for key in plan.gets(agent)
         if KINDS[key.kind].mirror and key.kind != "import" and not Scope.parse(key.scope).project
     }
-    return gets | plan.choices.declined.get(agent, {})
+    return gets | plan.choices.declined.get(agent, set())
 
 
 def _pick_items(plan: Plan, agent: str) -> None:
     offered, title = _offered(plan, agent), plan.home.agents.known[agent].title
-    declined = plan.choices.declined.setdefault(agent, {})
+    declined = plan.choices.declined.setdefault(agent, set())
+    # `[keep]` is shared, and would take the copies that other devices have out of that agent.
+    plan.choices.everywhere = plan.is_first_device
     for kind in sorted({key.kind for key in offered}, key=lambda kind: (kind != "skill", kind)):
         keys = sorted((key for key in offered if key.kind == kind), key=lambda key: key.name)
         names = sorted({key.name for key in keys})
         now = {key.name for key in keys if key not in declined}
         wanted = _pick_from(f"Which {NOUNS.get(kind, kind)}s does {title} get?", names, now)
-        for key in keys:
-            if key.name in wanted:
-                declined.pop(key, None)
-            else:
-                declined[key] = offered[key]
+        declined.difference_update(keys)
+        declined.update(key for key in keys if key.name not in wanted)
 
 
 def _pick_agents(plan: Plan) -> None:

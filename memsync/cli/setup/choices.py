@@ -15,10 +15,6 @@ class Choices:
     schedule: bool
     plugins: bool = False
     claude_mem: bool = True
-    # By agent, the units that it is not to get. True if one comes from that agent on another device.
-    declined: dict[str, dict[Key, bool]] = field(default_factory=dict)
+    declined: dict[str, set[Key]] = field(default_factory=dict)  # by agent, the units that it is not to get
+    everywhere: bool = False  # whether that holds on later devices too
     projects: set[str] = field(default_factory=set)  # the ids of those that were picked to stay
-
-    def declined_units(self, *, from_itself: bool) -> list[tuple[str, Key]]:
-        pairs = self.declined.items()
-        return [(agent, key) for agent, keys in pairs for key in keys if keys[key] == from_itself]

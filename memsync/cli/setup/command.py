@@ -18,15 +18,14 @@ from memsync.cli.setup.choices import Choices
 from memsync.cli.setup.ending import finish, say_how_to_share
 from memsync.cli.setup.plan import Plan
 from memsync.commands import devices, keys, spaces
-from memsync.commands.keep import keep_from
+from memsync.commands.keep import keep_from, without_here
 from memsync.commands.setup import Request, Setup, keep_back, note_unmatched, planning
 from memsync.errors import CONFLICT, MemsyncError, UsageError
 from memsync.home import Home
 from memsync.places.base import Place
 from memsync.reports import Report
 from memsync.store.store import Store
-from memsync.system.config import KEEP_HERE
-from memsync.terminal import ask, can_ask, confirm, flags, say, warn
+from memsync.terminal import advise, ask, can_ask, confirm, flags, say, warn
 from memsync.trust.encryption import OFF, parsed
 from memsync.trust.remote import Joining
 
@@ -127,13 +126,13 @@ def _sync(
 
         joining = joining._replace(encrypt=choices.encrypt)
         _expect_encryption(setup, joining)
-        # `[keep]` holds on all devices, and would cut such an item off from the agent that it came from.
-        if own := [str(key) for _, key in choices.declined_units(from_itself=True)]:
-            setup.set({(KEEP_HERE,): sorted({*setup.config.get(KEEP_HERE, ()), *own})})
+        declined = [(agent, key) for agent, units in choices.declined.items() for key in sorted(units)]
+        if declined and not choices.everywhere:
+            setup.set(without_here(setup.config, declined))
         strategy = "merge" if setup.config.get("strategy") == "prompt" else ""
         settings: dict[str, Any] = {"dry_run": dry_run, "search": True, "strategy": strategy}
         settings |= {"joining": joining, "confirm": confirm_plan}
-        if declined := choices.declined_units(from_itself=False):
+        if declined and choices.everywhere:
             with changing(setup.home, **settings) as sync:
                 for agent, key in declined:
                     keep_from(sync, key, agent)
@@ -224,11 +223,22 @@ def _joining(request: Request, encrypt: bool | None) -> Joining:
         with planning(load_home(), request, dry_run=True) as setup:
             if keys.is_locked(setup.home):
                 say("The repository is encrypted. On another device, `memsync key show` has its key.")
-                otherwise = (
-                    "" if setup.config.get("receive_only") else " (or Enter, to be approved from there)"
-                )
-                key = ask_hidden(f"Recovery key{otherwise}:")
+                key = _ask_for_key(setup.home)
     return Joining(key and parsed(key), invite, encrypt)
+
+
+def _ask_for_key(home: Home) -> str:
+    """Nobody sees what they paste, so a slip is asked about again."""
+    otherwise = "" if home.config.get("receive_only") else " (or Enter, to be approved from there)"
+    while key := ask_hidden(f"Recovery key{otherwise}:"):
+        try:
+            keys.is_locked(home, parsed(key))
+        except MemsyncError as error:
+            advise("! ", str(error))
+            ask_hidden.cache_clear()  # it remembers each answer
+        else:
+            break
+    return key
 
 
 def _expect_encryption(setup: Setup, joining: Joining) -> None:

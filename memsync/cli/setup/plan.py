@@ -53,6 +53,7 @@ class Plan:
         self.home = home = setup.home
         self.encryption = report.more["encryption"]
         self.sends = not (setup.is_local or setup.config.get("receive_only"))
+        self.is_first_device = setup.is_first and store.folders.keys() <= {store.device.id}
         self.projects = report.projects + report.gone_projects
         self._changes = [each for each in report.changes if each.key.kind not in _BOOKKEEPING]
         self._writes = [each for each in self._changes if each.direction in (IN, MIRROR)]

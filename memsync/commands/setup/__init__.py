@@ -81,7 +81,8 @@ class Setup(contextlib.ExitStack):
         if is_new and config.get("encrypted") and not Device(paths, name).data_keys:
             self.set({("encrypted",): None})  # it was only waiting for the other repository's key
         self.taken_over = ""  # another tool's config, whose limits hold here too
-        if not config.remote:
+        self.is_first = not config.remote
+        if self.is_first:
             self.set({("asked",): [SETTINGS]})  # the plan shows it
             self._take_over(os.path.join(paths.home, memento.FILE))
         self.set({("name",): name, ("remote",): self.remote})
