@@ -39,6 +39,7 @@ class _Copy:
         self.dead_by_text: dict[str, list[int]] = {}
         # A line is known by the id that it would get where it stands now, or by the one that it got.
         self.spots = self._recognise(spot_of | dict(zip(first_ids(self.view), self.live_spots, strict=True)))
+        self._follow_moved_sections()
         self.shared = {self.index_of[spot] for spot in self.spots.values() if spot in self.index_of}
         self.strays = self._strays()
 
@@ -90,6 +91,23 @@ class _Copy:
                     outdated.add(unit.start)
             previous = unit.start
         return spots
+
+    def _follow_moved_sections(self) -> None:
+        """A move is a removal and an addition. A heading has moved if some of its lines went with it."""
+        removed = [j for j, spot in sorted(self.spots.items()) if spot not in self.index_of]
+        if not any(self.lines[j].kind == "heading" for j in removed):
+            return
+        known = set(self.spots.values())
+        unknown = [(i, line) for i, line in enumerate(self.view) if self.live_spots[i] not in known]
+        headings = {line.text: i for i, line in unknown if line.kind == "heading"}
+        under = {(line.parent, line.text): i for i, line in unknown if line.kind in ("heading", "prose")}
+        moved: dict[int, int] = {}
+        for j in removed:
+            if (parent := self.lines[j].parent) in self.spots and self.spots[parent] not in self.index_of:
+                index = moved.get(parent, headings.get(self.lines[parent].text))
+                if index is not None and (line := (index, self.lines[j].text)) in under:
+                    moved |= {parent: index, j: under[line]}
+        self.spots |= {j: self.live_spots[index] for j, index in moved.items()}
 
     def _units(self) -> Iterator[range]:
         """Each marked block and each fence as a whole, and each other line that is not blank."""

@@ -40,6 +40,21 @@ def test_a_deleted_line_stays_deleted_where_the_copy_has_moved_it(copy, joined, 
     assert item.sight(copy)[0] is None
 
 
+@pytest.mark.parametrize(
+    ("moved", "joined", "skipped"),
+    [
+        ("## B\n- b\n# A\n- 1\n- 2\n- 3\n", "## B\n- b\n- new\n# A\n- 1\n- 2\n- 3\n", []),
+        ("## B\n- c\n# A\n- 1\n- 2\n- 3\n", "## B\n- c\n# A\n- 1\n- 2\n- 3\n- new\n", ["## B", "- b"]),
+    ],
+    ids=["moved", "another of that name"],
+)
+def test_a_new_line_follows_its_section_that_has_moved(moved, joined, skipped):
+    old = "# A\n- 1\n- 2\n- 3\n## B\n- b\n"
+    item = forked(old, moved)
+    assert (item.sight(old + "- new\n")[1], item.text) == (skipped, joined)
+    assert item.sight(old + "- new\n")[0] is None
+
+
 def test_lines_are_known_through_two_renamings():
     item = Item()
     item.edit(item.edit(item.edit([], "# One\na\nb\n"), "# Two\na\nb\n"), "# Three\na\n")

@@ -25,7 +25,7 @@ from tests.simulation.device import (
     write_lines,
 )
 from tests.simulation.knowledge import Knowledge
-from tests.simulation.ledger import EITHER, Ledger, tokens, unit
+from tests.simulation.ledger import EITHER, THERE, Ledger, tokens, unit
 from tests.simulation.links import LINK_STEPS, LinkSteps
 from tests.simulation.moves import Moves
 from tests.simulation.old_copies import OldCopies
@@ -68,6 +68,7 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         self.tips = []
         self.count = 0
         self.was_reset = False
+        self.was_written_over = False
         self.devices = [
             Device(root, f"d{number}", self.rng.choice(LINEUPS), self.rng.choice([0, 0, DAY, -DAY]))
             for number in range(self.rng.choice([2, 2, 2, 3, 3, 4, 5]))
@@ -146,6 +147,7 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         code, output = device.run(*arguments, stdin=stdin)
         assert code in codes, output
         device.check_hooks()
+        self.was_written_over |= "wrote over the line with" in output
         if "kept apart" in output:
             self.told_of_apart.add(device)
         return output
@@ -410,10 +412,16 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
                 return
         raise AssertionError("the devices never stop changing things")
 
+    def is_left(self, item, line):
+        has_secret = line.startswith("- t") and any(secret in line for secret in self.secrets)
+        return has_secret and self.was_written_over and self.ledger.fate[item, line.split()[1]] != THERE
+
     def check(self):
         final = {}
         for item in sorted({item for device in self.devices for item in device.items()}):
             copies = [read_lines(item, path) for device in self.devices for path in device.copies(item)]
+            # A line with a secret stays beside that secret when another device writes over it.
+            copies = [lines and [each for each in lines if not self.is_left(item, each)] for lines in copies]
             masked = {
                 None
                 if lines is None
