@@ -8,8 +8,8 @@ from memsync.store.store import Store
 
 KEPT_RUNS = 50
 UNDO, UNINSTALL = "undo", "uninstall"  # the commands that are not remembered
-# In the order in which they were made, since a clock can be set back.
-_NAMES = "SELECT name FROM meta WHERE name > 'run ' AND name < 'run!' ORDER BY rowid DESC"
+_NAMES = "SELECT name FROM meta WHERE name > 'run ' AND name < 'run!'"
+_ORDER = "runs"  # their times in the order in which they were made, since a clock can be set back
 _NOT_UNDONE = ("journal", "session", "claude-mem")  # they tell what has happened
 
 
@@ -41,12 +41,15 @@ def run_of(store: Store, command: str, report: Report) -> Run | None:
 def remember(store: Store, command: str, report: Report) -> None:
     if command not in (UNDO, UNINSTALL) and (run := run_of(store, command, report)):
         store.state.set(_name(run.at), [command, list(map(_dumped, run.changes)), run.made])
+        store.state.set(_ORDER, [*store.state.get(_ORDER, []), run.at][-KEPT_RUNS:])
         forget_all(store, but=KEPT_RUNS)
 
 
 def times(store: Store) -> list[int]:
     """Newest first."""
-    return [int(name.split()[1]) for (name,) in store.state.db.execute(_NAMES)]
+    order = {at: number for number, at in enumerate(store.state.get(_ORDER, []))}
+    found = (int(name.split()[1]) for (name,) in store.state.db.execute(_NAMES))
+    return sorted(found, key=lambda at: (order.get(at, -1), at), reverse=True)
 
 
 def load(store: Store, at: int) -> Run:

@@ -157,6 +157,18 @@ def test_a_device_runs_the_version_that_it_was_given(world, release, tree):
         assert f"{version.folder}/memsync/cli/" in loaded and f"{other.folder}/memsync/" not in loaded
 
 
+def test_a_sync_is_remembered_in_the_state_that_the_release_made(world, release, tree):
+    a, b = (join(world, name, release, False) for name in "ab")
+    a.write(RULES, "- one\n")
+    sync(a, b)
+    b.install(tree)
+    sync(b)
+    a.append(RULES, "- two\n")
+    sync(a, b)
+    b.run("undo", "--yes")
+    assert b.read(RULES) == "- one\n"
+
+
 class Work:
     """What the devices have written so far, and so what each of them must hold, once."""
 
