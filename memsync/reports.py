@@ -139,6 +139,14 @@ class Note(NamedTuple):
         return f"{self.text}: {self.command}" if self.command else self.text
 
 
+_LOOSENING = Note("changes wait here, since they would let an agent do more", "memsync resolve")
+# The causes that a whole kind of question has.
+_CAUSES = dict.fromkeys(("setting", "lift"), _LOOSENING) | {
+    "clash": Note("items have two versions, which both stay as they are", "memsync resolve"),
+    "added": Note("paths that another device has added wait for your approval", "memsync resolve"),
+}
+
+
 def by_cause(notes: Iterable[Note]) -> list[list[Note]]:
     groups: dict[str, list[Note]] = {}
     for note in notes:
@@ -242,9 +250,10 @@ class Report:
     @property
     def questions(self) -> list[tuple[str, list[str]]]:
         """What needs you, as it is shown: each summary with its commands."""
-        sizes, shown = Counter(each.cause for each in self.needs_you), {}
-        for each in self.needs_you:
-            if (cause := each.cause) and sizes[cause] > _MANY:
+        causes = {each: each.cause or _CAUSES.get(each.kind) for each in self.needs_you}
+        sizes, shown = Counter(causes.values()), {}
+        for each, cause in causes.items():
+            if cause and sizes[cause] > _MANY:
                 shown[cause.text] = f"{sizes[cause]} {cause.text}", [cause.command]
             else:
                 shown[each.id] = each.summary, each.commands

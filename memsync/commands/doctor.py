@@ -182,7 +182,7 @@ class _Doctor:
         path = self._paths.device_key
         if not os.path.exists(path):
             text = f"{self._paths.show(path)} is gone, so this device will take a new id"
-            yield False, text, "memsync sync --strategy merge"  # with no option, it may find nothing to do
+            yield False, text, "memsync"
             return
         yield True, f"this device is {Device(self._paths, '').id}", ""
         if os.name == "posix" and os.stat(path).st_mode & 0o077:

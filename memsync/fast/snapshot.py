@@ -192,12 +192,17 @@ class Snapshot:
 
     def seal(self) -> None:
         """Record the closed database's stamp, so that any later change to the state voids the snapshot."""
-        self.database = stamp_of(self.paths.database, settled=False)
+        self.database = self._state_stamp()
+
+    def _state_stamp(self) -> str:
+        """With the key's, since a device that has lost its key has work to do."""
+        return ",".join(
+            stamp_of(path, settled=False) for path in (self.paths.database, self.paths.device_key)
+        )
 
     def is_current(self, config: str) -> bool:
         """Whether neither the state nor the config has changed since the snapshot was made."""
-        database = stamp_of(self.paths.database, settled=False)
-        return bool(config) and config == self.config and database == self.database
+        return bool(config) and config == self.config and self._state_stamp() == self.database
 
     def changed(self) -> "set[str]":
         if self._changed is None:

@@ -1,7 +1,6 @@
 """`!` is for what the user can act on: once for each cause, and until it is mended or dismissed."""
 
 import json
-import os
 
 import pytest
 
@@ -146,15 +145,42 @@ def test_a_config_that_links_into_a_repository_is_not_told_to_set_a_secret(world
     assert not marked(b.run("status"))
 
 
-def test_a_narrow_terminal_breaks_no_word_and_no_command(pair, monkeypatch):
-    pty, termios = map(pytest.importorskip, ("pty", "termios"))
-
-    def narrow():
-        ours, theirs = os.openpty()
-        termios.tcsetwinsize(theirs, (24, 60))
-        return ours, theirs
-
-    monkeypatch.setattr(pty, "openpty", narrow)
-    lines = converse(pair[1], ["status"], [])[1].split("\n! ")[1].splitlines()[:-2]
+def test_a_narrow_terminal_breaks_no_word_and_no_command(pair):
+    lines = converse(pair[1], ["status"], [], columns=60)[1].split("\n! ")[1].splitlines()[:-2]
     assert max(map(len, lines)) <= 60
     assert "memsync secrets set API_KEY --item s" in map(str.strip, lines)
+
+
+def test_many_questions_of_one_cause_are_one_entry(world):
+    a, b = world.devices("ab")
+    allowed = [f"Bash({each} *)" for each in ("node", "npx", "python", "python3", "bash", "sh")]
+    a.write(".claude/settings.json", json.dumps({"permissions": {"allow": allowed}}))
+    for number in range(6):
+        for device in (a, b):
+            text = f"---\nname: s{number}\ndescription: Of {device.name}.\n---\n{device.name}\n"
+            device.write(f".claude/skills/s{number}/SKILL.md", text)
+    a.setup()
+    b.setup()
+    for command in ("sync", "sync", "status", "doctor"):
+        shown = b.process(command).stdout
+        assert "6 changes wait here, since they would let an agent do more" in shown
+        assert "6 items have two versions" in shown and shown.count("memsync resolve") == 2
+    assert b.run("resolve").count("memsync approve ") == 6
+
+
+def test_a_plain_sync_notices_a_lost_key(world):
+    (a,) = world.devices("a")
+    a.setup()
+    for _ in range(3):
+        a.process("sync")
+    a.remove(key := ".local/share/memsync/device.key")
+    a.process("sync")
+    assert a.has(key)
+
+
+def test_add_is_not_advised_for_an_import_that_it_would_refuse(world):
+    (a,) = world.devices("a")
+    (outside := world.root / "team.md").write_text("- shared\n")
+    a.write(RULES, f"@{outside}\n")
+    shown = a.setup()
+    assert "it is outside the home" in shown and "memsync add" not in shown

@@ -214,6 +214,8 @@ class Imports:
         if not (added or is_a_main) and (is_here or not (names or word[0].isalnum())):
             there = "stays on this device. To carry it" if is_here else "is not here. Where it is"
             text, command = f"{shown} is imported, but {there}, run", f"memsync add {shown}"
+            if is_here and not is_within(path, self._home.paths.home):  # `add` would refuse it
+                text, command = f"{shown} is imported, but stays on this device: it is outside the home", ""
             self._report.news(text, command, standing=True, cause=causes.IMPORTS)
         if (added and family.files_of(added)) or was_imported_here(self._store, importer.key, word, shown):
             return self._file(path, shown)
