@@ -190,3 +190,17 @@ def test_no_command_takes_a_purged_value_or_makes_a_name_of_a_secret(world):
     a.sync()
     assert is_nowhere(secret, a) and not [*a.home.rglob(f"*{secret}*")]
     assert live.lower().encode() not in world.everything().lower()
+
+
+def test_a_purged_rule_leaves_no_block_in_any_backup(world):
+    a, b = world.devices("ab")
+    a.write(".claude/CLAUDE.md", "- Be brief.\n")
+    a.write(".claude/rules/x.md", "- narwhal\n")
+    for each in (a, b):
+        each.setup(providers="claude-code,codex")
+        assert "narwhal" in each.read(".codex/AGENTS.md")
+    a.run("purge", "rule/x", "--yes")
+    b.sync()
+    for each in (a, b):
+        files = (path for path in each.home.rglob("*") if path.is_file())
+        assert [path.name for path in files if b"narwhal" in path.read_bytes()] == ["x.md"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from memsync.formats.spans import is_texts
 
 # Each is a server's field too. In MATCHING and ASK, a `*` stands for any text.
-INCLUDE, EXCLUDE, MATCHING, ASK = LISTS = "tools.include", "tools.exclude", "tools.matching", "tools.ask"
+INCLUDE, EXCLUDE, MATCHING, ASK = "tools.include", "tools.exclude", "tools.matching", "tools.ask"
 
 
 class Restriction(NamedTuple):

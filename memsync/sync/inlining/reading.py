@@ -1,6 +1,7 @@
 """What a person has done to the blocks of a main file: edits go to their items, and a removed one is off."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -33,12 +34,17 @@ class Host:
     off: set[str] = field(default_factory=set)  # removed by hand
     unrecorded: list[Block] = field(default_factory=list)  # edited, and the edit is nowhere else
     asked: set[str] = field(default_factory=set)  # those of them about which a question is pending
-    purged: list[Key] = field(default_factory=list)  # items whose blocks no backup may keep
 
     def keys_for(self, block: str) -> list[Key]:
         kind, _, name = block.partition("/")
         keys = (Key(scope, kind, name) for scope in self.scopes)
         return [key for key in keys if in_use(self.place.store, key) == key]
+
+    def purged(self, blocks: Iterable[str]) -> list[Key]:
+        """The purged items that these blocks stand for."""
+        store = self.place.store
+        unknown = [key for block in blocks for key in self.keys_for(block) if key not in store.items]
+        return list(filter(PurgeFilter(store).bans, unknown)) if unknown else []
 
     @property
     def _memo(self) -> str:
@@ -95,8 +101,7 @@ def _record(host: Host, block: Block, answers: Answers, report: Report) -> bool:
     keys = host.keys_for(block.id)
     known = sorted((key for key in keys if key in store.items), key=lambda key: not store.is_live(key))
     if not known:
-        host.purged += (purged := list(filter(PurgeFilter(store).bans, keys)))
-        return bool(purged) or block.is_as_written
+        return bool(host.purged([block.id])) or block.is_as_written
     place = BlockPlace(host.place, known[0], block)
     slot, raw = place.slots.get(name), place.raw
     if block.is_as_written or (slot and slot.digest == raw.digest):

@@ -74,9 +74,11 @@ class Inlining(Step):
     def remember(self) -> None:
         for step in self._after:
             step()
-        for host in (host for host in self._hosts.values() if host.purged):
-            store = host.place.store
-            leftovers.clear(store.paths, store.purged, set(map(str, host.purged)))
+        # Only now, since a purge may have come after the file was read. Its backup must not keep the block.
+        for host in self._hosts.values():
+            if purged := host.purged(host.blocks):
+                store = host.place.store
+                leftovers.clear(store.paths, store.purged, set(map(str, purged)))
 
     def _sources(self, family: Family, host: Host, report: Report) -> list[Source]:
         main, found = host.place, dict[str, Source]()
