@@ -87,7 +87,7 @@ class CommandSteps:
         other = self.pair(device)
         assert other.tokens(item), f"{item} has not arrived"
         self.must(device, "keep", name, "--devices", device.name)
-        self.in_turn(other, device)
+        self.in_turn(other, other, device)  # a choice that had to be approved counts from the next sync
         assert device.tokens(item) and not other.tokens(item), f"{item} is not kept to {device.name}"
         self.must(device, "keep", name, "--undo")
         self.sync(device)

@@ -17,7 +17,7 @@ class Knowledge:
         self.heard = {device: set() for device in devices}
         self.remote = set()
         self.at_tip = {"": set()}
-        self.before_reset = set()
+        self.dropped = set()
 
     def happened(self, device, item, deletes=()):
         event = Event(len(self.events), item, tuple(deletes))
@@ -30,7 +30,8 @@ class Knowledge:
         self.heard[device] = set(self.remote)
 
     def reset(self, tip):
-        self.remote, self.before_reset = self.at_tip[tip], set(self.events)
+        self.remote = self.at_tip[tip]
+        self.dropped |= self.events - self.remote
 
     def lost_deletes(self):
         """Those of which no record is left anywhere."""
@@ -39,4 +40,7 @@ class Knowledge:
 
     def has_history(self, item):
         """Whether the remote has all that it ever had of the item."""
-        return all(unit(event.item) != unit(item) for event in self.before_reset - self.remote)
+        its = {event for event in self.events if unit(event.item) == unit(item)}
+        # What has been deleted does not leave a second time, when a device fills the remote again.
+        refilled = set() if any(event.deletes for event in its) else self.remote
+        return its.isdisjoint(self.dropped - refilled)
