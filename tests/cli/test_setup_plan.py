@@ -10,8 +10,11 @@ import pytest
 
 from memsync.automate import update
 from memsync.cli.setup.changing import picked
+from memsync.commands.setup import next_device
 from memsync.commands.setup.next_device import install_command
 from memsync.errors import UsageError
+from memsync.fast.snapshot import known_paths
+from memsync.home import Home
 from memsync.system.environment import Environment
 from tests.terminal import converse
 from tests.world import PROGRAM
@@ -266,3 +269,18 @@ def test_many_projects_are_counted_by_their_owners(world):
     for owner, name in [("me", "a"), *(("acme", each) for each in "bcde")]:
         a.write(f"{a.project(name, f'git@git.example.invalid:{owner}/{name}.git')}/MEMORY.md", "- fact\n")
     assert "leave this device: 4 of git.example.invalid/acme, 1 of git.example.invalid/me\n" in a.setup()
+
+
+@pytest.mark.posix
+def test_the_line_finds_what_it_has_installed_off_the_path(world, monkeypatch):
+    a, b = world.devices("ab")
+    a.skill("deploy")
+    a.setup()
+    link = ["ln", "-s", str(PROGRAM), str(b.path(".local/bin/memsync"))]
+    monkeypatch.setattr(next_device, "install_command", lambda environment: link)
+    environment = Environment(a.environment, str(a.home))
+    line = next_device.prepare(Home.load(environment, known_paths(environment))).line
+    b.path(".local/bin").mkdir(parents=True)
+    bare = b.environment | {"PATH": os.defpath}
+    subprocess.run(["sh", "-c", f"{line} --yes --providers claude-code"], env=bare, cwd=b.home, check=True)
+    assert b.has(".claude/skills/deploy")

@@ -128,7 +128,8 @@ def test_codex_and_opencode_keep_positions_and_order(world):
     change(a, OPENCODE, permission={"read": "allow", "bash": {"rm *": "deny", "git *": "ask"}, "*": "ask"})
     a.remove(".codex/fast.config.toml")
     world.sync()
-    assert read(b, hooks)["hooks"]["Stop"] == [group(), group("echo 2")]
+    *theirs, ours = read(b, hooks)["hooks"]["Stop"]
+    assert theirs == [group(), group("echo 2")] and "hook turn-end" in str(ours)
     assert not read(b, ".codex/fast.config.toml") and not a.has(".codex/fast.config.toml")
     assert waiting(b) == ["opencode/permission"]  # only the order has changed, and it undoes the deny
     b.run("approve")

@@ -56,7 +56,8 @@ def prepare(home: Home) -> NextDevice:
         if is_encrypted
         else "It ends with a `memsync devices trust` command, which you run here."
     )
-    between = "; " if launcher.WINDOWS else " && "  # Windows PowerShell has no &&
+    # Windows PowerShell has no &&. On a new machine, the installers' folder is often not on the PATH yet.
+    between = "; " if launcher.WINDOWS else ' && PATH="$PATH:$HOME/.local/bin" '
     return NextDevice(between.join(update.show(each) for each in (install, setup) if each), notes)
 
 
