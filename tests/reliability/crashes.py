@@ -185,6 +185,18 @@ class Setup(Scene):
         self.here.write(INSTRUCTIONS, "# Rules\n\n- from here\n- one\n- three\n")
         self.command = ("setup", self.world.remote, "--name", "here", "--providers", AGENTS, "--yes")
 
+    def _result(self):
+        """What a fault has held back comes after memsync's own hooks and server, and not before."""
+        files, published = super()._result()
+        for name in (f"here/{SETTINGS}", "here/.claude.json"):
+            data, mode = files[name]
+            files[name] = json.loads(data, object_hook=_in_any_order), mode
+        return files, published
+
+
+def _in_any_order(table):
+    return {key: sorted(value, key=str) if key == "Stop" else value for key, value in table.items()}
+
 
 SCENES = {"sync": Sync, "setup": Setup}
 
