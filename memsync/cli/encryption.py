@@ -4,7 +4,12 @@ from memsync.cli.running import managing, show
 from memsync.commands import keys
 from memsync.home import Home
 from memsync.reports import Report
-from memsync.terminal import can_ask, confirm, flags, say, warn
+from memsync.terminal import can_ask, confirm, flags, say, warn, wrapped
+
+_ENCRYPTING = (
+    "Encrypting replaces memsync's commits there by a forced push. Trusted devices follow by themselves; "
+    "others need the recovery key, or `memsync devices trust`. To do it later: `memsync setup --encrypt`"
+)
 
 
 def say_key(key: str) -> None:
@@ -22,8 +27,7 @@ def offer_encryption(home: Home, report: Report) -> int:
     if not keys.may_offer_encryption(home):
         return 0
     say("The host can read your memory, and any secret in it that masking has missed.", "bold")
-    say("Encrypting replaces memsync's commits there by a forced push. Trusted devices follow by themselves;")
-    say("others need the recovery key, or `memsync devices trust`. Later, it is: memsync setup --encrypt")
+    say(wrapped(_ENCRYPTING))
     encrypt = confirm("Encrypt the repository? You are asked only once.", default=False)
     with managing(online=encrypt) as sync:
         keys.decide(sync.remote, encrypt)

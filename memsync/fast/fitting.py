@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _TITLE = "# Shared memory (memsync)\nSaved earlier. The user's word comes first."
 _FOOTER = "{}: `memsync search WORDS`. All of one: `memsync read NAME`."
-_SAVE = " Keep something: `memsync save --type TYPE --topic NAME TEXT`."
+_SAVE = " Keep something: `memsync save TEXT`."
 _AMPLE = 1000  # a budget that has room for that
 
 

@@ -50,6 +50,7 @@ def test_ls_says_who_has_an_item_and_why_someone_lacks_it(world):
     assert listed(a, "team", "note") == listed(a, "ci") != {}
     assert list(listed(a, "codex", "rule")) == ["global/rule/style"]
     assert "did you mean `deploy`" in a.run("ls", "delpoy", code=1)
+    assert "did you mean `claude-code`" in a.run("ls", "skills", "claude", code=1)
 
 
 def test_ls_shows_what_waits_for_trust(world):

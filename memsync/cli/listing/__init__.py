@@ -83,6 +83,7 @@ def _fitting(home: Home, projects: list[Project], units: list[Unit], word: str) 
     if word == ".":
         raise MemsyncError("this folder is in no project that has items")
     known = {*short_names(each.key for each in units), *(f"{each.key.kind}s" for each in units)}
+    known |= {agent for each in units for agent in each.agents}
     raise MemsyncError(f"nothing that is synced fits `{word}`{suggestion(word, known)}")
 
 
