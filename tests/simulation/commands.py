@@ -86,11 +86,14 @@ class CommandSteps:
         self.write(device, item, device.copies(item)[0], ["# New", "", line])
         other = self.pair(device)
         assert other.tokens(item), f"{item} has not arrived"
+        tips = len(self.tips)
         self.must(device, "keep", name, "--devices", device.name)
         self.in_turn(other, other, device)  # a choice that had to be approved counts from the next sync
         assert device.tokens(item) and not other.tokens(item), f"{item} is not kept to {device.name}"
         self.must(device, "keep", name, "--undo")
-        self.sync(device)
+        # The ledger has no choices. So nothing is left from which a reset and a lost state could revive this.
+        del self.tips[tips:]
+        self.in_turn(device, other)
 
     def undo(self, device):
         """A line that has arrived is taken back, or a removed one comes back. A later edit stays."""
