@@ -107,10 +107,15 @@ def _approve(store: Store, rows: list[HeldRecord], *, relay: bool) -> None:
     for key in {Key.parse(row.key) for row in rows}:
         records = [(row, row.record) for row in rows if row.key == str(key)]
         shown = History([*store.history(key).records.values(), *(record for _, record in records)])
+        # A version may build on one that another device holds, and then waits for the answer about that.
+        holders = {device for device, text, _ in store.held.waiting() if text == str(key)}
+        waiting = (row.record for device in holders for row in store.held.of(device, str(key)))
+        is_whole = len(holders) < 2 or all(record.id in shown.records for _, record in records)
+        possible = shown if is_whole else History([*shown.records.values(), *waiting])
         for row, record in records:
             if record.id in shown.records:
                 store.receive(record, row.line, None if relay else row.holder, row.segment)
                 store.held.drop(row.id)
-            else:  # it was in no diff, so nobody has approved it
+            elif record.id not in possible.records:  # it was in no diff, so nobody has approved it
                 store.held.reject(row.holder, [row.id])
         store.refresh(key)
