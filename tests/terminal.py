@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import signal
 import subprocess
 
 import pytest
@@ -12,11 +13,17 @@ from tests.world import PROGRAM
 CTRL_C = "\x03"
 
 
+def _allow_interrupts():
+    """A shell has its background jobs ignore them, and the tests may be such a job."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def _take_terminal():
     """Only a program's controlling terminal turns Ctrl-C into a signal."""
     import fcntl
     import termios
 
+    _allow_interrupts()
     os.setsid()
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
@@ -29,8 +36,8 @@ def converse(device, arguments, answers, env=None, cwd="", columns=0):
     environment = device.environment | {"TERM": "xterm", "NO_COLOR": "1"} | (env or {})
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     shown, answered, answers = b"", 0, list(answers)
-    if any(answer == CTRL_C for _, answer in answers):
-        streams["preexec_fn"] = _take_terminal
+    presses_ctrl_c = any(answer == CTRL_C for _, answer in answers)
+    streams["preexec_fn"] = _take_terminal if presses_ctrl_c else _allow_interrupts
     with subprocess.Popen(
         [PROGRAM, *map(str, arguments)], env=environment, cwd=device.path(cwd), **streams
     ) as process:
