@@ -10,7 +10,7 @@ import orjson
 from memsync.exchange import receive, refused, shedding
 from memsync.exchange.gate import Gate
 from memsync.exchange.leaving import leaving
-from memsync.git.failures import MovedError
+from memsync.git.failures import MovedError, failure
 from memsync.kinds import kind_of
 from memsync.model.keys import Key
 from memsync.reports import Progress, Report
@@ -71,6 +71,9 @@ def publish(
         if remote.config.withholds_otherwise():  # a remote can take many seconds to answer
             report.news("The config changed during this sync, so nothing more is published", "memsync sync")
             return
+        # A host may make a deleted repository anew, and public, as soon as a push asks for its refs.
+        if not (remote.may_fill or repository.folders()) and repository.is_public():
+            raise failure("public", remote.url)
         try:
             _push(remote, repository, stays, report, progress)
             deadline = time.monotonic() + _RETRY_SECONDS

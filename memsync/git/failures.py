@@ -51,6 +51,8 @@ _MESSAGES = {
     "read-only": "This login may not write to {url}{said}. Give it write access.",
     "missing": "There is no git repository at {url}, or this login cannot see it. "
     "Create it, or choose another with `memsync setup REMOTE`.",
+    "public": "{url} was emptied or made anew, and anyone can read it without logging in. "
+    "Make it private, or run `memsync setup --allow-public` if you mean this.",
     "malformed": "{url} is not a usable remote{said}. Give an ssh or https URL, or a path.",
     "format": "{url} uses SHA-256 or reftable, which memsync cannot. "
     "Use a repository made with `git init --bare --object-format=sha1 --ref-format=files`.",

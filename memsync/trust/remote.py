@@ -34,6 +34,8 @@ class Remote:
         self.receive_only = bool(config.get("receive_only"))
         self.encrypted = bool(config.get("encrypted"))  # by the config, whatever the repository says
         self.approve_all = bool(config.get("trust.approve_all"))
+        # Whether it needs no asking who can read an empty repository. `setup` has just asked of a new one.
+        self.may_fill = bool(config.get("allow_public")) or (joining is not None and not self.is_joined)
         self._config = config
 
     @property

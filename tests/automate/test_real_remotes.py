@@ -110,3 +110,23 @@ def test_setup_refuses_a_remote_that_anyone_can_read(https_remote, world):
     assert world.commits() == 0 and not a.has(".config/memsync")
     a.run(*arguments, "--allow-public")
     assert world.commits() == 1
+
+
+@pytest.mark.parametrize("command", [(), ("setup", "--yes", "--no-hooks", "--no-skill")])
+def test_a_remote_that_is_made_anew_in_public_is_not_filled(https_remote, world, command):
+    (a,) = join(world, https_remote, "a")
+    world.git("update-ref", "-d", "refs/heads/main")
+    https_remote.server.public = True
+    a.write(MAIN, "- private\n")
+    assert "--allow-public" in a.run(*command, code=5)
+    assert world.commits() == 0
+    a.run("setup", "--allow-public", "--yes", "--no-hooks", "--no-skill")
+    assert b"private" in world.everything()
+
+
+def test_an_emptied_remote_that_is_private_is_filled(https_remote, world):
+    (a,) = join(world, https_remote, "a")
+    world.git("update-ref", "-d", "refs/heads/main")
+    a.write(MAIN, "- private\n")
+    a.sync()
+    assert b"private" in world.everything()
