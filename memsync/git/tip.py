@@ -7,6 +7,8 @@ from memsync.system.environment import Environment
 
 # Failures that a fetch would meet just as a push has.
 _OF_THE_CONNECTION = ("ssh login", "host key", "changed host key", "certificate", "proxy login")
+_WAITED = ("timed out", "not responding", "in time")
+_HUNG_UP = ("dropped", "closed", "reset", "broken pipe", "http 5")
 
 
 class TipCheck:
@@ -107,5 +109,11 @@ class TipCheck:
 
 
 def _may_still_fetch(refusal: RemoteError) -> bool:
-    """Hosts refuse a login that may only read in many ways, and some just hang up."""
-    return refusal.kind not in _OF_THE_CONNECTION and "timed out" not in str(refusal)
+    """Hosts refuse a login that may only read in many ways, and some just hang up.
+
+    One that was never reached is not waited for twice.
+    """
+    said = str(refusal).lower()
+    if refusal.kind in _OF_THE_CONNECTION or any(sign in said for sign in _WAITED):
+        return False
+    return not refusal.offline or any(sign in said for sign in _HUNG_UP)

@@ -207,6 +207,22 @@ def test_a_host_that_hangs_up_on_a_push_is_still_fetched_from(ssh_remote, monkey
         assert check.tip() == tip
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "ssh: Could not resolve hostname box: Temporary failure in name resolution",
+        "ssh: connect to host box port 22: No route to host",
+        "Timeout, server box not responding.",
+    ],
+)
+def test_a_host_that_is_not_reached_is_tried_once(ssh_remote, monkeypatch, said):
+    asked = Asked(ssh_remote)
+    monkeypatch.setenv("GIT_SSH_COMMAND", asked.ssh_command(f"echo '{said}' >&2; exit 255"))
+    with guessing(ssh_remote.url, "a") as check, pytest.raises(RemoteError, match="Cannot reach"):
+        check.tip()
+    assert asked() == (0, [PUSH])
+
+
 def test_a_refused_key_is_tried_once(ssh_remote):
     ssh_remote.config.write_text(ssh_remote.server.client_config(ssh_remote.relay.port, key="stranger"))
     with guessing(ssh_remote.url, "a") as check, pytest.raises(RemoteError, match="refused the ssh login"):
