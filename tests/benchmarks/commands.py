@@ -14,6 +14,7 @@ from tests.benchmarks import homes
 from tests.benchmarks.tools import Memsync, beside, measure
 
 ROUNDS = 5
+FEW_ROUNDS = 3  # of the commands that take a second
 SIZES = ("typical", "large")
 # To bare Python, on a typical home and on a large one.
 TARGETS = dict.fromkeys(("`save`", "`search`", "`context`", "`ls`"), (4, 4)) | {
@@ -25,8 +26,8 @@ TARGETS = dict.fromkeys(("`save`", "`search`", "`context`", "`ls`"), (4, 4)) | {
 }
 
 
-def middle(action):
-    return median(action() for _ in range(ROUNDS))
+def middle(action, rounds=ROUNDS):
+    return median(action() for _ in range(rounds))
 
 
 def environment(tool, device):
@@ -46,8 +47,8 @@ def running(tool, device, *arguments):
             process.terminate()
 
 
-def command(tool, *arguments):
-    return measure([tool.program, *arguments], environment(tool, "a"), tool.roots["a"][0]).ms
+def command(tool, *arguments, device="a"):
+    return measure([tool.program, *arguments], environment(tool, device), tool.roots[device][0]).ms
 
 
 def plain_commands(tool):
@@ -67,14 +68,50 @@ def plain_commands(tool):
     return times
 
 
-def capture(tool, megabytes):
-    """A new transcript each time."""
+def write_session(tool, megabytes):
     rng, root = random.Random(1), tool.roots["a"][0]
     message = {"type": "user", "cwd": str(root), "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ")}
     line = json.dumps(message | {"message": {"content": homes.markdown(rng, 1000)}}) + "\n"
     path = homes.memory(tool.root / "a", root).parent / f"{os.urandom(8).hex()}.jsonl"
     path.write_text(line * (megabytes * 2**20 // len(line)))
+
+
+def capture(tool, megabytes):
+    write_session(tool, megabytes)
     return command(tool, "capture", "--idle", "0")
+
+
+def handoffs(tool):
+    def there_and_on():
+        write_session(tool, 1)
+        return command(tool, "handoff"), command(tool, "resume", "--no-start", device="b")
+
+    rounds = zip(*(there_and_on() for _ in range(FEW_ROUNDS)), strict=True)
+    return dict(zip(("`handoff`, 1 MB", "`resume --no-start`"), map(median, rounds), strict=True))
+
+
+def upkeep(tool):
+    def undo():
+        tool.edit()
+        tool.publish()
+        tool.receive()
+        ms = command(tool, "undo", "--yes", device="b")
+        tool.sync("a")
+        return ms
+
+    def add():
+        rng, folder = random.Random(1), tool.root / "a" / os.urandom(4).hex()
+        for number in range(10):
+            homes.write(folder / f"{number}.md", homes.markdown(rng, 1500))
+        return command(tool, "add", folder)
+
+    def doctor():
+        """It finds fault with a home that has no hooks, and so exits with 1."""
+        checked = ["sh", "-c", '"$0" doctor; [ $? -le 1 ]', tool.program]
+        return measure(checked, environment(tool, "a"), tool.roots["a"][0]).ms
+
+    actions = {"`undo`": undo, "`doctor`": doctor, "`add`, a folder of 10 files": add}
+    return {name: middle(action, FEW_ROUNDS) for name, action in actions.items()}
 
 
 def mcp_tools(tool):
@@ -175,6 +212,7 @@ def measure_all(root, program, seed):
         megabytes = homes.SCALES[size] ** 2
         times["`capture`, 1 MB and 100 MB"] = middle(lambda tool=tool, size=megabytes: capture(tool, size))
         times["`watch`, edit to arrival, polling every second"] = watch(tool)
+        times |= handoffs(tool) | upkeep(tool)
         columns.append(times | encrypted(Memsync(root / f"{size}-sealed", program, homes.SCALES[size], seed)))
     bare = columns[0]["`python -c pass`"]
     rows = []

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -54,10 +55,13 @@ def beside(figure, target, digits=2):
 
 
 def measure(command, environment, folder):
-    output = subprocess.check_output(
-        [sys.executable, "-S", "-c", RUNNER, *command], env=environment, cwd=folder
-    )
-    return Cost(*map(float, output.split()))
+    """Errors are shown only if it fails: even a quiet `git push` prints what the host says."""
+    with tempfile.TemporaryFile() as errors:  # a pipe would wait for a shared ssh connection to end
+        runner = [sys.executable, "-S", "-c", RUNNER, *command]
+        done = subprocess.run(runner, env=environment, cwd=folder, stdout=subprocess.PIPE, stderr=errors)
+        errors.seek(0)
+        assert done.returncode == 0, f"{command} failed: {errors.read().decode(errors='replace')}"
+    return Cost(*map(float, done.stdout.split()))
 
 
 class Tool:
