@@ -233,6 +233,10 @@ class Place(ABC):
         """The agents that a copy here can give more than they should have."""
         return self.readers or set(self.agents)
 
+    def is_for(self, name: str) -> bool:
+        """False for a place that is made for other names. It is cheap, and `takes` has the last word."""
+        return self.row.name in ("", name)
+
     def may_restrict(self, name: str) -> bool:
         """Whether an item of this name can hold a restriction. No other is loaded to ask `loosens`."""
         return KINDS[self.kind].trust is Trust.RUNNABLE

@@ -51,9 +51,8 @@ class _Cover:
         """Cover the items of one scope and kind, with the places that can hold them."""
         present = {place: _units_in(place) for place in places}
         units: dict[str, list[str]] = {}
-        named = {place.row.name for place in places}  # "" for a place that takes any name
         for name, item in self._store.collection(scope, kind).items():
-            if not item.deleted and ("" in named or name in named):
+            if not item.deleted and any(place.is_for(name) for place in places):
                 units.setdefault(unit_of(kind, name), []).append(name)
         for unit, names in units.items():
             whole = Key(scope, kind, unit)

@@ -2,6 +2,13 @@
 
 import subprocess
 import sys
+from collections import Counter
+
+from memsync.cli.home import load_home
+from memsync.sources import SOURCES
+from memsync.store import histories
+from memsync.sync import cover, pipeline
+from memsync.sync.options import Options
 
 NOT_FOR_A_NOTE = {
     "typer",
@@ -72,3 +79,31 @@ def test_a_setting_that_waits_holds_no_other_kind(world):
     assert loaded & {"memsync.sync.looser.tighten", FOR_INSTRUCTIONS} == set()
     (waiting,) = a.json("sync")["pending"]
     assert "permissions.allow" in waiting["key"]
+
+
+def test_an_edit_of_an_added_file_loads_no_other_added_file(world, monkeypatch):
+    a = furnished(world)
+    a.setup()
+    calls = Counter()
+
+    def count(owner, name):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given: calls.update([name]) or real(*given))
+
+    def calls_for_an_edit():
+        a.sync()
+        a.append("alone.md", "- more\n")
+        calls.clear()
+        pipeline.sync(load_home(), Options(sources=SOURCES))
+        return calls["load"], calls["_spread"]
+
+    for name in ("alone.md", "notes/first.md"):
+        a.write(name, "- one\n")
+    a.run("add", str(a.path("alone.md")), str(a.path("notes")))
+    monkeypatch.setenv("HOME", str(a.home))
+    count(histories, "load")
+    count(cover._Cover, "_spread")
+    before = calls_for_an_edit()
+    for number in range(20):
+        a.write(f"notes/{number}.md", "- one\n")
+    assert calls_for_an_edit() == before and before[0]

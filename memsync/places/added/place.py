@@ -108,6 +108,12 @@ class AddedPlace(IgnoringPlace):
     def is_hidden(self, parts: list[str]) -> bool:
         return any(map(is_litter, parts))
 
+    def is_for(self, name: str) -> bool:
+        return covers(self.name, self.shape, name)
+
+    def may_restrict(self, name: str) -> bool:
+        return False  # it is never translated
+
     def accepts(self, name: str) -> bool:
         is_its = covers(self.name, self.shape, name) and (self.shape == FILE or name != self.name)
         return is_its and super().accepts(name)

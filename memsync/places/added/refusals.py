@@ -19,7 +19,7 @@ from memsync.places.folders.targets import is_local, is_private_folder, is_the_s
 from memsync.places.projects.kept import KeptFiles
 from memsync.places.projects.ownership import is_own_file
 from memsync.store.store import Store
-from memsync.system.environment import is_text, is_within
+from memsync.system.environment import is_text, is_within, upwards
 from memsync.system.real_paths import RealPaths
 
 CREDENTIALS = "it holds credentials"
@@ -110,7 +110,8 @@ class Refusals:
         parts = path.removeprefix(self._home.paths.home.casefold() + os.sep).split(os.sep)
         if (path + os.sep).startswith(self._closed_starts):
             return next(why for closed, why in self._closed.items() if is_within(path + os.sep, closed))
-        if any(_holds(at, row, path, is_folder) for at, row in self._rows) or path in self._imports:
+        near = (each for folder in upwards(path) for each in self._rows_in.get(folder, ()))
+        if any(_holds(at, row, path, is_folder) for at, row in near) or path in self._imports:
             return SYNCED
         if any(map(is_private_folder, parts)) or credentials.is_by_name(parts[-1]):
             return CREDENTIALS
@@ -170,6 +171,14 @@ class Refusals:
         return [
             (each, row) for path, row in rows if os.path.isabs(path) for each in _spellings(path, self._real)
         ]
+
+    @cached_property
+    def _rows_in(self) -> dict[str, list[tuple[str, Row]]]:
+        """By the folder above any wildcard, so that a file is not compared with every project's rows."""
+        found: dict[str, list[tuple[str, Row]]] = {}
+        for at, row in self._rows:
+            found.setdefault(os.path.dirname(re.split(r"[*?[]", at)[0]), []).append((at, row))
+        return found
 
     @cached_property
     def _imports(self) -> set[str]:
