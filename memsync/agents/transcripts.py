@@ -227,8 +227,10 @@ def at(value: object, *keys: str) -> Any:
 
 
 def string(value: object, *keys: str) -> str:
-    found = at(value, *keys)
-    return found.encode(errors="replace").decode() if isinstance(found, str) else ""
+    found = at(value, *keys) if keys else value
+    if not isinstance(found, str):
+        return ""
+    return found if found.isascii() else found.encode(errors="replace").decode()
 
 
 def items(value: object, *keys: str) -> list[Any]:

@@ -49,7 +49,10 @@ def _spans(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def kept_spans(text: str) -> list[Span]:
-    marked = marked_spans(text, local_only=True) if "memsync:" in text.lower() else []
+    lowered = text.lower()
+    if "<private" not in lowered and "memsync:" not in lowered:
+        return []
+    marked = marked_spans(text, local_only=True) if "memsync:" in lowered else []
     if marked:
         mentions = _mentions(text)
         marked = [span for span in marked if any(outside((span[1] - 1, span[1]), mentions))]

@@ -16,7 +16,8 @@ _BETWEEN = "\n\x1e\n"
 
 
 def without_private(text: str) -> str:
-    return replace_spans(text, [(start, end, " ") for start, end in kept_spans(text)])
+    spans = kept_spans(text)
+    return replace_spans(text, [(start, end, " ") for start, end in spans]) if spans else text
 
 
 def window(text: str) -> str:

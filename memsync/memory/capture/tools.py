@@ -20,7 +20,7 @@ _FAILED = r"(?i)exit(?:ed with)?[ _]code\W{1,3}[1-9]|nothing (?:added )?to commi
 
 def argument(arguments: dict[str, Any], *names: str) -> str:
     """The first of `names` that is there. A command may be a list of words."""
-    for name in names:
+    for name in filter(arguments.__contains__, names):
         if words := [string(word) for word in items(arguments, name)]:
             return " ".join(words[2:] if words[1:2] in (["-c"], ["-lc"], ["-Command"]) else words)
         if value := string(arguments, name):
