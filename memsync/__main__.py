@@ -21,6 +21,31 @@ _FOR_ONE_SPACE = (
     "--show-completion",
 )
 _INTERRUPTED = 130
+# What a sync with work to do loads, in steps so short that an idle one can stop after any.
+_ENGINE = (
+    "dataclasses",
+    "dulwich.objects",
+    "dulwich.pack",
+    "dulwich.object_store",
+    "dulwich.client",
+    "memsync.git.network",
+    "memsync.system.config",
+    "memsync.cli.home",
+    "memsync.cli.output",
+    "memsync.agents.table",
+    "memsync.agents",
+    "memsync.model.history",
+    "memsync.places.base",
+    "memsync.places.files",
+    "memsync.sources",
+    "memsync.exchange.publish",
+    "memsync.sync.old_copies.undone",
+    "memsync.sync.record",
+    "memsync.sync.passes",
+    "memsync.git.repository",
+    "cryptography.hazmat.primitives.asymmetric.ed25519",
+    "memsync.redact.mask",
+)
 
 
 def main() -> None:
@@ -30,6 +55,7 @@ def main() -> None:
     command = next((word for word in arguments if not word.startswith("-")), "")
     if command not in _LONG_LIVED and arguments != ["hook", "live"]:
         gc.set_threshold(1_000_000)  # collecting would be a tenth of a short process's time
+        sys.setswitchinterval(0.0002)  # or each step of a handshake waits 5 ms for the loading beside it
     if command == "hook" and "--help" not in arguments and "-h" not in arguments:
         os._exit(run_hook(arguments))  # tidying up the interpreter would be a fifth of a hook's time
     code = run(arguments)
@@ -127,7 +153,7 @@ def _plain_sync(command: str, idle: IdleCheck) -> int:
     with idle:
         last = idle.last
         is_due = flags.json or (last and (last.retry_at or last.denied or (last.asks and can_ask())))
-        if is_due or not idle.last or not idle.passes(idle.environment.folder, agrees=agrees):
+        if is_due or not idle.last or not idle.passes(idle.environment.folder, agrees, _ENGINE):
             from memsync.cli.home import load_home
             from memsync.cli.running import run_sync, show
 

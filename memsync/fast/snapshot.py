@@ -301,24 +301,36 @@ class IdleCheck:
             to_push = publishes and last.expects_push(environment.folder)
             self.tip = TipCheck(last.remote, last.paths.git_cache, environment, to_push=to_push)
 
-    def passes(self, folder: str = "", agrees: bool = False) -> bool:
-        """If it does, this counts as a sync. If not, the conversation goes on while the engine loads."""
-        is_idle = self._is_idle(folder, agrees)
-        if self.tip and not is_idle:
-            self.tip.go_ahead()
+    def passes(self, folder: str = "", agrees: bool = False, ahead: "tuple[str, ...]" = ()) -> bool:
+        """If it does, this counts as a sync. If not, the conversation goes on while the engine loads.
+
+        The modules `ahead` are loaded in turn, for as long as the remote keeps us waiting.
+        """
+        is_idle = self._is_idle(folder, agrees, ahead)
+        if not is_idle:
+            self._go_ahead(ahead)
         return is_idle
 
-    def _is_idle(self, folder: str, agrees: bool) -> bool:
+    def _go_ahead(self, ahead: "tuple[str, ...]") -> None:
+        if tip := self.tip:
+            tip.go_ahead()
+            for name in ahead:
+                if tip.is_waiting():
+                    __import__(name)
+
+    def _is_idle(self, folder: str, agrees: bool, ahead: "tuple[str, ...]") -> bool:
         last, tip = self.last, self.tip
         if agrees and last and any(is_within(folder, root) for root in last.unagreed):
             return False
+        if not (last and tip and last.unchanged(folder, anew=False)):
+            return False
+        if ahead:
+            self._go_ahead(ahead)
         try:
-            if not (last and tip and last.unchanged(folder, anew=False) and tip.tip() == last.tip):
+            if tip.tip() != last.tip or tip.side_refs != last.side_refs:
                 return False
         except MemsyncError:
             return False  # the full run reports it
-        if tip.side_refs != last.side_refs:
-            return False
         last.touch()
         return True
 

@@ -66,6 +66,10 @@ class TipCheck:
             if not self.to_push:
                 session.meanwhile(lambda: Client(session).ask_ahead(str(tip), self.cached))
 
+    def is_waiting(self) -> bool:
+        """Whether the step that `go_ahead` has begun still waits for the server."""
+        return bool(self.session and self.session.is_busy())
+
     def _ask(self) -> str | None:
         if not self.session:
             tip, side = read_tip(folder := locate(str(self.path))), read_side_refs(folder)

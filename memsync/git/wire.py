@@ -68,9 +68,13 @@ class Session(ABC):
             self._worker = threading.Thread(target=work, daemon=True)
             self._worker.start()
 
+    def is_busy(self) -> bool:
+        return bool(self._worker and self._worker.is_alive())
+
     def catch_up(self) -> None:
         if self._worker:
             self._worker.join()
+            self._worker = None
         if self._error:
             raise self._error
 

@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 from collections.abc import Iterable
+from functools import cache
 from io import FileIO
 
 _SIGURG = 23
@@ -21,12 +22,19 @@ def rename_unless_there(source: str, target: str) -> bool:
     return _rename(source, target, _NO_REPLACE)
 
 
+@cache
+def _c_library() -> object:
+    import ctypes
+
+    return ctypes.CDLL(None, use_errno=True)
+
+
 def _rename(source: str, target: str, flags: int) -> bool:
     if sys.platform != "linux":
         return False
     import ctypes
 
-    call = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
+    call = getattr(_c_library(), "renameat2", None)
     if call is None:
         return False
     if call(_AT_CWD, os.fsencode(source), _AT_CWD, os.fsencode(target), flags) == 0:

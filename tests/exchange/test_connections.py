@@ -3,11 +3,14 @@
 import json
 import os
 import secrets
+import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
+from memsync.__main__ import _ENGINE
 from memsync.git import route
 from memsync.git.failures import MovedError, RemoteError
 from memsync.git.tip import TipCheck
@@ -110,6 +113,31 @@ def test_every_way_to_publish_takes_one_connection(pair, asked, world, way):
     else:
         a.run(*{"timer": ("hook", "timer"), "command": ("devices", "rename", "desk")}.get(way, ()))
     assert asked() == (1, [PUSH]) and world.commits() == before + 1
+
+
+def loaded(device, *arguments):
+    """What the program imports. The list is also in the file `imports`, as it grows."""
+    command = [sys.executable, "-X", "importtime", "-m", "memsync", *arguments]
+    with (log := device.home.parent / "imports").open("w") as file:
+        subprocess.run(command, cwd=device.home, env=device.environment, stderr=file, check=True)
+    return {line.split()[-1] for line in log.read_text().splitlines()}
+
+
+def test_a_typed_sync_loads_the_engine_while_it_waits_and_a_scheduled_one_does_not(world, ssh_remote):
+    a, b = join(world, ssh_remote, "ab")
+    world.sync()
+    assert loaded(b, "hook", "timer").isdisjoint(_ENGINE)
+    a.write(MAIN, "- first\n")
+    a.sync()
+    assert loaded(b, "sync", "--strategy", "merge") > {*_ENGINE} - {"memsync.redact.mask"}
+
+    a.append(MAIN, "- second\n")
+    a.sync()
+    wait = f"until grep -q {_ENGINE[-1]} {b.home.parent}/imports; do sleep 0.05; done"
+    slow = script(b.home.parent / "ssh", f'case "$*" in *{FETCH}*) {wait};; esac; exec $REAL "$@"')
+    b.environment |= {"REAL": b.environment["GIT_SSH_COMMAND"], "GIT_SSH_COMMAND": str(slow)}
+    assert "memsync.sync.pipeline" in loaded(b) and "second" in b.read(MAIN)
+    assert "memsync.sync.pipeline" not in loaded(b)
 
 
 def test_a_receive_only_device_never_asks_to_push(pair, asked):
