@@ -10,6 +10,7 @@ from memsync.system.environment import DEFAULT_SPACE, SPACE, UNATTENDED, Environ
 
 _LONG_LIVED = ("watch", "serve")
 _PLAIN_SYNCS: tuple[list[str], ...] = ([], ["sync"], ["pull"], ["push"])
+_LOOKING = (["status"], ["diff"], ["ls"])
 _FOR_ONE_SPACE = (
     "--space",
     "--project",
@@ -87,9 +88,10 @@ def run(arguments: list[str], idle: IdleCheck | None = None) -> int:
                 return _sync_each(arguments, environment, names)
             if words in _PLAIN_SYNCS:
                 return _plain_sync("".join(words), idle or IdleCheck(environment, last, _publishes(words)))
-        from memsync.cli.app import run_command
+        with _asking_ahead(words, environment) as asked:
+            from memsync.cli.app import run_command
 
-        return run_command(arguments)
+            return run_command(arguments, asked)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -107,6 +109,16 @@ def _is_sync(words: list[str]) -> bool:
     """Whether it is one that serves every space."""
     is_sync = words[:1] in _PLAIN_SYNCS or words[0].startswith("-")
     return is_sync and not any(word.partition("=")[0] in _FOR_ONE_SPACE for word in words)
+
+
+def _asking_ahead(words: list[str], environment: Environment) -> IdleCheck:
+    """A command that only looks has the remote asked while it loads. Which of several is not known yet."""
+    options = {word.partition("=")[0] for word in words}
+    asks = words[:1] in _LOOKING and options.isdisjoint(("--no-fetch", *_FOR_ONE_SPACE))
+    last = Snapshot.load(environment) if asks else None
+    idle = IdleCheck(environment, last if last and not last.paths.spaces() else None, publishes=False)
+    idle.go_ahead()
+    return idle
 
 
 def _publishes(arguments: list[str]) -> bool:

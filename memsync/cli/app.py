@@ -14,6 +14,7 @@ from memsync.cli.arguments import shared_option
 from memsync.cli.guidance.help import Sectioned, with_example
 from memsync.cli.home import enter, enter_account, refuse_purged
 from memsync.errors import USAGE, UsageError
+from memsync.fast.snapshot import IdleCheck
 from memsync.terminal import FLAGS, complain, flags
 
 # The commands, each with its module. A run imports only the one that it needs.
@@ -159,7 +160,7 @@ def command_of(*names: str) -> Any:
     return command
 
 
-def run_command(arguments: list[str]) -> int:
+def run_command(arguments: list[str], idle: IdleCheck) -> int:
     if arguments[:1] == ["--space"] and "".join(arguments[2:3]) in COMMANDS:
         arguments = [arguments[2], *arguments[:2], *arguments[3:]]
     first = next((word for word in arguments if word not in FLAGS), "")
@@ -172,8 +173,9 @@ def run_command(arguments: list[str]) -> int:
         from memsync.cli.guidance.completion import complete_names
 
         complete_names(command)
+    given = {"bare": is_bare, "idle": idle}
     try:
-        return int(command(arguments, prog_name="memsync", standalone_mode=False, obj={"bare": is_bare}) or 0)
+        return int(command(arguments, prog_name="memsync", standalone_mode=False, obj=given) or 0)
     except typer.Abort:
         raise KeyboardInterrupt from None
     except typer.TyperException as error:

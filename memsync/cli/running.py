@@ -65,10 +65,12 @@ def _edited(home: Home, report: Report) -> Report:
 
 
 @contextlib.contextmanager
-def changing(home: Home | None = None, **settings: Any) -> Iterator[pipeline.Sync]:
+def changing(
+    home: Home | None = None, idle: IdleCheck | None = None, **settings: Any
+) -> Iterator[pipeline.Sync]:
     """A sync whose body makes a change, after receiving and before writing and publishing."""
     home = home or load_home()
-    with _attended(home, **settings) as asked, pipeline.changing(home, asked) as sync:
+    with _attended(home, **settings) as asked, pipeline.changing(home, asked, idle) as sync:
         yield sync
     sync.report = _edited(home, sync.report)
 

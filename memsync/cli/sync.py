@@ -42,8 +42,8 @@ def _strategy(value: str) -> str:
 
 def _preview(context: Context, home: Home, **settings: Any) -> Report:
     chosen = filters(context, home)
-    agrees = _agrees(context, chosen)
-    return run_sync(home, dry_run=True, strategy="merge", filters=chosen, agrees=agrees, **settings)
+    agrees, idle = _agrees(context, chosen), context.obj["idle"]
+    return run_sync(home, idle, dry_run=True, strategy="merge", filters=chosen, agrees=agrees, **settings)
 
 
 def _agrees(context: Context, chosen: Filters) -> bool:

@@ -292,12 +292,12 @@ class IdleCheck:
     """
 
     def __init__(self, environment: Environment, last: Snapshot | None, publishes: bool = True) -> None:
-        from memsync.git.tip import TipCheck  # session hooks do without it
-
         self.environment = environment
         self.last = last if last and last.remote else None
         self.tip = None
         if last := self.last:
+            from memsync.git.tip import TipCheck  # session hooks and most commands do without it
+
             to_push = publishes and last.expects_push(environment.folder)
             self.tip = TipCheck(last.remote, last.paths.git_cache, environment, to_push=to_push)
 
@@ -308,10 +308,10 @@ class IdleCheck:
         """
         is_idle = self._is_idle(folder, agrees, ahead)
         if not is_idle:
-            self._go_ahead(ahead)
+            self.go_ahead(ahead)
         return is_idle
 
-    def _go_ahead(self, ahead: "tuple[str, ...]") -> None:
+    def go_ahead(self, ahead: "tuple[str, ...]" = ()) -> None:
         if tip := self.tip:
             tip.go_ahead()
             for name in ahead:
@@ -325,7 +325,7 @@ class IdleCheck:
         if not (last and tip and last.unchanged(folder, anew=False)):
             return False
         if ahead:
-            self._go_ahead(ahead)
+            self.go_ahead(ahead)
         try:
             if tip.tip() != last.tip or tip.side_refs != last.side_refs:
                 return False

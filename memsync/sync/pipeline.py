@@ -239,12 +239,12 @@ def sync(home: Home, options: Options, idle: IdleCheck | None = None) -> Report:
 
 
 @contextlib.contextmanager
-def changing(home: Home, options: Options) -> Iterator[Sync]:
+def changing(home: Home, options: Options, idle: IdleCheck | None = None) -> Iterator[Sync]:
     """Receive, let the body make its change, and publish. An error in the body keeps nothing of it."""
     for attempt in range(2):
         is_changing = False
         try:
-            with _started(home, options) as this:
+            with _started(home, options, None if attempt else idle) as this:
                 if attempt:
                     this.report.news(_REBUILT)
                 this.receive()

@@ -140,6 +140,17 @@ def test_a_typed_sync_loads_the_engine_while_it_waits_and_a_scheduled_one_does_n
     assert "memsync.sync.pipeline" not in loaded(b)
 
 
+@pytest.mark.parametrize("command", ["status", "diff", "ls"])
+def test_a_command_that_looks_asks_once_and_sees_what_has_arrived(pair, asked, command):
+    a, b = pair
+    a.write(".claude/rules/fresh.md", "From a.\n")
+    a.sync()
+    asked()
+    assert "fresh" not in str(b.json(command, "--no-fetch")) and asked() == (0, [])
+    assert "fresh" in str(b.json(command)) and asked() == (1, [FETCH])
+    assert b.process(command, "--help").returncode == 0 and asked() == (0, [])
+
+
 def test_a_receive_only_device_never_asks_to_push(pair, asked):
     a, b = pair
     b.run("setup", "--receive-only", "--yes", "--no-hooks", "--no-skill")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from memsync.cli.arguments import Many
 from memsync.cli.listing.layout import show_left, show_notes, show_units
@@ -27,6 +27,7 @@ app = Typer()
 
 @app.command()
 def ls(
+    context: Context,
     words: Annotated[
         Many, Argument(metavar="[FILTER]...", help="A kind, an agent, a project (. is this one) or a name.")
     ] = None,
@@ -36,7 +37,8 @@ def ls(
     no_fetch: NoFetch = False,
 ) -> None:
     """List what is synced, who has it, and why someone lacks it."""
-    with changing(dry_run=True, fetch=not no_fetch, strategy="merge", survey=True) as sync:
+    idle = context.obj["idle"]
+    with changing(idle=idle, dry_run=True, fetch=not no_fetch, strategy="merge", survey=True) as sync:
         inventory = Inventory(sync)
         leftovers = list(Leftovers(sync).all()) if left else []
     home, words = sync.home, words or []
