@@ -62,6 +62,11 @@ def words(values: Many, option: str = "", allowed: Collection[str] = ()) -> list
     return found
 
 
+def one_of(value: str, option: str, allowed: Collection[str]) -> str:
+    """The choice that was given to an option, or "" for none."""
+    return "".join(words([value], option, allowed)[:1])
+
+
 def shared_option(names: list[str], callback: Any, metavar: str | None, text: str) -> TyperOption:
     """Its value goes to `callback`, and not to the command. One without a metavar is a flag."""
     form: Any = {"metavar": metavar, "multiple": True} if metavar else {"is_flag": True, "default": False}

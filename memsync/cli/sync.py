@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option, Typer
 
 from memsync.cli import output
-from memsync.cli.arguments import DryRun, FilteredCommand, filters, words
+from memsync.cli.arguments import DryRun, FilteredCommand, filters, one_of
 from memsync.cli.encryption import offer_encryption
 from memsync.cli.home import load_home
 from memsync.cli.running import run_sync, show
@@ -37,7 +37,7 @@ Strategy = Annotated[
 
 
 def _strategy(value: str) -> str:
-    return "".join(words([value], "--strategy", STRATEGIES)[:1])
+    return one_of(value, "--strategy", STRATEGIES)
 
 
 def _preview(context: Context, home: Home, **settings: Any) -> Report:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from memsync.claude_mem import cm_sync
-from memsync.cli.arguments import DryRun, Many, Resources, Tiers, words
+from memsync.cli.arguments import DryRun, Many, Resources, Tiers, one_of, words
 from memsync.cli.home import load_home
 from memsync.cli.running import changing, choose, options, run_sync, show
 from memsync.commands import import_project as importing
@@ -82,7 +82,7 @@ def import_(
     if memctl.store_at(source) and not os.path.exists(os.path.join(source, ".git")):
         entries = memctl.import_store(home, source, dry_run)
         return _show_count(run_sync(home, dry_run=dry_run), entries, "new item")
-    words([strategy], "--strategy", importing.STRATEGIES)
+    strategy = one_of(strategy, "--strategy", importing.STRATEGIES) or importing.PROMPT
     tiers = words(tier, "--tier", ("project", "project-local"))
     filters = Filters(tiers=tiers, resources=words(resources, "--resources", RESOURCES))
     prompt = partial(choose, home) if can_ask() and not flags.yes and not dry_run else None
