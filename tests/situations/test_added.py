@@ -176,6 +176,17 @@ def test_what_is_refused(world):
         assert [name for name in ALLOWED.split() if why(name)] == []
 
 
+def test_an_empty_path_is_not_the_working_folder(world):
+    (a,) = world.devices("a")
+    a.setup()
+    a.write("papers/tax.txt", "narwhal\n")
+    a.run("add", "", cwd="papers", code=64)
+    assert a.json("add")["added"] == []
+    a.run("add", ".", cwd="papers")
+    a.run("drop", "", cwd="papers", code=64)
+    assert [each["path"] for each in a.json("add")["added"]] == ["~/papers"]
+
+
 def test_edits_apart_merge_and_a_dropped_file_is_purged_by_its_path(world, pair):
     a, b = pair
     a.write("bin/rc", f"one\r\ntwo\r\ncd {a.home}", 0o600)
