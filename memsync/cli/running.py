@@ -52,16 +52,17 @@ def _attended(home: Home, **settings: Any) -> Iterator[Options]:
 def run_sync(home: Home, idle: IdleCheck | None = None, **settings: Any) -> Report:
     """The settings are fields of `Options`."""
     with _attended(home, **settings) as asked:
-        return _edited(home, pipeline.sync(home, asked, idle))
+        return _edited(home, asked, pipeline.sync(home, asked, idle))
 
 
-def _edited(home: Home, report: Report) -> Report:
-    """Open the files that a person chose to edit, and sync what they saved."""
+def _edited(home: Home, asked: Options, report: Report) -> Report:
+    """Open the files that a person chose to edit, and sync what they saved, no further than was asked."""
     if not report.to_edit or report.dry_run:
         return report
     if not all(open_in_editor(home, path) for path in dict.fromkeys(report.to_edit)):
         raise MemsyncError("the editor failed; both sides are in the file, and the next sync publishes it")
-    return report.followed_by(pipeline.sync(home, options(home)))
+    again = options(home, fetch=asked.fetch, write=asked.write, publish=asked.publish, filters=asked.filters)
+    return report.followed_by(pipeline.sync(home, again))
 
 
 @contextlib.contextmanager
@@ -72,7 +73,7 @@ def changing(
     home = home or load_home()
     with _attended(home, **settings) as asked, pipeline.changing(home, asked, idle) as sync:
         yield sync
-    sync.report = _edited(home, sync.report)
+    sync.report = _edited(home, asked, sync.report)
 
 
 @contextlib.contextmanager

@@ -37,6 +37,13 @@ def test_prompt_publishes_only_what_comes_out_of_the_editor(world, b, script, co
     assert world.commits() == commits + (not code)
 
 
+def test_pull_publishes_nothing_after_the_editor_either(world, b):
+    editor = b.write("editor", '#!/bin/sh\necho "- edited" > "$1"\n', 0o755)
+    commits = world.commits()
+    assert converse(b, ("pull", *PROMPT[1:]), [("Which?", "edit")], {"EDITOR": str(editor)})[0] == 0
+    assert b.read(RULES) == "- edited\n" and world.commits() == commits
+
+
 def test_a_long_stage_shows_a_bar(monkeypatch, capsys):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
