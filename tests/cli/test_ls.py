@@ -143,6 +143,21 @@ def test_the_shell_completes_names_but_none_that_it_could_run(world):
     assert offered("log de") == []
 
 
+def test_the_shell_completes_no_id_for_questions_that_are_shown_as_one(world):
+    a, b = world.devices("ab")
+    a.setup()
+    b.setup()
+    asking = {"COMP_WORDS": "memsync approve ", "COMP_CWORD": "2", "_MEMSYNC_COMPLETE": "complete_bash"}
+    for number in range(6):
+        a.write(f"bin/{number}.sh", "true\n")
+    a.run("add", "bin/0.sh")
+    b.sync()
+    assert b.run(env=asking).split() == [each["id"] for each in b.pending()] != []
+    a.run("add", *(f"bin/{number}.sh" for number in range(1, 6)))
+    b.sync()
+    assert b.run(env=asking).split() == []
+
+
 def test_log_is_filtered_calls_a_join_a_join_and_leaves_out_sessions(world, monkeypatch):
     a, b = world.devices("ab")
     for name in (".claude/CLAUDE.md", ".codex/AGENTS.md", ".gemini/GEMINI.md"):

@@ -35,7 +35,9 @@ def _remembered(home: Home) -> Iterable[str]:
 
 def _pending(home: Home) -> Iterable[str]:
     last = Snapshot.load(home.environment)
-    return (commands[0].split()[2] for _, commands in last.pending) if last else ()
+    typed = "\n".join(commands[0] for _, commands in last.pending) if last else ""
+    # Questions that are shown as one have a command that names none of them.
+    return re.findall(r"memsync (?:resolve|approve|reject) (\w+)", typed)
 
 
 def _devices(home: Home) -> Iterable[str]:
