@@ -88,6 +88,7 @@ UNKNOWN = Kind("memory", Trust.GUARDED)
 
 PROMPTS = ("subagent", "command")  # what is translated between agents
 TABLES = tuple(name for name, kind in KINDS.items() if kind.layout is Layout.TABLE)
+BOOKKEEPING = ("choice", "added", *TABLES)  # what a person would not count among their items
 RESOURCES = tuple(dict.fromkeys(kind.resource for kind in KINDS.values() if kind.resource))
 
 

@@ -33,8 +33,8 @@ class Row(NamedTuple):
     name: str = ""  # the item's name, for a row that is one file
     suffix: str = ".md"  # of a folder's files; "" is any
     deep: bool = True  # the agent reads subfolders
-    dialect: str = ""  # of rules or servers
-    syntax: str = ""  # of a file of servers: "json", "jsonc" or "toml"
+    dialect: str = ""  # of rules or servers; for settings, the name of the table of their keys
+    syntax: str = ""  # of a config: "json", "jsonc" or "toml". `settings/beside/checks.py` has the others
     pointer: tuple[str, ...] = ()  # the keys down to the table of servers; may hold "{project}"
     create: bool = True  # False: synced where it exists, never created
     loads: bool = True  # False: a copy here does not count as reaching the agent

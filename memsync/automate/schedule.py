@@ -39,7 +39,7 @@ def minutes_of(every: str) -> int:
     return minutes
 
 
-def choose(home: Home, name: str = "", *, must_exist: bool = True) -> Scheduler:
+def choose(home: Home, name: str, *, must_exist: bool = True) -> Scheduler:
     known = {kind.name: kind(home) for kind in _ALL}
     if name:
         if name not in known:

@@ -1,10 +1,10 @@
 """Showing a new recovery key, and asking whether to encrypt."""
 
-from memsync.cli.running import managing, show
+from memsync.cli.running import managing, may_offer, show
 from memsync.commands import keys
 from memsync.home import Home
 from memsync.reports import Report
-from memsync.terminal import can_ask, confirm, flags, say, warn, wrapped
+from memsync.terminal import confirm, say, warn, wrapped
 
 _ENCRYPTING = (
     "Encrypting replaces memsync's commits there by a forced push. Trusted devices follow by themselves; "
@@ -21,10 +21,8 @@ def say_key(key: str) -> None:
 
 
 def offer_encryption(home: Home, report: Report) -> int:
-    """The one question about a plain repository on a host. Only a person's own answer counts."""
-    if flags.yes or flags.quiet or report.dry_run or report.failure or report.stopped or not can_ask():
-        return 0
-    if not keys.may_offer_encryption(home):
+    """The one question about a plain repository on a host."""
+    if not (may_offer(report) and keys.may_offer_encryption(home)):
         return 0
     say("The host can read your memory, and any secret in it that masking has missed.", "bold")
     say(wrapped(_ENCRYPTING))

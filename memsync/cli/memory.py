@@ -24,7 +24,7 @@ from memsync.memory.notes import editing, names, pins
 from memsync.model.keys import Key
 from memsync.store.store import Store
 from memsync.system.writes import read_if_there
-from memsync.terminal import can_ask, confirm, emit, flags, say, warn, wrapped
+from memsync.terminal import can_ask, confirm, emit, flags, remark, say, warn, wrapped
 from memsync.wording import count
 
 app = Typer()
@@ -53,7 +53,7 @@ def opened(agent: str = "", *, changes: bool = False) -> Iterator[Here]:
     with opened_here(home, home.environment.folder, agent) as here:
         yield here
         for note in here.report.notes:
-            print(f"memsync: {note.text}", file=sys.stderr)
+            remark(note.text)
         if changes:
             here.request_sync()
 

@@ -120,22 +120,21 @@ def show_notes(report: Report, *, everything: bool) -> None:
     notes = [note for note in notes if not (flags.quiet and note.standing)]
     groups = by_cause(sorted(notes, key=lambda note: (note.level != URGENT, note.standing)))
     for group in groups if everything else groups[:LISTED]:
-        show_warning(group, most=len(group) if everything else _ALIKE)
+        _show_warning(group, most=len(group) if everything else _ALIKE)
     if not everything and len(groups) > LISTED:
         warn(f"! and {len(groups) - LISTED} more: memsync status")
 
 
-def show_warning(notes: list[Note], most: int, lead: str = "! ") -> None:
+def _show_warning(notes: list[Note], most: int) -> None:
     """The notes of one cause."""
     if len(notes) == 1:
-        advise(lead, notes[0].text, notes[0].command)
+        advise("! ", notes[0].text, notes[0].command)
         return
-    advise(lead, notes[0].cause)
-    indent = " " * len(lead)
+    advise("! ", notes[0].cause)
     for note in notes[:most]:
-        advise(f"{indent}- ", note.text, note.command, "")
+        advise("  - ", note.text, note.command, "")
     if len(notes) > most:
-        warn(f"{indent}- and {len(notes) - most} more: memsync status", "")
+        warn(f"  - and {len(notes) - most} more: memsync status", "")
 
 
 def last_line(report: Report) -> str:

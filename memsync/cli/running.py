@@ -124,6 +124,11 @@ def show_outcome(report: Report) -> int:
     return 0
 
 
+def may_offer(report: Report) -> bool:
+    """Whether a question that is asked only once may follow this sync. Only a person's own answer counts."""
+    return can_ask() and not (flags.yes or flags.quiet or report.dry_run or report.failure or report.stopped)
+
+
 def choose(home: Home, pending: Pending, more: dict[str, str] | None = None) -> str | None:
     say(pending.summary, "bold")
     show_diff(pending.detail(False))

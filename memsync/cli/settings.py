@@ -1,18 +1,15 @@
 """Asking a device that was set up before settings could sync whether it wants that."""
 
 from memsync.cli.home import load_home
-from memsync.cli.running import run_sync, show
+from memsync.cli.running import may_offer, run_sync, show
 from memsync.home import Home
 from memsync.kinds import SETTINGS
 from memsync.reports import Report
-from memsync.terminal import can_ask, confirm, flags, say
+from memsync.terminal import confirm, say
 
 
 def offer_settings(home: Home, report: Report) -> int:
-    """Only a person's own answer counts."""
-    if flags.yes or flags.quiet or report.dry_run or report.failure or report.stopped or not can_ask():
-        return 0
-    if not home.config.is_unasked(SETTINGS):
+    if not (may_offer(report) and home.config.is_unasked(SETTINGS)):
         return 0
     say("memsync can sync your agents' settings, permissions, hooks and plugins too.", "bold")
     say("This device keeps its own values until you choose. Credentials and unsafe switches never travel.")

@@ -17,6 +17,7 @@ from memsync.trust.remote import Remote
 
 _TOKEN = "memsync-invite-"
 _LONGEST_INVITE = 366 * 86400
+_LONGEST_NAME = 64
 _SHORTEST_ID = 8
 
 
@@ -138,8 +139,12 @@ def revoke(remote: Remote, word: str) -> dict[str, Any]:
     return row | {"encrypted": bool(remote.graph.key)}
 
 
+def require_one_line(name: str) -> None:
+    if not name.strip() or not name.isprintable() or len(name) > _LONGEST_NAME:
+        raise UsageError(f"a name is one line of up to {_LONGEST_NAME} characters")
+
+
 def require_harmless(store: Store, name: str) -> None:
-    if not name.strip() or not name.isprintable() or len(name) > 64:
-        raise UsageError("a name is one line of up to 64 characters")
+    require_one_line(name)
     if store.finder.find(name):
         raise UsageError("that name looks like a secret; choose another")

@@ -49,7 +49,7 @@ class Launch(NamedTuple):
     seconds: float
 
 
-def shake_hands(launch: Launch, tools: set[str] | None = None) -> Outcome:
+def shake_hands(launch: Launch, tools: set[str]) -> Outcome:
     """The names of its tools are added to `tools`. A server that does not list them is well all the same."""
     talk = _Talk(tools)
     try:
@@ -83,7 +83,7 @@ def _lines(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 class _Talk:
-    def __init__(self, tools: set[str] | None) -> None:
+    def __init__(self, tools: set[str]) -> None:
         self._tools = tools
         self.outcome: Outcome | None = None  # of the handshake itself
 
@@ -96,10 +96,7 @@ class _Talk:
         self.outcome = True, "answers"
         with contextlib.suppress(OSError, ValueError, HTTPException):
             send(orjson.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}))
-            if (
-                self._tools is not None
-                and lookup(reply, ("result", "capabilities", "tools"), None) is not None
-            ):
+            if lookup(reply, ("result", "capabilities", "tools"), None) is not None:
                 self._tools.update(_tool_names(send))
         return self.outcome
 

@@ -5,6 +5,7 @@ import os
 from memsync.agents import AGENTS
 from memsync.agents.installed import used_in
 from memsync.commands.former import memento
+from memsync.commands.spaces import Changes
 from memsync.errors import NO_PROVIDER, MemsyncError, UsageError
 from memsync.formats import documents
 from memsync.git.checkout import find_tree
@@ -46,7 +47,7 @@ def write_project_config(
     names = providers or names
     if not names:
         raise MemsyncError("no agent was found; name yours with `memsync init --providers a,b`", NO_PROVIDER)
-    settings: memento.Changes = {("providers",): names}
+    settings: Changes = {("providers",): names}
     notes = []
     if former:
         settings |= former.limits() | former.mirroring(names)

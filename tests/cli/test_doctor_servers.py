@@ -84,7 +84,7 @@ def test_a_remote_server(remote, transport, path, outcome):
 def test_a_server_that_hangs_is_ended_with_its_children(tmp_path):
     script = "setsid sleep 600 & echo $$ $! > pids; exec sleep 600"
     launch = Launch("stdio", ("sh", "-c", script), (("PATH", os.defpath),), str(tmp_path), 1)
-    assert shake_hands(launch) == (False, "did not answer within 1 s")
+    assert shake_hands(launch, set()) == (False, "did not answer within 1 s")
     for pid in map(int, (tmp_path / "pids").read_text().split()):
         with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
             psutil.Process(pid).wait(1)

@@ -174,10 +174,7 @@ def _new_session(to: Destination, steps: list[Step]) -> NewSession:
 
     name, asked, messages = new_name("ses", to.now), "", []
     provider, _, chosen = next((each for each in _models(to) if each.strip("/")), "").partition("/")
-    model = {
-        "providerID": provider,
-        "modelID": chosen,
-    }  # a message must name one
+    model = {"providerID": provider, "modelID": chosen}  # a message must name one
     tokens = {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}
     for time, step in enumerate(steps, to.now - len(steps)):
         info: Record = {"id": new_name("msg", time), "sessionID": name, "agent": ""}

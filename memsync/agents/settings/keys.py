@@ -40,9 +40,7 @@ class Setting(NamedTuple):
     group: Any = None  # the shape of what a group of hooks has besides them, if hooks come in groups
     of: str = ""  # the kind of what it switches. If that is synced, the switch travels with it instead
     by_position: bool = False  # the agent remembers approvals by a hook's position
-    approves: str = (
-        ""  # a pattern for the text of a hook, or of its scripts, that answers in the user's place
-    )
+    approves: str = ""  # a pattern for the text of a hook or its scripts that answers in the user's place
     programs: Callable[[Any], tuple[str, ...]] = lambda value: ()  # the agent stops without one of them
     joins: tuple[str, ...] = ()  # top-level keys that are valid only together, and so are one item
     # These two also get the whole file.

@@ -11,7 +11,7 @@ from memsync.home import Home
 from memsync.reports import Report
 from memsync.store.store import opened
 from memsync.system.config import require_setup
-from memsync.terminal import advise, emit, for_space, say, warn
+from memsync.terminal import advise, emit, say, warn
 from memsync.wording import first_few
 
 app = Typer()
@@ -44,7 +44,7 @@ def after_setup(home: Home, report: Report, agreed: list[str]) -> None:
     _install(home, [each for each in found if described(each) in agreed])
     if left := [each for each in found if described(each) not in agreed]:
         text = f"Not installed here: {first_few([described(each) for each in left])}"
-        advise("", text, for_space("memsync plugins install"), "", warns=False)
+        advise("", text, "memsync plugins install", "", warns=False)
 
 
 def _missing(home: Home) -> list[Plugin]:

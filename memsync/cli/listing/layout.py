@@ -85,7 +85,7 @@ def show_notes(facts: list[Note]) -> None:
     if facts:
         say("Also", "bold")
     for note in facts:
-        _paragraph(note.text, 2, command=for_space(note.command))
+        _paragraph(note.text, 2, command=note.command)
 
 
 def _paragraph(text: str, indent: int, colour: str = "", command: str = "") -> None:

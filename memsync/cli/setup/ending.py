@@ -91,7 +91,7 @@ def _sum_up(pending: list[Pending]) -> None:
         reasons = Counter(_WHY.get(each.kind, "of another kind") for each in pending)
         parts = ", ".join(f"{number} {why}" for why, number in reasons.most_common())
         text = f"{len(pending)} things {f'({parts})' if len(reasons) > 1 else next(iter(reasons))}"
-    advise("", f"Left for you: {text}. To decide", for_space("memsync resolve"))
+    advise("", f"Left for you: {text}. To decide", "memsync resolve")
 
 
 def _follow_encryption(setup: Setup, report: Report, joining: Joining) -> str:

@@ -18,13 +18,11 @@ from memsync.commands import plugins, spaces
 from memsync.commands.setup import Setup
 from memsync.errors import MemsyncError
 from memsync.git.urls import is_network
-from memsync.kinds import SETTINGS, TABLES
+from memsync.kinds import BOOKKEEPING, SETTINGS
 from memsync.model.keys import Key, Scope
-from memsync.places.added.paths import ADDED as ADDED_PATH
 from memsync.places.added.paths import FILE
 from memsync.places.base import Place
 from memsync.reports import ADDED, CHANGED, DELETED, IN, MIRROR, OUT, Change, Project, Report
-from memsync.store.choices import CHOICE
 from memsync.store.store import Store
 from memsync.system.environment import upwards
 from memsync.terminal import say
@@ -33,7 +31,6 @@ from memsync.trust.remote import CONVERTING, Remote
 from memsync.wording import count, first_few
 
 Row = tuple[str, str]  # a label and its text
-_BOOKKEEPING = (CHOICE, ADDED_PATH, *TABLES)
 _FIRST = ("skill", "server", "rule", "note", "command", "subagent", "setting")  # the kinds to name first
 _PROJECTS = 4  # that are named one by one
 _ENCRYPTED: dict[object, str] = {
@@ -55,7 +52,7 @@ class Plan:
         self.sends = not (setup.is_local or setup.config.get("receive_only"))
         self.is_first_device = setup.is_first and store.folders.keys() <= {store.device.id}
         self.projects = report.projects + report.gone_projects
-        self._changes = [each for each in report.changes if each.key.kind not in _BOOKKEEPING]
+        self._changes = [each for each in report.changes if each.key.kind not in BOOKKEEPING]
         self._writes = [each for each in self._changes if each.direction in (IN, MIRROR)]
         self._outgoing = {each.key.whole for each in self._changes if each.direction == OUT}
         self._by_project = Counter(Scope.parse(key.scope).project for key in self._outgoing)

@@ -116,7 +116,7 @@ def _remove(
         tidy(homes, began)
     for each in taken:
         if not is_shown:
-            _show_copies(paths, each, verb)
+            _show_copies(each, verb)
         for note in each.failures:
             warn(f"! {note.text}")
             code = ERROR
@@ -131,7 +131,7 @@ def _remove(
     }
 
 
-def _show_copies(paths: Paths, taken: TakenOut, verb: str) -> None:
+def _show_copies(taken: TakenOut, verb: str) -> None:
     by_agents: dict[str, dict[Key, None]] = {}
     for change in taken.removed:
         where = "your home" if change.key.kind == "file" else ", ".join(change.agents)

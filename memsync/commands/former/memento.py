@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memsync.agents import AGENTS
+from memsync.commands.spaces import Changes
 from memsync.errors import MemsyncError, UnreadableError, cause
 from memsync.formats import documents
 from memsync.formats.text import decode
@@ -29,8 +30,6 @@ _USUAL = {
 }
 _USUAL_SKILL_FILES = {"SKILL.md", "scripts/**", "assets/**", "references/**"}
 _USUAL_SKILL_FILES |= {"node_modules/**", ".*/**", "**/*.log"}
-
-Changes = dict[tuple[str, ...], Any]
 
 
 class Memento:

@@ -6,18 +6,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from memsync.commands import devices
-from memsync.kinds import KINDS, TABLES, Layout, Trust, kind_of
+from memsync.kinds import BOOKKEEPING, KINDS, Layout, Trust, kind_of
 from memsync.model.keys import GLOBAL, Key, Scope
-from memsync.places.added.paths import ADDED, FILE
+from memsync.places.added.paths import FILE
 from memsync.places.base import Place
 from memsync.places.bind import in_use, is_excluded, is_kept_here, scopes_of
 from memsync.places.left_out import agents_without, places_without
 from memsync.places.projects.spaces import space_of_names
 from memsync.reports import DELETED, IN, MIRROR, Note, Report
-from memsync.store.choices import CHOICE
 from memsync.sync.pipeline import Sync
 
-_BOOKKEEPING = (CHOICE, ADDED, *TABLES)
 _GITS = "git carries it, or it stays in this checkout"
 _NO_COPY = "memsync makes no copy there"
 NEXT_SYNC = "it comes with the next sync"
@@ -61,7 +59,7 @@ class Inventory:
 
     def _is_listed(self, key: Key) -> bool:
         is_in_use = self._store.is_live(key) and in_use(self._store, key) == key
-        return key.kind not in _BOOKKEEPING and is_in_use and key.scope not in self._other_spaces
+        return key.kind not in BOOKKEEPING and is_in_use and key.scope not in self._other_spaces
 
     @cached_property
     def _other_spaces(self) -> set[str]:
@@ -189,7 +187,7 @@ class Inventory:
 
     def _add_held(self) -> None:
         for holder, text, _ in self._store.held.waiting():
-            if (whole := Key.parse(text).whole) not in self.units and whole.kind not in _BOOKKEEPING:
+            if (whole := Key.parse(text).whole) not in self.units and whole.kind not in BOOKKEEPING:
                 unit = self._unit(whole)
                 unit.devices = [self._store.device_name(holder)]
                 unit.lacking_devices = {self._store.device.name: _WAITS}

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from memsync.commands import spaces
+from memsync.commands import devices, spaces
 from memsync.commands.former import memento
 from memsync.errors import MemsyncError, UsageError
 from memsync.git.bare import create_bare
@@ -30,8 +30,6 @@ from memsync.places.projects import matches_project
 from memsync.reports import Report
 from memsync.store.device import Device
 from memsync.system.environment import Environment
-
-_LONGEST_NAME = 64
 
 
 @dataclass
@@ -58,8 +56,7 @@ class Setup(contextlib.ExitStack):
         home = Home(home.environment, paths, config)
         name = request.name or config.get("name") or home.spaces.configs[""].get("name")
         name = name or socket.gethostname().partition(".")[0]
-        if not name.strip() or not name.isprintable() or len(name) > _LONGEST_NAME:
-            raise UsageError(f"a device's name is one line of up to {_LONGEST_NAME} characters")
+        devices.require_one_line(name)
         agents, environment = home.agents, home.environment
         agents.check(request.providers)
         current = "" if config.remote == paths.local_remote else config.remote
