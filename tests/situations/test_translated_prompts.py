@@ -253,6 +253,21 @@ def test_one_that_is_off_in_its_agents_settings_has_no_copy_on_any_device(world)
     assert all(device.has(name) for device, name in copies)
 
 
+def test_a_switch_holds_on_other_devices_for_a_name_with_a_dot_or_a_slash(world):
+    a, b = world.devices("ab")
+    for name in ("on", "v1.2", "team/audit"):
+        a.write(f"{OPENCODE}/agents/{name}.md", "---\ndescription: Any\n---\nGo.\n")
+    a.write(f"{CLAUDE}/commands/deploy.prod.md", "Deploy.\n")
+    a.write(f"{CLAUDE}/settings.json", '{"skillOverrides": {"deploy.prod": "off"}}')
+    a.write(
+        f"{OPENCODE}/opencode.json",
+        '{"agent": {"v1.2": {"disable": true}, "team/audit": {"permission": {"bash": "deny"}}}}',
+    )
+    a.setup(providers="claude-code,opencode")
+    b.setup(providers="gemini-cli")
+    assert [path.name for path in b.path(GEMINI).glob("[ac]*s/*")] == ["on.md"]
+
+
 def test_a_copy_takes_the_file_that_another_gives_up_in_the_same_sync(world):
     a, b = world.devices("ab")
     a.write(f"{CLAUDE}/agents/reviewer.md", REVIEWER)

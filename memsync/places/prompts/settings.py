@@ -1,20 +1,19 @@
 """What limits a subagent or command from outside its file: its agent's settings, and a copy's plugins."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
-from typing import Any
 
 from memsync.agents.lookup import expand, names_in, read_key
-from memsync.errors import UnreadableError
-from memsync.formats import documents
+from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats.prompts import Dialect
 from memsync.formats.restrictions import Restriction
 from memsync.formats.restrictions.guards import Subject, Table
-from memsync.formats.spans import from_pairs, lookup
 from memsync.model.keys import Key, Scope
 from memsync.places.base import Place
+from memsync.places.settings.names import path_in, put_item
 
 
 class AgentSettings:
@@ -58,18 +57,12 @@ class AgentSettings:
     @cached_property
     def _synced(self) -> Table:
         """The user's settings as they travel, since the agent may be only on another device."""
-        scope, table = str(Scope("agent", self._agent)), dict[str, Any]()
+        scope, table = str(Scope("agent", self._agent)), Table()
         for name, item in self._store.collection(scope, "setting").items():
-            label, dotted, member = (*name.split("/", 2), "", "")[:3]
-            path = tuple(dotted.split("."))
-            is_read = any(path[0] == rules.path[0] for _, rules in self.guards)
-            if label == self._agent and is_read and not item.deleted:
-                value, old = (
-                    self._store.fields(Key(scope, "setting", name)).get("value"),
-                    lookup(table, path, []),
-                )
-                value = [*old, value] if member and isinstance(old, list) else from_pairs(value)
-                documents.apply(table, {path: value})
+            is_read = any(path_in(name)[:1] == rules.path[:1] for _, rules in self.guards)
+            if name.startswith(f"{self._agent}/") and is_read and not item.deleted:
+                with contextlib.suppress(UnwritableError):  # no file could hold it, so it restricts nothing
+                    put_item(table, name, self._store.fields(Key(scope, "setting", name)).get("value"))
         return table
 
 

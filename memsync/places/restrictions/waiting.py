@@ -10,11 +10,10 @@ from memsync.errors import UnreadableError, UnwritableError
 from memsync.formats import documents
 from memsync.formats.restrictions import Restriction, implies, matches
 from memsync.formats.restrictions.guards import Guard, Subject, Table
-from memsync.formats.spans import from_pairs
 from memsync.model.content import Content
 from memsync.places.base import Place
 from memsync.places.bodies import value_bytes
-from memsync.places.settings.names import dotted, path_in
+from memsync.places.settings.names import put_item
 from memsync.store.slots import Slot
 
 
@@ -55,7 +54,6 @@ def _guards(place: Place, root: str) -> Iterator[tuple[str, Guard]]:
 def _table(place: Place, slot: Slot, content: Content) -> Table:
     if slot.key.kind != "setting":
         return dict(documents.parse(value_bytes(place, content), "toml"))
-    path, value, table = path_in(slot.name), content.fields.get("value"), Table()
-    is_member = slot.name.partition("/")[2] != dotted(path)
-    documents.apply(table, {path: [value] if is_member else from_pairs(value)})
+    table = Table()
+    put_item(table, slot.name, content.fields.get("value"))
     return table

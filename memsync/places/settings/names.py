@@ -2,6 +2,10 @@
 
 import json
 import re
+from typing import Any
+
+from memsync.formats import documents
+from memsync.formats.spans import from_pairs, lookup
 
 _STEP = r'"(?:[^"\\]|\\.)*"|[^./"]+'
 
@@ -17,3 +21,12 @@ def path_in(name: str) -> tuple[str, ...]:
         return tuple(json.loads(step) if step[0] == '"' else step for step in steps)
     except ValueError:
         return ()
+
+
+def put_item(table: dict[str, Any], name: str, value: Any) -> None:
+    """Put a stored setting where its file would have it. Raises UnwritableError."""
+    if path := path_in(name):
+        old, is_member = lookup(table, path, []), name.partition("/")[2] != dotted(path)
+        documents.apply(
+            table, {path: [*old, value] if is_member and isinstance(old, list) else from_pairs(value)}
+        )
