@@ -86,6 +86,9 @@ class Dialect(NamedTuple):
     words: Mapping[str, Collection[str] | None] = {}
     raw_description: bool = False  # it is the rest of its line, so `:` and `#` are text
 
+    def modes_for(self, fields: Mapping[str, Any]) -> tuple[str, ...]:
+        return self.modes + (self.own_modes if f"_{self.name}" in fields else ())
+
 
 PLAIN = Dialect("plain", (), lambda head: Rule("always", [], ""), lambda rule: {}, ("always",))
 
@@ -134,7 +137,7 @@ def write(dialect: Dialect, fields: Mapping[str, Any], body: str) -> tuple[str, 
     """A rule's text, and notes on what this dialect cannot express."""
     globs = [" ".join(glob.splitlines()) for glob in fields.get("globs") or ()]
     rule = meaning(fields.get("mode", "always"), globs, fields.get("description") or "")
-    if rule.mode not in dialect.modes + (dialect.own_modes if f"_{dialect.name}" in fields else ()):
+    if rule.mode not in dialect.modes_for(fields):
         kind = _MODE_NAMES.get(rule.mode, f"of mode {rule.mode!r}")
         raise UnwritableError(f"a rule {kind} has no form here, and would always load")
     if dialect is PLAIN:

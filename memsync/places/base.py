@@ -230,7 +230,7 @@ class Place(ABC):
 
     @property
     def reach(self) -> set[str]:
-        """The agents that a copy here can give more than they should have."""
+        """The agents that a copy here is for: its readers, or with none those that have the place."""
         return self.readers or set(self.agents)
 
     def is_for(self, name: str) -> bool:

@@ -38,7 +38,7 @@ def read_markdown(place: Place, name: str, data: bytes, values: Values, before: 
     if text.count("\n") > _MAX_KEYS and len(front_matter.split(text)[0]) > _MAX_KEYS:
         raise UnreadableError(f"its front matter has more than {_MAX_KEYS} keys")
     full = _last_text(place, before)
-    agents = _audience(place)
+    agents = place.reach
     last, owns = blocks.hide(full, agents), owner_test(place, name)
     masked, values = mask_text(
         text,
@@ -57,7 +57,7 @@ def write_markdown(
     place: Place, name: str, content: Content, values: Values, old: Raw | None, was: Content
 ) -> Rendering:
     full, notes = _join(place, content)
-    agents = _audience(place)
+    agents = place.reach
     before = blocks.hide(_last_text(place, was), agents) if values else ""
     lost = overwritten(place, name, values, lambda version: version.text)
     old_text = decode(old.data)[0] if old and (lost or _has_own_lines(values)) else ""
@@ -218,10 +218,6 @@ def _unmask(
 
 def lacks(name: str) -> str:
     return LACKS + name
-
-
-def _audience(place: Place) -> set[str]:
-    return place.readers or set(place.agents)
 
 
 def _split(place: Place, text: str) -> tuple[dict[str, Any], str]:

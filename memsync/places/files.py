@@ -49,6 +49,16 @@ class WholeFiles(Place):
     def is_markdown(self, name: str) -> bool:
         return KINDS[self.kind].markdown or name.lower().endswith((".md", ".markdown"))
 
+    def scan_file(self, stamps: StampLog, name: str) -> None:
+        """The scan of a place that is one file."""
+        path = self.file(name)
+        taken = self.stamp(stamps, path)
+        if os.path.lexists(path):
+            status_of(path)
+            self.entries[name] = taken
+        elif self.slots and artefacts.is_in_the_cloud(path):
+            self.blocked.add(name)
+
     def read(self, name: str) -> Raw:
         limit = MAX_MARKDOWN_BYTES if self.is_markdown(name) else MAX_FILE_BYTES
         data, status, taken = read_file(self.file(name), limit)
@@ -98,12 +108,7 @@ class FilePlace(WholeFiles):
         return identity(os.path.dirname(self.path))
 
     def scan(self, stamps: StampLog) -> None:
-        taken = self.stamp(stamps, self.path)
-        if os.path.lexists(self.path):
-            status_of(self.path)
-            self.entries[self.row.name] = taken
-        elif self.slots and artefacts.is_in_the_cloud(self.path):
-            self.blocked.add(self.row.name)
+        self.scan_file(stamps, self.row.name)
 
     def accepts(self, name: str) -> bool:
         return name == self.row.name
@@ -178,6 +183,10 @@ class FolderPlace(WholeFiles):
             except (UnreadableError, OSError) as error:
                 self.pass_over(relative.removesuffix(self._dropped), entry.path, error)
 
+    def has_slots_at(self, name: str) -> bool:
+        """Whether it is a slot, or a folder with one."""
+        return any(f"{each}/".startswith(f"{name}/") for each in self.slots)
+
     def is_artefact(self, prefix: str, entry: os.DirEntry[str], beside: Collection[str]) -> bool:
         """Whether a drive or an editor made it. A file that a drive has taken away is unknown, not gone."""
         name = (prefix + entry.name).removesuffix(self._dropped)
@@ -188,7 +197,7 @@ class FolderPlace(WholeFiles):
                 return True
         else:
             original = artefacts.numbered_copy_of(entry.path, beside)
-            if not (original or was_there) or any(f"{each}/".startswith(f"{name}/") for each in self.slots):
+            if not (original or was_there) or self.has_slots_at(name):
                 return False
         if was_there or original in beside:  # so if the original goes later, a person has deleted it
             self._copies.add(entry.path)
@@ -204,7 +213,7 @@ class FolderPlace(WholeFiles):
     def follows(self, stamps: StampLog, relative: str, link: os.DirEntry[str]) -> bool:
         name = relative.removesuffix(self._dropped)
         # One that has never led anywhere hides nothing, and may stay so for years.
-        if not os.path.exists(link) and not any(f"{each}/".startswith(f"{name}/") for each in self.slots):
+        if not os.path.exists(link) and not self.has_slots_at(name):
             self.stamp(stamps, link.path)
             self.blocked.add(name)
             text = f"{self.home.paths.show(link.path)} is left out: it is a link to nothing"

@@ -255,7 +255,7 @@ class SkillsPlace(IgnoringPlace):
             return relative == top
         if relative in categories.skills:
             return True
-        if top not in categories.tops or any(f"{name}/".startswith(f"{relative}/") for name in self.slots):
+        if top not in categories.tops or self.has_slots_at(relative):
             return False
         if any(folder.startswith(f"{relative}/") for folder in categories.skills):
             return False

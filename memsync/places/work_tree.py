@@ -24,9 +24,8 @@ class WorkTree:
         self.nested: list[str] = []  # the subfolders that have places for instructions
         self._environment = environment
         self._states: dict[str, str] = {}
-        self._real_folder = cache(
-            os.path.realpath
-        )  # a monorepo has hundreds of files, each asked about often
+        # A monorepo has hundreds of files, each asked about often.
+        self._real_folder = cache(os.path.realpath)
         # Filled once its places have been listed. See `bind.share_out`.
         self.folders_in_git: set[tuple[str, str]] = set()  # a place's id, and a skill in it
         self.own_units: set[tuple[str, bool, str]] = set()  # a kind, personal or not, and a unit

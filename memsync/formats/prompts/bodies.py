@@ -11,7 +11,7 @@ _ONE = r"\[argument ([1-9]\d?)\]"
 _NUMBERED = r"\$ARGUMENTS\[(\d)\]|\$(\d)(?!\w|[.,]\d)"
 
 
-def carried(body: str, source: Dialect, target: Dialect, old: str = "") -> str:
+def carried(body: str, source: Dialect, target: Dialect, old: str) -> str:
     """What the target's `old` body says already keeps its spelling. Raises UnreadableError."""
     lines = {_respelt(line, target, source): line for line in split_lines(old)}
     patterns = [*(pattern for pattern, _ in target.inserts), r"(?<!\S)(?=\S*[!$])\S{3,}"]

@@ -32,6 +32,15 @@ _WITHOUT = {
 }
 
 
+def stored(restrictions: Iterable[Restriction]) -> list[Any]:
+    """As the state holds them."""
+    return [[kind, list(tools)] for kind, tools in restrictions]
+
+
+def restored(rows: Iterable[Any]) -> list[Restriction]:
+    return [Restriction(kind, tuple(tools)) for kind, tools in rows]
+
+
 def in_fields(fields: Mapping[str, Any]) -> list[Restriction]:
     """Those that ask come first: where the last rule wins, they must not undo one that blocks."""
     found = [OFF] if fields.get(OFF.kind) is False else []

@@ -13,8 +13,7 @@ from memsync.places.added.paths import FILE, FOLDER, Added, covers, path_of
 from memsync.places.added.refusals import Refusals
 from memsync.places.base import Raw, Reading
 from memsync.places.bind import is_excluded_path
-from memsync.places.files import CLOSED, status_of
-from memsync.places.folders import artefacts
+from memsync.places.files import CLOSED
 from memsync.places.folders.ignoring import IgnoringPlace
 from memsync.places.ignored import IGNORE_FILE, Ignored
 from memsync.places.skills import MAX_FILES, is_litter
@@ -47,21 +46,12 @@ class AddedPlace(IgnoringPlace):
         if self.shape == FOLDER:
             super().scan(stamps)
         else:
-            self._scan_file(stamps)
+            self.scan_file(stamps, self.name)
         for name in sorted(self.entries.keys() - self.slots.keys()):
             if not (self._added.is_agreed(name) or self._is_known(name)):
                 self.unagreed.append(name)
                 self.blocked.add(name)
                 del self.entries[name]
-
-    def _scan_file(self, stamps: StampLog) -> None:
-        path = self.file(self.name)
-        taken = self.stamp(stamps, path)
-        if os.path.lexists(path):
-            status_of(path)
-            self.entries[self.name] = taken
-        elif self.slots and artefacts.is_in_the_cloud(path):
-            self.blocked.add(self.name)
 
     def _is_known(self, name: str) -> bool:
         """Whether a file is a version that has arrived, so that taking it in sends nothing."""

@@ -131,8 +131,7 @@ def gets_blocks(main: Place) -> bool:
 
 def holds_rule(row: Row, name: str, rule: Content) -> bool:
     """Whether an agent's own place for rules can have this one."""
-    dialect = RULE_DIALECTS[row.dialect]
-    modes = dialect.modes + (dialect.own_modes if f"_{dialect.name}" in rule.fields else ())
+    modes = RULE_DIALECTS[row.dialect].modes_for(rule.fields)
     fits = row.name == name if row.name else row.deep or "/" not in name
     return row.loads and fits and rule.fields.get("mode", "always") in modes
 

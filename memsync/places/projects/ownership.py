@@ -8,7 +8,7 @@ from memsync.places.projects.spaces import space_of
 from memsync.system.environment import is_within
 
 
-def is_own_place(home: Home, path: str, project_space: str = "") -> bool:
+def is_own_place(home: Home, path: str, project_space: str) -> bool:
     """For a place outside the checkouts. `project_space` claims the project that it is about."""
     spaces, real = home.spaces, os.path.realpath(path)
     if not spaces.are_several:

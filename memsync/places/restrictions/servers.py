@@ -1,6 +1,6 @@
 """A server's slot is its entry, together with what its agents' settings say about it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,8 @@ from memsync.formats.restrictions import (
     implies,
     in_fields,
     plain,
+    restored,
+    stored,
     with_only,
 )
 from memsync.formats.restrictions.guards import Guard, Subject, Table
@@ -139,7 +141,7 @@ class GuardedServers(Guarded):
 
     def _note_held(self, name: str, held: list[Restriction]) -> None:
         if self._agents:
-            self.note("held", name, [[kind, list(tools)] for kind, tools in held])
+            self.note("held", name, stored(held))
 
     def _only_here(self, name: str, have: list[Restriction], item: list[Restriction]) -> list[Restriction]:
         """What is held is this device's, and never becomes the item's again."""
@@ -311,8 +313,3 @@ def personal_in(fields: Fields) -> list[Restriction]:
 
 def is_same_server(one: Fields, other: Mapping[str, Any]) -> bool:
     return all(one.get(field) == other.get(field) for field in ("command", "args", "url"))
-
-
-def restored(rows: Iterable[Any]) -> list[Restriction]:
-    """From the state."""
-    return [Restriction(kind, tuple(tools)) for kind, tools in rows]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from memsync.agents.lookup import MAX_CONFIG_BYTES, expand, names_in
 from memsync.errors import UnreadableError, UnwritableError, cause
 from memsync.formats import documents
-from memsync.formats.restrictions import Restriction, implies
+from memsync.formats.restrictions import Restriction, implies, restored, stored
 from memsync.formats.restrictions.guards import GLOBAL, OWN, TEAM, Clause, Guard, Guards, Subject, Table
 from memsync.kinds import RULES
 from memsync.model.content import short_hash
@@ -235,12 +235,11 @@ class Guarded:
             says = says + lost
         if says and file.is_there and not is_old:
             self.note("time", file.path, min(dated, changed))
-        self.note(f"{reader} {file.path}", unit, [[kind, list(tools)] for kind, tools in says])
+        self.note(f"{reader} {file.path}", unit, stored(says))
         return says
 
     def last_said(self, reader: str, file: Settings, unit: str) -> list[Restriction]:
-        said = self.noted(f"{reader} {file.path}").get(unit, ())
-        return [Restriction(kind, tuple(tools)) for kind, tools in said]
+        return restored(self.noted(f"{reader} {file.path}").get(unit, ()))
 
     def _is_rewritten(self, file: Settings) -> bool:
         """By a tool that knows nothing of its restrictions. That holds until the file changes again."""

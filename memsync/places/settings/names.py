@@ -1,4 +1,4 @@
-"""The keys down to a setting, as its name spells them."""
+"""The keys down to a setting, as its name spells them, and putting its value there."""
 
 import json
 import re
@@ -27,6 +27,5 @@ def put_item(table: dict[str, Any], name: str, value: Any) -> None:
     """Put a stored setting where its file would have it. Raises UnwritableError."""
     if path := path_in(name):
         old, is_member = lookup(table, path, []), name.partition("/")[2] != dotted(path)
-        documents.apply(
-            table, {path: [*old, value] if is_member and isinstance(old, list) else from_pairs(value)}
-        )
+        new = [*old, value] if is_member and isinstance(old, list) else from_pairs(value)
+        documents.apply(table, {path: new})

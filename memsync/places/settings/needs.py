@@ -11,9 +11,8 @@ from memsync.places.settings import scripts
 from memsync.store.store import Store
 
 _IN_USE = "scripts in use"  # in the state: for each settings file, its agent and what its commands run
-_NAMED = (
-    "scripts named"  # and for each item that has ever run any here, its agent, its scripts and earlier ones
-)
+# And for each item that has ever run any here: its agent, its scripts and earlier ones.
+_NAMED = "scripts named"
 
 
 def with_helpers(

@@ -96,7 +96,7 @@ def _expanded(word: str, variables: dict[str, str]) -> str:
     return re.sub(_VARIABLE, value, word)
 
 
-def own_text(path: str, home: str, *, is_helper: bool = False) -> str:
+def own_text(path: str, home: str, *, is_helper: bool) -> str:
     """A script's text. "" for a binary, for data, and for what a package manager has installed."""
     real = os.path.realpath(path)
     if (
@@ -108,9 +108,8 @@ def own_text(path: str, home: str, *, is_helper: bool = False) -> str:
     text = (read_if_there(real) or b"").decode("utf-8-sig", "replace")
     first = text.partition("\n")[0] if text.startswith("#!") else ""
     is_script = is_helper or first or re.search(f"{_SUFFIX}$", path)
-    return (
-        (text or "\n") if is_script and home not in first and "\0" not in text else ""
-    )  # `__init__.py` is empty
+    # An empty `__init__.py` counts too.
+    return (text or "\n") if is_script and home not in first and "\0" not in text else ""
 
 
 def helpers_of(path: str, text: str, home: str, root: str, exists: Callable[[str], bool]) -> Iterator[str]:

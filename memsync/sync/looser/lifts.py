@@ -1,14 +1,22 @@
 """A restriction of a server's tools that another device lifts holds on this one, until its user agrees."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from memsync.formats.restrictions import INCLUDE, OFF, Restriction, implies, in_fields, with_only
+from memsync.formats.restrictions import (
+    INCLUDE,
+    OFF,
+    Restriction,
+    implies,
+    in_fields,
+    restored,
+    stored,
+    with_only,
+)
 from memsync.model.keys import Key
 from memsync.model.view import View
 from memsync.places.bind import scopes_of
 from memsync.places.entries import ServersPlace
-from memsync.places.restrictions.servers import IN_FORCE, in_conflicts, is_same_server, personal_in, restored
+from memsync.places.restrictions.servers import IN_FORCE, in_conflicts, is_same_server, personal_in
 from memsync.places.versions import key_of
 from memsync.reports import APPROVE, REJECT, Answers, Pending, Report
 from memsync.store.store import Store
@@ -83,9 +91,9 @@ def _settled(
     for place, _ in copies:
         place.lagging |= bool(held)
     if not held:
-        return {"item": _stored(now)}
-    copied = {place: _stored(its) for place, its in have.items()}
-    return {"item": _stored(now), "held": _stored(held), "refused": _stored(refused), "copies": copied}
+        return {"item": stored(now)}
+    copied = {place: stored(its) for place, its in have.items()}
+    return {"item": stored(now), "held": stored(held), "refused": stored(refused), "copies": copied}
 
 
 def _beside(now: list[Restriction], held: list[Restriction]) -> list[Restriction]:
@@ -112,10 +120,6 @@ def _in_view(key: Key, view: View) -> list[Restriction]:
 def _in_fields(key: Key, fields: dict[str, Any]) -> list[Restriction]:
     """What a team commits is git's to carry."""
     return [each for each in (personal_in(fields) if key.is_the_teams else in_fields(fields)) if each != OFF]
-
-
-def _stored(restrictions: Iterable[Restriction]) -> list[Any]:
-    return [[kind, list(tools)] for kind, tools in restrictions]
 
 
 def _question(store: Store, key: Key, lifted: list[Restriction]) -> Pending:
