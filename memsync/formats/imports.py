@@ -23,7 +23,9 @@ def imports(text: str, *, prose_too: bool = False) -> list[str]:
 
 
 def _path(word: str) -> str:
-    return "" if "://" in word else word.partition("#")[0].rstrip(".,;:!?)").replace("\\ ", " ")
+    if "://" in word or "\0" in word:
+        return ""
+    return word.partition("#")[0].rstrip(".,;:!?)").replace("\\ ", " ")
 
 
 def path_in(word: str) -> str:

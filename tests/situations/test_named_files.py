@@ -78,3 +78,15 @@ def test_no_hook_or_added_folder_takes_what_is_kept_or_ignored_along(world):
     away.rename(world.remote)
     a.sync()
     assert published(world) == {"open"}
+
+
+def test_a_null_character_in_a_named_path_stops_no_sync(world):
+    a, b = world.devices("ab")
+    text = "See @a\0b.md and @~no\0body/x.md\n"
+    a.write(".claude/CLAUDE.md", text)
+    a.write(".claude/settings.json", r'{"statusLine": {"type": "command", "command": "sh ~/a\u0000b.sh"}}')
+    a.set_servers(script={"command": "node", "args": ["/a\0b.js"]}, program={"command": "/a\0b"})
+    a.setup(providers="claude-code,codex")
+    b.setup(providers="claude-code,gemini-cli")
+    world.sync()
+    assert b.read(".claude/CLAUDE.md") == text and "program" not in b.servers()

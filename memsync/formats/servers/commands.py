@@ -39,6 +39,8 @@ def locate(command: str, current: str | None, site: Site) -> str:
     """The command to write on this device, where the entry now has `current`."""
     if command == current or not re.match(r"/|\\\\|[A-Za-z]:[\\/]", command) or os.path.exists(command):
         return command
+    if "\0" in command:
+        raise UnwritableError("its command holds a null character")
     program = program_of(command)
     # An earlier look-up stands: PATH differs between a shell, a hook and a scheduled run.
     if current and program_of(current) == program and (os.path.exists(current) or not os.path.isabs(current)):

@@ -83,6 +83,8 @@ def _swap(wanted: str, current: str, site: Site, *, in_url: bool) -> Swap | None
 
 def native_path(path: str, site: Site) -> str:
     """Empty if it holds a reference, since only the agent can tell what that names."""
+    if "\0" in path:
+        return ""  # no file has such a name
     path = re.sub(f"^(?:{_HOME})", "{{home}}", path.strip("\"'").replace("\\ ", " "))
     try:
         return Text("", References(), site).write(path, (), [])

@@ -235,7 +235,8 @@ class Keeper:
         return needs.with_helpers(self._home, self._store, self._place.provider, paths)
 
     def _here(self, paths: Iterable[str]) -> list[str]:
-        return [os.path.normpath(path) for path in map(self.file.native, paths) if "{{" not in path]
+        spelt = map(self.file.native, paths)
+        return [os.path.normpath(path) for path in spelt if "{{" not in path and "\0" not in path]
 
     def carry_scripts(self) -> None:
         """Only those that no other device has named, so that nothing which arrives makes a file leave."""
