@@ -183,9 +183,9 @@ def private_spans(text: str) -> list[tuple[int, int]]:
 def with_spans_closed(text: str) -> str:
     if not private_spans(text):
         return text
-    from memsync.redact.kept import closed
+    from memsync.redact.kept import all_closed
 
-    return closed(text)
+    return all_closed(text)
 
 
 def _escaped(text: str, *, undo: bool = False) -> str:

@@ -52,18 +52,29 @@ def kept_spans(text: str) -> list[Span]:
     lowered = text.lower()
     if "<private" not in lowered and "memsync:" not in lowered:
         return []
-    marked = marked_spans(text, local_only=True) if "memsync:" in lowered else []
-    if marked:
-        mentions = _mentions(text)
-        marked = [span for span in marked if any(outside((span[1] - 1, span[1]), mentions))]
-    return joined([(start, end) for start, end, _ in _spans(text)] + marked)
+    return joined([(start, end) for start, end, _ in _spans(text)] + _in_comments(text))
 
 
-def closed(span: str) -> str:
+def _in_comments(text: str) -> list[Span]:
+    """The spans that are marked as in a script."""
+    marked = marked_spans(text, local_only=True) if "memsync:" in text.lower() else []
+    mentions = _mentions(text) if marked else []
+    return [span for span in marked if any(outside((span[1] - 1, span[1]), mentions))]
+
+
+def all_closed(text: str) -> str:
+    """Prose with an end for each span that it leaves open."""
+    closers = [each for _, _, each in _spans(text)]
+    closers += [closer_for(text[start:end]) or "" for start, end in _in_comments(text)]
+    return text + "".join(closers)
+
+
+def closed(span: str, *, is_script: bool) -> str:
     """`span` with an end, so that it does not swallow what another device wrote after it."""
     if (closer := closer_for(span)) is not None:
         return span + closer
-    if small(r"(?i)(?:</private *>|/ *memsync: ?local *-->)\Z").search(span[-30:]):
+    # In a script, a further opening tag inside the span may be code.
+    if is_script and small(r"(?i)(?:</private *>|/ *memsync: ?local *-->)\Z").search(span[-30:]):
         return span
     return span + "".join(closers for _, _, closers in _spans(span))
 

@@ -151,7 +151,8 @@ def mask_text(
         kept += script_spans(text)
     # A private span stays private even if an edit, such as a backtick, makes its tags look like code.
     held = [value for name, value in others.items() if is_kept(name) and _is_span(value)]
-    kept += [span for value in held if closed(value) == value for span in occurrences(value, text)]
+    whole = (value for value in held if closed(value, is_script=script is not None) == value)
+    kept += [span for value in whole for span in occurrences(value, text)]
     masked, found = _mask(text, finder, others, before, joined(kept), is_first)
     typed = {name: value for name, value in typed.items() if placeholder(name) in masked}
     return commented(masked, found, fills_blocks=script in (".py", ".sh")), own_lines | found | typed
@@ -252,5 +253,6 @@ def unmask_text(masked: str, values: Mapping[str, str], before: str, *, is_scrip
     if lost := [name for name in kept if placeholder(name) not in masked]:
         masked = put_back(masked, lost, before, with_line=is_script)
     ending = masked.rstrip("\r\n")
-    ended = {name: closed(values[name]) for name in kept if not ending.endswith(placeholder(name))}
+    followed = (name for name in kept if not ending.endswith(placeholder(name)))
+    ended = {name: closed(values[name], is_script=is_script) for name in followed}
     return fill(masked, {**values, **ended})

@@ -141,8 +141,16 @@ def test_a_kept_span_outlives_its_placeholder(incoming, expected):
     assert unmask_text(incoming, values, before) == expected.replace("§", BLOCK)
 
 
-def test_an_unclosed_span_does_not_swallow_what_another_device_appends():
-    before, values = mask("a\n<private>my desk\n")
+@pytest.mark.parametrize(
+    "span",
+    [
+        "<private>my desk",
+        "<private>my <private>desk</private>",
+        "<!-- memsync:local -->\n<private>desk</private>",
+    ],
+)
+def test_an_unclosed_span_does_not_swallow_what_another_device_appends(span):
+    before, values = mask(f"a\n{span}\n")
     incoming = before + "theirs\n"
     assert mask(unmask_text(incoming, values, before), values, incoming)[0] == incoming
 
