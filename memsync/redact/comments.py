@@ -17,6 +17,7 @@ _TAG = (
 _LEADER = r"#+|//[/!]?|/\*+|--|;+|%+|<#|\(\*|\{[-#]|\{/\*"
 # These start a comment only at the start of a line.
 _FIRST_LEADER = rf"{_LEADER}|@#+|::|!|(?:\*|'|\"|\.\.|(?i:@?rem))(?=[ \t]|$)"
+_ESCAPED_LEADER = r"\\+#+"  # how an entry keeps a line that would be a heading
 _RULER = r"[ \t=*~_-]*(?:(?i:begin|start|end)[ :]+)?"
 _REMARK = r"(?:(?<=\s)|(?<=['\")\]])(?=#))(#+|//|--)(?:.*[\s(])?$"  # a trailing comment with more words
 _TERMINATOR = r"\*/\}?|-->|#>|\*\)|[-#]\}"
@@ -79,7 +80,7 @@ def _tags(text: str) -> Iterator[_Tag]:
             is_closer = bool(found["end"] or found["stop"])
         left = small(r"[\r\n]").split(text[max(0, start - _REACH) : start])[-1].lstrip("\ufeff")
         right = small(r"[\r\n]").split(text[end : end + _REACH], 1)[0]
-        lead = small(rf"^[ \t]*({_FIRST_LEADER})(?:[ #]*#)?{_RULER}$").search(left)
+        lead = small(rf"^[ \t]*({_FIRST_LEADER}|{_ESCAPED_LEADER})(?:[ #]*#)?{_RULER}$").search(left)
         lead = lead or small(rf"(?:(?<=[\s(,\[{{;])|(?=//|/\*))({_LEADER}){_RULER}$").search(left)
         if not lead and is_local and not small(rf"\s*(?:{_FIRST_LEADER})").match(left):
             lead = small(_REMARK).search(left)

@@ -16,6 +16,7 @@ Span = tuple[int, int]
 
 # Stands for each character of a placeholder, so that no rule reads one as a word or a value.
 BLANK = "\x01"
+_ABOVE = 400  # characters of the earlier lines that a rule may look at
 
 # Typography and other scripts' words for a credential, each with an ASCII form of the same length.
 _ASCII_FORMS = {
@@ -119,10 +120,11 @@ class Page:
         """What stands from `at` on its line."""
         return self.text[at : at + reach].partition("\n")[0]
 
-    def above(self, at: int, reach: int = 400) -> list[str]:
-        """The whole lines before the one that holds `at`, nearest first."""
-        lines = self.text[max(0, at - reach) : at].split("\n")[:-1]
-        return lines[:0:-1] if at > reach else lines[::-1]
+    def above(self, at: int) -> list[str]:
+        """The whole lines before the one that holds `at`, nearest first. An escaped heading is a heading."""
+        window = self.text[max(0, at - _ABOVE) : at]
+        lines = (small(r"(?m)^\\+#").sub("#", window) if "\\#" in window else window).split("\n")[:-1]
+        return lines[:0:-1] if at > _ABOVE else lines[::-1]
 
 
 def joined(spans: list[Span]) -> list[Span]:

@@ -11,6 +11,8 @@ from memsync.model.content import Content
 from memsync.model.history import History
 from memsync.model.records import Origin
 from memsync.redact.find import Finder
+from memsync.redact.mask import mask_text, unmask_text
+from tests.redact.cases import draw
 
 HEADER = "## 2026-05-03T09:41 [type=fact id=aaaaaaaaaaaa source=codex]"
 LINES = [
@@ -56,6 +58,38 @@ def test_a_pin_may_be_typed_loosely(pin):
     text = f"# t\n{pin}\n\n{HEADER}\ntext\n"
     assert entries.is_pinned(text) and list(parsed(text).values()) == ["text"]
     assert entries.with_pin(text, False) == text.replace(f"{pin}\n", "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Note <!-- memsync:local --> therapist",
+        "a # <private> therapist",
+        "a -- <private>therapist",
+        "<private>therapist <private>Sam</private>",
+        "<!-- memsync:local -->therapist <private>Sam</private>",
+        "a\n<!-- memsync:local -->\nSam\n<!-- /memsync:local -->\n<private>therapist",
+        "a\n// memsync:local\nSam\n// /memsync:local\n<private>therapist",
+        "a\n// memsync:local\ntherapist",
+        "a\n# memsync:local\ntherapist",
+        "# memsync:local\ntherapist\n# /memsync:local",
+        "```\n# memsync:local\ntherapist\n```",
+    ],
+)
+def test_a_private_span_stays_private_and_within_its_entry(text):
+    whole = "\n".join(["# t\n", section(1, text), section(2, "later")])
+    masked, values = mask_text(whole, Finder(), {}, "", markdown=True)
+    assert "therapist" not in masked and masked.endswith(section(2, "later"))
+    assert len(parsed(masked)) == 2 and unmask_text(masked, values, masked) == whole
+    assert entries.with_spans_closed(whole) == whole
+
+
+@pytest.mark.parametrize(
+    ("above", "shape"), [("## Stripe API key\n", "<h32>"), ("# Passwords\n- nas: Bluefish", "<d4>")]
+)
+def test_an_escaped_heading_still_gives_away_the_secret_below_it(above, shape):
+    text = above + draw(shape, 1)
+    assert Finder().find(f"\n{text}") and Finder().find(section(1, text))
 
 
 def test_labels_hold_any_text():
