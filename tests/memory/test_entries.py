@@ -13,6 +13,7 @@ from memsync.store.backups import Backup, listed
 from memsync.system.environment import Environment, Paths
 from memsync.system.lock import Lock
 from tests.memory.helpers import TOPICS, found, index_bytes, joined, journal, paths_of, save, texts
+from tests.redact.cases import draw
 from tests.world import fake_token
 
 CODE = "Run it so:\n\n```sh\n## not a heading\nmake test\n```\n\n## Why\n\nIt is faster."
@@ -193,6 +194,11 @@ def test_every_spelling_of_a_private_span_is_hidden_or_refused(world, span):
     assert texts(a) == ["Ask [private] today"]
     a.run("save", "--type", "fact", "--topic", "t", "--scope", "project", span, cwd="code/api", code=1)
     journal(a, span, "start", code=64)
+
+
+def test_a_name_that_is_nothing_but_a_token_is_refused(world):
+    (a,) = joined(world, "a")
+    assert "cannot hold a secret" in a.run("save", "--topic", draw("<a32>", 1), "text", code=64)
 
 
 def test_a_private_span_left_open_by_hand_hides_no_later_save(world):

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.redact.cases import draw
 from tests.workspace.conftest import MEMORY, listed
 from tests.world import PROGRAM, fake_token
 
@@ -116,6 +117,13 @@ def test_files_as_editors_save_them(project, saved):
     assert [text.count(file) for text in (page, log) for file in ("a.py", "b.py")] == [1] * 4
     assert [text.count("## ") for text in after] == [text.count("## ") for text in before]
     assert all(text.count("\r\n") in (0, text.count("\n")) for text in after)
+
+
+def test_a_subject_that_is_nothing_but_a_token_is_hidden(project):
+    project.write("a.txt", "x\n")
+    project.save(draw("<a32>", 1))
+    project.ws("checkpoint")
+    assert any(b"commit: `(hidden)`" in data for data, _ in project.memory_files().values())
 
 
 def test_no_secret_and_no_path_of_this_machine_is_written(project):
