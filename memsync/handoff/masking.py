@@ -103,7 +103,10 @@ class Masking:
         # A key or a neighbouring word may be all that shows an argument to be a secret.
         written = context(step)
         known = self._secrets(written) | self._beside_name(written) if written else set()
-        given = mapped(step.given, lambda text: self.text(text, known))
+        given = step.given
+        if any(map(str.isdigit, known)):  # only a string can hold a placeholder
+            given = json.loads(json.dumps(given), parse_int=lambda each: each if each in known else int(each))
+        given = mapped(given, lambda text: self.text(text, known))
         text = self.text(step.text, known)
         if step.role == TOOL and not text.strip():
             text = "(No text.)"  # a model's API may refuse an empty result

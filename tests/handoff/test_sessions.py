@@ -12,6 +12,7 @@ from memsync.agents.transcripts import Transcript
 from memsync.handoff.conversation import LIMIT, Conversation
 from tests.handoff.helpers import HERE, THERE, Chat, pair, refs, taken
 from tests.memory.capture import samples
+from tests.redact.cases import draw
 from tests.terminal import converse
 from tests.world import PROGRAM, fake_token
 
@@ -79,6 +80,13 @@ def test_a_servers_value_that_could_be_a_word_is_masked_beside_its_name(devices)
     chat = Chat(a).turn("Prune the plumtree").call({"command": "cat ~/.claude.json"}, a.read(".claude.json"))
     chat.call({"env": {"DB_KEY": "plumtree"}}, "")
     assert carried(devices).count("plumtree") == 1
+
+
+def test_a_password_that_is_given_as_a_number_is_masked(devices):
+    number = int(draw("<d9>", 1))
+    Chat(devices[0]).turn("Log in").call({"password": number, "port": 5432}, "Done")
+    given = json.loads(carried(devices).splitlines()[2])["message"]["content"][0]["input"]
+    assert given["password"].startswith("{{secret:") and given["port"] == 5432
 
 
 def test_no_result_is_left_empty(devices):
