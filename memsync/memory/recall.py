@@ -26,6 +26,7 @@ from memsync.store.naming import keys_named
 from memsync.system import durations
 
 Row = dict[str, Any]
+_OF_SOURCES = "WHERE entry = '' AND kind != 'pin' AND source IN (SELECT id FROM sources WHERE {})"
 KINDS = (*layout.FOLDERS, WORKSPACE, *indexing.ITEM_KINDS)
 
 
@@ -116,7 +117,7 @@ def read(here: Here, wanted: Filter, limit: int, ids: list[str]) -> list[Row]:
     except MemsyncError:
         with here.in_default_space() as default, suppress(MemsyncError):
             rows = _read(default, replace(wanted, scope=GLOBAL), limit, ids) if default else []
-            if rows and all(row["scope"] == GLOBAL for row in rows):
+            if rows and all(row.get("scope") == GLOBAL for row in rows):  # an event has none
                 return rows
         raise
 
@@ -149,7 +150,7 @@ def _called(db: sqlite3.Connection, here: Here, name: str, wanted: Filter, limit
         "project": here.project,
         "tree": here.team_folder,
     }
-    item = "WHERE entry = '' AND kind != 'pin' AND source IN (SELECT id FROM sources WHERE {})".format
+    item = _OF_SOURCES.format
     return (
         select(db, item("name = :name"), values)
         or topics.read(db, here, replace(wanted, topic=name), limit)
@@ -169,7 +170,7 @@ def _called(db: sqlite3.Connection, here: Here, name: str, wanted: Filter, limit
 def _of_items(db: sqlite3.Connection, here: Here, name: str) -> list[Found]:
     """By any name that `ls`, `log` or a sync has printed."""
     keys = sorted(map(str, keys_named(here.store, Name(name, here.home.environment))))
-    rest = "WHERE entry = '' AND kind != 'pin' AND source IN (SELECT id FROM sources WHERE name = :name)"
+    rest = _OF_SOURCES.format("name = :name")
     return [each for key in keys for each in select(db, rest, {"name": key})]
 
 

@@ -136,6 +136,8 @@ def test_a_laptop_a_container_and_a_desktop(world, work, laptop):
     assert "Personal entry" in laptop.run(
         "read", laptop.json("search", "Personal entry", cwd=BILLING)[0]["id"], cwd=BILLING
     )
+    laptop.run("journal", "append", "--task", "gardening", "--phase", "start", "Personal event")
+    assert "no entry has the id" in laptop.run("read", "gardening", cwd=BILLING, code=1)
 
 
 def test_in_doubt_nothing_leaves_to_the_wrong_remote(world, work, laptop):
