@@ -86,7 +86,7 @@ def branch_files(workspace: Workspace, now: Status) -> list[str]:
 
 
 def files_in_work(workspace: Workspace) -> list[str]:
-    """Those that are uncommitted, and those that the branch has changed. None where git cannot tell."""
+    """Those that are uncommitted, and those that the branch has changed. Empty where git cannot tell."""
     try:
         now = status(workspace) if workspace.tree.git_dir else Status("", "", [])
         return [name for name in now.changed + branch_files(workspace, now) if not name.startswith(_OURS)]

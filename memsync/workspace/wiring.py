@@ -83,7 +83,7 @@ class _Wiring:
     def refresh(self) -> list[Step]:
         """The blocks in the other files, which must not give other advice."""
         names = dict.fromkeys(
-            self.holder(name, follows=False) for name in _FILES if self._workspace.has(name)
+            self._holder(name, follows=False) for name in _FILES if self._workspace.has(name)
         )
         steps = (self._workspace.edit_text(name, _refreshed) for name in names if name not in self._readers)
         return [step for step in steps if step.changed or step.error]
@@ -100,7 +100,7 @@ class _Wiring:
         if not (loaded := self._loaded(agent)):
             return self._new_file(agent)
         follows = AGENTS[agent].follows_imports
-        holders = [self.holder(name, follows=follows) for name in loaded]
+        holders = [self._holder(name, follows=follows) for name in loaded]
         name = next((n for n in holders if n in self._readers or _is_wired(self._text(n))), holders[0])
         through = loaded[holders.index(name)]
         if not follows and is_pointer(self._text(through)):
@@ -113,11 +113,11 @@ class _Wiring:
         for hiding in filter(self._has, map(_name, row.unless)):
             self.notes.append(f"{AGENTS[agent].title} does not read {name} while {hiding} is there")
         if self._has(name):
-            return self.holder(name, follows=False)
+            return self._holder(name, follows=False)
         mirrors = [each for other in self._mirrored for each in self._loaded(other) if each in _MAIN]
         if agent in self._mirrored and mirrors:  # a file with only the block would clash with the mirrors
             self.notes.append(f"{AGENTS[agent].title} gets its copy of {mirrors[0]} from `memsync sync`")
-            return self.holder(mirrors[0], follows=True)
+            return self._holder(mirrors[0], follows=True)
         for other in (each for each in ROWS if each != agent):
             for hidden in (_name(each.path) for each in ROWS[other] if row.path in each.unless):
                 if hidden in self._loaded(other):
@@ -125,7 +125,7 @@ class _Wiring:
                     self.notes.append(f"{lost}; `memsync init` mirrors the two")
         return name
 
-    def holder(self, name: str, *, follows: bool) -> str:
+    def _holder(self, name: str, *, follows: bool) -> str:
         """The file in which the text of `name` stands, past links, pointers and imported main files."""
         for _ in range(_MOST_HOPS):
             try:
