@@ -1,11 +1,15 @@
 """The last check on whatever leaves this device. Nothing switches it off."""
 
 import re
+from itertools import chain, count
 
 from memsync.model.keys import Key, Scope
 from memsync.model.records import Record
+from memsync.redact.placeholders import names_in, placeholder, placeholders_in, replace_spans
 from memsync.reports import Report
+from memsync.store.slots import Values
 from memsync.store.store import Store
+from memsync.store.texts import secrets_in
 from memsync.trust import purge
 from memsync.trust.encryption import spelt
 
@@ -61,12 +65,11 @@ class Gate:
         from memsync.redact.mask import mask_text  # loads re2
 
         store = self._store
-        found: dict[str, str] = {}
+        found: Values = {}
 
         def mask(text: str) -> str:
             masked, values = mask_text(text, store.finder, {}, "", markdown=False)
-            found.update(values)
-            return masked
+            return self._with_free_names(key, masked, values, found) if values else masked
 
         blob = record.blob
         if blob and store.has_blob(blob) and store.finder.find_in_bytes(data := store.blob(blob)):
@@ -86,3 +89,22 @@ class Gate:
                 store.slots.save(slot)
             self._report.masked[key.label] = list(found)
         return record
+
+    def _with_free_names(self, key: Key, masked: str, values: Values, found: Values) -> str:
+        """A text is masked alone, so a like line may have its name for another value. Adds to `found`."""
+        store = self._store
+        held = [found, store.slots.values(key), *(slot.values for slot in store.slots.holding(key))]
+        taken = set(secrets_in(store, store.content(key)))
+        taken.update(*(names_in(text) for each in store.history(key).in_order() for text in each.texts()))
+
+        def is_free(name: str, value: str) -> bool:
+            known = {each[name] for each in held if name in each}
+            return known == {value} if known else name not in taken
+
+        new = {}
+        for name, value in values.items():
+            candidates = chain([name], (f"{name}_{number}" for number in count(2)))
+            new[name] = next(each for each in candidates if is_free(each, value))
+            found[new[name]] = value
+        spans = [(i, j, placeholder(new[name])) for i, j, name in placeholders_in(masked) if name in new]
+        return replace_spans(masked, spans)

@@ -150,3 +150,22 @@ def test_the_gate_checks_again_when_publishing(world):
     b.sync()
     a.sync()
     assert a.read(RULES) == "- one\n- the code word is ZEBRA-77\n- two\n"
+
+
+def test_a_value_that_the_gate_masks_takes_the_place_of_no_other(world):
+    a, b = world.devices("ab")
+    a.write(RULES, f"# Staging\n- log in with {fake_token()}\n")
+    a.setup(providers="claude-code,codex")
+    b.setup()
+    a.append(RULES, "# Production\n- log in with ZEBRA-77\n")
+    a.set_servers(db={"command": "db", "args": ["ZEBRA-1", "ZEBRA-2"]})
+    text = a.read(RULES)
+    a.run("pull")
+    a.configure("[secrets]\npatterns = ['ZEBRA-\\d+']")
+    a.sync()
+    assert len({row["name"] for row in a.json("secrets", "list")["secrets"]}) == 4
+    b.sync()
+    b.append(RULES, "- more\n")
+    world.sync()
+    assert a.read(RULES) == a.read(".codex/AGENTS.md") == text + "- more\n"
+    assert a.servers("codex")["db"]["args"] == ["ZEBRA-1", "ZEBRA-2"] and b"ZEBRA" not in world.everything()
