@@ -2,6 +2,8 @@
 
 import tomllib
 
+import pytest
+
 from tests.world import fake_token
 
 MAIN, RULE, SKILL = ".claude/CLAUDE.md", ".claude/rules/api.md", ".claude/skills/tool"
@@ -89,6 +91,22 @@ def test_a_setting_and_a_rules_block_are_kept_here_too(world):
     assert b"eluga" not in world.everything() and b"arwhal" not in world.everything()
     b.run("keep", "rule/api", "--undo")
     assert [b.read(codex).count(word) for word in ("From a", "Beluga", "Narwhal")] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("left", ["", '"global/rule/other"'])
+def test_a_block_follows_its_rule_once_the_keep_is_taken_out_of_the_config_by_hand(world, left):
+    (a,) = world.devices("a")
+    a.write(MAIN, "- Shared.\n")
+    a.write(RULE, "- Api.\n")
+    a.setup(providers="claude-code,codex")
+    a.run("keep", "rule/api", "--here")
+    a.append(RULE, "- Beluga.\n")
+    a.sync()
+    a.replace(".config/memsync/config.toml", '"global/rule/api"', left)
+    a.sync()
+    a.append(RULE, "- Later.\n")
+    a.sync()
+    assert a.read(RULE) == "- Api.\n- Beluga.\n- Later.\n" and a.read(RULE) in a.read(".codex/AGENTS.md")
 
 
 def test_items_go_by_the_names_that_people_use_and_wrong_ones_are_refused(world):
