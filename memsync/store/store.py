@@ -76,11 +76,12 @@ class Store(Records):
             self.state.set("home", self.paths.home)
             self.state.commit()
 
-    def roll_back(self, touched: set[Key]) -> None:
-        """Return to the state's savepoint, at which these items had been touched."""
+    def roll_back(self, touched: set[Key], made: set[str]) -> None:
+        """Return to the state's savepoint, at which these items had been touched and these records made."""
         self.state.roll_back()
         Records.__init__(self, self.state)
-        self.touched, self.slots = touched, Slots(self.state, self.slots.owing, self.purged)
+        self.touched, self.made = set(touched), set(made)
+        self.slots = Slots(self.state, self.slots.owing, self.purged)
 
     def origin(self, provider: str = OURSELVES) -> Origin:
         return Origin(self.device.id, provider)

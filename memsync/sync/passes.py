@@ -250,14 +250,15 @@ class Passes:
 
     def _planned_with_answers(self, report: Report) -> Pass:
         """A pass that leaves questions for a prompt is rolled back, and made again with the answers."""
-        store, touched = self._store, set(self._store.touched)
+        store = self._store
+        touched, made = set(store.touched), set(store.made)
         if self._asking.prompt:
             store.state.set_savepoint()
         while True:
             this = self._planned(self.observe())
             if not self._asking.ask(list(this.report.pending.values()), report):
                 return this
-            store.roll_back(set(touched))
+            store.roll_back(touched, made)
 
     def _is_agreed(self, report: Report, this: Pass) -> bool:
         options, confirm, self._confirm = self._options, self._confirm, None

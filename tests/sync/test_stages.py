@@ -399,3 +399,17 @@ def test_the_later_of_two_clashing_skills_wins_though_a_plain_sync_saw_them_firs
     a.sync()
     a.run("sync", "--strategy", "lww")
     assert all(a.read(name).endswith(f"From {later}\n") for name in files.values())
+
+
+def test_an_answer_at_a_prompt_keeps_what_earlier_passes_have_made(world, monkeypatch):
+    (a,) = world.devices("a")
+    a.write(RULES, "- one\n")
+    a.skill("x", "One\n")
+    a.setup(providers="claude-code,codex")
+    a.append(RULES, "- two\n")
+    for root in (".claude/skills", ".agents/skills"):
+        a.skill("y", f"From {root}\n", root)
+    options = Options(strategy="prompt", prompt=lambda pending: "mine")
+    with pipeline.changing(home_of(a, monkeypatch), options) as sync:
+        made = set(sync.store.made)
+    assert made and sync.report.settled and made < sync.store.made
