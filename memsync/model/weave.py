@@ -41,7 +41,7 @@ NO_LINES = OldLines({}, set(), set(), set(), set(), {}, Ids())
 class Lines:
     """The line changes of some records. The order in which they are added makes no difference."""
 
-    def __init__(self, old: OldLines = NO_LINES) -> None:
+    def __init__(self, old: OldLines) -> None:
         self.old = old
         self.placed = {line.id: line for lines in old.children.values() for line in lines}
         self.new: dict[str, Placed] = {}

@@ -20,6 +20,7 @@ from memsync.store.state import State
 DORMANT = "-"  # the holder of a deleted item's unpublished records, until something happens to the item
 _SENT = "?"  # the segment of a record in a push that may have landed
 _CACHED_HISTORIES = 256
+_LATEST = 3
 BODIES_CHANGED = "bodies changed"  # in the state
 SINCE = "sheds since"  # likewise: the time from which this device's records are not the first release's
 
@@ -202,16 +203,16 @@ class Records:
         query = "SELECT line FROM records WHERE id >= ?1 AND id < ?1 || 'z' LIMIT 9"
         return [histories.stored(line) for (line,) in self._db.execute(query, (start,))]
 
-    def newest_first(self, keys: Collection[Key] | None = None) -> Iterator[Record]:
+    def newest_first(self, keys: Collection[Key] | None) -> Iterator[Record]:
         for record_id, key in self._db.execute("SELECT id, key FROM records ORDER BY at DESC, rowid DESC"):
             if keys is None or Key.parse(key) in keys:
                 yield self.record(record_id)
 
-    def latest_from(self, holder: str, most: int = 3) -> list[str]:
+    def latest_from(self, holder: str) -> list[str]:
         """The labels of the items that changed last in a folder."""
         query = "SELECT key FROM records WHERE holder = ? ORDER BY at DESC LIMIT 200"
         keys = (Key.parse(key) for (key,) in self._db.execute(query, (holder,)))
-        return list(dict.fromkeys(key.whole.label for key in keys))[:most]
+        return list(dict.fromkeys(key.whole.label for key in keys))[:_LATEST]
 
     def mark_published(self, ids: Iterable[str], holder: str, segment: str) -> None:
         query = "UPDATE records SET holder = ?, segment = ? WHERE id = ?"

@@ -6,7 +6,7 @@ from memsync.errors import MemsyncError
 from memsync.kinds import Layout, kind_of
 from memsync.model.changes import Conflict
 from memsync.model.choices import VERSIONS, Version, unlisted, written
-from memsync.model.content import Content, blob_of
+from memsync.model.content import DATA, Content, blob_of
 from memsync.model.keys import Key
 from memsync.places.base import Place
 from memsync.places.skills import SKILL_FILE
@@ -112,7 +112,7 @@ def _question(store: Store, key: Key, conflict: Conflict, path: str) -> Pending:
         outcome = f"the version from {labels[0]} is in use"
         summary = f"{key.whole.label}: the changes of {' and '.join(labels)} do not fit together; {outcome}"
     else:
-        what = "it" if conflict.field == "data" else f"`{conflict.field.removeprefix('head.')}`"
+        what = "it" if conflict.field == DATA else f"`{conflict.field.removeprefix('head.')}`"
         outcome = f"the one from {labels[0]} is in use"
         summary = f"{key.label}: {' and '.join(labels)} both changed {what}; {outcome}"
     sides = list(zip(records, labels, strict=True))

@@ -1,4 +1,4 @@
-"""From the scanned places and the items' views to what should be done. Planning asks and changes nothing."""
+"""From the scanned places and the items' views to what should be done. It changes nothing."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

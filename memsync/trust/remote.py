@@ -36,12 +36,11 @@ class Remote:
         self.approve_all = bool(config.get("trust.approve_all"))
         # Whether it needs no asking who can read an empty repository. `setup` has just asked of a new one.
         self.may_fill = bool(config.get("allow_public")) or (joining is not None and not self.is_joined)
-        self._config = config
 
     @property
     def carries(self) -> bool | None:
         """None until a person has chosen, which `setup` asks while its sync is under way."""
-        choice: bool | None = self._config.get("secrets.carry")
+        choice: bool | None = self.config.get("secrets.carry")
         return choice
 
     def is_open(self, invite: str) -> bool:

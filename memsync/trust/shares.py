@@ -11,7 +11,7 @@ from memsync.model.keys import Key
 from memsync.redact.placeholders import is_kept
 from memsync.redact.purged import MARK
 from memsync.store.marks import digest
-from memsync.store.notices import CARRY, CLAIM, KEY, SHARE, Notice
+from memsync.store.notices import CARRY, CLAIM, SHARE, Notice
 from memsync.store.renamed import former_keys, siblings
 from memsync.store.store import Store
 from memsync.system.crypto import cipher, decrypted, wrap
@@ -54,10 +54,9 @@ def readers(remote: Remote) -> list[str]:
     """Who gets a share: the trusted devices, and a recovery key that no retired device has been sent."""
     graph = remote.graph
     found = {remote.device.id, *(each for each in graph.members if remote.folders.of(each).get("box"))}
-    if graph.key in remote.device.recovery_keys and graph.key not in graph.retired:
-        sent = (each.body["wraps"] for each in remote.notices.accepted(KEY) if graph.key in each.devices)
-        if all(graph.retired.keys().isdisjoint(wraps) for wraps in sent):
-            found.add(graph.key)
+    is_usable = graph.key in remote.device.recovery_keys and graph.key not in graph.retired
+    if is_usable and not encryption.is_known_to_retired(remote):
+        found.add(graph.key)
     return sorted(found)
 
 

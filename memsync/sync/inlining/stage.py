@@ -132,7 +132,7 @@ class Inlining(Step):
         """An action for each block that changes. All make the same write as the main file's own."""
         main, now = host.place, {block.id: block for block in blocks}
         changed = [each for each in {**host.blocks, **now} if host.blocks.get(each) != now.get(each)]
-        bare = (action.new and action.new.data) if action else inlined.without_blocks(main.data or b"")
+        bare = (action.new and action.new.data) if action else _own(main)
         own, style = decode(bare or b"")
         data: bytes | None = main.data
         if blocks and (action or changed):

@@ -2,7 +2,6 @@
 
 import os
 
-from memsync.errors import UnreadableError
 from memsync.git import checkout as git
 from memsync.places.base import Place
 from memsync.sync.old_copies.by_git import Trees
@@ -14,7 +13,7 @@ class Exposure:
 
     def __init__(self, main: Place, trees: Trees, stamps: StampLog) -> None:
         self._main = main
-        self._environment = main.home.environment
+        self._git = trees
         nearest = git.find_tree(os.path.dirname(main.real))
         around = trees.around(main.real)
         for tree in around:
@@ -24,18 +23,14 @@ class Exposure:
             tree
             for tree in around
             if (
-                git.could_be_committed(main.real, self._environment)
+                git.could_be_committed(main.real, main.home.environment)
                 if tree == nearest
                 else self._tracked(tree, [main.real])
             )
         ]
 
     def _ask(self, tree: git.Tree, *command: str) -> str:
-        where = f"--git-dir={tree.git_dir}", f"--work-tree={tree.root}", "--literal-pathspecs"
-        try:
-            return git.run(tree, self._environment, *where, *command)
-        except UnreadableError:
-            return ""
+        return self._git.run(tree, "--literal-pathspecs", *command)
 
     def _tracked(self, tree: git.Tree, paths: list[str]) -> set[str]:
         inside = [path for path in paths if path.startswith(tree.root + os.sep)]

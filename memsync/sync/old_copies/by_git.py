@@ -40,7 +40,7 @@ class Trees:
         self._real = RealPaths()
         self._nearest = cache(self._find_nearest)
         self._busy: dict[git.Tree, bool] = {}
-        self._once = cache(lambda tree, *command: self._run(tree, *command).strip())
+        self._once = cache(lambda tree, *command: self.run(tree, *command).strip())
 
     @cached_property
     def _bare(self) -> list[git.Tree]:
@@ -64,9 +64,9 @@ class Trees:
 
     def _ask(self, tree: git.Tree, path: str, *command: str) -> str:
         """Git's answer about one file. Without git, or without a commit, there is none."""
-        return self._run(tree, "--literal-pathspecs", *command, "--", os.path.realpath(path))
+        return self.run(tree, "--literal-pathspecs", *command, "--", os.path.realpath(path))
 
-    def _run(self, tree: git.Tree, *command: str) -> str:
+    def run(self, tree: git.Tree, *command: str) -> str:
         where = f"--git-dir={tree.git_dir}", f"--work-tree={tree.root}"
         try:
             return git.run(tree, self._home.environment, *where, *command)
@@ -184,7 +184,7 @@ class Trees:
         """Those of these vanished files that git never had, in a work tree left with nothing untracked."""
         found = set()
         for tree in {tree for path in paths for tree in self.around(path)}:
-            if not self._run(tree, "ls-files", "--others", "--exclude-standard", *_WHOLE_FOLDERS):
+            if not self.run(tree, "ls-files", "--others", "--exclude-standard", *_WHOLE_FOLDERS):
                 mine = [path for path in paths if tree in self.around(path)]
                 found |= {path for path in mine if self._was_untracked(tree, path)}
         return found
@@ -192,8 +192,8 @@ class Trees:
     def _was_untracked(self, tree: git.Tree, path: str) -> bool:
         if self._ask(tree, path, "ls-files") or self._ask(tree, path, "ls-tree", "HEAD"):
             return False
-        is_ignored = self._run(tree, "check-ignore", "--", os.path.realpath(path))
-        return not (is_ignored and self._run(tree, "ls-files", "--others", *_WHOLE_FOLDERS))
+        is_ignored = self.run(tree, "check-ignore", "--", os.path.realpath(path))
+        return not (is_ignored and self.run(tree, "ls-files", "--others", *_WHOLE_FOLDERS))
 
 
 def _lines_with(sign: str, patch: str) -> str:

@@ -22,7 +22,7 @@ def with_values_back(store: Store, slot: Slot, names: list[str]) -> Content:
 def _undone(store: Store, slot: Slot, names: list[str]) -> str | None:
     """An edit of a script goes whole, since its other lines may need the one that it wrote."""
     history, text = store.history(slot.key), store.fields(slot.key).get(DATA)
-    for record in reversed(list(history.in_order())):
+    for record in reversed(history.in_order()):
         if history.descends(slot.base, record.id):
             continue
         old, new = (store.content(slot.key, base).fields.get(DATA) for base in (record.parents, [record.id]))
