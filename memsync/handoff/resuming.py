@@ -44,15 +44,32 @@ class Prepared(NamedTuple):
     differences: list[str]
 
 
-def fetch(home: Home, store: Store, *, interactive: bool) -> tuple[list[Handoff], list[str]]:
-    """Those that wait, newest first, and a line about each that cannot be taken."""
-    remote, found, problems = Remote(home.config, store), list[Handoff](), []
+def _meant(remote: Remote, word: str, checkout: Checkout | None) -> set[str]:
+    """The refs whose names show that they are asked for. A session's id does not show there."""
+    names = [name for name in map(Name.parse, remote.side_refs) if name and name.waits(remote)]
+    if word or not checkout:
+        return {str(name) for name in names if word and name.id.startswith(word)}
+    choices = remote.store.choices
+    projects = {checkout.id, *(each for each in choices.aliases() if choices.project(each) == checkout.id)}
+    return {str(name) for name in names if any(name.is_for(remote, each) for each in projects)}
 
-    def waits(text: str) -> bool:
-        return bool((name := Name.parse(text)) and name.waits(remote))
+
+def fetch(
+    home: Home, store: Store, word: str, checkout: Checkout | None, *, interactive: bool
+) -> tuple[list[Handoff], list[str]]:
+    """Those that wait, newest first, and a line about each that cannot be taken.
+
+    Where some have the id `word`, or else are of `checkout`, the others are not downloaded.
+    """
+    remote, found, problems = Remote(home.config, store), list[Handoff](), []
+    meant = _meant(remote, word, checkout)
+    others = set(remote.side_refs) - meant if meant else set()
+
+    def is_wanted(text: str) -> bool:
+        return text not in others and bool((name := Name.parse(text)) and name.waits(remote))
 
     with closing(SideRefs(remote.url, remote.cache, home.environment, interactive)) as refs:
-        fetched = refs.read(waits)
+        fetched = refs.read(is_wanted)
     for name in sorted(filter(None, map(Name.parse, {*fetched, *remote.side_refs})), reverse=True):
         origin = f"The handoff {name.id} from {store.device_name(name.device)} ({local_time(name.at)})"
         try:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import subprocess
 import time
@@ -67,6 +68,28 @@ def test_over_each_transport_a_turn_sends_only_what_it_added(remote, world):
     aged(world, 14 * DAY)
     b.sync()
     assert refs(world) == []
+
+
+def test_resume_downloads_only_what_is_asked_for(https_remote, world):
+    world.remote, relay = https_remote.path, https_remote.relay
+    a, b = pair(world, "--plain", url=https_remote.url)
+    a.project("code/web", url="git@github.com:me/web.git")
+    Chat(a).turn("Teach the walrus")
+    small = a.json("handoff", cwd=HERE)
+    Chat(a, "code/web").turn("Count", " ".join(map(str, random.Random(1).sample(range(10**5), 15_000))))
+    a.run("handoff", cwd="code/web")
+    b.sync()
+
+    def downloaded(*arguments):
+        before = relay.carried
+        return b.json("resume", *arguments, cwd=THERE), relay.carried - before
+
+    listed, everything = downloaded("--list")
+    assert len(listed["handoffs"]) == 2
+    for arguments in ((), (small["id"],)):
+        resumed, size = downloaded(*arguments)
+        assert resumed["handoff"]["id"] == small["id"] and size < everything / 2
+    assert downloaded(small["session"])[0]["handoff"]["id"] == small["id"]
 
 
 def test_nothing_leaves_unless_asked(world):

@@ -211,13 +211,15 @@ def resume(
     """Start an agent in this device's clone, with a session that was handed off."""
     starts = not (no_start or flags.json)
     with opened(home := _synced()) as store:
-        found, problems = resuming.fetch(home, store, interactive=can_ask())
+        which, here = ("", None) if listing else (which, _checkout(home, store))
+        found, problems = resuming.fetch(
+            home, store, which, None if in_place else here, interactive=can_ask()
+        )
         for line in problems:
             warn(f"! {line}")
         if listing:
             _list(home, store, found, problems)
             return 0
-        here = _checkout(home, store)
         if in_place and not here:
             raise UsageError(_NO_PROJECT)
         chosen = _chosen(store, found, which, None if in_place else here, own_too=bool(agent))
