@@ -362,6 +362,15 @@ def test_two_places_for_one_line_are_a_conflict(texts, step):
     assert choices.listed(view.content)[1].files["style"].text == text(earlier)
 
 
+def test_a_copy_that_became_a_first_version_of_its_own_keeps_its_lines_under_their_headings():
+    history, moved = History(), "## B;- b;- c;- d;## A;- a"
+    history.edit(KEY, (), Content({}, text("## A;- a;## B;- b;- c;- d")), Origin("a", "x"), 1)
+    history.edit(KEY, history.heads, Content({}, text(moved)), Origin("a", "x"), 2)
+    history.edit(KEY, (), Content({}, text(moved + ";- ask")), Origin("b", "x"), 3)
+    repairs(history, Key.parse(KEY))
+    assert history.view().content.text == text(moved + ";- ask")
+
+
 def test_a_clash_in_front_matter_leaves_only_that_value_to_choose():
     texts = "  a: 0;  b: 0;  c: 0", "  a: 1;  b: 1;  c: 0", "  a: 2;  b: 0;  c: 2"
     (conflict,) = repaired(*map(head, texts)).view().conflicts

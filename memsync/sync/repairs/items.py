@@ -61,13 +61,29 @@ class _Repair:
         history = self._history
         if common := history.records.fork(*self._sides)[0]:
             base, first, second = (history.view(each).content for each in (common, *self._sides))
-            texts = base.text, first.text, second.text
-            if len(set(texts)) == 3 or changed(*texts) != history.view(self._tip).content.text:
-                self._lines(*texts)
+            self._lines(base.text, first.text, second.text)
             self._fields(base.fields, first.fields, second.fields)
+        elif shared := self._shared_start():
+            self._lines(shared, *(history.view(each).content.text for each in self._sides))
         if self._other is not None:
             self._list_other(self._other)
         return self._made
+
+    def _shared_start(self) -> str:
+        """Stands in for a common version: the lines of the latest first version that both sides have had.
+
+        Only the other side's removals can take such a line from its heading, so it is empty without any.
+        """
+        graph = self._history.records
+        own = [graph.fork(one, other)[1] for one, other in (self._sides, self._sides[::-1])]
+        roots = [(record, side) for side in (0, 1) for record in own[side] if not record.parents]
+        root, side = max(roots, key=lambda each: (each[0].at, each[0].id))
+        if not any(record.runs or record.removed for records in own for record in records):
+            return ""
+        known = {line.id for line in self._history.fold(self._sides[1 - side]).weave.all}
+        lines = self._history.fold((root.id,)).weave.live
+        shared = "".join(line.text for line in lines if line.id in known or not line.text.strip())
+        return shared if shared.strip() else ""
 
     def _record(self, side: int, **changes: Any) -> None:
         origin, at = ours(self._heads[side].origin), self._heads[1].at + 1
@@ -75,8 +91,10 @@ class _Repair:
         self._tip = (self._made[-1].id,)
 
     def _lines(self, base: str, first: str, second: str) -> None:
-        history, meant = self._history, Meant(base, first, second)
-        now = history.view(self._tip)
+        history, now = self._history, self._history.view(self._tip)
+        if len({base, first, second}) < 3 and changed(base, first, second) == now.content.text:
+            return
+        meant = Meant(base, first, second)
         if not meant.has_moves and now.content.text == merged_apart(base, first, second):
             return
         if not meant.differs_from(now.content.text) and not (meant.disputed or self._false_rivals(meant)):
