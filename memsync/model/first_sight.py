@@ -42,6 +42,8 @@ class _Copy:
         self._follow_moved_sections()
         self.shared = {self.index_of[spot] for spot in self.spots.values() if spot in self.index_of}
         self.strays = self._strays()
+        self.returning = self._needed_headings()
+        self.spots = {j: spot for j, spot in self.spots.items() if j not in self.returning}
 
     def skipped(self) -> list[str]:
         removed = {j for j, spot in self.spots.items() if spot not in self.index_of}
@@ -109,6 +111,21 @@ class _Copy:
                     moved |= {parent: index, j: under[line]}
         self.spots |= {j: self.live_spots[index] for j, index in moved.items()}
 
+    def _needed_headings(self) -> set[int]:
+        """A new line needs its heading, unless that was merely taken away from above lines that stayed."""
+        new, stayed, needed = set(), set(), set()
+        titles = {line.text for line in self.view if line.kind == "heading"}
+        for j in reversed(range(len(self.lines))):
+            line = self.lines[j]
+            is_live = j in self.spots and self._reworded(self.spots[j]) in self.index_of
+            if is_live or (j in stayed and line.text not in titles):
+                stayed.add(line.parent)
+            elif j in new or (j not in self.spots and j not in self.strays and line.kind == "prose"):
+                new.add(line.parent)
+                if line.kind == "heading" and j in self.spots:
+                    needed.add(j)
+        return needed
+
     def _units(self) -> Iterator[range]:
         """Each marked block and each fence as a whole, and each other line that is not blank."""
         for j, line in enumerate(self.lines):
@@ -157,11 +174,20 @@ class _Copy:
                 yield cursor, block
                 block = None
             if unit.start in self.spots:
-                cursor = self.spots[unit[-1]]
+                if self._is_in_place(unit, cursor):
+                    cursor = self.spots[unit[-1]]
             elif is_new:
                 block = range(block.start if block else unit.start, unit.stop)
         if block:
             yield cursor, block
+
+    def _is_in_place(self, unit: range, cursor: int) -> bool:
+        """Whether new lines may follow a known one. If removed, it may lie where its section once was."""
+        spot = self.spots[unit[-1]]
+        if self.lines[unit.start].parent in self.returning:
+            return False
+        is_near = bisect_right(self.headings, spot) == bisect_right(self.headings, cursor)
+        return is_near or self._reworded(spot) in self.index_of
 
     def inserts(self) -> dict[int, list[Line]]:
         """The new lines, by the index of the live line that they go before."""

@@ -44,15 +44,29 @@ def test_a_deleted_line_stays_deleted_where_the_copy_has_moved_it(copy, joined, 
     ("moved", "joined", "skipped"),
     [
         ("## B\n- b\n# A\n- 1\n- 2\n- 3\n", "## B\n- b\n- new\n# A\n- 1\n- 2\n- 3\n", []),
-        ("## B\n- c\n# A\n- 1\n- 2\n- 3\n", "## B\n- c\n# A\n- 1\n- 2\n- 3\n- new\n", ["## B", "- b"]),
+        ("## B\n- c\n# A\n- 1\n- 2\n- 3\n", "## B\n- c\n# A\n- 1\n- 2\n- 3\n## B\n- new\n", ["- b"]),
+        ("# A\n- 1\n- 2\n- 3\n", "# A\n- 1\n- 2\n- 3\n## B\n- new\n", ["- b"]),
+        ("# A\n- 1\n- 2\n- 3\n- b\n", "# A\n- 1\n- 2\n- 3\n- b\n- new\n", ["## B"]),
     ],
-    ids=["moved", "another of that name"],
+    ids=["moved", "another of that name", "deleted", "only its heading deleted"],
 )
 def test_a_new_line_follows_its_section_that_has_moved(moved, joined, skipped):
     old = "# A\n- 1\n- 2\n- 3\n## B\n- b\n"
     item = forked(old, moved)
     assert (item.sight(old + "- new\n")[1], item.text) == (skipped, joined)
     assert item.sight(old + "- new\n")[0] is None
+
+
+def test_a_new_line_does_not_follow_a_removed_one_to_where_its_section_was():
+    item = forked("# A\n- a\n- x\n# B\n- 1\n- 2\n- 3\n", "# B\n- 1\n- 2\n- 3\n# A\n- a\n")
+    item.sight("# A\n- a\n- x\n- new\n# B\n- 1\n- 2\n- 3\n")
+    assert item.text == "# B\n- 1\n- 2\n- 3\n# A\n- a\n- new\n"
+
+
+def test_a_new_line_keeps_its_heading_though_its_neighbour_has_left():
+    item = forked("# A\n- a\n## B\n- b\n", "# A\n- a\n- b\n# C\n## B\n")
+    item.sight("# A\n- a\n## B\n- b\n- new\n")
+    assert item.text == "# A\n- a\n- b\n## B\n- new\n# C\n## B\n"
 
 
 def test_lines_are_known_through_two_renamings():
