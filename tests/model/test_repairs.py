@@ -371,6 +371,22 @@ def test_a_copy_that_became_a_first_version_of_its_own_keeps_its_lines_under_the
     assert history.view().content.text == text(moved + ";- ask")
 
 
+@either_order
+def test_a_line_that_both_sides_wrote_is_there_once_though_it_took_a_place_on_one(step):
+    edits = "- x;- b;- c;- d", "- a;- d;- b;- c;- x"
+    assert repaired("- a;- b;- c;- d", *edits[::step]).view().content.text.count("- x") == 1
+
+
+def test_a_line_that_both_sides_had_stays_deleted_though_one_side_sorts():
+    history = History()
+    root = history.edit(KEY, (), Content({}, text("- c;- b;- a")), Origin("a", "x"), 1)
+    history.edit(KEY, [root.id], Content({}, text("- a;- b;- c;- x")), Origin("a", "x"), 2)
+    had = history.edit(KEY, [root.id], Content({}, text("- c;- b;- a;- x")), Origin("b", "x"), 3)
+    history.edit(KEY, [had.id], Content({}, text("- c;- a")), Origin("b", "x"), 4)
+    repairs(history, Key.parse(KEY))
+    assert history.view().content.text == text("- a;- c")
+
+
 def test_a_clash_in_front_matter_leaves_only_that_value_to_choose():
     texts = "  a: 0;  b: 0;  c: 0", "  a: 1;  b: 1;  c: 0", "  a: 2;  b: 0;  c: 2"
     (conflict,) = repaired(*map(head, texts)).view().conflicts

@@ -12,6 +12,7 @@ from memsync.model.graph import Base
 from memsync.model.history import History
 from memsync.model.keys import Key
 from memsync.model.line_edits import line_changes
+from memsync.model.outline import outline
 from memsync.model.records import Origin, Record
 from memsync.store.store import OURSELVES
 from memsync.sync.repairs import nested, whole
@@ -61,25 +62,23 @@ class _Repair:
         history = self._history
         if common := history.records.fork(*self._sides)[0]:
             base, first, second = (history.view(each).content for each in (common, *self._sides))
-            self._lines(base.text, first.text, second.text)
+            self._lines(base.text, first.text, second.text, common)
             self._fields(base.fields, first.fields, second.fields)
         elif shared := self._shared_start():
-            self._lines(shared, *(history.view(each).content.text for each in self._sides))
+            first, second = (history.view(each).content for each in self._sides)
+            self._lines(shared, first.text, second.text, ())
         if self._other is not None:
             self._list_other(self._other)
         return self._made
 
     def _shared_start(self) -> str:
-        """Stands in for a common version: the lines of the latest first version that both sides have had.
-
-        Only the other side's removals can take such a line from its heading, so it is empty without any.
-        """
+        """Stands in for a common version: the lines of the latest first version that both sides have had."""
         graph = self._history.records
+        if len({self._history.view(each).content.text for each in (*self._sides, self._tip)}) == 1:
+            return ""
         own = [graph.fork(one, other)[1] for one, other in (self._sides, self._sides[::-1])]
         roots = [(record, side) for side in (0, 1) for record in own[side] if not record.parents]
         root, side = max(roots, key=lambda each: (each[0].at, each[0].id))
-        if not any(record.runs or record.removed for records in own for record in records):
-            return ""
         known = {line.id for line in self._history.fold(self._sides[1 - side]).weave.all}
         lines = self._history.fold((root.id,)).weave.live
         shared = "".join(line.text for line in lines if line.id in known or not line.text.strip())
@@ -90,10 +89,24 @@ class _Repair:
         self._made.append(self._history.amend(str(self._key), self._tip, origin, at, **changes))
         self._tip = (self._made[-1].id,)
 
-    def _lines(self, base: str, first: str, second: str) -> None:
+    def _without_undone(self, side: int, common: Base) -> str:
+        """A side's text, less the new lines that the other side had too, and has deleted since."""
+        own, other = (self._history.fold(self._sides[each]).weave for each in (side, 1 - side))
+        texts = {line.text for line in (*other.live, *self._history.fold(common).weave.live)}
+        had, shape = {line.id for line in other.all}, outline([line.text for line in own.live])
+        parents = {line.parent for line in shape if line.kind != "blank"}
+        return "".join(
+            line.text
+            for at, line in enumerate(own.live)
+            if line.id not in had or line.text in texts or shape[at].kind != "prose" or at in parents
+        )
+
+    def _lines(self, base: str, first: str, second: str, common: Base) -> None:
         history, now = self._history, self._history.view(self._tip)
         if len({base, first, second}) < 3 and changed(base, first, second) == now.content.text:
             return
+        if common:
+            first, second = (self._without_undone(side, common) for side in (0, 1))
         meant = Meant(base, first, second)
         if not meant.has_moves and now.content.text == merged_apart(base, first, second):
             return

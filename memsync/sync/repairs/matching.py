@@ -127,7 +127,14 @@ class Matching:
     def forget_guesses(self, other: "Matching") -> None:
         """A line that may be unrelated does not follow the other side's move, or get its new children."""
         theirs = {old: new for new, old in other.was.items()}
+        written = {
+            (other.was.get(node.parent), node.wording): other.was.get(name)
+            for name, node in other._side.nodes.items()
+        }
         for new, old in list(self.was.items()):
+            if new != ROOT and self._is_written_apart(new, written):
+                del self.was[new]
+                continue
             if old not in self.guessed or old not in theirs:
                 continue
             before, there = self._base.nodes[old], theirs[old]
@@ -138,6 +145,14 @@ class Matching:
             has_left = other.was.get(other._side.nodes[there].parent) != before.parent
             if (is_near and has_left) or (gains and not keeps):
                 del self.was[new]
+
+    def _is_written_apart(self, new: int, written: dict[tuple[int | None, str], int | None]) -> bool:
+        """Whether the other side has this new wording too, but for another line. It would be there twice."""
+        node, old = self._side.nodes[new], self.was[new]
+        if node.wording == self._base.nodes[old].wording or self._side.under(new) or self._base.under(old):
+            return False
+        theirs = written.get((self.was.get(node.parent), node.wording), old)
+        return theirs is None or (theirs != old and self._base.nodes[theirs].wording != node.wording)
 
     def renamed(self, fresh: Names) -> Tree:
         """The side with the base's names. A line that both sides add under one parent gets one name."""
