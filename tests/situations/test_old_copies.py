@@ -659,3 +659,21 @@ def test_an_agent_that_was_only_found_stays_uninstalled(world, named):
     a.path(".codex").mkdir(exist_ok=True)
     a.sync()
     assert a.read(".codex/AGENTS.md") == TEXT + NEW and list(a.servers("codex")) == ["own"]
+
+
+def test_a_restored_state_does_not_bring_back_what_arrived_after_it_and_was_deleted(world):
+    a, b = pair(world)
+    notes, _ = a.project(), b.project()
+    a.write(f"{notes}/kept.md", "Kept.\n")
+    world.sync()
+    shell(a, "cp -a .local/state/memsync old")
+    b.write(f"{b.memory()}/brief.md", "Brief.\n")
+    b.sync()
+    a.append(RULES, NEW)
+    a.sync()
+    assert a.has(f"{notes}/brief.md")
+    b.remove(f"{b.memory()}/brief.md")
+    b.sync()
+    shell(a, "rm -r .local/state/memsync && mv old .local/state/memsync")
+    world.sync()
+    assert not a.has(f"{notes}/brief.md") and not b.has(f"{b.memory()}/brief.md")

@@ -167,6 +167,7 @@ def of_returned(store: Store, place: Place, held: set[str]) -> Iterator[Differen
             where = holder(place, place.unit(name) if is_whole else name)
             known = bool(_version(store, place, Slot(place.id, name, key, ()), raw, reading))
             dated = is_dated(where, place) and is_dated(place.file(name), place)
+            dated |= known and store.recovering  # it may have arrived after this state was saved
             facts = Back(dated=dated, known=known, held=name in held)
             yield Difference(place, name, key, facts, None, place.unloaded(raw), reading)
 
