@@ -9,6 +9,7 @@ class Event(NamedTuple):
     number: int
     item: str
     deletes: tuple  # as the ledger names them
+    moved: tuple  # the tokens that it put under other headings
 
 
 class Knowledge:
@@ -19,8 +20,8 @@ class Knowledge:
         self.at_tip = {"": set()}
         self.dropped = set()
 
-    def happened(self, device, item, deletes=()):
-        event = Event(len(self.events), item, tuple(deletes))
+    def happened(self, device, item, deletes=(), moved=()):
+        event = Event(len(self.events), item, tuple(deletes), tuple(moved))
         self.events.add(event)
         self.heard[device].add(event)
         return event
@@ -37,6 +38,11 @@ class Knowledge:
         """Those of which no record is left anywhere."""
         lost = self.events.difference(self.remote, *self.heard.values())
         return [delete for event in sorted(lost) for delete in event.deletes]
+
+    def moved(self, item, unknown_only):
+        """The tokens that have been moved in an item; or only those whose move the remote may not know of."""
+        events = self.events - self.remote if unknown_only else self.events
+        return {token for event in events if event.item == item for token in event.moved}
 
     def has_history(self, item):
         """Whether the remote has all that it ever had of the item."""

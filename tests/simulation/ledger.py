@@ -19,6 +19,20 @@ def headings(lines):
     return found
 
 
+def moved(before, after):
+    """The tokens whose headings have changed. `## More` stands under `# Title` only if it follows that."""
+
+    def paths(lines):
+        found, path = set(), ()
+        for line in lines or ():
+            if line.startswith("#"):
+                path = (*(each for each in path if each.count("#") < line.count("#")), line)
+            found.update((token, path) for token in tokens([line]))
+        return found
+
+    return {token for token, _ in paths(after) - paths(before)} & set(tokens(before))
+
+
 class Ledger:
     def __init__(self):
         self.fate = {}  # (item, token) -> one of the three
@@ -29,6 +43,7 @@ class Ledger:
         self.rearranged = set()  # units in which something has moved: an edit that no token shows
         self.reordered = set()  # items whose sections have changed places
         self.has_forgotten = False  # a copy may have been joined by adding only, which doubles what has moved
+        self.copied = Counter()  # how often a line was joined from a copy that had it in another section
         self.uprooted = {}  # unit -> the events in which a device took its copy for a new file
 
     def edited(self, item, before, after):
@@ -60,7 +75,7 @@ class Ledger:
         self.removed_files[item] = unopposed and self.removed_files.get(item, True)
         for token in tokens(lines):
             if self.fate[item, token] == THERE:
-                self.fate[item, token] = WITH_FILE if token in elsewhere else EITHER  # never recorded
+                self.fate[item, token] = WITH_FILE if token in elsewhere else EITHER  # it never left
         return [(item, None)]
 
     def dropped(self, item):
@@ -77,6 +92,11 @@ class Ledger:
         self.uprooted.setdefault(unit(item), set()).add(event)
         self.forgotten([(item, token) for token in held if self.fate[item, token] == GONE])
         self.revivable.update((item, token) for token in held if is_set)
+
+    def join(self, item, held, moved):
+        """A copy is joined by adding only, though nothing recalls that these tokens were moved in it."""
+        with_sections = held if moved and item in self.reordered else held & moved
+        self.copied.update((item, token) for token in with_sections)
 
     def has_seen_all(self, item, lines):
         fates = {token: fate for (name, token), fate in self.fate.items() if name == item}
@@ -106,6 +126,7 @@ class Ledger:
             titles = Counter(line for line in lines if line.startswith("#"))
             expected = [set()] if item in sets else [{"# Title", "## More"}, {"# New"}]
             most = 2 if self.has_forgotten and item in self.reordered else 1
+            most += max([0, *(times for (name, _), times in self.copied.items() if name == item)])
             assert set(titles) in expected and max([1, *titles.values()]) <= most, f"{item} has {titles}"
         found = Counter((item, token) for item, lines in final.items() for token in tokens(lines))
         for line in self.fate.keys() | found.keys():
@@ -117,6 +138,8 @@ class Ledger:
                 allowed = (0, 1, 2)  # two people may each have put it back
             elif self.has_forgotten and 1 in allowed and (line[0] in self.reordered or self.under[line][1:]):
                 allowed = (*allowed, 2)
+            if self.copied[line]:  # no token tells which of the twins an edit meant
+                allowed = range(min(allowed), max(1, *allowed) + self.copied[line] + 1)
             assert found[line] in allowed, (
                 f"{line} should be {self.fate.get(line)}, and is there {found[line]} times"
             )

@@ -6,9 +6,11 @@ import re
 import shutil
 import string
 import subprocess
+from contextlib import closing
 from unittest import mock
 
 from memsync.git.bare import create_bare
+from memsync.git.objects import Store, as_id
 from memsync.git.repository import Repository
 from memsync.store import histories
 from memsync.trust import manifest
@@ -25,7 +27,7 @@ from tests.simulation.device import (
     write_lines,
 )
 from tests.simulation.knowledge import Knowledge
-from tests.simulation.ledger import EITHER, THERE, Ledger, tokens, unit
+from tests.simulation.ledger import EITHER, THERE, Ledger, moved, tokens, unit
 from tests.simulation.links import LINK_STEPS, LinkSteps
 from tests.simulation.moves import Moves
 from tests.simulation.old_copies import OldCopies
@@ -77,6 +79,9 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         self.unsafe = {device: [] for device in self.devices}  # of those, the ones since its last sync
         self.knowledge = Knowledge(self.devices)
         self.told_of_apart = set()  # that is said only once, so these devices look for themselves
+        self.unsent = {device: set() for device in self.devices}  # the tokens written since its last sync
+        self.saved = {}  # the events that each saved state is sure to know of
+        self.unknown = {}  # the items of which a restored state may lack a file or a member
         self.amnesiac = set()  # devices that have not synced since they lost their state
         for device in self.devices:
             device.transcript = self.transcript
@@ -147,6 +152,10 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         code, output = device.run(*arguments, stdin=stdin)
         assert code in codes, output
         device.check_hooks()
+        for item, held in self.unknown.pop(device, {}).items():
+            # If it has published nothing since the state was saved, nothing shows that this is an old one.
+            if "has taken a new id" not in output:
+                self.take_for_new(device, item, held)
         self.was_written_over |= "wrote over the line with" in output
         if "kept apart" in output:
             self.told_of_apart.add(device)
@@ -155,18 +164,23 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
     def write(self, device, item, path, lines):
         before = read_lines(item, path)
         write_lines(item, path, lines)
+        self.unsent[device] |= {(item, token) for token in set(tokens(lines)) - set(tokens(before))}
         self.transcript.append(f"   {path.relative_to(self.root)}: {tokens(before)} -> {tokens(lines)}")
-        self.made(device, item, self.ledger.edited(item, before, lines))
+        self.made(device, item, self.ledger.edited(item, before, lines), moved(before, lines))
 
     def uproot(self, device):
         """Its copies are new to a device with no state, unless the remote can tell it about them."""
         for item in device.items():
-            if not (self.remote.exists() and self.knowledge.has_history(item)):
-                event = self.knowledge.happened(device, item)
-                self.ledger.uproot(item, device.tokens(item), event, item in (PERMISSIONS, HOOKS))
+            has_history = self.remote.exists() and self.knowledge.has_history(item)
+            self.ledger.join(item, device.tokens(item), self.knowledge.moved(item, unknown_only=has_history))
+            if not has_history:
+                self.take_for_new(device, item, device.tokens(item))
 
-    def made(self, device, item, deletes):
-        self.knowledge.happened(device, item, deletes)
+    def take_for_new(self, device, item, held):
+        self.ledger.uproot(item, held, self.knowledge.happened(device, item), item in (PERMISSIONS, HOOKS))
+
+    def made(self, device, item, deletes, moved=()):
+        self.knowledge.happened(device, item, deletes, moved)
         self.deletes[device] += deletes
         self.unsafe[device] += deletes
         if device in self.amnesiac:
@@ -238,6 +252,7 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         for name, file in names.items():
             others = [copy for each in self.devices for copy in each.copies(name) if copy != file]
             elsewhere = {token for copy in others for token in tokens(read_lines(name, copy))}
+            elsewhere -= {token for each, token in self.unsent[device] if each == name}
             self.made(device, name, self.ledger.removed(name, read_lines(name, file), unopposed, elsewhere))
             self.transcript.append(f"   {file.relative_to(self.root)} is deleted")
         return files
@@ -270,7 +285,7 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         output = self.must(device)
         if "memsync approve" in output or "differs from" in output or device in self.told_of_apart:
             self.answer(device)
-        self.unsafe[device] = []
+        self.unsafe[device], self.unsent[device] = [], set()
         self.amnesiac.discard(device)
         self.tips.append((self.remote / "refs/heads/main").read_text())
         self.knowledge.exchanged(device, self.tips[-1])
@@ -349,6 +364,7 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
 
     def has_lost_state(self, device):
         self.knowledge.heard[device].clear()
+        self.unknown.pop(device, None)
         self.ledger.forgotten(self.knowledge.lost_deletes())
         self.ledger.has_forgotten = True
         self.amnesiac.add(device)
@@ -366,16 +382,26 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         if (device.home / STATE).exists():
             shutil.rmtree(self.root / f"{device.name}.copy", ignore_errors=True)
             shutil.copytree(device.home / STATE, self.root / f"{device.name}.copy")
+            self.saved[device] = self.knowledge.heard[device] & self.knowledge.remote
 
     def old_state(self, device):
         if (self.root / f"{device.name}.copy").exists():
             self.lose_state(device)
             shutil.copytree(self.root / f"{device.name}.copy", device.home / STATE)
+            known = {event.item for event in self.saved[device]}
+            known -= {event.item for event in self.knowledge.events - self.saved[device]} & {
+                PERMISSIONS,
+                HOOKS,
+            }
+            self.unknown[device] = {item: device.tokens(item) for item in set(device.items()) - known}
         else:
             self.save_state(device)
 
     def reset(self, device):
         """The remote goes back to an older commit, or is emptied."""
+        # A device that finds the remote gone back purges it again, and the older commits go.
+        with closing(Store(str(self.remote))) as objects:
+            self.tips = [tip for tip in self.tips if objects.has(as_id(tip.strip()))]
         tip = self.rng.choice([*self.tips, "", ""])
         if tip:
             (self.remote / "refs/heads/main").write_text(tip)
