@@ -103,4 +103,4 @@ def drop_renamed(store: Store) -> None:
         records, unshared = store.history(key).records, store.unshared(key)
         left = {(each.origin, each.at) for each in records.values() if each.id not in unshared}
         if any((records[each].origin, records[each].at) in left for each in unshared if each in records):
-            store.start_over(key)
+            store.start_over(key, unshared)  # others build on those that the remote has merely lost

@@ -133,9 +133,10 @@ class Store(Records):
         mine = (each for each in records if each.id in unshared or self._is_this_device(each.origin.device))
         return list(map(withdrawn.abridged, mine))
 
-    def start_over(self, key: Key) -> None:
-        """Forget an item's unpublished records, and take its files as at a first scan."""
-        self._db.execute("DELETE FROM records WHERE key = ? AND holder IS NULL", (str(key),))
+    def start_over(self, key: Key, ids: Iterable[str] | None = None) -> None:
+        """Forget an item's unpublished records, or only these, and take its files as at a first scan."""
+        forgotten = self.unpublished_of(key) if ids is None else ids
+        self._db.executemany("DELETE FROM records WHERE id = ?", ((each,) for each in forgotten))
         self.refresh(key)
         for slot in self.slots.holding(key):
             self.slots.start_over(slot)

@@ -284,6 +284,25 @@ def test_an_old_copy_of_the_state_does_not_send_what_was_withdrawn_since(world):
     assert a.read(RULES) == b.read(RULES) == f"{BEFORE}- Test first.\n"
 
 
+def test_an_old_copy_of_the_state_keeps_the_records_that_the_remote_has_lost(world):
+    a, b = pair(world)
+    with offline(world):
+        b.append(RULES, f"{LINE}- Test first.\n")
+        b.sync(code=5)
+    shutil.copytree(b.path(".local/state/memsync"), world.root / "copy")
+    b.replace(RULES, LINE, "")
+    empty(world)
+    a.remove(".local/state/memsync")
+    for device in (a, b, a):
+        device.sync()
+    b.remove(".local/state/memsync")
+    shutil.copytree(world.root / "copy", b.path(".local/state/memsync"))
+    b.sync()
+    a.append(RULES, "- Later.\n")
+    world.sync()
+    assert a.read(RULES) == b.read(RULES) == f"{BEFORE}- Test first.\n- Later.\n"
+
+
 @pytest.mark.parametrize("url", ["git@git.example.invalid:employer/hush.git", ""])
 @pytest.mark.parametrize("gone", ["before", "after"])
 def test_a_project_that_is_kept_by_its_path_stays_when_its_checkout_is_gone(world, url, gone):
