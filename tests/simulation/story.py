@@ -80,6 +80,7 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         self.knowledge = Knowledge(self.devices)
         self.told_of_apart = set()  # that is said only once, so these devices look for themselves
         self.unsent = {device: set() for device in self.devices}  # the tokens written since its last sync
+        self.unadded = {device: set() for device in self.devices}  # files whose `add` may be forgotten
         self.saved = {}  # the events that each saved state is sure to know of
         self.unknown = {}  # the items of which a restored state may lack a file or a member
         self.amnesiac = set()  # devices that have not synced since they lost their state
@@ -173,6 +174,8 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         for item in device.items():
             has_history = self.remote.exists() and self.knowledge.has_history(item)
             self.ledger.join(item, device.tokens(item), self.knowledge.moved(item, unknown_only=has_history))
+            if not has_history and item.startswith("file/"):
+                self.unadded[device].add(item)
             if not has_history:
                 self.take_for_new(device, item, device.tokens(item))
 
@@ -287,6 +290,10 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
             self.answer(device)
         self.unsafe[device], self.unsent[device] = [], set()
         self.amnesiac.discard(device)
+        while self.unadded[device]:
+            (path,) = device.copies(self.unadded[device].pop())
+            if path.exists() and path.name not in self.must(device, "add"):
+                self.must(device, "add", path)
         self.tips.append((self.remote / "refs/heads/main").read_text())
         self.knowledge.exchanged(device, self.tips[-1])
         return output
