@@ -96,7 +96,8 @@ def scan(home: Home, interactive: bool) -> list[Leak]:
                 found = [("binary", "")] if store.finder.find_in_bytes(data) else []
             else:
                 text = data.decode(errors="replace")
-                found = [(each.rule, text[each.start : each.end]) for each in store.finder.find(text)]
+                findings = store.finder.find(text, is_piece=True)
+                found = [(each.rule, text[each.start : each.end]) for each in findings]
             named, shown = secrets_in_name(store, where), where or "the commit message"
             for _, value in named:
                 shown = shown.replace(value, "...")

@@ -79,7 +79,7 @@ class Gate:
                 self._report.note(f"{key.label} stays on this device: it holds a secret, and is not text")
             blob = record.blob
         texts = [text for text in record.texts() if text != blob]
-        if store.finder.find("\n\n".join(texts)):
+        if store.finder.find("\n\n".join(texts), is_piece=True):
             record = record.rewritten(lambda text: mask(text) if text in texts else text)
         if found:
             store.replace(record)

@@ -111,7 +111,7 @@ class Here:
 
     def check_names(self, *names: str) -> None:
         """A name is folded or escaped as it is stored, after which a secret in it may go unnoticed."""
-        if any(self.store.finder.find(f"\n{name}") for name in names):  # as a whole line
+        if any(map(self.store.finder.find, names)):
             raise UsageError("a topic, scope, task or status cannot hold a secret or a purged value")
 
     def append(self, collection: Collection, topic: str, sections: Iterable[str]) -> str:

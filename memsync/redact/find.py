@@ -118,9 +118,12 @@ class Finder:
             bool(self._allowed) and fingerprint(value) in self._allowed and not any(self._purged.spans(value))
         )
 
-    def find(self, text: str) -> list[Finding]:
-        """The secrets in `text`, in order and not overlapping. A placeholder is never part of one."""
-        return self._find(text, _RULES)
+    def find(self, text: str, *, is_piece: bool = False) -> list[Finding]:
+        """The secrets in `text`, in order and not overlapping. A placeholder is never part of one.
+
+        If it `is_piece` of a longer text, its first line may be the end of wrapped data, and so no token.
+        """
+        return self._find(text, _RULES, is_piece)
 
     def find_in_bytes(self, data: bytes) -> bool:
         """Whether a secret stands in the ASCII or UTF-16 text inside `data`."""
@@ -140,12 +143,12 @@ class Finder:
             for (start, end), _ in self._named_spans(reading)
         )
 
-    def _find(self, text: str, rules: Iterable[str]) -> list[Finding]:
-        blanked, page, holes = text, Page(to_ascii(text)), []
+    def _find(self, text: str, rules: Iterable[str], is_piece: bool = False) -> list[Finding]:
+        blanked, page, holes = text, Page(to_ascii(text), is_piece=is_piece), []
         if page.may_hold(_PLACEHOLDER):
             holes = [(start, end) for start, end, name in placeholders_in(text) if is_name(name)]
             blanked = replace_spans(text, [(start, end, BLANK * (end - start)) for start, end in holes])
-            page = Page(to_ascii(blanked))
+            page = Page(to_ascii(blanked), is_piece=is_piece)
         findings: list[Finding] = []
         candidates = (
             Finding(*part, rule)

@@ -109,7 +109,7 @@ def _is_edit(typed: str, held: set[str], *, is_quoted: bool) -> bool:
 def _secret_spans(
     text: str, finder: Finder, values: Mapping[str, str], before: str, is_first: bool
 ) -> list[Span]:
-    # The line break tells the finder that this is a file's start, not a piece cut from the middle of one.
+    # With the line break, a pattern that starts with white space matches on the first line too.
     spans = [(max(0, found.start - 1), found.end - 1) for found in finder.find("\n" + text)]
     spans = joined([*spans, *_typed_values(text, values, before, is_first)])
     held = Counter(value for name, value in values.items() if not is_kept(name))

@@ -99,7 +99,8 @@ def _all_hints(count: int) -> Any:
 class Page:
     """An ASCII text under search."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, is_piece: bool = False) -> None:
+        self._is_piece = is_piece
         self.text = text if text.endswith("\n") else text + "\n"  # some patterns look for a line's end
         self.data = self.text.encode()
 
@@ -124,7 +125,10 @@ class Page:
         """The whole lines before the one that holds `at`, nearest first. An escaped heading is a heading."""
         window = self.text[max(0, at - _ABOVE) : at]
         lines = (small(r"(?m)^\\+#").sub("#", window) if "\\#" in window else window).split("\n")[:-1]
-        return lines[:0:-1] if at > _ABOVE else lines[::-1]
+        if at > _ABOVE:
+            return lines[:0:-1]
+        # Above a whole text there is nothing, as above a paragraph. What was above a piece is unknown.
+        return lines[::-1] if self._is_piece else [*lines[::-1], ""]
 
 
 def joined(spans: list[Span]) -> list[Span]:

@@ -23,8 +23,7 @@ class Cleaner:
     def __call__(self, text: str) -> str:
         """One line, with no secret, no private span and no path of this machine."""
         text = replace_spans(text, [(start, end, HIDDEN) for start, end in kept_spans(text)])
-        # Without the line break, the finder would take a lone token for the last line of wrapped data.
-        text = "\n" + re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
+        text = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
         text = replace_spans(text, [(found.start, found.end, HIDDEN) for found in self._finder.find(text)])
         for path, short in self._places:
             text = re.sub(rf"(?<![\w.-]){re.escape(path)}(?![\w-]|\.\w)", short, text)

@@ -151,7 +151,14 @@ def test_a_signature_passes_and_its_key_does_not(curve):
 def test_no_lines_of_a_certificate_are_secret():
     for size in range(380, 430):
         lines = armoured("CERTIFICATE", size, size).split("\n")
-        assert not any(found("\n".join(lines[start:])) for start in range(len(lines)))
+        pieces = ("\n".join(lines[start:]) for start in range(len(lines)))
+        assert not any(Finder().find(piece, is_piece=True) for piece in pieces)
+
+
+@pytest.mark.parametrize("around", ["§", "§\n", "`§`", "§\nmore", "value: §"])
+def test_a_lone_token_at_the_start_of_a_text(around):
+    value = draw("<a32>", 1)
+    assert found(around.replace("§", value)) == [value]
 
 
 def test_hints_skip_no_page_that_holds_a_secret(monkeypatch):

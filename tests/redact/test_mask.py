@@ -146,6 +146,7 @@ def test_a_kept_span_outlives_its_placeholder(incoming, expected):
     [
         "<private>my desk",
         "<private>my <private>desk</private>",
+        "# memsync:local\nmy\n# memsync:local\ndesk",
         "<!-- memsync:local -->\n<private>desk</private>",
     ],
 )
@@ -175,7 +176,7 @@ def test_masking_is_reversible_and_leaves_nothing_to_find(old, added):
     lines = masked.splitlines(keepends=True)
     for start in range(len(lines)):
         for end in range(start + 1, min(start + 5, len(lines)) + 1):
-            assert Finder().find("".join(lines[start:end])) == []
+            assert Finder().find("".join(lines[start:end]), is_piece=True) == []
     assert mask(old, held, before) == (before, held)
 
 

@@ -47,6 +47,11 @@ def mask(fields, values=None, before=None, **options):
     return mask_server("acme", fields, Finder(**options), values or {}, before or {})
 
 
+def test_a_token_that_is_a_whole_argument():
+    value = draw("<a32>", 1)
+    assert mask({"args": ["server", value]})[1] == {"ACME_SECRET": value}
+
+
 @pytest.mark.parametrize(
     ("place", "name", "value"),
     [(*row, ONE) for row in PLACES + RANDOM_PLACES] + [(*row, WORD) for row in PLACES],
