@@ -10,12 +10,15 @@ from memsync.redact.find import Finder
 from memsync.redact.kept import kept_spans
 from memsync.redact.mask import mask_text, unmask_text
 from memsync.redact.placeholders import is_kept, placeholder
+from memsync.redact.words import Cue, name_cue
 
 
 def _mapped(value: Any, change: Callable[[str, str], str], label: str = "") -> Any:
-    """`change` gets each string, and the name that it stands under."""
+    """`change` gets each string, and the name that it stands under. A credential may be a number too."""
     if isinstance(value, str):
         return change(value, label)
+    if type(value) is int and label and name_cue(label) > Cue.NONE:
+        return value if (changed := change(str(value), label)) == str(value) else changed
     if isinstance(value, list):
         return [_mapped(inner, change) for inner in value]
     if isinstance(value, dict):
@@ -37,7 +40,7 @@ class Masking:
 
     def _text(self, text: str, label: str) -> str:
         # In a JSON object the name is often all that gives a password away.
-        lead = f"{label}: " if label and "\n" not in text else ""
+        lead = f"{label}: " if label and "\n" not in text.rstrip() else ""
         masked, values = mask_text(lead + text, self._finder, {}, "", markdown=True)
         if not masked.startswith(lead):
             return self._text(text, "")

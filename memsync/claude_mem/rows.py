@@ -175,6 +175,8 @@ def fits(masked: Any, value: Any) -> bool:
         return masked.keys() == value.keys() and all(fits(masked[name], value[name]) for name in masked)
     if isinstance(masked, list) and isinstance(value, list):
         return len(masked) == len(value) and all(map(fits, masked, value))
+    if type(value) is int:
+        value = str(value)  # a password that is a number is masked as text
     if not (isinstance(masked, str) and isinstance(value, str)):
         return False
     from memsync.redact.hide import literal_parts  # loads re2

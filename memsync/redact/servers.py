@@ -303,6 +303,18 @@ def _held_spans(string: _String, old: list[_String], values: Mapping[str, str]) 
                 yield from occurrences(value, string.text)
 
 
+def _secret_numbers(fields: Fields, before: Fields, finder: Finder) -> dict[str, str]:
+    """As text, the variables that are a secret written as a number. A program gets text either way."""
+    numbers = {field: str(value) for field, value in fields.items() if type(value) is int}
+    return {
+        field: text
+        for field, text, key, role in _strings(numbers)
+        if role == "env"
+        and (names_in(str(before.get(field))) or name_cue(key) > Cue.KEY or _found(finder, f"{key}=", text))
+        and _secret_spans(_String(field, text, key, role), finder)
+    }
+
+
 def mask_server(
     name: str,
     fields: Fields,
@@ -317,7 +329,7 @@ def mask_server(
 
     `values` and `before` are the values and the masked fields that this slot held last.
     """
-    old = _strings(before)
+    old, fields = _strings(before), {**fields, **_secret_numbers(fields, before, finder)}
     fields, typed = _untyped(_with_placeholders(fields, old, variables or {}), old, values, owns, finder)
     values = {n: v for n, v in (dict(values) | typed).items() if n not in typed or is_distinctive(v)}
     strings = _strings(fields)

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.redact.cases import draw
 from tests.terminal import converse
 from tests.world import fake_token
 
@@ -50,6 +51,20 @@ def test_a_secret_that_only_its_name_gives_away_is_masked(world, pair):
     world.sync()
     assert work(pair[1])[0][1]["password"].startswith("{{secret:")
     assert password.encode() not in world.everything()
+
+
+def test_a_password_that_is_a_number_is_masked_and_stays_one_here(world, pair):
+    a, b = pair
+    number = int("4" + draw("<d8>", 1))
+    a.work("todo", password=number, tokens=48291375, step=3)
+    original = work(a)
+    world.sync()
+    arrived = work(b)[0][1]
+    assert arrived.pop("password").startswith("{{secret:") and arrived == {"tokens": 48291375, "step": 3}
+    a.device.remove(".local/state/memsync")
+    world.sync()
+    assert work(a) == original and len(work(b)) == 1
+    assert str(number).encode() not in world.everything()
 
 
 def test_work_state_waits_for_a_version_that_has_it(world, plugin):

@@ -22,6 +22,11 @@ def test_a_neighbour_hides_no_secret():
             assert fits(masked, row)
 
 
+def test_a_name_gives_away_a_value_that_ends_with_a_line_break():
+    (masked,) = Masking(Finder()).mask([{"api_key": cases.draw("<h32>\n", 1)}])
+    assert masked["api_key"].startswith("{{secret:")
+
+
 def test_ids_and_times_are_left_alone():
     row = ["3f2b8c1e-7a44-4d0b-9c55-e1a2b3c4d5f6", "manual-content-api-claude", "2027-01-02T13:49:24.662Z"]
     row += [{"task": "Rule: pref_1a2b3c4d5e6f", "rule_id": "pref_1a2b3c4d5e6f"}, "g_9f8e7d6c5b4a"]

@@ -4,6 +4,7 @@ import codecs
 import json
 import tomllib
 
+from tests.redact.cases import draw
 from tests.terminal import converse
 from tests.world import fake_token
 
@@ -57,6 +58,24 @@ def test_an_empty_home_gets_the_settings_and_their_scripts_and_nothing_that_stay
     assert not any(word.encode() in world.everything() for word in (token, "quince", "bypass", str(a.home)))
     b.run("secrets", "set", "GH_TOKEN", stdin=(own := fake_token()))
     assert read(b)["env"]["GH_TOKEN"] == own
+    commits, files = world.commits(), (a.files(), b.files())
+    world.sync()
+    assert (world.commits(), (a.files(), b.files())) == (commits, files)
+
+
+def test_a_variable_whose_secret_is_a_number_is_masked(world):
+    a, b = world.devices("ab")
+    numbers = [int("4" + draw("<d8>", seed)) for seed in range(3)]
+    plain = {"MAX_THINKING_TOKENS": 31999, "API_TIMEOUT_MS": 3600000}
+    change(a, env=plain | {"DB_PASSWORD": numbers[0]})
+    a.setup()
+    assert "it lacks the secret DB_PASSWORD" in b.setup()
+    assert read(b) == {"env": plain}
+    for device, number in zip((b, a), numbers[1:], strict=True):
+        change(device, env=plain | {"DB_PASSWORD": number})
+        world.sync()
+    assert [read(each)["env"]["DB_PASSWORD"] for each in (b, a)] == numbers[1:]
+    assert not any(str(each).encode() in world.everything() for each in numbers)
     commits, files = world.commits(), (a.files(), b.files())
     world.sync()
     assert (world.commits(), (a.files(), b.files())) == (commits, files)
