@@ -236,10 +236,15 @@ def closer_for(span: str) -> str | None:
     """What a span that is marked in a comment needs in order to be closed. None for any other span."""
     if not (tag := _marker(span)):
         return None
-    if not tag.is_first or any(opener == tag and closer for opener, closer in _pairs(span)):
+    pairs = list(_pairs(span))
+    if not tag.is_first or any(opener == tag and closer for opener, closer in pairs):
         return ""
+    # A closer ends only the latest of the markers that are open.
+    others = (opener for opener, closer in pairs if not closer and opener != tag)
+    inner = sum(opener.is_first and opener.is_local == tag.is_local for opener in others)
     name, end = "/memsync:local" if tag.is_local else "</private>", "\r\n" if "\r\n" in span else "\n"
-    return f"{end}{tag.left}{tag.leader} {name} {'-->' if tag.leader == '<!--' else tag.terminator}".rstrip()
+    line = f"{end}{tag.left}{tag.leader} {name} {'-->' if tag.leader == '<!--' else tag.terminator}".rstrip()
+    return line * (1 + inner)
 
 
 def _filler(above: str, below: str, indent: str) -> str:

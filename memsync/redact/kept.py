@@ -59,7 +59,13 @@ def _in_comments(text: str) -> list[Span]:
     """The spans that are marked as in a script."""
     marked = marked_spans(text, local_only=True) if "memsync:" in text.lower() else []
     mentions = _mentions(text) if marked else []
-    return [span for span in marked if any(outside((span[1] - 1, span[1]), mentions))]
+
+    def is_real(start: int, end: int) -> bool:
+        """A span may merely end with inline code. It is a mention only if its first tag is in some too."""
+        tag = small(r"(?i)memsync: ?local").search(text, start, end)
+        return any(any(outside((at, at + 1), mentions)) for at in (end - 1, tag.start() if tag else start))
+
+    return [span for span in marked if is_real(*span)]
 
 
 def all_closed(text: str) -> str:

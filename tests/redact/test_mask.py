@@ -141,6 +141,10 @@ def test_a_kept_span_outlives_its_placeholder(incoming, expected):
     assert unmask_text(incoming, values, before) == expected.replace("§", BLOCK)
 
 
+def test_an_open_marker_holds_in_a_file_that_ends_with_inline_code():
+    assert "desk" not in mask("a\n# memsync:local\nmy desk is `4B`\n")[0]
+
+
 @pytest.mark.parametrize(
     "span",
     [
