@@ -204,6 +204,17 @@ class Snapshot:
         """Whether neither the state nor the config has changed since the snapshot was made."""
         return bool(config) and config == self.config and self._state_stamp() == self.database
 
+    def has_its_remote(self) -> bool:
+        """Whether the config still names it. One that it has replaced would get the new one's token."""
+        if self.config and self.config == stamp_of(self.paths.config):
+            return True
+        from memsync.system.config import Config  # no sync is idle now, so this would load anyway
+
+        try:
+            return Config.load(self.paths.config).remote == self.remote
+        except MemsyncError:
+            return False  # the full run reports it
+
     def changed(self) -> "set[str]":
         if self._changed is None:
             known = zip(self.stamps(), self._hashes, strict=True)
@@ -295,7 +306,7 @@ class IdleCheck:
         self.environment = environment
         self.last = last if last and last.remote else None
         self.tip = None
-        if last := self.last:
+        if (last := self.last) and last.has_its_remote():
             from memsync.git.tip import TipCheck  # session hooks and most commands do without it
 
             to_push = publishes and last.expects_push(environment.folder)

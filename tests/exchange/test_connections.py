@@ -284,3 +284,16 @@ def test_a_push_conversation_that_is_not_needed_ends_well(ssh_remote):
         ssh = check.session._process
         assert repository.fetch(check) == tip
     assert ssh.wait(60) == 0
+
+
+@pytest.mark.parametrize("command", [["status"], ["sync"], ["hook", "timer"]])
+def test_a_remote_that_has_left_the_config_gets_no_login(world, https_remote, command):
+    [a] = join(world, https_remote, "a")
+    a.sync()
+    config = a.path(".config/memsync/config.toml")
+    moved = config.read_text().replace(https_remote.url, https_remote.path.as_posix())
+    config.write_text(f"# was {https_remote.url}\n{moved}")
+    https_remote.server.requests.clear()
+    https_remote.relay.connections = 0
+    a.run(*command, env={"MEMSYNC_TOKEN": secrets.token_hex(16)})
+    assert not https_remote.server.requests and not https_remote.relay.connections
