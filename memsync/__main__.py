@@ -11,16 +11,8 @@ from memsync.system.environment import DEFAULT_SPACE, SPACE, UNATTENDED, Environ
 _LONG_LIVED = ("watch", "serve")
 _PLAIN_SYNCS: tuple[list[str], ...] = ([], ["sync"], ["pull"], ["push"])
 _LOOKING = (["status"], ["diff"], ["ls"])
-_FOR_ONE_SPACE = (
-    "--space",
-    "--project",
-    "--provider",
-    "--help",
-    "-h",
-    "--version",
-    "--install-completion",
-    "--show-completion",
-)
+_NAMING = ("--space", "--project", "--provider")
+_FOR_ONE_SPACE = (*_NAMING, "--help", "-h", "--version", "--install-completion", "--show-completion")
 _INTERRUPTED = 130
 # What a sync with work to do loads, in steps so short that an idle one can stop after any.
 _ENGINE = (
@@ -53,12 +45,14 @@ def main() -> None:
     if sys.platform == "win32":  # or it would run a git.exe or ssh.exe that came with the project we are in
         os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     arguments = sys.argv[1:]
-    command = next((word for word in arguments if not word.startswith("-")), "")
+    pairs = zip(["", *arguments], arguments, strict=False)
+    command = next((word for before, word in pairs if not (word.startswith("-") or before in _NAMING)), "")
     if command not in _LONG_LIVED and arguments != ["hook", "live"]:
         gc.set_threshold(1_000_000)  # collecting would be a tenth of a short process's time
         sys.setswitchinterval(0.0002)  # or each step of a handshake waits 5 ms for the loading beside it
     if command == "hook" and "--help" not in arguments and "-h" not in arguments:
-        os._exit(run_hook(arguments))  # tidying up the interpreter would be a fifth of a hook's time
+        # Tidying up the interpreter would be a fifth of a hook's time.
+        os._exit(run_hook(arguments[arguments.index(command) :]))
     code = run(arguments)
     if command not in _LONG_LIVED:  # those have threads to wind down
         for stream in filter(None, (sys.stdout, sys.stderr)):

@@ -271,3 +271,10 @@ def test_left_knows_our_own_hook_file_and_a_file_of_imports(world):
     left = {Path(each["path"]).name: each["why"] for each in a.json("ls", "--left")["left"]}
     assert "only imports" in left["CLAUDE.md"] and "installs its own" in left["memsync.json"]
     assert a.json("ls")["notes"] and not a.json("ls", ".", cwd="code/api")["notes"]
+
+
+def test_a_space_may_have_the_name_of_a_command(world):
+    (a,) = world.devices("a")
+    a.setup()
+    a.run("setup", "--space", "hook", "--projects", PROJECT, "--yes", "--no-hooks", "--no-skill")
+    assert a.run("--space", "hook", "ls") == a.run("ls", "--space", "hook")
