@@ -60,7 +60,16 @@ _USER = _BOTH | {
     "handoff": {"auto": bool},
     "claude_mem": {"enabled": bool, "url": str, "database": str, "prompts": bool},
 }
-_WITHHOLDING = ("exclude", "projects.keep_local", "claims", "resources", "skills", "receive_only", KEEP_HERE)
+_WITHHOLDING = (
+    "exclude",
+    "projects.keep_local",
+    "claims",
+    "resources",
+    "skills",
+    "receive_only",
+    "secrets.patterns",
+    KEEP_HERE,
+)
 _TYPES = {bool: "true or false", str: "a string", int: "a whole number", float: "a number", dict: "a table"}
 
 

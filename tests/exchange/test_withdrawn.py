@@ -526,12 +526,13 @@ def test_a_line_that_an_old_copy_took_back_waits_for_an_answer(world):
     assert not has_left(world) and a.read(RULES) == b.read(RULES) == BEFORE
 
 
-def test_a_config_that_changes_while_a_sync_waits_for_the_remote_counts(world, monkeypatch):
+@pytest.mark.parametrize("setting", ['exclude = ["CLAUDE.md"]', '[secrets]\npatterns = ["merger"]'])
+def test_a_config_that_changes_while_a_sync_waits_for_the_remote_counts(world, monkeypatch, setting):
     (a,) = world.devices("a")
     a.write(RULES, BEFORE)
     a.setup()
     a.append(RULES, LINE)
     with pipeline.changing(home_of(a, monkeypatch), Options()):
-        a.configure('exclude = ["CLAUDE.md"]')
+        a.configure(setting)
     a.sync()
     assert not has_left(world)
