@@ -8,6 +8,8 @@ from typing import NamedTuple
 from memsync import causes
 from memsync.errors import UnreadableError, UnwritableError, UsageError, cause
 from memsync.formats.imports import is_pointer
+from memsync.formats.restrictions import powers
+from memsync.formats.restrictions.manual import SKILL_FILE
 from memsync.git import checkout as git
 from memsync.home import Home
 from memsync.kinds import KINDS, Layout
@@ -17,15 +19,18 @@ from memsync.model.keys import Key, Scope
 from memsync.model.records import Origin
 from memsync.places.base import Place, Raw, Reading
 from memsync.places.bind import is_personal
+from memsync.places.entries import ServersPlace
 from memsync.places.filters import Filters
 from memsync.places.find import PlaceFinder
 from memsync.places.projects import Checkout
-from memsync.reports import ADDED, CHANGED, IN, Change, Pending, Report
+from memsync.places.restrictions import ours
+from memsync.reports import ADDED, CHANGED, IN, NO_ANSWERS, Change, Pending, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
 from memsync.store.texts import difference, text_of
 from memsync.sync import scan
 from memsync.sync.apply import apply
+from memsync.sync.looser.tighten import Tightening
 from memsync.sync.render import Action
 from memsync.system.stamp_log import StampLog
 
@@ -63,10 +68,11 @@ def import_project(home: Home, store: Store, request: Request) -> Report:
     if home.paths.home in (source.root, target.root):
         raise UsageError("import works between two projects, and your home is not one")
     report = Report(device=store.device.name, remote=home.config.remote, dry_run=store.state.dry_run)
-    targets = _places(home, store, target, request.to_agents, request, report)
-    sources = _places(home, store, source, request.from_agents, request, report)
+    targets = _places(home, store, target, request.to_agents, request, report, is_target=True)
+    sources = _places(home, store, source, request.from_agents, request, report, is_target=False)
     present = _units(targets)
     actions: list[Action] = []
+    clauses = ours.load(store.state)
     for key, copies in _units(sources).items():
         newest = max(copies, key=lambda unit: max(map(unit.place.saved_at, unit.files)))
         for other in copies:
@@ -80,24 +86,46 @@ def import_project(home: Home, store: Store, request: Request) -> Report:
         for holder in holders:
             actions += _actions(request, key, newest, holder, os.path.basename(source.root), report)
     report.add(scan.problems(targets + sources))
+    # Some agents keep a server's restrictions in their settings.
+    tightening = Tightening(home, store, StampLog(), targets)
+    tightening.record([*{each.place for each in actions if isinstance(each.place, ServersPlace)}], NO_ANSWERS)
+    tightening.plan(actions)
+    # These are the user's own, as the imported files are, so no sync takes them away.
+    ours.change(store.state, [each for each in ours.load(store.state) if each not in clauses])
     if report.dry_run:
-        return report.add(Report(changes=[action.change for action in actions]))
+        return report.add(Report(changes=[*tightening.changes, *(action.change for action in actions)]))
     backup = Backup(home.paths, store.now)
+    report.add(tightening.write(actions, backup))
     applied = apply(store, actions, backup, StampLog(), lambda stage, done, total: None)
     store.commit()
     return report.add(applied.report, applied.raced, Report(backup=backup.id if backup.is_used else ""))
 
 
 def _places(
-    home: Home, store: Store, tree: git.Tree, agents: list[str], request: Request, report: Report
+    home: Home,
+    store: Store,
+    tree: git.Tree,
+    agents: list[str],
+    request: Request,
+    report: Report,
+    *,
+    is_target: bool,
 ) -> list[Place]:
     stamps, checkout = StampLog(), Checkout(tree.main_root, [tree], [tree.root], tree.root)
     finder = PlaceFinder(home, store, stamps, request.filters, request.target)
     places, notes = finder.of_project(checkout, agents)
     places = [place for place in places if place.active and (not place.tree or place.tree.holds(place.real))]
+    for place in places if is_target and not agents else ():
+        if isinstance(place, ServersPlace):  # no settings are made for an agent that is not in use
+            place.readers &= _in_use(place)
     listed = [place for place in places if scan.listed(place, stamps)]
     report.add(notes, scan.problems(places))
     return listed
+
+
+def _in_use(place: Place) -> set[str]:
+    """The agent whose place it is, and those of its other readers that this device has."""
+    return {place.provider} | (place.readers & {agent.id for agent in place.home.agents.enabled})
 
 
 def _key(place: Place, unit: str) -> Key:
@@ -148,7 +176,11 @@ def _actions(
         text = f"{place.show(key.name)} differs, and is left as it is"
         report.note(f"{text}; {advice}", cause=causes.NOT_IMPORTED)
         return
-    for name, (_, reading) in new.files.items():
+    if looser := _looser(new, held, differing):
+        text = f"{place.show(key.name)} is not written, as it would allow {looser}"
+        report.note(text, cause=causes.UNWRITTEN)
+        return
+    for name, (raw, reading) in new.files.items():
         old, before = held.files.get(name, (None, Reading(_NOTHING, {})))
         if old and name not in differing:
             continue
@@ -162,6 +194,10 @@ def _actions(
         except (UnreadableError, UnwritableError) as error:
             report.note(f"{place.show(name)} is not written: {cause(error)}", cause=causes.UNWRITTEN)
             continue
+        for power in _powers_gained(new.place, place, name, raw.data):
+            data = powers.without(power, rendering.raw.data)
+            rendering = rendering._replace(raw=rendering.raw._replace(data=data))
+            report.news(f"{place.show(name)} goes without its {power}, which had no effect where it was")
         for note in rendering.notes:
             report.news(f"{place.show(name)}: {note}")
         if not old or rendering.raw.digest != old.digest:
@@ -169,6 +205,31 @@ def _actions(
             change = Change(IN, action, item, source, new.place.provider, path, (place.provider,))
             slot, private = place.slots.get(name), bool(rendering.values)
             yield Action(place, name, item, old, rendering.raw, slot, change, private)
+
+
+def _powers_gained(origin: Place, place: Place, name: str, data: bytes) -> list[str]:
+    """What a SKILL.md would let an agent do unasked here, and did not where it stood."""
+    if place.kind != "skill" or name.partition("/")[2] != SKILL_FILE:
+        return []
+    known = place.home.agents.known
+    had, has = ({each for a in _in_use(at) for each in known[a].guards.powers} for at in (origin, place))
+    marked = {
+        each for agent in known.values() for each in agent.guards.powers if powers.is_without(each, data)
+    }
+    return sorted(marked | {each for each in has - had if powers.lines_of(each, data)})
+
+
+def _looser(new: _Unit, held: _Unit, differing: list[str]) -> str:
+    """What a copy would allow an agent that did not read the original, and cannot be kept from it."""
+    place, found = held.place, []
+    for name in (each for each in new.files if each in differing or each not in held.files):
+        raw, reading = new.files[name]
+        if isinstance(place, ServersPlace):
+            lacking = place.loosens_for(name, reading.content)
+            found += [text for agent, text in lacking.items() if text and agent not in new.place.reach]
+        gained = _powers_gained(new.place, place, name, raw.data)
+        found += [f"its {each}" for each in gained if powers.lines_of(each, powers.without(each, raw.data))]
+    return "; ".join(dict.fromkeys(found))
 
 
 def _holds(held: _Unit, name: str, new: _Unit) -> bool:
@@ -179,7 +240,7 @@ def _holds(held: _Unit, name: str, new: _Unit) -> bool:
     except UnwritableError:
         return False
     mine = held.place.decode(name, held.files[name][0], {}, theirs).content
-    return Content(fields, theirs.text).digest == mine.digest
+    return mine.digest in (theirs.digest, Content(fields, theirs.text).digest)
 
 
 def _strategy(request: Request, key: Key, new: _Unit, held: _Unit, differing: list[str]) -> str:

@@ -78,3 +78,35 @@ def test_a_subagent_is_imported_for_its_own_agent_only(a):
     assert not a.has("new/.opencode/agents")
     imported(a)
     assert all(a.read(f"new/.{agent}/agents/x.md") == f"For {agent}.\n" for agent in ("claude", "opencode"))
+
+
+@pytest.mark.parametrize("is_set_up", [False, True])
+def test_a_server_keeps_its_restrictions_or_is_left_out(a, is_set_up):
+    a.write("old/.claude/settings.json", '{"permissions": {"deny": ["mcp__s__delete"]}}')
+    servers = {
+        "db": {"command": "db", "excludeTools": ["drop"]},
+        "few": {"command": "few", "includeTools": ["read"]},
+    }
+    a.write("old/.gemini/settings.json", json.dumps({"mcpServers": servers}))
+    if is_set_up:
+        a.setup()
+    before = a.files()
+    imported(a, "--dry-run")
+    assert a.files() == before
+    imported(a, "--from", "claude-code")
+    assert "differs" not in imported(a, "--from", "claude-code")
+    assert "would allow" in imported(a, "--from", "gemini-cli", "--to", "claude-code")
+    assert json.loads(a.read("new/.mcp.json"))["mcpServers"].keys() == {"s", "db"}
+    denied = json.loads(a.read("new/.claude/settings.local.json"))["permissions"]["deny"]
+    assert denied == ["mcp__s__delete", "mcp__db__drop"]
+
+
+def test_a_skill_gains_no_power(a):
+    text = "---\nname: {}\ndescription: Any\n{}allowed-tools: Bash\n---\nGo.\n".format
+    mark = "# memsync: not allowed here: "
+    a.write("old/.gemini/skills/idle/SKILL.md", text("idle", ""))
+    a.write("old/.claude/skills/meant/SKILL.md", text("meant", ""))
+    a.write("old/.claude/skills/marked/SKILL.md", text("marked", mark))
+    imported(a, "--to", "claude-code")
+    for name, start in {"idle": mark, "meant": "", "marked": mark}.items():
+        assert a.read(f"new/.claude/skills/{name}/SKILL.md") == text(name, start)
