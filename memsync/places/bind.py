@@ -207,4 +207,5 @@ def _path_matches(path: str, pattern: str) -> bool:
     pattern = pattern.replace(os.sep, "/").removeprefix("./").rstrip("/")
     start = "" if os.path.isabs(pattern) else "*/"
     form = re.sub(r"/(?:/\*\*/)+/", "/*/", (start + pattern).replace("/", "//"))
-    return any(fnmatchcase(path, form + end) for end in ("", "/*"))
+    forms = {form, form.replace("[", "[[]")}  # a name may have brackets, as in `app/[id]`
+    return any(fnmatchcase(path, each + end) for each in forms for end in ("", "/*"))

@@ -11,6 +11,7 @@ def matches_project(home: Home, pattern: str, *names: str) -> bool:
     path = home.environment.expand(pattern)
     real = os.path.realpath(path) if os.path.isabs(path) else path
     forms = {form.rstrip("/").lower() for form in (pattern, git.normalise_url(pattern), path, real)}
+    forms |= {form.replace("[", "[[]") for form in forms}  # a folder may have brackets in its name
     # `api` is a name at any depth, and `employer/*` an owner on any host or a folder anywhere in the home.
     ends = {f"*/{form}" for form in forms if not os.path.isabs(path)}
     ends |= {f"{end}/*" for end in ends if end.count("/") > 1}
