@@ -12,7 +12,7 @@ from memsync.agents.settings.keys import Form
 from memsync.agents.settings.tables import TABLES
 from memsync.errors import LacksSecretError, UnwritableError
 from memsync.model.content import Content
-from memsync.model.keys import GLOBAL, Key
+from memsync.model.keys import GLOBAL, Key, Scope
 from memsync.places import private
 from memsync.places.added.named import carry, is_here_or_coming
 from memsync.places.added.paths import FILE, name_of
@@ -20,6 +20,7 @@ from memsync.places.added.refusals import Refusals
 from memsync.places.base import Reading
 from memsync.places.bind import bind
 from memsync.places.entries import EntriesPlace
+from memsync.places.projects.newcomers import Newcomers
 from memsync.places.restrictions.ours import ClausesIn
 from memsync.places.settings import needs, scripts
 from memsync.places.settings.file import (
@@ -248,6 +249,9 @@ class Keeper:
             entry = self.file.entries.get(name)
             named = {path for path in self._named(entry) if path.startswith("{{home}}")} if entry else set()
             if not (named and slot.key.travels and store.is_live(slot.key)) or place.is_blocked(name):
+                continue
+            if Scope.parse(slot.key.scope).project in Newcomers(store).waiting:
+                self._await(True)  # they leave with their project, if that does
                 continue
             named -= self._named_elsewhere(slot.key)
             self._carry(self._here(sorted(named)), refusals, is_read=bool(entry and entry.setting.reads))
