@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 RULES, SETTINGS = ".claude/CLAUDE.md", ".claude/settings.json"
 BARE = ("--yes", "--no-hooks", "--no-skill")
 
@@ -90,3 +92,71 @@ def test_a_null_character_in_a_named_path_stops_no_sync(world):
     b.setup(providers="claude-code,gemini-cli")
     world.sync()
     assert b.read(".claude/CLAUDE.md") == text and "program" not in b.servers()
+
+
+def test_a_null_character_in_an_agents_list_of_projects_stops_no_sync(world):
+    (a,) = world.devices("a")
+    a.write(".claude.json", json.dumps({"projects": {"/a\0b": {}}}))
+    a.write(RULES, "TEXT-open\n")
+    a.setup()
+    assert published(world) == {"open"}
+
+
+def test_what_is_in_a_worktree_of_a_kept_project_stays(world):
+    (a,) = world.devices("a")
+    a.project()
+    a.commit("code/api")
+    a.git("code/api", "worktree", "add", a.path("fix"))
+    a.project("fix/inner", "git@git.example.invalid:me/inner.git")
+    a.write("fix/inner/CLAUDE.local.md", "TEXT-inner\n")
+    a.write("fix/run.sh", "echo TEXT-script\n")
+    a.write(SETTINGS, hooks("~/fix/run.sh"))
+    a.write(RULES, "TEXT-open\n")
+    a.setup("--exclude-project", a.path("code/api"))
+    assert published(world) == {"open"}
+
+
+def test_a_path_with_brackets_is_kept_and_excluded_as_it_is_spelt(world):
+    (a,) = world.devices("a")
+    a.setup("--exclude-project", "git.example.invalid/other/*")
+    a.replace(".config/memsync/config.toml", "git.example.invalid/other/*", "~/[acme] api")
+    a.configure('exclude = ["~/.claude/rules/[wip] plan.md"]')
+    a.project("[acme] api")
+    a.write("[acme] api/CLAUDE.local.md", "TEXT-kept\n")
+    a.write(".claude/rules/[wip] plan.md", "TEXT-excluded\n")
+    a.write(RULES, "TEXT-open\n")
+    a.sync()
+    assert published(world) == {"open"}
+
+
+def test_a_broken_git_config_around_a_script_holds_only_that_script(world):
+    (a,) = world.devices("a")
+    a.write("tools/run.sh", "echo TEXT-first\n")
+    a.git("tools", "init")
+    a.write(SETTINGS, hooks("~/tools/run.sh"))
+    a.setup("--exclude-project", "git.example.invalid/acme/*")
+    a.write("tools/.git/config", "[broken\n")
+    a.append("tools/run.sh", "echo TEXT-later\n")
+    a.write(RULES, "TEXT-open\n")
+    a.sync()
+    assert published(world) == {"first", "open"}
+    a.write("tools/.git/config", "")
+    a.append(RULES, "More.\n")
+    a.sync()
+    assert "TEXT-later" in a.read("tools/run.sh")
+
+
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_a_new_projects_script_waits_with_it(world, is_kept):
+    (a,) = world.devices("a")
+    a.setup()
+    a.project("job", "git@git.example.invalid:acme/job.git")
+    a.write("job/.gitignore", ".claude/\n")
+    a.write("job/.claude/settings.local.json", hooks("~/bin/job.sh"))
+    a.write("bin/job.sh", "echo TEXT-job\n")
+    waiting = {"MEMSYNC_NEW_PROJECTS": ""}
+    assert "is new here" in a.sync(env=waiting) and not published(world)
+    if is_kept:
+        a.run("setup", "--exclude-project", "git.example.invalid/acme/*", *BARE, env=waiting)
+    a.sync(env=waiting)
+    assert published(world) == (set() if is_kept else {"job"})

@@ -183,7 +183,7 @@ class Projects:
         self._store.state.set("lists", cache)
 
     def _add(self, folder: str, *, visited: bool = True) -> Checkout | None:
-        if not is_text(folder):
+        if not is_text(folder) or "\0" in folder:
             return None
         if is_denied(folder):
             self._denied[os.path.realpath(folder)] = os.path.realpath(folder)
@@ -270,7 +270,11 @@ class Projects:
             remotes = self._remotes_of(above)
         except (UnreadableError, OSError):
             return True
-        return self._is_kept(above.root, {"id": self._own_id(above.main_root, remotes), "remotes": remotes})
+        # It may be a worktree of what is kept, or be kept under a name that it once had.
+        seen = self._known.get(above.main_root)
+        names = [above.main_root, *(self._lineage.names(seen) if seen else ())]
+        own = self._own_id(above.main_root, remotes)
+        return self._is_kept(above.root, {"id": own, "remotes": remotes, "was": names})
 
     def _as_it_is(self, tree: git.Tree) -> tuple[Known, Known | None]:
         """A checkout now, and as it was last seen, here or at the path that it was moved from."""

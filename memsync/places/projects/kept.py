@@ -2,6 +2,7 @@
 
 import os
 
+from memsync.errors import UnreadableError
 from memsync.git import checkout as git
 from memsync.home import Home
 from memsync.places.projects.ownership import is_own_file
@@ -53,9 +54,16 @@ class KeptFiles:
         """Also one that no agent has opened, and that is thus no known project."""
         if root not in self._checkouts:
             is_one = os.path.exists(os.path.join(root, ".git")) and not self._holds_home(root)
-            remotes = git.remotes(git.find_tree(root), self._home.environment) if is_one else []
-            self._checkouts[root] = is_one and is_kept(self._home, root, *remotes)
+            self._checkouts[root] = is_one and self._is_kept_tree(root)
         return self._checkouts[root]
+
+    def _is_kept_tree(self, root: str) -> bool:
+        try:
+            tree = git.find_tree(root)
+            remotes = git.remotes(tree, self._home.environment)
+        except (UnreadableError, OSError):
+            return True  # it may be
+        return tree.main_root in self._folders or is_kept(self._home, root, tree.main_root, *remotes)
 
 
 def note_kept(home: Home, store: Store, projects: dict[str, str]) -> None:
