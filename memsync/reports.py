@@ -231,6 +231,7 @@ class Report:
         """The outcome of a later sync, with what this one did."""
         later.changes, later.settled = self.changes + later.changes, self.settled | later.settled
         later.notes, later.backup = self.notes | later.notes, self.backup or later.backup
+        later.masked = self.masked | later.masked
         return later
 
     @property

@@ -1,6 +1,7 @@
 """Every command, and the options that all of them have."""
 
 import os
+import re
 from functools import cache, partial
 from importlib import import_module
 from itertools import takewhile
@@ -77,6 +78,9 @@ _KEEP_NO_TEXT = (
 )
 # An entry's text is masked instead, and `move` may empty a topic. A topic is checked where it is written.
 _CHECKED_LATER = ("text", "topic")
+# An empty argument, as from a variable that is not set, would have any other act on more than was meant.
+_TAKE_EMPTY = {"save", "edit", "profile", "journal", "claude-mem"}
+_TAKE_EMPTY |= {"search", "read", "list", "context", "ls", "log", "diff", "status"}
 _OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 
 
@@ -173,6 +177,9 @@ def run_command(arguments: list[str], idle: IdleCheck) -> int:
         from memsync.cli.guidance.completion import complete_names
 
         complete_names(command)
+    if first not in _TAKE_EMPTY and any(re.fullmatch(r"(--[\w-]+=)?", word) for word in arguments):
+        flags.json |= "--json" in arguments
+        raise UsageError("an argument is empty; give it a value, or leave it out")
     given = {"bare": is_bare, "idle": idle}
     try:
         return int(command(arguments, prog_name="memsync", standalone_mode=False, obj=given) or 0)

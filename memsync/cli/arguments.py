@@ -22,7 +22,7 @@ TIERS = ("global", "project", "project-local")
 _FILTERS = {
     "--provider": ("ID", "Only these agents' files."),
     "--tier": ("TIER", "Only global, project or project-local."),
-    "--resources": ("LIST", "Only some of memory,skills,mcp,settings."),
+    "--resources": ("LIST", f"Only some of {','.join(RESOURCES)}."),
     "--no-skills": (None, "Leave skills, subagents and commands alone."),
     "--no-mcp": (None, "Leave MCP servers alone."),
     "--project": (None, "Only the project in this folder."),

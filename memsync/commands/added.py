@@ -2,7 +2,7 @@
 
 import os
 
-from memsync.errors import MemsyncError, UnreadableError, UsageError, cause
+from memsync.errors import MemsyncError, UnreadableError, cause
 from memsync.model.keys import GLOBAL, Key
 from memsync.places import credentials
 from memsync.places.added.find import is_on
@@ -93,8 +93,6 @@ def listing(sync: Sync) -> list[dict[str, object]]:
 
 
 def _name(sync: Sync, typed: str) -> str:
-    if not typed:  # as from a variable that is not set
-        raise UsageError("a path is empty; for the working folder, give `.`")
     path = sync.home.environment.absolute(typed)
     if not (name := name_of(sync.home, path)):
         raise MemsyncError(f"{path} is no file or folder inside the home, and only those can be synced")

@@ -31,3 +31,20 @@ def test_reading_and_saving_memory_loads_no_sync_engine(world):
         loaded = {row.rpartition(" ")[2] for row in done.stderr.splitlines()}
         assert done.returncode == 0 and "memsync.cli.app" in loaded
         assert not loaded & {"memsync.sync.pipeline", "cryptography", "dulwich"}, line
+
+
+def test_an_empty_argument_never_stands_for_everything_or_for_the_latest(world):
+    (a,) = joined(world, "a")
+    a.run("save", "--topic", "ports", "The port is 81", env={"MEMSYNC_BACKGROUND": "0"})
+    a.sync()
+    before = a.files(), world.commits()
+    for line in (
+        ("forget", "--topic", "ports", "--before", ""),
+        ("forget", "--topic", "ports", "--before="),
+        ("undo", ""),
+        ("export", ""),
+        ("approve", ""),
+        ("--provider", ""),
+    ):
+        assert "is empty" in a.json(*line, "--yes", code=64)["error"], line
+    assert (a.files(), world.commits()) == before and "81" in a.run("search", "port", "--topic", "")

@@ -46,7 +46,6 @@ def test_everything_arrives_once_and_no_secret_with_it(a):
         ("prompt", ["- mine"]),
         ("skip", ["- mine"]),
         ("skip,", ["- mine"]),
-        ("", ["- mine"]),
         ("replace", ["- theirs"]),
         ("append", ["- mine", "- theirs"]),
     ],

@@ -268,7 +268,9 @@ def test_left_knows_our_own_hook_file_and_a_file_of_imports(world):
     a.write(".claude/CLAUDE.md", "@~/elsewhere/rules.md\n")
     a.write(f"{a.project()}/ci.md", "CI needs TZ=UTC.\n")
     a.setup(providers="claude-code,copilot", extras=True)
+    a.path(".claude/skills/gone").symlink_to("submodule/gone")
     left = {Path(each["path"]).name: each["why"] for each in a.json("ls", "--left")["left"]}
+    assert left["gone"] == "it is a link to nothing"
     assert "only imports" in left["CLAUDE.md"] and "installs its own" in left["memsync.json"]
     assert a.json("ls")["notes"] and not a.json("ls", ".", cwd="code/api")["notes"]
 

@@ -91,7 +91,8 @@ def test_a_claim_that_is_empty_or_mistyped_does_not_pass_in_silence(world):
     a.project(BILLING, ACME)
     a.setup()
     claim = "setup", work.remote, *PLAIN, *CLAIM[:-1]
-    assert "needs a name" in a.run("setup", work.remote, *PLAIN, "--space", "", code=64)
+    assert "is empty" in a.run("setup", work.remote, *PLAIN, "--space", "", code=64)
+    assert "needs a name" in a.run("save", "--space", "", "A fact", code=64)
     assert "is empty" in a.run(*claim, "", code=64)
     assert "once for each" in a.run(*claim, f"{CLAIM[-1]},other/*", code=64)
     assert "`acne/*` matches no project" in a.run(*claim, "acne/*")

@@ -270,6 +270,7 @@ def test_each_account_keeps_the_bundled_skill(world):
     shell = {"CLAUDE_CONFIG_DIR": str(a.path(".claude-client"))}
     a.run("setup", client.remote, "--space", "client", "--providers", "claude-code", "--yes", env=shell)
     copies = [f"{root}/skills/memsync/SKILL.md" for root in (".claude", ".claude-client")]
+    assert "every space" in a.run("uninstall", "--space", "client", code=64)
     assert all(map(a.has, copies))
     a.run("uninstall")
     assert not any(map(a.has, copies))

@@ -37,7 +37,7 @@ def uninstall(
     dry_run: DryRun = False,
 ) -> int:
     """Remove the hooks, the schedule, the skill and the MCP server. Nothing is deleted elsewhere."""
-    if flags.space and (restore or wipe_):
+    if flags.space:
         raise UsageError("this acts on every space; for one of them, see `memsync spaces remove`")
     enter("")
     home = load_home()

@@ -71,6 +71,8 @@ class Leftovers:
             return _EXCLUDED
         if not is_wanted(place, name):
             return "`memsync keep` keeps it to others"
+        if os.path.islink(path := place.file(name)) and not os.path.exists(path):
+            return "it is a link to nothing"
         if place.is_main_or_nested and not place.is_blocked(name):
             return "it only imports other files"
         return "it is skipped or waits; see `memsync status`"
