@@ -25,7 +25,7 @@ from memsync.sync.apply import apply, back_up_clashes, close_files_with_secrets
 from memsync.sync.asking import Asking
 from memsync.sync.changed import Changed
 from memsync.sync.changes import is_synced
-from memsync.sync.claims.holding import settle_claims, take_claims
+from memsync.sync.claims.holding import end_holds, settle_claims, take_claims
 from memsync.sync.conflicts import settle_conflicts
 from memsync.sync.deletes import revive_skills
 from memsync.sync.edits import Edit
@@ -53,6 +53,7 @@ class Pass:
     clashes: list[Edit] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    ended_holds: dict[str, str] = field(default_factory=dict)  # each pattern with its answer
     withheld: Stays = lambda key, ids: True  # nothing leaves before a pass has looked
     unfinished: bool = False  # something changed under it, so another must follow
     report: Report = field(default_factory=Report)
@@ -192,7 +193,8 @@ class Passes:
         self._catch_up(this)
         this.report.add(*(step.settle(this.places, answers) for step in this.steps))
         withheld, claimed = Withheld(self._home, store, this.found, self._sources), self._home.spaces.held
-        this.report.add(settle_claims(self._home, self._remote, this.checkouts, answers))
+        about_claims, this.ended_holds = settle_claims(self._home, self._remote, this.checkouts, answers)
+        this.report.add(about_claims)
         this.withheld = lambda key, ids: self._has_new_claims() or withheld(key, ids)
         this.report.add(scan.problems(this.places), withheld.ask(answers))
         told = this.report.changes
@@ -274,6 +276,10 @@ class Passes:
     def _write(self, this: Pass, backup: Backup, *, is_last: bool) -> Report:
         store = self._store
         store.commit()
+        if this.ended_holds:
+            end_holds(self._home, this.ended_holds)
+            self._changed.look_at_everything()
+            this.unfinished = True
         back_up_clashes(store, backup, this.clashes)
         report = Report().add(*(step.write(this.actions, backup) for step in this.steps))
         applied = apply(store, this.actions, backup, self._changed.stamps, self._options.progress)

@@ -5,7 +5,10 @@ import json
 import pytest
 
 from memsync.places.projects.newcomers import VARIABLE
+from memsync.sync import pipeline
+from memsync.sync.options import Options
 from tests.situations.test_spaces import ACME, PLAIN, all_files, second_remote
+from tests.sync.test_stages import home_of
 from tests.terminal import converse
 
 PATTERN = "git.example.invalid/acme/*"
@@ -160,3 +163,20 @@ def test_on_a_terminal_the_claim_names_the_purge(world):
     assert code == 0 and "memsync purge --moved" in shown and found(world.everything()), shown
     code, shown = converse(laptop, ["purge", "--moved"], [("whole history?", "y")])
     assert code == 0 and not found(world.everything()) and not lacking(work, "first"), shown
+
+
+def test_a_purged_project_comes_back_though_a_prompt_rolls_that_pass_back(world, monkeypatch):
+    work, (laptop,) = second_remote(world), world.devices(["laptop"])
+    note(laptop, "first")
+    laptop.setup(providers="claude-code,codex")
+    laptop.run("setup", work.remote, *CLAIM)
+    laptop.run("purge", "--moved", "--yes")
+    laptop.replace(".config/memsync/spaces/dayjob/config.toml", "acme", "other")
+    for space in ("dayjob", "default"):
+        laptop.run("sync", "--space", space)
+    (claim,) = laptop.json("status", "--space", "default")["pending"]
+    for root in (".claude/skills", ".agents/skills"):
+        laptop.skill("clashing", f"From {root}\n", root)
+    options = Options(strategy="prompt", prompt=lambda pending: "mine", decisions={claim["id"]: "approve"})
+    assert len(pipeline.sync(home_of(laptop, monkeypatch), options).settled) == 2
+    assert not lacking(world, "first")

@@ -29,11 +29,17 @@ def take_claims(home: Home, remote: Remote) -> bool:
     return home.spaces.hold(held, dry_run=remote.store.state.dry_run)
 
 
-def settle_claims(home: Home, remote: Remote, checkouts: list[Checkout], answers: Answers) -> Report:
-    """Send this device's claims, say what is held, and ask about what is claimed no longer."""
+def settle_claims(
+    home: Home, remote: Remote, checkouts: list[Checkout], answers: Answers
+) -> tuple[Report, dict[str, str]]:
+    """Send this device's claims, say what is held, and ask about what is claimed no longer.
+
+    Also returns each pattern's answer, for `end_holds`.
+    """
     spaces, report, dry_run = home.spaces, Report(), remote.store.state.dry_run
+    ended: dict[str, str] = {}
     if spaces.own or not remote.url:
-        return report
+        return report, ended
     mine = _claimed_here(home, checkouts)
     shared = home.config.get("projects.keep_local", ()) if home.config.get("projects.tell_devices") else ()
     claims.send(remote, dict.fromkeys(shared, "") | mine)
@@ -41,7 +47,7 @@ def settle_claims(home: Home, remote: Remote, checkouts: list[Checkout], answers
         text = f"Too old to obey this device's claims, and may publish those projects: {', '.join(old)}"
         report.note(f"{text}. Upgrade memsync there, with `memsync update`", standing=True, level=URGENT)
     if not (mine or spaces.held):
-        return report
+        return report, ended
     others = {pattern: each for each in claims.of_others(remote) for pattern in each.patterns}
     spaces.hold(spaces.held | {p: each.patterns[p] for p, each in others.items()} | mine, dry_run=dry_run)
     for pattern, space in spaces.held.items():
@@ -58,8 +64,10 @@ def settle_claims(home: Home, remote: Remote, checkouts: list[Checkout], answers
             )
             summary = f"`{pattern}` {was}; the memory of {', '.join(projects)} is held"
             if choice := report.ask(Pending("claim", None, summary, _ENDED, (pattern, projects)), answers):
-                _end(home, remote, pattern, projects, choice)
-    return report
+                ended[pattern] = choice
+                if choice == APPROVE and not dry_run:
+                    _release(remote, projects)
+    return report, ended
 
 
 def _claimed_here(home: Home, checkouts: list[Checkout]) -> dict[str, str]:
@@ -90,12 +98,13 @@ def _tell_held(report: Report, projects: list[str], device: str, space: str, pat
         report.news(f"{text} keeps it local", standing=True)
 
 
-def _end(home: Home, remote: Remote, pattern: str, projects: list[str], choice: str) -> None:
-    if remote.store.state.dry_run:
-        return
-    if choice == REJECT:
-        patterns = [*home.config.get("projects.keep_local", ()), pattern]
-        home.config.save({("projects", "keep_local"): patterns})
-    elif salts := purge.salts_of_projects(remote.store, projects):
+def _release(remote: Remote, projects: list[str]) -> None:
+    if salts := purge.salts_of_projects(remote.store, projects):
         membership.issue(remote, RELEASE, content=seal_of(remote).value(salts))
-    home.spaces.hold({each: at for each, at in home.spaces.held.items() if each != pattern}, dry_run=False)
+
+
+def end_holds(home: Home, ended: dict[str, str]) -> None:
+    """Only once the pass is committed, since these files are not rolled back with it."""
+    if kept := [pattern for pattern, choice in ended.items() if choice == REJECT]:
+        home.config.save({("projects", "keep_local"): [*home.config.get("projects.keep_local", ()), *kept]})
+    home.spaces.hold({each: at for each, at in home.spaces.held.items() if each not in ended}, dry_run=False)
