@@ -7,6 +7,7 @@ from memsync.errors import UnreadableError
 from memsync.model.keys import Scope
 from memsync.places.base import Place
 from memsync.places.projects import Checkout
+from memsync.places.projects.checkout import may_hold_files
 from memsync.reports import APPROVE, Answers, Pending, Report
 from memsync.store.slots import Slot
 
@@ -54,7 +55,7 @@ def _is_released(place: Place, heir: Checkout, kept: Checkout, answers: Answers,
     summary = f"{place.show()} is held: it may have notes of {show(kept.root)}, which is kept local"
     options = {APPROVE: f"its notes are synced as those of {show(heir.root)}"}
     question = Pending("project", None, summary, options, (place.id, kept.root, heir.id))
-    if os.path.isdir(place.path) and os.listdir(place.path) and not report.ask(question, answers):
+    if may_hold_files(place.path) and not report.ask(question, answers):
         return False
     state.set(_RELEASED, [*released, [place.id, kept.root]])
     return True

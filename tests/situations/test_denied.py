@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.automate.helpers import STATE, make_stale, settle
+from tests.situations.test_two_projects import sharing_a_folder, started
 from tests.world import PROGRAM
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it takes root's powers away with setpriv")
@@ -82,3 +83,25 @@ def test_a_folder_that_is_kept_here_is_not_named(world):
     a.configure('[projects]\nkeep_local = ["~/Downloads"]')
     assert "may not be read" not in unprivileged(a, "sync")
     a.path("Downloads").chmod(0o755)
+
+
+def test_a_memory_folder_that_a_kept_project_has_left_stays_held(world):
+    a, _ = sharing_a_folder(world, kept="team/api")
+    a.path("x/y-z").rename(a.path("x/api"))
+    a.opened("x/api")
+    a.path(a.memory("x/y/z")).chmod(0)
+    a.write(".claude/CLAUDE.md", "- Beluga\n")
+    assert "may have notes of" in unprivileged(a, "sync")
+    assert b"Beluga" in world.everything() and b"meanwhile" not in world.everything()
+
+
+def test_the_memory_folder_of_a_project_that_has_gone_stops_no_sync(world):
+    (a,) = world.devices("a")
+    a.setup()
+    started(a, "code/app", "")
+    a.path("code/app").rename(a.path("code/renamed"))
+    a.opened("code/renamed")
+    a.path(a.memory("code/app")).chmod(0)
+    a.write(".claude/CLAUDE.md", "- Beluga\n")
+    unprivileged(a, "sync")
+    assert b"Beluga" in world.everything()

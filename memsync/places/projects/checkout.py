@@ -1,5 +1,6 @@
 """One clone of a project, and what the state remembers of it."""
 
+import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +44,14 @@ class Checkout:
 
 def memory_folders(home: Home, provider: "Agent", checkouts: "Checkouts") -> "dict[str, list[Memory]]":
     return provider.memory_folders(home.agents.roots[provider.id], checkouts, home.environment)
+
+
+def may_hold_files(folder: str) -> bool:
+    """One that cannot be listed is not known to be empty."""
+    try:
+        return os.path.isdir(folder) and bool(os.listdir(folder))
+    except OSError:
+        return True
 
 
 def memories_of(home: Home, folder: str) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 
 from memsync.home import Home
-from memsync.places.projects.checkout import Checkout, Known, memories_of
+from memsync.places.projects.checkout import Checkout, Known, may_hold_files, memories_of
 from memsync.places.projects.lineage import NEW, SAME, Lineage
 from memsync.reports import Answers, Pending, Report
 
@@ -84,4 +84,4 @@ class Strays:
         return self._home.paths.show(folder).replace(os.sep, "/")
 
     def _has_notes(self, folder: str) -> bool:
-        return any(os.path.isdir(path) and os.listdir(path) for path in memories_of(self._home, folder))
+        return any(map(may_hold_files, memories_of(self._home, folder)))
