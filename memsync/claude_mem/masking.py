@@ -26,6 +26,18 @@ def _mapped(value: Any, change: Callable[[str, str], str], label: str = "") -> A
     return value
 
 
+def _labelled(value: Any) -> list[tuple[str, str]]:
+    """Each string with the name that it stands under, in order."""
+    found = []
+
+    def note(text: str, label: str) -> str:
+        found.append((text, label))
+        return text
+
+    _mapped(value, note)
+    return found
+
+
 class Masking:
     """The masks of one row or entry, and what they hide."""
 
@@ -33,6 +45,7 @@ class Masking:
         self._finder = finder
         self._originals: dict[str, str] = {}  # by masked text
         self._values: dict[str, set[str]] = {}  # by placeholder
+        self._last: tuple[Any, Any] = (None, None)  # what was masked, and the result
 
     @property
     def secrets(self) -> dict[str, set[str]]:
@@ -54,12 +67,8 @@ class Masking:
     def _is_clean(self, value: Any) -> bool:
         """Most rows hold nothing to hide, and one search of all their texts is much the quicker."""
         texts = [""]
-
-        def note(text: str, label: str) -> str:
+        for text, label in _labelled(value):
             texts.extend((text, f"{label}: {text}") if label else (text,))
-            return text
-
-        _mapped(value, note)
         page = "\n\n".join(texts)
         return not (kept_spans(page) or self._finder.find(page))
 
@@ -67,11 +76,12 @@ class Masking:
         if self._is_clean(value):
             return value
         masked = _mapped(value, self._text)
-        if not self.secrets:
-            return masked
-        # A secret found by its label in one text may appear without one in another.
-        self._finder.learn(secret for values in self.secrets.values() for secret in values)
-        return _mapped(masked, self._text)
+        if self.secrets:
+            # A secret found by its label in one text may appear without one in another.
+            self._finder.learn(secret for values in self.secrets.values() for secret in values)
+            masked = _mapped(masked, self._text)
+        self._last = value, masked
+        return masked
 
     def _session(self, text: str) -> str:
         """A random-looking id is masked without being reported, and each session gets its own mask."""
@@ -94,8 +104,16 @@ class Masking:
     def unmask(self, value: Any) -> Any:
         """Another device's version, with what was masked here put back."""
         known = {name: min(values) for name, values in self._values.items() if len(values) == 1}
+        # Texts that differ only in their secrets are masked alike, so their order tells them apart.
+        alike: dict[tuple[str, str], list[str]] = {}
+        plain, masked = map(_labelled, self._last)
+        if len(plain) == len(masked):  # not if two names in an object have become one
+            for (original, _), each in zip(plain, masked, strict=True):
+                alike.setdefault(each, []).append(original)
 
-        def restore(text: str, _: str) -> str:
+        def restore(text: str, label: str) -> str:
+            if originals := alike.get((text, label)):
+                return originals.pop(0)
             present = {name: each for name, each in known.items() if placeholder(name) in text}
             return self._originals.get(text) or unmask_text(text, present, text)
 

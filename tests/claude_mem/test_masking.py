@@ -7,6 +7,7 @@ from memsync.claude_mem.rows import fits
 from memsync.redact.find import Finder
 from memsync.redact.mask import mask_text
 from tests.redact import cases
+from tests.world import fake_token
 
 
 def test_a_neighbour_hides_no_secret():
@@ -44,3 +45,9 @@ def test_ids_and_times_are_left_alone():
 )
 def test_what_a_mask_fits(masked, text, same):
     assert fits(masked, text) is same
+
+
+def test_texts_that_are_masked_alike_each_get_their_own_secret_back():
+    masking, steps = Masking(Finder()), [f"log in with {fake_token()}" for _ in range(2)]
+    _, masked = masking.mask(["id", {"steps": steps}])
+    assert masking.unmask({"steps": ["new", *masked["steps"]]}) == {"steps": ["new", *steps]}
