@@ -50,13 +50,19 @@ def shared_version(key: Key) -> Key:
 def in_use(store: Store, key: Key) -> Key:
     """Of an item and this device's own version of it, the one that the files here hold."""
     own = own_version(shared := shared_version(key))
-    items = store.collection(OWN, key.kind).items() if own else ()
+    # The own version outlasts a keep that was taken out of the config by hand.
+    is_kept = own and any(map(shared.is_under, _kept_in(store.config)))
+    items = store.collection(OWN, key.kind).items() if is_kept else ()
     is_there = any(item.heads and unit_of(key.kind, name) == key.unit for name, item in items)
     return own if own and is_there else shared
 
 
 def kept_here(home: Home) -> list[Key]:
-    parts = (each.split("/", 2) for each in home.config.table.get(KEEP_HERE, ()))
+    return _kept_in(home.config)
+
+
+def _kept_in(config: Config) -> list[Key]:
+    parts = (each.split("/", 2) for each in config.table.get(KEEP_HERE, ()))
     return [Key(*each) for each in parts if len(each) == len(Key._fields)]
 
 

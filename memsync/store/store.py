@@ -46,7 +46,7 @@ class Store(Records):
         self.purged = PurgedValues(purge_rules.load(state, paths))
         self.slots = Slots(state, purged=self.purged)
         self.choices = Choices(self, home.config)
-        self._config = home.config
+        self.config = home.config
         self.makes_copies = True  # not in the sync with which `uninstall` takes them out
         self.kept_blocks: set[tuple[str, str]] | None = None  # by place and id, if it takes the others out
         # A device that is set up but has lost its state, or has another home's, holds files that were synced.
@@ -64,7 +64,7 @@ class Store(Records):
 
         known = [value for name, value in self.slots.all_values() if not is_kept(name)]
         return Finder(
-            self._config.get("secrets.patterns", ()), self.choices.named("allow"), known, self.purged
+            self.config.get("secrets.patterns", ()), self.choices.named("allow"), known, self.purged
         )
 
     def renew_finder(self) -> None:

@@ -166,8 +166,11 @@ def _has_part_of(place: Place, unit: str) -> bool:
 
 
 def _deleted_meanwhile(store: Store, place: Place, key: Key) -> bool:
-    """Whether this very text was deleted later, while mirroring was off or its project was kept local."""
-    scopes = {*scopes_of(place), key.scope.replace("project", "kept", 1)} - {key.scope}
+    """Whether this very text was deleted later, while mirroring was off or its project was kept local.
+
+    What happens to this device's own version of an item says nothing about the item.
+    """
+    scopes = {*scopes_of(place), key.scope.replace("project", "kept", 1)} - {key.scope, OWN}
     if key.kind == "instructions" or key.scope == OWN:
         return False
     for other in (key._replace(scope=scope) for scope in scopes):

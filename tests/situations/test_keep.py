@@ -166,3 +166,78 @@ def test_a_kept_skill_outlives_its_delete_elsewhere_when_an_agent_is_added(world
     a.run("approve")
     b.setup(providers="claude-code,codex")
     assert b.has(f"{SKILL}/SKILL.md") and b.has(".agents/skills/tool/SKILL.md")
+
+
+def test_a_delete_of_what_was_kept_here_does_not_spread_once_the_keep_has_left_the_config(world):
+    a, b = world.devices("ab")
+    for name in ("api", "other"):
+        a.write(f".claude/rules/{name}.md", f"- {name}\n")
+    a.setup()
+    b.setup()
+    for name in ("api", "other"):
+        a.run("keep", f"rule/{name}", "--here")
+    a.remove(RULE)
+    a.sync()
+    a.replace(".config/memsync/config.toml", '"global/rule/api",', "")
+    world.sync()
+    assert a.read(RULE) == b.read(RULE) == "- api\n"
+
+
+def test_commands_take_the_shared_item_once_the_keep_has_left_the_config(world):
+    (a,) = world.devices("a")
+    a.write(RULE, "- Api.\n")
+    a.setup()
+    a.run("keep", "rule/api", "--here")
+    a.replace(".config/memsync/config.toml", '"global/rule/api"', "")
+    a.sync()
+    a.append(RULE, "- A mistake.\n")
+    a.sync()
+    assert "not on a" not in a.run("ls")
+    a.run("restore", "rule/api")
+    assert a.read(RULE) == "- Api.\n"
+
+
+@pytest.mark.parametrize("change", ["keep", "end", "project"])
+def test_a_blocks_edit_outlasts_a_change_of_what_is_kept(world, change):
+    (a,) = world.devices("a")
+    main, rule = ".codex/AGENTS.md", RULE
+    if change == "project":
+        main, rule = "code/api/AGENTS.md", f"code/api/{RULE}"
+        a.project()
+        a.write("code/api/.gitignore", "AGENTS.md\nCLAUDE.md\n.claude\n")
+    token = fake_token()
+    a.write(main, "- Shared.\n")
+    a.write(rule, f"- Api, with {token}\n- Last.\n")
+    a.setup(providers="claude-code,codex")
+    if change == "project":
+        a.run("init", "--yes", cwd="code/api")
+        a.configure('[projects]\nkeep_local = ["*team/api"]')
+    elif change == "keep":
+        a.configure('keep_here = ["global/rule/api"]')
+    else:
+        a.run("keep", "rule/api", "--here")
+        a.replace(".config/memsync/config.toml", '"global/rule/api"', "")
+    a.replace(main, "- Last.\n", "- Last.\n- Beluga.\n")
+    a.sync()
+    assert a.read(rule) == f"- Api, with {token}\n- Last.\n- Beluga.\n" and a.read(rule) in a.read(main)
+    assert (b"Beluga" in world.everything()) == (change == "end") and token.encode() not in world.everything()
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_keeping_a_server_here_agrees_to_no_lift(world, refused):
+    a, b = world.devices("ab")
+    restriction = 'disabled_tools = ["drop"]\n'
+    a.write(".codex/config.toml", f'[mcp_servers.db]\ncommand = "db"\n{restriction}')
+    a.setup(providers="codex")
+    b.setup(providers="codex")
+    a.replace(".codex/config.toml", restriction, "")
+    world.sync()
+    if refused:
+        b.run("reject")
+    b.run("keep", "server/db", "--here")
+    b.sync()
+    assert b.servers("codex")["db"] == {"command": "db", "disabled_tools": ["drop"]}
+    if not refused:
+        b.run("approve")
+        assert b.servers("codex")["db"] == {"command": "db"}
+    assert not b.pending()

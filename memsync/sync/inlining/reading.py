@@ -12,7 +12,7 @@ from memsync.model.content import Content
 from memsync.model.graph import Base
 from memsync.model.keys import Key, Scope
 from memsync.places.base import Place
-from memsync.places.bind import in_use, is_kept_here, scopes_of, shared_version
+from memsync.places.bind import in_use, scopes_of
 from memsync.places.instructions.blocks import SEEN, BlockPlace
 from memsync.places.instructions.files import INLINED, MainPlace
 from memsync.reports import Answers, Report
@@ -38,12 +38,7 @@ class Host:
     def keys_for(self, block: str) -> list[Key]:
         kind, _, name = block.partition("/")
         keys = (Key(scope, kind, name) for scope in self.scopes)
-        return [key for key in keys if self._in_use(key) == key]
-
-    def _in_use(self, key: Key) -> Key:
-        """This device's own version outlasts a keep that was taken out of the config by hand."""
-        shared = shared_version(key)
-        return in_use(self.place.store, key) if is_kept_here(self.place.home, shared) else shared
+        return [key for key in keys if in_use(self.place.store, key) == key]
 
     def purged(self, blocks: Iterable[str]) -> list[Key]:
         """The purged items that these blocks stand for."""
@@ -111,6 +106,8 @@ def _record(host: Host, block: Block, answers: Answers, report: Report) -> bool:
     slot, raw = place.slots.get(name), place.raw
     if block.is_as_written or (slot and slot.digest == raw.digest):
         return True
+    if slot and slot.key not in keys:  # its item or project has come to be kept here, or has ceased to be
+        slot = replace(slot, key=known[0], base=())
     key = slot.key if slot else known[0]
     if not (base := _written_from(place, key, slot, block)):
         return False

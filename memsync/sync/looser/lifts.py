@@ -32,7 +32,7 @@ def settle_lifts(store: Store, places: list[ServersPlace], answers: Answers) -> 
     earlier = store.state.get(_GONE, {})
     gone = earlier | {text: memo for text, memo in before.items() if text not in after and any(memo.values())}
     for key, copies in _servers(store, places).items():
-        memo = before.get(str(key)) or _first(store, key, gone)
+        memo = before.get(str(key)) or _still_held(_first(store, key, gone), key, copies, before)
         after[str(key)] = _settled(store, key, copies, memo, answers, report)
     if after != before:
         store.state.set(IN_FORCE, after)
@@ -62,6 +62,18 @@ def _first(store: Store, key: Key, gone: dict[str, Memo]) -> Memo:
         return memo | {"item": []} if is_added_here else memo  # its own user needs no approval
     views = (history.view(slot.base) for slot in store.slots.holding(key) if slot.base)
     return {"item": [each for view in views for each in _in_view(key, view)]}
+
+
+def _still_held(
+    memo: Memo, key: Key, copies: list[tuple[ServersPlace, str]], before: dict[str, Memo]
+) -> Memo:
+    """Copies that come to stand for another item, such as one that is kept here, stay as restricted."""
+    places = {place.id for place, _ in copies}
+    for text, old in before.items():
+        if not places.isdisjoint(old.get("copies", ())) and Key.parse(text).name == key.name:
+            memo = memo | {name: memo.get(name, []) + old.get(name, []) for name in ("held", "refused")}
+            memo["copies"] = old["copies"]
+    return memo
 
 
 def _settled(
