@@ -1,7 +1,6 @@
 """Turning a plan's steps into the bytes that each slot should hold. It reads files, and writes none."""
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -17,6 +16,7 @@ from memsync.places.entries import EntriesPlace
 from memsync.places.files import CLOSED, NameTakenError
 from memsync.places.instructions.files import comes_as_block
 from memsync.places.versions import seen_if_other
+from memsync.redact.placeholders import placeholder
 from memsync.reports import ADDED, CHANGED, DELETED, NEWS, Change, Note, Report
 from memsync.store.slots import BY_US, Slot, Values
 from memsync.store.store import Store
@@ -197,15 +197,11 @@ def _values(store: Store, place: Place, name: str, key: Key, slot: Slot | None, 
     offered: dict[str, str | None] = dict(store.slots.values(key))
     if slot and offered:
         before = ascii(was.fields) + was.text
-        offered = {n: v for n, v in offered.items() if n not in own and not _is_named(n, before)}
+        offered = {n: v for n, v in offered.items() if n not in own and placeholder(n) not in before}
     offered |= slot.owed if slot else {}
     if any(offered.values()) and _could_be_committed(place, name, key):
         offered = {n: v for n, v in offered.items() if v is None}
     return {n: v for n, v in (own | offered).items() if v is not None}
-
-
-def _is_named(name: str, text: str) -> bool:
-    return f":{name}" in text and bool(re.search(rf":{re.escape(name)}(?!\w)", text))
 
 
 def _could_be_committed(place: Place, name: str, key: Key) -> bool:

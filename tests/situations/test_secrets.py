@@ -171,14 +171,15 @@ def test_a_value_that_the_gate_masks_takes_the_place_of_no_other(world):
     assert a.servers("codex")["db"]["args"] == ["ZEBRA-1", "ZEBRA-2"] and b"ZEBRA" not in world.everything()
 
 
-def test_a_placeholder_that_returns_gets_its_value_though_its_name_starts_another(world):
+def test_a_placeholder_that_returns_gets_its_value_though_its_name_is_there_otherwise(world):
     a, b = world.devices("ab")
     env, own = ({"API_KEY": fake_token(), "API_KEY_OLD": fake_token()} for _ in range(2))
-    a.set_servers(db={"command": "db", "env": env})
-    b.set_servers(db={"command": "db", "env": own})
+    server = {"command": "db", "args": ["--from", "vault:API_KEY"]}
+    a.set_servers(db=server | {"env": env})
+    b.set_servers(db=server | {"env": own})
     a.setup()
     b.setup()
     for each in ({"API_KEY_OLD": env["API_KEY_OLD"]}, env):
-        a.set_servers(db={"command": "db", "env": each})
+        a.set_servers(db=server | {"env": each})
         world.sync()
     assert b.servers()["db"]["env"] == own
