@@ -241,3 +241,32 @@ def test_keeping_a_server_here_agrees_to_no_lift(world, refused):
         b.run("approve")
         assert b.servers("codex")["db"] == {"command": "db"}
     assert not b.pending()
+
+
+def test_a_skill_that_is_switched_off_stays_so_when_it_is_kept_here(world):
+    (a,) = world.devices("a")
+    settings = ".claude/settings.json"
+    a.skill("x")
+    a.write(settings, '{"skillOverrides": {"x": "off"}}')
+    a.setup(providers="claude-code,codex")
+
+    def are_off():
+        return ['"off"' in a.read(settings), "enabled = false" in a.read(".codex/config.toml")]
+
+    a.run("keep", "skill/x", "--here")
+    assert are_off() == [True, True]
+    a.replace(settings, '"x": "off"', "")
+    a.sync()
+    assert are_off() == [False, False]
+
+
+def test_a_skill_that_was_switched_off_while_kept_here_stays_so_afterwards(world):
+    (a,) = world.devices("a")
+    a.skill("x")
+    a.setup(providers="claude-code,codex")
+    a.run("keep", "skill/x", "--here")
+    a.write(".claude/settings.json", '{"skillOverrides": {"x": "off"}}')
+    a.sync()
+    a.run("keep", "skill/x", "--undo")
+    a.sync()
+    assert '"off"' in a.read(".claude/settings.json") and "enabled = false" in a.read(".codex/config.toml")

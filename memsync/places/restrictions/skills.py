@@ -27,6 +27,7 @@ from memsync.store.store import Store
 from memsync.system.writes import read_if_there
 
 ADDED_POLICY = manual.marked(POLICY_FILE, b"")  # the whole file, for a skill that has none
+_SWITCHED = "switched by"  # in the notes: the choice that each skill with a switch has followed
 _WAYS = {SKILL_FILE: FLAG, POLICY_FILE: POLICY}
 
 
@@ -35,7 +36,11 @@ def _choice(skill: Key) -> Key:
 
 
 def _switches(store: Store, skill: Key) -> list[str]:
-    found = store.fields(_choice(skill)).get("value")
+    return _chosen(store, _choice(skill))
+
+
+def _chosen(store: Store, choice: Key) -> list[str]:
+    found = store.fields(choice).get("value")
     return [each.kind for each in (OFF, MANUAL) if isinstance(found, list) and each.kind in found]
 
 
@@ -157,6 +162,7 @@ class GuardedSkills(Guarded):
         self._catch_up()
         self.powers.catch_up()  # here, so that planning writes nothing
         for slot in mains:
+            self._carry_switches(slot.key.whole)
             before = self.before.get(slot.name)
             if not (before and before.digest == slot.digest) and slot.name not in self.place.stale:
                 self.powers.record(slot, before)
@@ -173,6 +179,16 @@ class GuardedSkills(Guarded):
                     if new != set(old):
                         store.choose(_choice(skill), sorted(new))
                         yield slot
+        for skill in (slot.key.whole for slot in mains):
+            self.note(_SWITCHED, skill.name, str(_choice(skill)) if _switches(store, skill) else None)
+
+    def _carry_switches(self, skill: Key) -> None:
+        """A copy that comes to stand for another item, such as one that is kept here, is not switched on."""
+        store, former = self.place.store, self.noted(_SWITCHED).get(skill.name)
+        if former and (choice := _choice(skill)) not in store.touched:
+            old = set(_chosen(store, choice))
+            if (new := old.union(_chosen(store, Key.parse(former)))) != old:
+                store.choose(choice, sorted(new))
 
     def keep_states(self) -> None:
         """At first sight, a copy of the user's that no agent has switched off stays on."""
