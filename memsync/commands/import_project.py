@@ -8,8 +8,9 @@ from typing import NamedTuple
 from memsync import causes
 from memsync.errors import UnreadableError, UnwritableError, UsageError, cause
 from memsync.formats.imports import is_pointer
-from memsync.formats.restrictions import powers
-from memsync.formats.restrictions.manual import SKILL_FILE
+from memsync.formats.restrictions import MANUAL, OFF, manual, powers
+from memsync.formats.restrictions.guards import FLAG, POLICY
+from memsync.formats.restrictions.manual import POLICY_FILE, SKILL_FILE
 from memsync.git import checkout as git
 from memsync.home import Home
 from memsync.kinds import KINDS, Layout
@@ -24,6 +25,9 @@ from memsync.places.filters import Filters
 from memsync.places.find import PlaceFinder
 from memsync.places.projects import Checkout
 from memsync.places.restrictions import ours
+from memsync.places.restrictions.powers import limits_in
+from memsync.places.restrictions.skills import ADDED_POLICY
+from memsync.places.skills import SkillsPlace
 from memsync.reports import ADDED, CHANGED, IN, NO_ANSWERS, Change, Pending, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
@@ -176,7 +180,7 @@ def _actions(
         text = f"{place.show(key.name)} differs, and is left as it is"
         report.note(f"{text}; {advice}", cause=causes.NOT_IMPORTED)
         return
-    if looser := _looser(new, held, differing):
+    if looser := _looser(key, new, held, differing):
         text = f"{place.show(key.name)} is not written, as it would allow {looser}"
         report.note(text, cause=causes.UNWRITTEN)
         return
@@ -219,10 +223,35 @@ def _powers_gained(origin: Place, place: Place, name: str, data: bytes) -> list[
     return sorted(marked | {each for each in has - had if powers.lines_of(each, data)})
 
 
-def _looser(new: _Unit, held: _Unit, differing: list[str]) -> str:
+def _limits(place: SkillsPlace, skill: Key, main: bytes, policy: bytes) -> dict[str, set[str]]:
+    """By agent, what a skill with these two files is kept from in this place."""
+    is_manual = {FLAG: manual.says_so(SKILL_FILE, main), POLICY: manual.says_so(POLICY_FILE, policy)}
+    found = {}
+    for agent in _in_use(place):
+        ways, switches = place.guarded.ways_of(agent), place.guarded.read(agent, place.guarded.subject(skill))
+        switches += [MANUAL] if OFF in switches or is_manual.get(ways.manual) else []
+        found[agent] = {each.without for each in switches} | set(limits_in(main, ways.limits).values())
+    return found
+
+
+def _limits_lost(skill: Key, new: _Unit, place: Place) -> list[str]:
+    origin, names = new.place, [f"{skill.name}/{file}" for file in (SKILL_FILE, POLICY_FILE)]
+    if not (isinstance(origin, SkillsPlace) and isinstance(place, SkillsPlace)):
+        return []
+    main, policy = files = [new.files[name][0].data if name in new.files else b"" for name in names]
+    had = _limits(
+        origin, skill, main, ADDED_POLICY if skill.name in origin.guarded.added_policies else policy
+    )
+    has = _limits(place, skill, *map(manual.unmarked, files))  # our marks are not copied
+    anywhere = set[str]().union(*had.values())
+    return sorted({each for agent, its in has.items() for each in had.get(agent, anywhere) - its})
+
+
+def _looser(key: Key, new: _Unit, held: _Unit, differing: list[str]) -> str:
     """What a copy would allow an agent that did not read the original, and cannot be kept from it."""
-    place, found = held.place, []
-    for name in (each for each in new.files if each in differing or each not in held.files):
+    place, due = held.place, [each for each in new.files if each in differing or each not in held.files]
+    found = _limits_lost(key, new, place) if due else []
+    for name in due:
         raw, reading = new.files[name]
         if isinstance(place, ServersPlace):
             lacking = place.loosens_for(name, reading.content)

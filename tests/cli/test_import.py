@@ -109,3 +109,24 @@ def test_a_skill_gains_no_power(a):
     imported(a, "--to", "claude-code")
     for name, start in {"idle": mark, "meant": "", "marked": mark}.items():
         assert a.read(f"new/.claude/skills/{name}/SKILL.md") == text(name, start)
+
+
+@pytest.mark.parametrize("is_set_up", [False, True])
+def test_a_skill_is_left_out_where_it_would_lose_a_limit(a, is_set_up):
+    heads = {"manual": "disable-model-invocation: true\n", "fenced": "disallowed-tools: Bash\n", "off": ""}
+    for name, head in heads.items():
+        a.write(
+            f"old/.claude/skills/{name}/SKILL.md", f"---\nname: {name}\ndescription: Any\n{head}---\nGo.\n"
+        )
+    a.write("old/.claude/settings.local.json", '{"skillOverrides": {"off": "off"}}')
+    if is_set_up:
+        a.setup(providers="claude-code,codex")
+
+    def skills(root):
+        return {path.parent.name for path in a.path("new").glob(f"{root}/skills/*/SKILL.md")}
+
+    assert "the model to start it" in imported(a, "--to", "codex")
+    assert skills(".*") == {"deploy"}
+    a.remove("new/.agents")
+    assert "switched off" in imported(a, "--to", "claude-code")
+    assert skills(".claude") == {"deploy", "manual", "fenced"}

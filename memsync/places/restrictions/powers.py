@@ -1,7 +1,7 @@
 """A skill gets no power in one agent that it did not have where it was written, and loses no limit."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -38,6 +38,16 @@ def _words(lines: list[str], power: str = "") -> str:
     text = " ".join(lines).replace("; ", ";")
     shown = text if len(text) <= _SHOWN else f"{text[:_SHOWN]}... ({short_hash(text)[:12]})"
     return f"its {'commands ' * (power == COMMANDS)}{shown}"
+
+
+def limits_in(data: bytes, patterns: Mapping[str, str]) -> dict[str, str]:
+    """Those of these limits that a SKILL.md has, each with what an agent allows that ignores it."""
+    lines = {limit: powers.lines_of(limit, data) for limit in patterns}
+    return {
+        limit: f"what {_words(its)} forbids"
+        for limit, its in lines.items()
+        if re.search(patterns[limit], " ".join(its).partition(":")[2].strip())
+    }
 
 
 def _whole(content: Content) -> bytes:
@@ -77,11 +87,11 @@ class Powers:
                 is_meant = _is_by(agents, self._store.history(key), lines)
                 can_go = not powers.lines_of(power, powers.without(power, data))
                 yield Part(power, _words(lines, power), False, is_meant, can_go)
-        for limit, pattern in {k: v for ways in known.values() for k, v in ways.limits.items()}.items():
-            if re.search(pattern, " ".join(lines := powers.lines_of(limit, data)).partition(":")[2].strip()):
-                agents = {name for name, ways in known.items() if limit in ways.limits}
-                is_meant = _is_by(agents, self._store.history(key), lines)
-                yield Part(limit, f"what {_words(lines)} forbids", True, is_meant)
+        patterns = {k: v for ways in known.values() for k, v in ways.limits.items()}
+        for limit, words in limits_in(data, patterns).items():
+            agents = {name for name, ways in known.items() if limit in ways.limits}
+            is_meant = _is_by(agents, self._store.history(key), powers.lines_of(limit, data))
+            yield Part(limit, words, True, is_meant)
 
     def catch_up(self) -> None:
         store = self._store
