@@ -58,6 +58,7 @@ class CommandSteps:
         if not item:
             return self.add_file(device)
         self.must(device, "drop", path)
+        self.dropped.append(path.name)
         self.in_turn(device, *self.devices)
         assert other.tokens(item), f"{item} was dropped, and is gone from {other.name}"
         path.write_text("# New\n\n- after the drop\n")

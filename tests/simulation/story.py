@@ -81,6 +81,7 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         self.told_of_apart = set()  # that is said only once, so these devices look for themselves
         self.unsent = {device: set() for device in self.devices}  # the tokens written since its last sync
         self.unadded = {device: set() for device in self.devices}  # files whose `add` may be forgotten
+        self.dropped = []  # the names of files that no longer sync
         self.saved = {}  # the events that each saved state is sure to know of
         self.unknown = {}  # the items of which a restored state may lack a file or a member
         self.amnesiac = set()  # devices that have not synced since they lost their state
@@ -306,6 +307,11 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
     def settle(self, device, pending, *options):
         choice = next((each for each in ("approve", "both") if each in pending["options"]), None)
         assert choice or pending["kind"] == "conflict", pending
+        if any(f"{name} was added" in pending["summary"] for name in self.dropped):
+            assert self.ledger.has_forgotten and self.was_reset, (
+                f"{pending['summary']}, though it was dropped"
+            )
+            choice = "reject"  # a copy would stay when word of the drop comes
         if choice and (pending["kind"] != "conflict" or "file/" in str(pending)):
             self.must(device, "resolve", pending["id"], "--keep", choice, *options, codes=(0, 1))
 
