@@ -501,6 +501,24 @@ def test_reject_after_a_stash_and_a_pull_does_not_blend(world):
     assert dotfiles.b.read(RULES) == TEXT.replace("Rules", "Habits") + NEW
 
 
+def test_a_stash_back_to_a_merge_is_no_edit_and_undoes_no_later_delete(world):
+    dotfiles = Dotfiles(world, "file link")
+    a, b = dotfiles.a, dotfiles.b
+    a.replace(RULES, "- one\n- two\n", "- two\n- one\n")
+    b.append(RULES, "- five\n")
+    for device in (a, b, a):
+        device.sync()
+    merged = a.read(RULES)
+    dotfiles.git("commit", "-am", "Merged")
+    dotfiles.arrive()
+    dotfiles.git("stash")
+    a.sync()
+    a.run("reject", "--all")
+    b.write(RULES, merged)
+    world.sync()
+    assert a.read(RULES) == b.read(RULES) == merged
+
+
 def test_reject_keeps_lines_that_git_never_had(world):
     a, b = world.devices("ab")
     b.write(RULES, TEXT + "- only on b\n")

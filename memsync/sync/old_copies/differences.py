@@ -68,6 +68,10 @@ def of_edit(store: Store, trees: Trees, edit: Edit, *, held: bool, alone: bool) 
     older = history.view(source).content if source else base
     if source and older.text == content.text and not distance(older, content):
         version, source = source, ()
+    elif source and in_git and not dated:  # only now, since the search costs a view of each merge
+        merge = store.merge_with(slot.key, content.digest)
+        if merge and all(history.descends(slot.base, each) for each in merge):
+            version, source = merge, ()
     if not (version or dated or texts):
         return None
     undoes = bool(texts)
