@@ -228,6 +228,10 @@ class Intake:
         is_foreign = me in self._opened and self._opened[me][0].signature not in signatures
         is_copy = is_foreign and not self._is_behind(me)
         received: set[Key] = set()
+        # First, so that whichever folder carries a lost record now can claim it.
+        for device in self._opened.keys() - graph.retired:
+            lost = segments_in(remote.folders.files(device)) - segments_in(self._opened[device][1])
+            remote.store.mark_unpublished(device, lost)
         for device in sorted(self._opened, key=lambda each: (each != me, each not in graph.members, each)):
             if device not in graph.retired:
                 with self._reading(device):

@@ -269,6 +269,31 @@ def test_a_device_that_is_behind_hears_of_a_delete_when_the_remote_was_emptied(w
     assert c.has(f"{c.memory()}/two.md")
 
 
+def test_a_delete_arrives_though_other_devices_have_filled_the_remote_again(world):
+    a, *others = world.devices("abc")
+    for device in (a, *others):
+        device.project()
+    for name in ("one", "two", "three"):
+        a.write(f"{a.memory()}/{name}.md", f"# {name}\n\n- A fact.\n")
+    for device in (a, *others):
+        device.setup()
+    # Folders are read in the order of their ids, so the one that has lost the edit is read last.
+    carrier, editor = sorted(
+        others, key=lambda each: json.loads(each.run("status", "--json"))["device"]["id"]
+    )
+    editor.append(f"{editor.memory()}/one.md", "- More.\n")
+    for device in (editor, carrier, a):
+        device.sync()
+    a.append(f"{a.memory()}/one.md", "- Last.\n")
+    a.sync()
+    a.remove(f"{a.memory()}/one.md")
+    a.sync()
+    empty(world)
+    for device in (carrier, editor, a, carrier, editor, a):
+        device.sync()
+    assert [each.has(f"{each.memory()}/one.md") for each in (a, *others)] == [False] * 3
+
+
 def test_an_old_copy_of_the_state_does_not_send_what_was_withdrawn_since(world):
     a, b = pair(world)
     with offline(world):
