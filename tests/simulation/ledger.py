@@ -97,6 +97,11 @@ class Ledger:
         """A copy is joined by adding only, though nothing recalls that these tokens were moved in it."""
         with_sections = held if moved and item in self.reordered else held & moved
         self.copied.update((item, token) for token in with_sections)
+        # A copy of one deleted file of a skill is a new file, which has only its own lines.
+        is_alone = item != unit(item) and f"{unit(item)}/SKILL.md" not in self.removed_files
+        if is_alone and item in self.removed_files:
+            lacking = [line for line in self.fate if line[0] == item and line[1] not in held]
+            self.fate.update({line: EITHER for line in lacking if self.fate[line] == WITH_FILE})
 
     def has_seen_all(self, item, lines):
         fates = {token: fate for (name, token), fate in self.fate.items() if name == item}
