@@ -32,6 +32,8 @@ _HEADER = r"## (\d{4}-\d\d-\d\d[^\[\n]{0,30}?) \[(\w+=.*)\][ \t]*$"
 _STRUCTURE = r"\\*(?:##?(?:\s|$)|\s*<!--\s*/?memsync:(?:only|hidden))"
 _PIN = r"[ \t]*<!-- *pinned *-->[ \t]*"
 _EDITED = r" edited=[^\s\]]+"
+_NEXT_ENTRY = "\n## 2000-01-01 [id=0]\n"
+_MOST_CLOSERS = 8
 
 
 @dataclass
@@ -167,8 +169,17 @@ def clean(text: str) -> str:
 def _closed(text: str) -> str:
     """Close every fence and private span, since an open one would swallow the entries that follow."""
     text = with_spans_closed(text)
-    fence = open_fence(text)
-    return f"{text}\n{fence}" if fence else text
+    for _ in range(_MOST_CLOSERS):
+        whole = f"{text}\n{fence}" if (fence := open_fence(text)) else text
+        if not span_joins(f"{_escaped(whole)}\n", _NEXT_ENTRY):
+            return whole
+        text += "\n# /memsync:local"  # a mark at a line's end can cover an open one, or a whole table
+    raise UsageError("the text leaves a private span open, which would hide later entries; close it")
+
+
+def span_joins(above: str, below: str) -> bool:
+    """Whether a private span would run from one text into the other."""
+    return any(start < len(above) < end for start, end in private_spans(above + below))
 
 
 def private_spans(text: str) -> list[tuple[int, int]]:

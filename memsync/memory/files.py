@@ -63,8 +63,9 @@ def append(
     path = ""
 
     def fill(text: str) -> str:
-        if entries.with_spans_closed(text) != text:
-            return text  # a person left a private span open, which would hide whatever followed
+        # A span was left open by hand, or a closing tag would pair with one that an earlier entry mentions.
+        if text and entries.span_joins(text, f"\n{waiting[-1]}"):
+            return text
         pieces = [text or f"# {topic}\n"]
         size = len(text.encode())
         while waiting and size < PART_BYTES:

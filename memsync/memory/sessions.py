@@ -89,14 +89,14 @@ def save_summary(here: Here, session_id: str, at: int, text: str) -> None:
     """Put a summary in the daily log, in place of any earlier one of that session. It starts no sync."""
     collection = here.own_collection(SESSION)
     entry = replace(here.entry(collection, text), id=entries.id_from(here.agent, session_id), at=at)
-    mark = f"id={entry.id}".encode()
+    mark, section = f"id={entry.id}".encode(), entries.render(entry)
     with files.locked(here.paths):
         earlier = [path for path in collection.files() if mark in (read_if_there(path) or b"")]
         if not any(_says(path, entry.id) == entry.text for path in earlier):
             for path in earlier:
                 files.remove(here.paths, collection, path, {entry.id}, back_up=False)
             day = time.strftime("%Y-%m-%d", time.localtime(at // 1000))
-            here.append(collection, day, [entries.render(entry)])
+            here.append(collection, day, [section])
 
 
 def _says(path: str, entry_id: str) -> str | None:

@@ -190,7 +190,10 @@ def edit(here: Here, found: Found, text: str, its_type: str = "") -> None:
         if not its_type and f"id={entry.id}" in heading:  # as written, in its own time zone
             new = heading + new[new.index("\n") :]
         new = entries.marked_as_edited(new, here.store.now)
-        return whole[: section.start] + new + "\n" * (section.end < len(whole)) + whole[section.end :]
+        new += "\n" * (section.end < len(whole))
+        whole = whole[: section.start] + new + whole[section.end :]
+        files.check_no_span_is_cut(path, whole, [section._replace(end=section.start + len(new))])
+        return whole
 
     with files.locked(here.paths):
         files.rewrite(here.paths, collection, path, edited)

@@ -366,3 +366,15 @@ def test_the_teaching_block_goes_where_agents_read(tmp_path):
     [saved] = listed(str(tmp_path / "backups"))
     assert (saved.path, Path(saved.copy).read_bytes()) == (str(agents), b"# Ours\r\n")
     assert agents.read_bytes().startswith(b"# Ours\r\n\r\n<!-- memsync:begin memory -->\r\n")
+
+
+def test_a_closing_tag_hides_nothing_back_to_an_entry_that_mentions_the_opening_one(world):
+    a, b = joined(world)
+    said = ["Open it with `<private>`.", "between", "End it with </private>."]
+    save(a, said[0])
+    save(a, said[1])
+    last = save(a, "last")
+    assert "private span" in a.run("edit", last, said[2], code=1)
+    save(a, said[2])
+    world.sync()
+    assert texts(a) == texts(b) == [*said[:2], "last", said[2]]

@@ -77,6 +77,9 @@ def test_a_pin_may_be_typed_loosely(pin):
         "// memsync:local\nSam\n// memsync:local\nKim\n# memsync:local\ntherapist",
         "# memsync:local\ntherapist\n# /memsync:local",
         "```\n# memsync:local\ntherapist\n```",
+        "x # memsync:local\n  # memsync:local\ntherapist",
+        "[db] # memsync:local\nname = therapist",
+        "```toml\n[db] # memsync:local\nname = therapist\n```",
     ],
 )
 def test_a_private_span_stays_private_and_within_its_entry(text):
