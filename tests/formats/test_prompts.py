@@ -218,3 +218,9 @@ def test_private_text_may_not_break_the_header_that_holds_the_limits():
     made.check(made.written().replace("Does it", '"For <private>Ann</private>"'), "")
     with pytest.raises(UnreadableError, match="break the header"):
         made.check(made.written().replace("Does it", '"For <private>"Ann"</private>"'), "")
+
+
+@pytest.mark.parametrize("header", ["tools:Read", "tools:[Read]", r'tools: "\UFFFFFFFF"'])
+def test_a_limit_that_yaml_misreads_is_still_a_limit(header):
+    copy = translation("claude-code", "gemini-cli", "subagent", header).written()
+    assert set(header_of(TARGETS["gemini-cli", "subagent"], copy)["tools"]) <= {"read_file"}

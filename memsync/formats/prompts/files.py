@@ -36,8 +36,9 @@ class File(NamedTuple):
         import yaml
 
         try:
-            return yaml.load(f"key:{self.head[key]}", yaml.BaseLoader)["key"]
-        except (yaml.YAMLError, RecursionError):
+            # The space may be missing, as in `tools:Read`.
+            return yaml.load(f"key: {self.head[key]}", yaml.BaseLoader)["key"]
+        except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # these two for a `\U` escape
             return self.head[key]
 
 
