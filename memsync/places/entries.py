@@ -152,7 +152,8 @@ class ServersPlace(EntriesPlace):
         texts = (
             f for f, value in fields.items() if f.startswith(("env.", "header.")) and isinstance(value, str)
         )
-        if names := [each for each in texts if "$" in fields[each]]:
+        names = [each for each in texts if "$" in fields[each]]
+        if names or ":-" in f"{fields.get('args')} {fields.get('url')}":
             from memsync.places.values.servers import lost_limits
 
             lost = lost_limits(self, fields, names, self.site)

@@ -394,3 +394,18 @@ def test_a_server_is_withheld_where_a_variable_that_limits_it_would_be_left_out(
     assert set(a.servers("codex")) == {"wiki", "open"} and set(a.servers("gemini-cli")) == set(variables)
     a.run("allow", "server/db", "--agent", "codex")
     assert set(a.servers("codex")) == {"wiki", "open", "db"}
+
+
+def test_a_server_is_withheld_where_a_limit_in_its_arguments_or_url_would_lose_its_default(world):
+    (a,) = world.devices("a")
+    a.set_servers(
+        db={"command": "db", "args": ["--access-mode=${MODE:-restricted}"]},
+        git={"command": "git", "args": ["--toolsets", "${SETS:-repos}"]},
+        host={"type": "http", "url": "https://example.com/mcp?read_only=${RO:-true}"},
+        open={"command": "open", "args": ["--port", "${PORT:-80}", "--read-only=${RO:-false}"]},
+    )
+    a.setup(providers="claude-code,cursor")
+    assert set(in_cursor(a)) == {"open"}
+    assert "host is withheld from cursor, as it would allow what its read_only forbids" in a.told()
+    a.run("allow", "server/db", "--agent", "cursor")
+    assert set(in_cursor(a)) == {"open", "db"}

@@ -12,6 +12,7 @@ from memsync.formats.servers import Site
 from memsync.formats.servers.counterparts import translated, untranslated
 from memsync.formats.servers.rendering import Renderer
 from memsync.formats.servers.scripts import missing_script, runs
+from memsync.formats.spans import is_texts
 from memsync.places.base import Place, Raw
 from memsync.places.local_paths import is_typed_here
 from memsync.places.versions import key_of
@@ -29,6 +30,7 @@ _OPEN = {
 # Limits that no secret's name resembles, so that `is_restriction` does not know them.
 _LIMIT = r"(?i)(?<![a-z])(?:safe|sandbox(?:ed)?|dry.?run|tools(?:ets)?|no.(?:write|delete|exec)s?)(?![a-z])"
 _LIMITING_DEFAULT = r"(?i):-(?:read.?only|restricted|safe|sandbox(?:ed)?|dry.?run)\}"
+_WITH_DEFAULT = r"(?:(?:(?<!\S)--|[?&])([\w-]+)[= ])?(\$\{(\w+):-[^}]*\})"  # perhaps after its option
 
 
 def fitted(place: Place, name: str, fields: Fields, old: Raw | None, site: Site) -> tuple[Fields, list[str]]:
@@ -47,13 +49,28 @@ def for_agent(place: Place, fields: Fields, site: Site) -> Fields:
 
 
 def lost_limits(place: Place, fields: Fields, names: list[str], site: Site) -> list[str]:
-    """Of these `env` values and headers, those such as `READ_ONLY` that this dialect cannot hold."""
+    """Limits like `READ_ONLY` that this dialect cannot hold: in these fields, the arguments or the URL."""
     strict = {each: _without_open_default(each, fields[each]) for each in names}
     renderer = Renderer(SERVER_DIALECTS[place.row.dialect], {"transport": ""} | fields | strict, {}, site)
     limits = (
         each for each in names if _is_limit(each.partition(".")[2], fields[each]) and renderer.loses(each)
     )
-    return [f"what its {each.partition('.')[2]} forbids" for each in limits]
+    lost = [each.partition(".")[2] for each in limits]
+    references = renderer.dialect.references
+    if references.variable and not references.has("default"):
+        lost += _limiting_defaults(fields)
+    return [f"what its {each} forbids" for each in dict.fromkeys(lost)]
+
+
+def _limiting_defaults(fields: Fields) -> list[str]:
+    """The options or variables in the arguments and the URL whose defaults forbid something."""
+    words = fields["args"] if is_texts(fields.get("args")) else []
+    found = []
+    for option, value, variable in re.findall(_WITH_DEFAULT, " ".join([*words, str(fields.get("url", ""))])):
+        name = next((each for each in (option, variable) if each and _is_limit(each, value)), "")
+        if name and _without_open_default(name, value) == value:
+            found.append(name)
+    return found
 
 
 def _is_limit(name: str, value: str) -> bool:
