@@ -131,3 +131,17 @@ def test_replaced_text_of_a_moved_project_stays_on_the_claiming_device(world):
     first = a.json("log", "ledger.md", cwd=BILLING)[-1]["version"]
     a.run("restore", "ledger.md", "--version", first, "--yes", cwd=BILLING)
     assert a.read(note) == "Earlier text\n"
+
+
+def test_an_entry_moves_although_the_space_has_purged_its_topics_name(world):
+    (a,), work = world.devices("a"), second_remote(world)
+    a.project(BILLING, ACME)
+    a.project("code/shop", "git@git.example.invalid:corp/shop.git")
+    a.setup()
+    a.run("save", "--topic", "opensesame99", "Employer entry", cwd="code/shop")
+    a.run("setup", work.remote, *CLAIM, *PLAIN)
+    a.run("purge", "--secret", "--yes", stdin="opensesame99\n", cwd=BILLING)
+    a.run("setup", work.remote, *CLAIM, "--projects", "git.example.invalid/corp/*", *PLAIN)
+    a.sync()
+    (moved,) = a.home.rglob("spaces/work/memory/projects/*/topics/*.md")
+    assert "Employer entry" in moved.read_text() and b"opensesame99" not in work.everything()

@@ -16,7 +16,7 @@ from memsync.store.records import to_line
 from memsync.store.store import Store, former_name, opened
 from memsync.sync.options import Source
 from memsync.system.writes import read_if_there, replace_file
-from memsync.trust.purge import PurgeFilter
+from memsync.trust.purge import PurgeFilter, covers, rules_of
 
 _MOVED = "moved"  # in the state: how the default space stood when all was last moved. Also a record's segment
 _LEFT = "left in the default space"  # in the state: whether it has items of this space's projects
@@ -135,7 +135,8 @@ class Moving(Source):
                     new = text[: each.start] + section + text[each.start + len(there) :]
                     replace_file(path, read_if_there(path), new.encode(), private=True)
                     return
-        files.append(target, topic, [section], PurgeFilter(self.store).bans)
+        rules = rules_of(self.store)  # not `bans`: a purged value in the name would rule out every part
+        files.append(target, topic, [section], lambda key: any(covers(rule, key) for rule in rules))
 
     def _pin(self, target: Collection, name: str) -> None:
         """Unless the records have brought the pin, or have since taken it away."""
