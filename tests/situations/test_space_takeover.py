@@ -145,3 +145,21 @@ def test_an_entry_moves_although_the_space_has_purged_its_topics_name(world):
     a.sync()
     (moved,) = a.home.rglob("spaces/work/memory/projects/*/topics/*.md")
     assert "Employer entry" in moved.read_text() and b"opensesame99" not in work.everything()
+
+
+@pytest.mark.parametrize("has_space", [False, True])
+def test_a_purged_secret_does_not_leave_with_a_project_that_is_claimed_later(world, has_space):
+    (a,), work = world.devices("a"), second_remote(world)
+    note = f"{a.project(BILLING, ACME)}/door.md"
+    a.write(note, "Say opensesame99 at the door\n")
+    a.setup()
+    if has_space:
+        a.run("setup", work.remote, *CLAIM[:-1], "git.example.invalid/corp/*", *PLAIN)
+    a.run("save", "--topic", "opensesame99", "Employer entry", cwd=BILLING)
+    a.sync()
+    a.run("purge", "--secret", "--yes", stdin="opensesame99\n")
+    a.run("setup", work.remote, *CLAIM, *PLAIN)
+    a.append(note, "Or else opensesame99 twice\n")
+    a.sync()
+    assert b"Or else" in work.everything() and b"opensesame99" not in work.everything() + world.everything()
+    assert a.read(note).count("opensesame99") == 2

@@ -12,6 +12,7 @@ from memsync.memory.moving.claimed import Claimed
 from memsync.memory.notes import pins
 from memsync.model.keys import Key
 from memsync.reports import Report
+from memsync.store import purge_rules
 from memsync.store.records import to_line
 from memsync.store.store import Store, former_name, opened
 from memsync.sync.options import Source
@@ -40,8 +41,10 @@ class Moving(Source):
                 layout.names_in(kept),
                 len(old.state.get("checkouts", ())),
             ]
-            if mark != self.store.state.get(_MOVED):
+            if mark != (last := self.store.state.get(_MOVED)):
                 self._mark = mark
+                if not last or last[1] != home.spaces.projects:
+                    self._take_over_purges()
                 claimed, own = Claimed(home, old), home.spaces.own
                 items = claimed.items(own)
                 self.store.state.set(_LEFT, bool(items))
@@ -51,6 +54,13 @@ class Moving(Source):
         self.stamps.add(kept)
         if self.store.state.get(_LEFT):  # a device that has not heard of the claim may add to them
             self.stamps.add(self._old.paths.database)
+
+    def _take_over_purges(self) -> None:
+        """A purged secret stays in its file, where nothing but its rule may tell that it is one."""
+        store, own = self.store, rules_of(self.store)
+        if new := [rule for rule in purge_rules.lasting(self._old.paths) if rule not in own]:
+            purge_rules.save(store.state, store.paths, own + new)
+            store.purged.follow(own + new)
 
     def _copy(self, old: Store, key: Key) -> None:
         """What has never left is in its file, and is read from there."""
