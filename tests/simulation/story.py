@@ -27,7 +27,7 @@ from tests.simulation.device import (
     write_lines,
 )
 from tests.simulation.knowledge import Knowledge
-from tests.simulation.ledger import EITHER, THERE, Ledger, moved, tokens, unit
+from tests.simulation.ledger import EITHER, THERE, WITH_FILE, Ledger, moved, tokens, unit
 from tests.simulation.links import LINK_STEPS, LinkSteps
 from tests.simulation.moves import Moves
 from tests.simulation.old_copies import OldCopies
@@ -378,9 +378,18 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
     def has_lost_state(self, device):
         self.knowledge.heard[device].clear()
         self.unknown.pop(device, None)
-        self.ledger.forgotten(self.knowledge.lost_deletes())
         self.ledger.has_forgotten = True
         self.amnesiac.add(device)
+        self.count_losses()
+
+    def count_losses(self):
+        self.ledger.forgotten(self.knowledge.lost_deletes())
+        # A deleted file's lines go for good once a remote and a state have lost them, and no copy has them.
+        for (item, token), fate in self.ledger.fate.items():
+            is_unsure = fate == WITH_FILE and self.ledger.has_forgotten
+            if is_unsure and not self.knowledge.has_history(item):
+                is_held = any(token in device.tokens(item) for device in self.devices)
+                self.ledger.fate[item, token] = WITH_FILE if is_held else EITHER
 
     def clone(self, device):
         """From now on two devices have one state and one key, as with a copied disk image."""
@@ -424,7 +433,7 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
             self.tips.clear()
         self.was_reset = True
         self.knowledge.reset(tip)
-        self.ledger.forgotten(self.knowledge.lost_deletes())
+        self.count_losses()
 
     def purge(self, device):
         """A word that no rule could know for a secret is published, and then purged."""

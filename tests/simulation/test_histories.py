@@ -77,7 +77,7 @@ def test_a_line_under_the_wrong_heading_is_caught(monkeypatch):
 
 ONCE_FAILED = [11443, 20396, 20727, 33669, 40215, 40895, 41280, 200132]
 ONCE_FAILED += [200406, 200409, 200455, 200528, 200541, 200553, 300130, 300174, 300176, 300193]
-ONCE_FAILED += [300390, 301163]
+ONCE_FAILED += [300390, 301163, 301289]
 
 
 @pytest.mark.parametrize("seed", ONCE_FAILED)
