@@ -98,9 +98,14 @@ def _was_published(store: Store, unit: Key) -> bool:
 
 
 def drop_renamed(store: Store) -> None:
-    """An old copy of the state holds records that have since left under other ids, and must not send them."""
+    """An old copy of the state must not send records that this device has since left behind.
+
+    They have left under other ids, or a later state has read the files anew. Their text may be withdrawn.
+    """
     for key in store.unpublished():
         records, unshared = store.history(key).records, store.unshared(key)
         left = {(each.origin, each.at) for each in records.values() if each.id not in unshared}
-        if any((records[each].origin, records[each].at) in left for each in unshared if each in records):
+        own = [at for origin, at in left if store.is_this_device(origin.device) and store.slots.holding(key)]
+        waiting = (records[each] for each in unshared if each in records)
+        if any((each.origin, each.at) in left or each.at < max(own, default=0) for each in waiting):
             store.start_over(key, unshared)  # others build on those that the remote has merely lost

@@ -91,7 +91,7 @@ class Store(Records):
             return self.device.name
         return str(self.folders.of(device).get("name") or self.marked(former_name(device)) or device[:8])
 
-    def _is_this_device(self, device: str) -> bool:
+    def is_this_device(self, device: str) -> bool:
         """A device that has taken a new id keeps its name."""
         return device == self.device.id or self.folders.of(device).get("name") == self.device.name
 
@@ -124,13 +124,13 @@ class Store(Records):
     def is_unseen(self, key: Key) -> bool:
         """Whether this repository has nothing of an item, and no other device has written to it."""
         writers = (each.origin.device for each in self.history(key).records.values())
-        return not self.is_published(key) and all(map(self._is_this_device, writers))
+        return not self.is_published(key) and all(map(self.is_this_device, writers))
 
     def own(self, key: Key, ids: list[str]) -> list[Record]:
         """Those of an item's unpublished records that this device made, as they would leave it."""
         withdrawn, unshared = Withdrawn(self.history(key), ids), self.unshared(key)
         records = map(self.record, ids)
-        mine = (each for each in records if each.id in unshared or self._is_this_device(each.origin.device))
+        mine = (each for each in records if each.id in unshared or self.is_this_device(each.origin.device))
         return list(map(withdrawn.abridged, mine))
 
     def start_over(self, key: Key, ids: Iterable[str] | None = None) -> None:

@@ -309,6 +309,21 @@ def test_an_old_copy_of_the_state_does_not_send_what_was_withdrawn_since(world):
     assert a.read(RULES) == b.read(RULES) == f"{BEFORE}- Test first.\n"
 
 
+def test_an_old_copy_of_the_state_does_not_send_what_was_withdrawn_before_a_later_one_was_lost(world):
+    a, b = pair(world)
+    with offline(world):
+        a.append(RULES, f"{LINE}- Test first.\n")
+        a.sync(code=5)
+    a.path(".local/state/memsync").rename(world.root / "copy")
+    a.replace(RULES, LINE, "")
+    a.sync()
+    a.remove(".local/state/memsync")
+    shutil.copytree(world.root / "copy", a.path(".local/state/memsync"))
+    world.sync()
+    assert not has_left(world)
+    assert a.read(RULES) == b.read(RULES) == f"{BEFORE}- Test first.\n"
+
+
 def test_an_old_copy_of_the_state_keeps_the_records_that_the_remote_has_lost(world):
     a, b = pair(world)
     with offline(world):
