@@ -28,9 +28,12 @@ def leaving(remote: Remote, gate: Gate, key: Key, ids: list[str]) -> Iterator[Re
     unshared = set() if (are_heads := set(ids) <= set(item.heads)) else store.unshared(key).intersection(ids)
     withdrawn = None if are_heads else Withdrawn(store.history(key), ids, unshared)
     if withdrawn and unshared:
-        renamed = withdrawn.renamed(os.urandom(16).hex())
+        shown, renamed = store.content(key), withdrawn.renamed(os.urandom(16).hex())
         store.rename(key, renamed)
         ids = [renamed[each].id if each in renamed else each for each in ids]
+        # Ids decide between records of one time, and the files already show what the old ones decided.
+        if not item.deleted and store.content(key) != shown:
+            ids.append(store.put(key, shown).id)
         withdrawn, read = Withdrawn(store.history(key), ids), {}
     for record_id in ids:
         if record := store.has(record_id) and gate.passed(read.get(record_id) or store.record(record_id)):

@@ -85,7 +85,8 @@ class _Repair:
         return shared if shared.strip() else ""
 
     def _record(self, side: int, **changes: Any) -> None:
-        origin, at = ours(self._heads[side].origin), self._heads[1].at + 1
+        # No two have one time, or their ids would decide the order of their lines.
+        origin, at = ours(self._heads[side].origin), self._heads[1].at + 1 + len(self._made)
         self._made.append(self._history.amend(str(self._key), self._tip, origin, at, **changes))
         self._tip = (self._made[-1].id,)
 
