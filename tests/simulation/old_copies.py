@@ -28,18 +28,16 @@ class OldCopies:
             self.rng.choice([self.add, self.remove, self.create, self.delete])(other)
             self.sync(other)
         self.at_rest(device)
-        added = list((device.home / ADDED).glob("*"))
         if self.rng.random() < 0.5:  # like `rsync --delete`
             for path in device.files():
                 if path.resolve() == path:  # what a link leads to is not in the backup
                     path.unlink()
         subprocess.run(["tar", "-xf", archive], cwd=device.home, check=True)
         self.transcript.append(f"   {device.name} unpacks its backup")
-        # An added file has nothing around it that could show a backup, so memsync asks if its loss is meant.
-        if not all(path.exists() for path in added):
-            for pending in json.loads(self.must(device, "status", "--json"))["pending"]:
-                if pending["kind"] == "delete" and f"/{ADDED}/" in pending["summary"]:
-                    self.must(device, "reject", pending["id"])
+        # An added file or a whole skill may have nothing around it that shows a backup, so memsync asks.
+        for pending in json.loads(self.must(device, "status", "--json"))["pending"]:
+            if pending["kind"] in ("delete", "undo") and pending["key"].split("/")[1] in ("file", "skill"):
+                self.must(device, "reject", pending["id"], codes=(0, 1))  # one answer may settle two
         self.sync(device)
 
     def stash(self, device):
