@@ -69,7 +69,7 @@ class Edited(NamedTuple):
     changes_item: bool = True  # not only its spelling, or what its dialect cannot hold
     shrunk: bool = False  # emptied, or left with a small part of its lines
     meant: bool = False  # that is committed, approved, or done by a command of ours
-    made_elsewhere: bool = False  # it equals a version that it did not descend from
+    made_elsewhere: bool = False  # it equals a version that it did not descend from, and is no step back
     answer: str = ""
 
 

@@ -10,6 +10,7 @@ from memsync.formats.imports import is_pointer
 from memsync.git import checkout as git
 from memsync.model.content import Content
 from memsync.model.graph import Base
+from memsync.model.history import History
 from memsync.model.keys import Key
 from memsync.places.base import Place, Raw, Reading
 from memsync.places.bodies import lacks
@@ -87,7 +88,7 @@ def _record(
         changes_item=changed is not None,
         shrunk=shrunk,
         meant=shrunk and (approved or edit.is_committed or place.may_shrink(slot.name, raw)),
-        made_elsewhere=not all(history.descends(slot.base, each) for each in known),
+        made_elsewhere=_is_made_elsewhere(history, known, slot.base, content),
     )
     if decide(facts) is Do.ASK:
         question = _question(store, edit, base, content, emptied)
@@ -108,6 +109,17 @@ def _record(
             if lines := _overruled(base, content, store.content(slot.key)):
                 report_skipped(report, place.show(slot.name), lines)
             report_masks(report, place, _move_on(store, edit, reading, new_base), slot.values)
+
+
+def _is_made_elsewhere(history: History, known: Base, base: Base, content: Content) -> bool:
+    """Whether a file equals a known version because that version was copied over it."""
+    if all(history.descends(base, each) for each in known):
+        return False
+    if all(history.descends(known, each) for each in base):
+        return True
+    # Taking back an edit gives an earlier text, which another device may have gone back to as well.
+    alike = (record.id for record in history.in_order() if record.digest == content.digest)
+    return not any(history.descends(base, each) for each in alike)
 
 
 def _points_anew(edit: Edit, before: str, now: str) -> bool:

@@ -576,3 +576,18 @@ def test_a_config_that_changes_while_a_sync_waits_for_the_remote_counts(world, m
         a.configure(setting)
     a.sync()
     assert not has_left(world)
+
+
+def test_a_line_is_taken_back_though_another_device_has_gone_back_to_the_same_text(world):
+    a, b = pair(world)
+    with offline(world):
+        a.append(RULES, LINE)
+        a.sync(code=5)
+    for text in (BEFORE + "- Test first.\n", BEFORE):
+        b.write(RULES, text)
+        b.sync()
+    a.write(RULES, BEFORE)
+    for device in (a, b):
+        device.sync()
+        assert device.read(RULES) == BEFORE
+    assert not has_left(world)
