@@ -40,6 +40,10 @@ class LinkSteps:
             self.meanwhile(device)
             assert not folder.exists(), f"{folder} was switched off and is back"
             folder.symlink_to(kept)
+            if f"skill/{folder.name}/SKILL.md" in self.ledger.removed_files:  # so this installs it again
+                for item in device.items():
+                    if item.startswith(f"skill/{folder.name}/"):
+                        self.take_for_new(device, item, device.tokens(item))
             self.sync(device)
 
     def link_files(self, device):

@@ -339,7 +339,8 @@ class Story(OldCopies, LinkSteps, Moves, CommandSteps):
         item, path, lines = self.said_offline(device, (RULES, "note", "skill"))
         if item:
             others = [self.token() for _ in range(self.rng.randrange(3))]
-            self.write(device, item, path, [*lines[:-1], *others])
+            rest = [line for line in lines if self.withdrawn[-1] not in line]  # a private span may follow it
+            self.write(device, item, path, [*rest, *others])
             self.rng.choice([self.offline, self.sync])(device)
 
     def hide(self, device):
