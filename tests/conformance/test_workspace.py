@@ -31,7 +31,7 @@ def test_a_write_and_a_turns_end_are_checkpointed(world, sandbox, agent):
     options, tool, key, more = SHELLS[agent]
     script = [[tool, {key: command, **more}] for command in (WRITE, LOOK)]
     outcome = sandbox.turn(device, agent, cwd=PROJECT, options=options, script=script)
-    assert outcome.prompt.count("This project keeps its working memory") == 1
+    assert outcome.prompt.count("It is committed for the team") == 1
     assert "`made.txt`" in device.read(f"{PROJECT}/seen.txt")
     device.write(f"{PROJECT}/later.txt", "hello\n")
     sandbox.turn(device, agent, cwd=PROJECT)
