@@ -21,7 +21,7 @@ TYPED_AHEAD = [("", "y\n" * 8)]
 # These hand on a command that is counted where it is made, or take no text at all.
 NO_ADVICE = {"reports.py:news", "commands/doctor.py:note", "sync/apply.py:_carry_out"}
 # A question that exists only at a prompt has no command.
-NO_ADVICE |= {"commands/import_project.py:_strategy"}
+NO_ADVICE |= {"commands/import_project/__init__.py:_strategy"}
 
 
 def printed_commands(output, phrase):

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from memsync import causes
+from memsync.commands.import_project.looser import agents_in_use, allowed_by, powers_gained
+from memsync.commands.import_project.unit import Unit
 from memsync.errors import UnreadableError, UnwritableError, UsageError, cause
 from memsync.formats.imports import is_pointer
-from memsync.formats.restrictions import MANUAL, OFF, manual, powers
-from memsync.formats.restrictions.guards import FLAG, POLICY
-from memsync.formats.restrictions.manual import POLICY_FILE, SKILL_FILE
+from memsync.formats.restrictions import powers
 from memsync.git import checkout as git
 from memsync.home import Home
 from memsync.kinds import KINDS, Layout
@@ -18,16 +17,13 @@ from memsync.model.content import Content
 from memsync.model.history import History
 from memsync.model.keys import Key, Scope
 from memsync.model.records import Origin
-from memsync.places.base import Place, Raw, Reading
+from memsync.places.base import Place, Reading
 from memsync.places.bind import is_personal
 from memsync.places.entries import ServersPlace
 from memsync.places.filters import Filters
 from memsync.places.find import PlaceFinder
 from memsync.places.projects import Checkout
 from memsync.places.restrictions import ours
-from memsync.places.restrictions.powers import limits_in
-from memsync.places.restrictions.skills import ADDED_POLICY
-from memsync.places.skills import SkillsPlace
 from memsync.reports import ADDED, CHANGED, IN, NO_ANSWERS, Change, Pending, Report
 from memsync.store.backups import Backup
 from memsync.store.store import Store
@@ -51,17 +47,6 @@ class Request:
     filters: Filters
     strategy: str
     prompt: Callable[[Pending], str | None] | None
-
-
-class _Unit(NamedTuple):
-    """One item or whole skill, as one place holds it."""
-
-    place: Place
-    files: dict[str, tuple[Raw, Reading]]
-
-    @property
-    def digests(self) -> dict[str, str]:
-        return {name: reading.content.digest for name, (_, reading) in self.files.items()}
 
 
 def import_project(home: Home, store: Store, request: Request) -> Report:
@@ -121,15 +106,10 @@ def _places(
     places = [place for place in places if place.active and (not place.tree or place.tree.holds(place.real))]
     for place in places if is_target and not agents else ():
         if isinstance(place, ServersPlace):  # no settings are made for an agent that is not in use
-            place.readers &= _in_use(place)
+            place.readers &= agents_in_use(place)
     listed = [place for place in places if scan.listed(place, stamps)]
     report.add(notes, scan.problems(places))
     return listed
-
-
-def _in_use(place: Place) -> set[str]:
-    """The agent whose place it is, and those of its other readers that this device has."""
-    return {place.provider} | (place.readers & {agent.id for agent in place.home.agents.enabled})
 
 
 def _key(place: Place, unit: str) -> Key:
@@ -139,23 +119,23 @@ def _key(place: Place, unit: str) -> Key:
     return Key(str(Scope(tier, "this project", agent)), place.kind, unit)
 
 
-def _units(places: list[Place]) -> dict[Key, list[_Unit]]:
-    found: dict[Key, list[_Unit]] = {}
+def _units(places: list[Place]) -> dict[Key, list[Unit]]:
+    found: dict[Key, list[Unit]] = {}
     for place in places:
-        units: dict[str, _Unit] = {}
+        units: dict[str, Unit] = {}
         for name in place.entries:
             if place.tree and not place.tree.holds(os.path.realpath(place.file(name))):
                 continue
             raw = place.try_read(name)
             reading = raw and place.try_decode(name, raw, {}, _NOTHING)
             if raw and reading and not is_pointer(reading.content.text):
-                units.setdefault(place.unit(name), _Unit(place, {})).files[name] = raw, reading
+                units.setdefault(place.unit(name), Unit(place, {})).files[name] = raw, reading
         for unit, held in units.items():
             found.setdefault(_key(place, unit), []).append(held)
     return found
 
 
-def _new_holders(targets: list[Place], key: Key, origin: Place, request: Request) -> list[_Unit]:
+def _new_holders(targets: list[Place], key: Key, origin: Place, request: Request) -> list[Unit]:
     """Where an item goes that this project lacks: where it stood, or the first place of each agent named."""
     named = [place for place in targets if place.row.name in ("", key.name) and key.name not in place.entries]
     fitting = [place for place in named if _key(place, key.name) == key]
@@ -166,11 +146,11 @@ def _new_holders(targets: list[Place], key: Key, origin: Place, request: Request
         for agent in request.to_agents or [provider.id for provider in origin.home.agents.enabled][:1]:
             options = [place for place in fitting if agent in place.readers and place.create]
             chosen += sorted(options, key=lambda place: place.agents[agent])[:1]
-    return [_Unit(place, {}) for place in dict.fromkeys(chosen)]
+    return [Unit(place, {}) for place in dict.fromkeys(chosen)]
 
 
 def _actions(
-    request: Request, key: Key, new: _Unit, held: _Unit, source: str, report: Report
+    request: Request, key: Key, new: Unit, held: Unit, source: str, report: Report
 ) -> Iterator[Action]:
     place, is_shared = held.place, key.is_the_teams
     differing = [name for name in new.files if name in held.files and not _holds(held, name, new)]
@@ -180,7 +160,7 @@ def _actions(
         text = f"{place.show(key.name)} differs, and is left as it is"
         report.note(f"{text}; {advice}", cause=causes.NOT_IMPORTED)
         return
-    if looser := _looser(key, new, held, differing):
+    if looser := allowed_by(key, new, held, differing):
         text = f"{place.show(key.name)} is not written, as it would allow {looser}"
         report.note(text, cause=causes.UNWRITTEN)
         return
@@ -198,7 +178,7 @@ def _actions(
         except (UnreadableError, UnwritableError) as error:
             report.note(f"{place.show(name)} is not written: {cause(error)}", cause=causes.UNWRITTEN)
             continue
-        for power in _powers_gained(new.place, place, name, raw.data):
+        for power in powers_gained(new.place, place, name, raw.data):
             data = powers.without(power, rendering.raw.data)
             rendering = rendering._replace(raw=rendering.raw._replace(data=data))
             report.news(f"{place.show(name)} goes without its {power}, which had no effect where it was")
@@ -211,57 +191,7 @@ def _actions(
             yield Action(place, name, item, old, rendering.raw, slot, change, private)
 
 
-def _powers_gained(origin: Place, place: Place, name: str, data: bytes) -> list[str]:
-    """What a SKILL.md would let an agent do unasked here, and did not where it stood."""
-    if place.kind != "skill" or name.partition("/")[2] != SKILL_FILE:
-        return []
-    known = place.home.agents.known
-    had, has = ({each for a in _in_use(at) for each in known[a].guards.powers} for at in (origin, place))
-    marked = {
-        each for agent in known.values() for each in agent.guards.powers if powers.is_without(each, data)
-    }
-    return sorted(marked | {each for each in has - had if powers.lines_of(each, data)})
-
-
-def _limits(place: SkillsPlace, skill: Key, main: bytes, policy: bytes) -> dict[str, set[str]]:
-    """By agent, what a skill with these two files is kept from in this place."""
-    is_manual = {FLAG: manual.says_so(SKILL_FILE, main), POLICY: manual.says_so(POLICY_FILE, policy)}
-    found = {}
-    for agent in _in_use(place):
-        ways, switches = place.guarded.ways_of(agent), place.guarded.read(agent, place.guarded.subject(skill))
-        switches += [MANUAL] if OFF in switches or is_manual.get(ways.manual) else []
-        found[agent] = {each.without for each in switches} | set(limits_in(main, ways.limits).values())
-    return found
-
-
-def _limits_lost(skill: Key, new: _Unit, place: Place) -> list[str]:
-    origin, names = new.place, [f"{skill.name}/{file}" for file in (SKILL_FILE, POLICY_FILE)]
-    if not (isinstance(origin, SkillsPlace) and isinstance(place, SkillsPlace)):
-        return []
-    main, policy = files = [new.files[name][0].data if name in new.files else b"" for name in names]
-    had = _limits(
-        origin, skill, main, ADDED_POLICY if skill.name in origin.guarded.added_policies else policy
-    )
-    has = _limits(place, skill, *map(manual.unmarked, files))  # our marks are not copied
-    anywhere = set[str]().union(*had.values())
-    return sorted({each for agent, its in has.items() for each in had.get(agent, anywhere) - its})
-
-
-def _looser(key: Key, new: _Unit, held: _Unit, differing: list[str]) -> str:
-    """What a copy would allow an agent that did not read the original, and cannot be kept from it."""
-    place, due = held.place, [each for each in new.files if each in differing or each not in held.files]
-    found = _limits_lost(key, new, place) if due else []
-    for name in due:
-        raw, reading = new.files[name]
-        if isinstance(place, ServersPlace):
-            lacking = place.loosens_for(name, reading.content)
-            found += [text for agent, text in lacking.items() if text and agent not in new.place.reach]
-        gained = _powers_gained(new.place, place, name, raw.data)
-        found += [f"its {each}" for each in gained if powers.lines_of(each, powers.without(each, raw.data))]
-    return "; ".join(dict.fromkeys(found))
-
-
-def _holds(held: _Unit, name: str, new: _Unit) -> bool:
+def _holds(held: Unit, name: str, new: Unit) -> bool:
     """Whether the target has this already, as far as its dialect can."""
     theirs = new.files[name][1].content
     try:
@@ -272,7 +202,7 @@ def _holds(held: _Unit, name: str, new: _Unit) -> bool:
     return mine.digest in (theirs.digest, Content(fields, theirs.text).digest)
 
 
-def _strategy(request: Request, key: Key, new: _Unit, held: _Unit, differing: list[str]) -> str:
+def _strategy(request: Request, key: Key, new: Unit, held: Unit, differing: list[str]) -> str:
     pairs = [(held.files[name][1].content, new.files[name][1].content) for name in differing]
     # Lines of two skills or two servers do not add up to one that works.
     appendable = held.place.layout not in (Layout.FOLDERS, Layout.SERVERS)
