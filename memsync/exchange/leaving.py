@@ -108,7 +108,8 @@ def drop_renamed(store: Store) -> None:
     for key in store.unpublished():
         records, unshared = store.history(key).records, store.unshared(key)
         left = {(each.origin, each.at) for each in records.values() if each.id not in unshared}
-        own = [at for origin, at in left if store.is_this_device(origin.device) and store.slots.holding(key)]
+        own = (at for origin, at in left if store.is_this_device(origin.device))
+        latest = max(own, default=0) if store.slots.holding(key) else 0
         waiting = (records[each] for each in unshared if each in records)
-        if any((each.origin, each.at) in left or each.at < max(own, default=0) for each in waiting):
+        if any((each.origin, each.at) in left or each.at < latest for each in waiting):
             store.start_over(key, unshared)  # others build on those that the remote has merely lost

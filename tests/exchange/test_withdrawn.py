@@ -294,27 +294,13 @@ def test_a_delete_arrives_though_other_devices_have_filled_the_remote_again(worl
     assert [each.has(f"{each.memory()}/one.md") for each in (a, *others)] == [False] * 3
 
 
-def test_an_old_copy_of_the_state_does_not_send_what_was_withdrawn_since(world):
+@pytest.mark.parametrize("save", [shutil.copytree, os.rename], ids=["copied", "a later one is lost"])
+def test_an_old_copy_of_the_state_does_not_send_what_was_withdrawn_since(world, save):
     a, b = pair(world)
     with offline(world):
         a.append(RULES, f"{LINE}- Test first.\n")
         a.sync(code=5)
-    shutil.copytree(a.path(".local/state/memsync"), world.root / "copy")
-    a.replace(RULES, LINE, "")
-    a.sync()
-    a.remove(".local/state/memsync")
-    shutil.copytree(world.root / "copy", a.path(".local/state/memsync"))
-    world.sync()
-    assert not has_left(world)
-    assert a.read(RULES) == b.read(RULES) == f"{BEFORE}- Test first.\n"
-
-
-def test_an_old_copy_of_the_state_does_not_send_what_was_withdrawn_before_a_later_one_was_lost(world):
-    a, b = pair(world)
-    with offline(world):
-        a.append(RULES, f"{LINE}- Test first.\n")
-        a.sync(code=5)
-    a.path(".local/state/memsync").rename(world.root / "copy")
+    save(a.path(".local/state/memsync"), world.root / "copy")
     a.replace(RULES, LINE, "")
     a.sync()
     a.remove(".local/state/memsync")
