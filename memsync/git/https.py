@@ -123,8 +123,12 @@ def _explain(url: str, error: BaseException) -> RemoteError:
         return failure("certificate", url, getattr(cause, "verify_message", ""))
     if "Tunnel connection failed: 4" in str(cause):
         return failure("proxy login" if ": 407" in str(cause) else "other", url, f"proxy: {cause}")
-    if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError | ssl.SSLZeroReturnError):
-        return failure("other", url, f"TLS: {getattr(cause, 'reason', None) or 'failed'}")
+    reason = getattr(cause, "reason", None)
+    # A cut connection does not always get the class that is meant for it.
+    is_cut = isinstance(cause, ssl.SSLEOFError | ssl.SSLZeroReturnError)
+    is_cut |= reason == "UNEXPECTED_EOF_WHILE_READING"
+    if isinstance(cause, ssl.SSLError) and not is_cut:
+        return failure("other", url, f"TLS: {reason or 'failed'}")
     if isinstance(error, exceptions.LocationValueError):
         return failure("malformed", url)
     dropped = "timed out" if isinstance(cause, TimeoutError) else "the connection was dropped"

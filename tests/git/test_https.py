@@ -9,6 +9,7 @@ import pytest
 
 from memsync.git.failures import RemoteError
 from memsync.git.gitconfig import GitConfig
+from memsync.git.https import _explain
 from memsync.git.logins import logins
 from memsync.system.environment import Environment
 from tests.git.servers import LOOPBACK, GitHttp, Relay, git, make_certificate
@@ -206,3 +207,12 @@ def test_a_public_remote_that_is_reached_by_ssh(https_remote):
         assert repository.is_public()
         https_remote.relay.fail_after(0, "drop")
         assert not repository.is_public()
+
+
+@pytest.mark.parametrize(
+    ("reason", "offline"), [("UNEXPECTED_EOF_WHILE_READING", True), ("WRONG_VERSION_NUMBER", False)]
+)
+def test_a_cut_connection_is_offline_whatever_the_class_of_its_error(reason, offline):
+    error = ssl.SSLError(ssl.SSL_ERROR_SSL, reason)
+    error.reason = reason
+    assert _explain("https://git.example.invalid/memory.git", error).offline is offline
